@@ -1,0 +1,39 @@
+// What a live trace is asked to capture.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/event/source.hpp"
+
+namespace tsuite {
+
+/// How user frames are found. With `none` there are no stacks, but for the kernel's at contended locks.
+enum class CallGraph : std::uint8_t { none, frame_pointers, dwarf };
+
+struct Sampling {
+  std::uint32_t frequency = 99;
+  /// A name that find_counter() knows. Empty: cycles where the machine counts them, else cpu-clock.
+  std::string counter;
+};
+
+struct CaptureRequest {
+  Features wants;
+  Target target;
+  /// Run and traced until it exits. It becomes the target if there is no other and `whole_machine` is unset.
+  std::vector<std::string> command;
+  bool whole_machine = false;
+  /// Send the command's standard output to standard error.
+  bool divert_command_output = false;
+  std::optional<Nanos> duration;
+  CallGraph call_graph = CallGraph::none;
+  std::optional<std::uint64_t> buffer_size;  // for each CPU
+  Sampling sampling;
+  std::string kallsyms;
+  std::string symfs;
+  std::string command_line;
+};
+
+}  // namespace tsuite

@@ -1,0 +1,154 @@
+// What the timeline makes of the stream, and the interface through which analyses receive it.
+//
+// Every span is clipped to the window. The Runs, Waits and Gaps of a thread come in order, each when it
+// ends, and tile its life inside the window exactly. The Runs of a CPU tile the window in the same way.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "common/event/event.hpp"
+
+namespace tsuite {
+
+/// One thread, from birth to death: a reused tid is another Thread. Its address is stable, and its
+/// fields are the latest known, so read names and ids when the report is built.
+struct Thread {
+  std::uint32_t index = 0;  // dense, from 0
+  Tid tid = Tid::none;
+  Tid pid = Tid::none;
+  LocalTid local_tid = LocalTid::none;  // `none` for a thread outside the tracer's PID namespace
+  LocalTid local_pid = LocalTid::none;
+  NameId comm = NameId::none;
+  NameId cgroup = NameId::none;
+  Priority priority = no_priority;
+  ThreadInfo::Role role = ThreadInfo::Role::unknown;
+  /// It matches the target. This can change with its name or cgroup: a report's rows are the threads
+  /// that match at the end.
+  bool selected = false;
+  bool dead = false;
+
+  /// The ids to print: the user's where the thread has them, and otherwise the host's.
+  std::int32_t shown_tid() const { return local_tid != LocalTid::none ? raw(local_tid) : raw(tid); }
+  std::optional<std::int32_t> shown_pid() const {
+    if (local_pid != LocalTid::none) return raw(local_pid);
+    return pid == Tid::none ? std::nullopt : std::optional(raw(pid));
+  }
+};
+
+/// A stretch of one CPU's time.
+struct Run {
+  const Thread* thread = nullptr;  // null when the CPU is idle or `unknown`
+  Span span;
+  Cpu cpu = no_cpu;  // `no_cpu` only in traces of switch records that omit it
+  Priority priority = no_priority;
+  bool unknown = false;
+  bool switched_in = false;  // it began with a switch inside the window: this is what "switches" counts
+  bool migrated = false;     // and the thread last ran on another CPU
+  /// Set if it ended with a switch inside the window.
+  std::optional<TaskState> end_state;
+  StackId end_stack = StackId::none;
+};
+
+struct Waker {
+  enum class Kind : std::uint8_t { unknown, thread, interrupt };
+  Kind kind = Kind::unknown;
+  Context context = Context::task;
+  Cpu cpu = no_cpu;
+  bool estimated = false;          // the stack and call are those of a like wakeup: see Wait::estimated
+  const Thread* thread = nullptr;  // only for Kind::thread
+  StackId stack = StackId::none;
+  CallId call = CallId::none;
+};
+
+/// From `since`, a runnable thread was on this CPU's queue.
+struct QueueStay {
+  Nanos since;
+  Cpu cpu = no_cpu;
+};
+
+/// One stretch off the CPU: first blocked, then runnable. Either part may be empty.
+struct Wait {
+  const Thread* thread = nullptr;
+  Span blocked;
+  Span queued;  // the delay; it begins where `blocked` ends
+  /// The queues that it waited on, in order; the first begins with `queued`. Valid during the callback.
+  std::span<const QueueStay> queues;
+  /// How it left the CPU. A runnable state makes the delay a preemption, and any other a wakeup delay.
+  TaskState state = TaskState::blocked;
+  Cpu cpu = no_cpu;  // where it ran next, or was last known to be
+  /// `queued` is a measured delay that lies in the window, even if of length 0. Not so where no wakeup was
+  /// seen.
+  bool delayed = false;
+  bool newborn = false;     // a new thread's first wait for a CPU
+  bool open_begin = false;  // it began before the window or the trace did
+  bool open_end = false;    // it outlasted the window, or ran into a hole
+  /// The thread's stacks were rationed, and this wait has those of a sampled wait of the same thread, state
+  /// and like length. A wait of 100 ms or more is never estimated; it has its own stack or none.
+  bool estimated = false;
+  StackId stack = StackId::none;
+  CallId call = CallId::none;
+  Waker waker;
+
+  bool preempted() const { return is_runnable(state); }
+  Span whole() const { return {blocked.begin, queued.end}; }
+};
+
+/// A stretch of a thread's life of which the trace cannot tell.
+struct Gap {
+  const Thread* thread = nullptr;
+  Span span;
+  Cpu cpu = no_cpu;  // where it was last known to be
+};
+
+/// A switch inside the window. A null thread is the idle task.
+struct Handover {
+  Nanos time;
+  Cpu cpu = no_cpu;
+  const Thread* prev = nullptr;
+  const Thread* next = nullptr;
+  TaskState prev_state = TaskState::running;
+};
+
+/// Observers hear of every thread, selected or not. At a switch the order is: the leaving thread's Run,
+/// the arriving thread's Wait, the Handover.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void on_run(const Run& /*run*/) {}
+  virtual void on_wait(const Wait& /*wait*/) {}
+  virtual void on_gap(const Gap& /*gap*/) {}
+  virtual void on_handover(const Handover& /*handover*/) {}
+  /// A blocked or new thread became runnable, inside the window. Its Wait follows when it gets a CPU.
+  virtual void on_wakeup(Nanos /*time*/, const Thread& /*wakee*/, const Waker& /*waker*/) {}
+  virtual void on_migrate(Nanos /*time*/, const Thread& /*thread*/, Cpu /*from*/, Cpu /*to*/) {}
+  /// Each LockBegin, LockEnd, LockRelease, BlockIo, CpuSample, DeviceName, CgroupStat, Lost and Mark,
+  /// inside the window or not. `thread` is the event's; null for the idle task and for none.
+  virtual void on_event(const Event& /*event*/, const Thread* /*thread*/) {}
+  /// All of the window's intervals have been delivered. With periods, this comes after each.
+  virtual void on_window_end(Span /*window*/) {}
+  /// With periods, after on_window_end: a dead thread is forgotten, and its index and address will be reused.
+  virtual void on_retire(const Thread& /*thread*/) {}
+};
+
+/// An analysis's own value for each thread.
+template <typename Value>
+class PerThread {
+ public:
+  /// The reference lasts until the next call with another thread.
+  Value& operator[](const Thread& thread) {
+    if (thread.index >= values_.size()) values_.resize(thread.index + 1);
+    return values_[thread.index];
+  }
+  const Value* find(const Thread& thread) const {
+    return thread.index < values_.size() ? &values_[thread.index] : nullptr;
+  }
+  void clear() { values_.clear(); }
+
+ private:
+  std::vector<Value> values_;
+};
+
+}  // namespace tsuite

@@ -1,0 +1,1 @@
+tsuite_module(lock . tsuite_timeline tsuite_render)

@@ -1,0 +1,1 @@
+tsuite_module(offcpu . tsuite_sched tsuite_lock)

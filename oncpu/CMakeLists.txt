@@ -1,0 +1,1 @@
+tsuite_module(oncpu . tsuite_timeline tsuite_render tsuite_capture)

@@ -1,0 +1,1 @@
+tsuite_module(sched . tsuite_timeline tsuite_render)

@@ -1,0 +1,33 @@
+find_package(Catch2 QUIET)
+if(NOT Catch2_FOUND)
+  message(STATUS "Catch2 is not installed, so the tests are not built")
+  return()
+endif()
+
+add_subdirectory(workloads)
+
+# Tests are built without optimisation: they compile in half the time, and the work is in the product.
+add_compile_options(-O0)
+
+tsuite_module(test_support support tsuite_offcpu tsuite_oncpu tsuite_capture Catch2::Catch2)
+set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+                            TSUITE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# unit: the libraries. golden: whole commands on files. live: whole commands on the running kernel.
+foreach(suite unit golden live)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  if(sources)
+    add_executable(${suite}_tests ${sources})
+    target_link_libraries(${suite}_tests PRIVATE tsuite_test_support)
+    add_dependencies(${suite}_tests workloads)
+    if(NOT suite STREQUAL unit)
+      add_dependencies(${suite}_tests tsuite)
+    endif()
+    add_test(NAME ${suite} COMMAND ${suite}_tests)
+    set_tests_properties(${suite} PROPERTIES RUN_SERIAL ON TIMEOUT 1800)
+  endif()
+endforeach()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt)
+  add_subdirectory(fuzz)
+endif()
