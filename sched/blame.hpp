@@ -1,0 +1,67 @@
+// Whose fault a delay was: the threads that held the CPU, a cgroup's quota, or a CPU that sat idle.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "common/timeline/timeline.hpp"
+
+namespace tsuite::sched {
+
+/// One part of a delay.
+struct Share {
+  enum class Cause : std::uint8_t { thread, throttled, idle, unknown };
+  Cause cause = Cause::unknown;
+  /// For Cause::thread. Null stands for many threads with small parts, merged to bound memory.
+  const Thread* thread = nullptr;
+  NameId cgroup = NameId::none;     // for Cause::throttled: the one with the quota
+  Cpu cpu = no_cpu;                 // where more than half of it happened, if there is such a CPU
+  Priority priority = no_priority;  // the most urgent at which `thread` ran
+  Nanos time;
+};
+
+/// "thread", "throttled", "idle" or "unknown".
+std::string_view cause_name(Share::Cause cause);
+
+struct Split {
+  std::vector<Share> shares;  // largest first; they add up to `total`
+  Nanos total;
+  Nanos other_cpu_idle;    // for this much of it, a CPU other than the one waited for was idle
+  bool estimated = false;  // queues were so long that the threads ahead were sampled
+};
+
+class Tally;
+
+/// Splits the `queued` part of every Wait whose CPU the timeline shows. Throttling needs Feature::cgroups.
+/// The answers are complete once this observer has had on_window_end.
+class Blame : public Observer {
+ public:
+  explicit Blame(const Timeline& timeline);
+  ~Blame() override;
+
+  Split split(const Thread& thread) const;
+  /// The delays of several threads together.
+  Split split(std::span<const Thread* const> threads) const;
+  /// Forgets the totals. With periods, call it after each.
+  void clear();
+
+  /// `choose` sees each delay, and may return a tally that is to receive its parts as well.
+  using Chooser = std::function<std::shared_ptr<Tally>(const Wait&)>;
+  void also_charge(Chooser choose);
+
+  void on_run(const Run& run) override;
+  void on_wait(const Wait& wait) override;
+  void on_event(const Event& event, const Thread* thread) override;
+  void on_window_end(Span window) override;
+
+ private:
+  class Ledger;
+  std::unique_ptr<Ledger> ledger_;
+};
+
+}  // namespace tsuite::sched
