@@ -10,6 +10,7 @@
 #include "common/event/catalog.hpp"
 #include "common/event/event.hpp"
 #include "common/event/source.hpp"
+#include "common/formats/event_format.hpp"
 
 namespace tsuite {
 
@@ -37,6 +38,11 @@ class TracepointDecoder {
   /// Sets the event's `tid`, `context` and `payload` from a record, which starts at its common fields.
   /// False if the record is too short or has no format.
   bool decode(std::span<const std::byte> record, Event& event);
+
+  /// The format with this id, which is a record's first two bytes; null if there is none.
+  const EventFormat* format(std::uint64_t id) const;
+  /// Whether task states turned out to be one bit too high, and are being corrected.
+  bool states_shifted() const;
 
  private:
   struct State;
