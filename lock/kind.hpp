@@ -32,6 +32,8 @@ enum class Kind : std::uint8_t {
   park,
 };
 
+inline constexpr std::size_t kind_count = static_cast<std::size_t>(Kind::park) + 1;
+
 constexpr bool is_kernel(Kind kind) { return kind <= Kind::rt_rwlock; }
 constexpr bool is_idle(Kind kind) { return kind >= Kind::condition; }
 
