@@ -46,6 +46,8 @@ struct Target {
   std::vector<std::string> cgroups;  // paths inside the hierarchy, with their descendants
 
   bool everything() const { return pids.empty() && tids.empty() && comms.empty() && cgroups.empty(); }
+  bool matches_comm(std::string_view comm) const;
+  bool matches_cgroup(std::string_view path) const;
 };
 
 /// Empty and 0 mean that the trace does not say.

@@ -71,12 +71,15 @@ class Output {
   friend class RowStream;
   void drain();
   void send(std::string_view bytes);
+  void write_tables(const Report& report);
+  void write_csv(const Report& report);
 
   Settings settings_;
   Fd file_;
   Fd spool_;
   std::string buffer_;
   bool terminal_ = false;
+  bool holding_ = false;
   bool created_ = false;
   bool started_ = false;
   bool streamed_ = false;

@@ -93,6 +93,15 @@ std::string render_table(const Table& table, const TableStyle& style);
 std::string render_csv(const Table& table, std::optional<std::size_t> max_rows,
                        std::string_view separator = ",");
 
+// Their single lines, for streaming. Columns have their final widths; only table_line() omits the newline.
+std::string table_heading(const std::vector<Column>& columns, bool colour);
+/// Unless `cut_last`, text in the last column runs on.
+std::string table_line(const std::vector<Column>& columns, const std::vector<Cell>& cells, bool cut_last);
+std::string detail_lines(const Row& row, std::size_t width);
+std::string csv_heading(const std::vector<Column>& columns, std::string_view separator);
+std::string csv_line(const std::vector<Column>& columns, const std::vector<Cell>& cells,
+                     std::string_view separator);
+
 /// A distribution as bars, one for each power of two.
 Table histogram_table(std::string title, const Histogram& histogram);
 /// The same bars as an array of {low_ns, high_ns, count}.

@@ -34,5 +34,7 @@ std::size_t display_width(std::string_view text);
 std::string shortened(std::string_view text, std::size_t width);
 /// Printable text filled with spaces to `width` columns.
 std::string padded(std::string_view text, std::size_t width, bool align_right = false);
+/// Printable text broken at spaces to fit `width` columns. Lines after the first begin with `indent` spaces.
+std::string wrapped(std::string_view text, std::size_t width, std::size_t indent = 0);
 
 }  // namespace tsuite

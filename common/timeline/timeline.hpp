@@ -39,6 +39,8 @@ class Timeline {
   const Scope& scope() const;
   /// Before the window opens, its begin is Nanos::max(); so is its end, until that is known.
   Span window() const;
+  /// The window as it would be without --time and periods, so far.
+  Span extent() const;
   /// The time of the event being handled.
   Nanos now() const;
   /// Whether -C lets this CPU in.

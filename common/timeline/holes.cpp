@@ -1,0 +1,123 @@
+// What the model does when the trace is not intact. Time that a hole touches becomes unknown.
+#include <algorithm>
+
+#include "common/timeline/scheduler_model.hpp"
+
+namespace tsuite {
+namespace {
+
+using Phase = Tracked::Phase;
+
+/// During an exec by a thread other than the leader, the two swap ids before any event says so.
+bool swapped_by_exec(const Tracked& expected, const Tracked* named) {
+  if (named == nullptr || expected.pid == Tid::none || expected.pid != named->pid) return false;
+  const auto left_as_leader = [](const Tracked& thread) {
+    return thread.local_tid == thread.local_pid && (thread.exiting || thread.dead);
+  };
+  return left_as_leader(expected) || left_as_leader(*named);
+}
+
+}  // namespace
+
+/// The switch names a leaving thread other than the one that the model has there. Afterwards that thread
+/// is either running on this CPU, or unknown.
+Tracked* SchedulerModel::reconcile(Nanos now, Cpu cpu, Tid prev_tid) {
+  has_whole_switches_ = true;
+  CpuState& state = cpus_[cpu];
+  if (state.thread != nullptr && swapped_by_exec(*state.thread, threads_.find(prev_tid))) {
+    exchange_ids(*state.thread, prev_tid);
+    return state.thread;
+  }
+  Tracked* prev = prev_tid <= Tid::idle ? nullptr : &threads_.get(prev_tid);
+  if (state.phase == CpuState::Phase::fresh && (prev == nullptr || (prev->assumed && prev->since == dawn))) {
+    // This CPU's first switch: its occupant has been there all along.
+    state.phase = CpuState::Phase::known;
+    state.thread = prev;
+    if (prev != nullptr) {
+      prev->phase = Phase::running;
+      prev->cpu = cpu;
+    }
+    return prev;
+  }
+  if (state.phase == CpuState::Phase::known && reporter_.inside(now)) ++counters_.broken_chains;
+  lose_cpu(cpu, state.since);
+  if (prev != nullptr) lose_thread(*prev, prev->since);
+  return prev;
+}
+
+/// Reports what led up to a switch-in that did not follow a clean delay.
+void SchedulerModel::arrive_after_doubt(Nanos now, Tracked& thread) {
+  if (thread.phase == Phase::unborn) return;
+  if (thread.phase == Phase::blocked && last_hole_end_ <= thread.since) {
+    // The thread was off the CPU throughout, but no delay is invented for it.
+    if (!thread.assumed && reporter_.inside(now)) ++counters_.missing_wakeups;
+    reporter_.wait(thread, now, Reporter::Ending::ran);
+    return;
+  }
+  if (thread.phase == Phase::running && reporter_.inside(now)) ++counters_.broken_chains;
+  lose_thread(thread, thread.since);
+  reporter_.gap(thread, {thread.since, now});
+}
+
+/// Reports the thread's state up to `from`, and makes it unknown after. A delay is dropped whole, as a part
+/// of one would pass for a short one.
+void SchedulerModel::lose_thread(Tracked& thread, Nanos from) {
+  from = std::max(from, thread.since);
+  switch (thread.phase) {
+    case Phase::running:
+      reporter_.run(reporter_.make_run(thread, from));
+      if (thread.cpu < cpus_.size() && cpus_[thread.cpu].thread == &thread) {
+        CpuState& cpu = cpus_[thread.cpu];
+        cpu = {.phase = CpuState::Phase::unknown, .since = from, .hole_end = cpu.hole_end};
+      }
+      break;
+    case Phase::runnable: from = thread.woken; [[fallthrough]];
+    case Phase::blocked: reporter_.wait(thread, from, Reporter::Ending::at_wakeup); break;
+    case Phase::unseen:
+    case Phase::unborn: from = thread.since; break;
+    case Phase::unknown:
+    case Phase::ended: return;
+  }
+  thread.phase = Phase::unknown;
+  thread.since = from;
+  thread.assumed = thread.early_wakeup = thread.newborn = thread.rationed = false;
+  thread.state = TaskState::blocked;
+  thread.last_ran_on = no_cpu;
+  thread.stack = StackId::none;
+  thread.call = CallId::none;
+}
+
+void SchedulerModel::lose_cpu(Cpu cpu, Nanos from) {
+  CpuState& state = cpus_[cpu];
+  if (state.thread != nullptr) {
+    lose_thread(*state.thread, from);
+    return;
+  }
+  if (state.phase == CpuState::Phase::known && from > state.since) {
+    reporter_.run(reporter_.make_vacancy(cpu, {state.since, from}, false));
+    state.since = from;
+  }
+  state.phase = CpuState::Phase::unknown;
+  state.tid = Tid::none;
+}
+
+void SchedulerModel::on_lost(Nanos now, Cpu cpu, Span hole) {
+  const Nanos from = std::min(hole.begin, now);
+  const Nanos until = std::max(hole.end, now);
+  last_hole_end_ = std::max(last_hole_end_, until);
+  if (cpu != no_cpu) cpu_state(cpu);
+  for (std::size_t each = 0; each < cpus_.size(); ++each) {
+    if (cpu != no_cpu && each != cpu) continue;
+    lose_cpu(static_cast<Cpu>(each), from);
+    cpus_[each].hole_end = std::max(cpus_[each].hole_end, until);
+  }
+  // Any thread that belongs to this CPU may have run in the hole. One that came from elsewhere gives itself
+  // away later, by the CPU that its wakeup names.
+  for (Tracked& thread : threads_.slots()) {
+    if (thread.phase == Phase::unseen || (cpu != no_cpu && thread.cpu != cpu && thread.cpu != no_cpu))
+      continue;
+    lose_thread(thread, from);
+  }
+}
+
+}  // namespace tsuite

@@ -1,0 +1,63 @@
+#include "common/timeline/reporter.hpp"
+
+#include <algorithm>
+
+namespace tsuite {
+
+Wait Reporter::make_wait(const Tracked& thread, Nanos end, Ending ending) {
+  const bool runnable = thread.phase == Tracked::Phase::runnable;
+  const Nanos woken = runnable ? std::min(thread.woken, end) : end;
+  if (ending == Ending::at_wakeup) end = woken;
+  Wait wait{.thread = &thread,
+            .blocked = Span{thread.since, woken}.within(window),
+            .queued = Span{woken, end}.within(window),
+            .state = thread.state,
+            .cpu = thread.cpu,
+            .newborn = thread.newborn,
+            .open_begin = thread.open_begin || thread.since < window.begin,
+            .open_end = ending != Ending::ran || end > window.end,
+            .stack = thread.stack,
+            .call = thread.call};
+  if (runnable) {
+    wait.delayed = !wait.queued.empty() || (ending == Ending::ran && woken == end && inside(end));
+    if (woken <= window.end) wait.waker = thread.waker;
+  }
+  if (wait.delayed) {
+    wait.queues = thread.queues;
+    if (wait.queued != Span{woken, end}) {
+      clipped_queues_.clear();
+      for (const QueueStay& stay : thread.queues) {
+        if (stay.since <= wait.queued.begin) clipped_queues_.clear();
+        if (stay.since < wait.queued.end)
+          clipped_queues_.push_back({wait.queued.clamp(stay.since), stay.cpu});
+      }
+      wait.queues = clipped_queues_;
+    }
+  }
+  // A wait that the trace found in place may be of any length.
+  const Nanos whole = thread.since == dawn ? Nanos::max() : end - thread.since;
+  if (thread.rationed || (thread.stack != StackId::none && ending == Ending::ran)) {
+    estimator_.complete(wait, thread.rationed, woken - thread.since, whole);
+  }
+  if (wait.waker.kind != Waker::Kind::unknown) estimator_.complete_waker(wait, thread.waker_rationed, whole);
+  return wait;
+}
+
+void Reporter::wait(const Tracked& thread, Nanos end, Ending ending) {
+  const Wait made = make_wait(thread, end, ending);
+  if (made.whole().empty() && !made.delayed) return;
+  for (Observer* observer : observers) observer->on_wait(made);
+}
+
+void Reporter::gap(const Tracked& thread, Span span) const {
+  const Gap made{&thread, span.within(window), thread.cpu};
+  if (made.span.empty()) return;
+  for (Observer* observer : observers) observer->on_gap(made);
+}
+
+void Reporter::retire(const Thread& thread) {
+  for (Observer* observer : observers) observer->on_retire(thread);
+  estimator_.forget(thread);
+}
+
+}  // namespace tsuite

@@ -1,0 +1,54 @@
+// Makes intervals of the state machine's states, clips them to the window, and hands them to the observers.
+#pragma once
+
+#include <vector>
+
+#include "common/timeline/stack_estimator.hpp"
+#include "common/timeline/tracked.hpp"
+
+namespace tsuite {
+
+/// None of this changes a thread's state, so open intervals can be reported at the end of each period.
+class Reporter {
+ public:
+  /// How a wait ends.
+  enum class Ending : std::uint8_t {
+    ran,       // with a switch-in
+    open,      // with the window
+    at_wakeup  // what followed the wakeup, or the given time, is not known
+  };
+
+  /// An event at either edge is inside.
+  bool inside(Nanos time) const { return window.begin <= time && time <= window.end; }
+
+  Run make_run(const Tracked& thread, Nanos end) const {
+    const bool counted = thread.switched_in && inside(thread.since);
+    return {.thread = &thread,
+            .span = Span{thread.since, end}.within(window),
+            .cpu = thread.cpu,
+            .priority = thread.priority,
+            .switched_in = counted,
+            .migrated = counted && thread.migrated};
+  }
+  Run make_vacancy(Cpu cpu, Span span, bool unknown) const {
+    return {.span = span.within(window), .cpu = cpu, .unknown = unknown};
+  }
+  Wait make_wait(const Tracked& thread, Nanos end, Ending ending);
+
+  void run(const Run& run) const {
+    if (run.span.empty() && !run.switched_in && !run.end_state) return;
+    for (Observer* observer : observers) observer->on_run(run);
+  }
+  void wait(const Tracked& thread, Nanos end, Ending ending);
+  void gap(const Tracked& thread, Span span) const;
+  void retire(const Thread& thread);
+
+  Span window = {Nanos::max(), Nanos::max()};
+  std::vector<Observer*> observers;
+
+ private:
+  StackEstimator estimator_;
+  std::vector<QueueStay> clipped_queues_;
+};
+
+}  // namespace tsuite

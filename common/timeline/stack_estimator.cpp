@@ -1,0 +1,61 @@
+#include "common/timeline/stack_estimator.hpp"
+
+#include <bit>
+
+namespace tsuite {
+namespace {
+
+/// A thread with fewer stacks than this is not about to be rationed, and is spared the table.
+constexpr std::uint32_t busy_after = 32;
+
+std::size_t state_class(TaskState state) {
+  if (is_runnable(state)) return 0;
+  return state == TaskState::sleeping ? 1 : 2;
+}
+
+}  // namespace
+
+void StackEstimator::complete(Wait& wait, bool rationed, Nanos blocked, Nanos whole) {
+  if (whole >= too_long) return;
+  Samples& samples = threads_[*wait.thread];
+  if (!samples.by_state) {
+    if (!rationed && ++samples.seen < busy_after) return;
+    samples.by_state = std::make_unique<std::array<ByLength, 3>>();
+  }
+  ByLength& by_length = (*samples.by_state)[state_class(wait.state)];
+  const auto length = static_cast<std::uint64_t>((wait.preempted() ? whole : blocked).count());
+  const auto own = static_cast<int>(std::bit_width(length));
+  if (wait.stack != StackId::none) {
+    by_length[static_cast<std::size_t>(own)] = {wait.stack, wait.call};
+    return;
+  }
+  for (const int step : {0, -1, 1, -2, 2}) {
+    const auto near = static_cast<std::size_t>(own + step);
+    if (near >= classes || by_length[near].stack == StackId::none) continue;
+    wait.stack = by_length[near].stack;
+    wait.call = by_length[near].call;
+    wait.estimated = true;
+    return;
+  }
+}
+
+void StackEstimator::complete_waker(Wait& wait, bool rationed, Nanos whole) {
+  Waker& waker = wait.waker;
+  if (!rationed || whole >= too_long) return;
+  const std::uint64_t who = waker.thread == nullptr ? 0 : waker.thread->index + 1;
+  const std::uint64_t key = who << 32U | raw(wait.stack);
+  if (waker.stack != StackId::none) {
+    wakers_[key] = {waker.stack, waker.call};
+  } else if (const auto found = wakers_.find(key); found != wakers_.end()) {
+    waker.stack = found->second.stack;
+    waker.call = found->second.call;
+    waker.estimated = true;
+  }
+}
+
+void StackEstimator::forget(const Thread& thread) {
+  threads_[thread] = {};
+  if (!wakers_.empty()) wakers_.clear();
+}
+
+}  // namespace tsuite

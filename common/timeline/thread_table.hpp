@@ -1,0 +1,66 @@
+// Who is who: the identity of threads through births, execs and namespaces, and which ones the target
+// selects.
+#pragma once
+
+#include <deque>
+#include <set>
+#include <vector>
+
+#include "common/base/hash_map.hpp"
+#include "common/timeline/timeline.hpp"
+#include "common/timeline/tracked.hpp"
+
+namespace tsuite {
+
+class ThreadTable {
+ public:
+  ThreadTable(const TraceInfo& info, const Catalog& catalog, const Scope& scope);
+
+  /// The latest thread with this id, living or not.
+  Tracked* find(Tid tid) const {
+    const auto found = by_tid_.find(tid);
+    return found == by_tid_.end() ? nullptr : found->second;
+  }
+  /// The living thread with this id, which is new if there was none.
+  Tracked& get(Tid tid) {
+    Tracked* thread = find(tid);
+    return thread != nullptr && !thread->dead ? *thread : create(tid, thread);
+  }
+
+  void rename(Tracked& thread, NameId comm) {
+    if (comm == thread.comm || comm == NameId::none) return;
+    thread.comm = comm;
+    select(thread);
+  }
+  void describe(Tid tid, const ThreadInfo& facts);
+  /// `parent` is null if the trace does not say.
+  void inherit(Tracked& child, const Tracked* parent, Fork::Kind kind);
+  /// When a thread other than the leader execs, it takes the leader's id, and the leader takes its own.
+  void exchange_ids(Tracked& thread, Tid other_tid);
+  void on_exec(Tracked& thread);
+  void retire(Tracked& thread);
+
+  /// Includes vacant slots.
+  std::deque<Tracked>& slots() { return slots_; }
+  const std::deque<Tracked>& slots() const { return slots_; }
+
+ private:
+  Tracked& create(Tid tid, const Tracked* predecessor);
+  Tracked& bind(Tid tid, LocalTid local);
+  void set_pid(Tracked& thread, Tid pid);
+  void join_family(Tracked& thread);
+  void select(Tracked& thread);
+  bool matches(const Tracked& thread) const;
+
+  const TraceInfo& info_;
+  const Catalog& catalog_;
+  const Scope& scope_;
+  std::deque<Tracked> slots_;
+  std::vector<std::uint32_t> vacancies_;
+  HashMap<Tid, Tracked*> by_tid_;
+  std::set<LocalTid> family_;
+  /// Threads whose parent process is not in the family, or not yet known to be.
+  HashMap<LocalTid, std::vector<Tid>> children_;
+};
+
+}  // namespace tsuite

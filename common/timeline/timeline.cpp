@@ -1,0 +1,272 @@
+#include "common/timeline/timeline.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "common/timeline/doubt_ledger.hpp"
+#include "common/timeline/scheduler_model.hpp"
+
+namespace tsuite {
+namespace {
+
+/// How far one CPU's clock may lag another's and still be put right.
+constexpr Nanos greatest_skew = 1_ms;
+constexpr std::size_t most_events_held = 4096;
+
+}  // namespace
+
+/// Keeps time and the window, puts events into causal order, and routes them.
+class Timeline::Machine {
+ public:
+  Machine(const TraceInfo& trace_info, const Catalog& names, Scope chosen)
+      : info(trace_info),
+        catalog(names),
+        scope(std::move(chosen)),
+        threads(info, catalog, scope),
+        model(info, threads, reporter) {}
+
+  void feed(const Event& event) {
+    if (held_.empty() && apply(event, true) == no_cpu) return;
+    held_.push_back(event);
+    release(false);
+  }
+
+  void finish() {
+    release(true);
+    if (!opened_) return;
+    reporter.window.end = std::max(reporter.window.begin, std::min(reporter.window.end, extent.end));
+    end_window(std::max(now, reporter.window.end));
+  }
+
+  const TraceInfo& info;
+  const Catalog& catalog;
+  const Scope scope;
+  Reporter reporter;
+  ThreadTable threads;
+  SchedulerModel model;
+  DoubtLedger doubts;
+  Nanos now;
+  Span extent;
+  std::uint64_t events = 0;
+
+ private:
+  /// A switch-in of a thread that is still on another CPU may only mean that the clocks differ. If `patient`,
+  /// such an event is left alone, and the CPU whose switch must come first is returned.
+  Cpu apply(const Event& event, bool patient) {
+    if (const Switch* change = event.as<Switch>()) {
+      if (event.cpu == no_cpu || event.tid < Tid::idle) return no_cpu;
+      advance(event.time, true);
+      Tracked* next = change->next <= Tid::idle ? nullptr : &threads.get(change->next);
+      if (patient && next != nullptr && next->phase == Tracked::Phase::running && next->cpu != event.cpu &&
+          next->cpu != no_cpu) {
+        return next->cpu;
+      }
+      model.on_switch(now, event, *change, next);
+    } else if (const Wakeup* wakeup = event.as<Wakeup>()) {
+      advance(event.time, true);
+      model.on_wakeup(now, event, *wakeup);
+    } else {
+      apply_rare(event);
+      if (!is_traced(event)) return no_cpu;
+    }
+    events += reporter.inside(now) ? 1U : 0U;
+    return no_cpu;
+  }
+
+  void apply_rare(const Event& event) {
+    const Mark* mark = event.as<Mark>();
+    if (is_traced(event) || mark != nullptr) advance(event.time, mark == nullptr);
+    std::visit(Overloaded{
+                   [&](const HalfSwitch& change) { model.on_half_switch(now, event, change); },
+                   [&](const Migrate& move) { model.on_migrate(now, event, move); },
+                   [&](const Fork& fork) { model.on_fork(now, event, fork); },
+                   [&](const Exec& exec) { model.on_exec(now, event, exec); },
+                   [&](const Exit& exit) { model.on_exit(now, event, exit); },
+                   [&](const Other&) { model.witness(event); },
+                   [&](const ThreadInfo& facts) {
+                     if (event.tid > Tid::idle) threads.describe(event.tid, facts);
+                   },
+                   [&](const Snapshot& snapshot) { model.on_snapshot(event, snapshot); },
+                   [&](const SleeperStack& reading) { model.on_sleeper_stack(event, reading); },
+                   [&](const Doubt& doubt) { doubts.add(doubt, catalog); },
+                   [&](const Lost& lost) {
+                     if (opened_) advance(event.time, false);
+                     if (lost.hole.end >= scope.time.begin && lost.hole.begin <= scope.time.end)
+                       doubts.add(lost);
+                     model.on_lost(now, event.cpu, lost.hole);
+                     pass_on(event, nullptr);
+                   },
+                   [&](const Mark& edge) {
+                     if (edge.kind == Mark::Kind::begin && !opened_) open_window();
+                     if (edge.kind == Mark::Kind::end)
+                       reporter.window.end = std::min(reporter.window.end, now);
+                     pass_on(event, nullptr);
+                   },
+                   [&](const auto&) { pass_on(event, is_traced(event) ? model.witness(event) : nullptr); },
+               },
+               event.payload);
+  }
+
+  void pass_on(const Event& event, const Thread* thread) const {
+    for (Observer* observer : reporter.observers) observer->on_event(event, thread);
+  }
+
+  /// Time never goes back, so no interval is negative.
+  void advance(Nanos time, bool traced) {
+    if (time >= next_period_) end_periods_before(time);
+    extent.end = now = std::max(now, time);
+    if (!opened_ && traced && !info.marked_window) open_window();
+  }
+
+  void open_window() {
+    opened_ = true;
+    extent.begin = now;
+    reporter.window.begin = std::max(now, scope.time.begin);
+    reporter.window.end = std::max(reporter.window.begin, scope.time.end);
+    if (scope.period > 0_ns) next_period_ = reporter.window.begin + scope.period;
+  }
+
+  void end_periods_before(Nanos time) {
+    while (time >= next_period_ && next_period_ < reporter.window.end) {
+      const Nanos last_end = reporter.window.end;
+      now = reporter.window.end = next_period_;
+      end_window(now);
+      reporter.window = {now, last_end};
+      next_period_ += scope.period;
+      events = 0;
+      retire_the_dead();
+    }
+  }
+
+  void end_window(Nanos time) {
+    model.report_open_intervals(time);
+    for (Observer* observer : reporter.observers) observer->on_window_end(reporter.window);
+  }
+
+  void retire_the_dead() {
+    for (Tracked& thread : threads.slots()) {
+      const Thread* waker = thread.waker.thread;
+      if (waker != nullptr && waker->dead) thread.waker = {};
+    }
+    for (Tracked& thread : threads.slots()) {
+      if (!thread.dead || thread.vacant) continue;
+      reporter.retire(thread);
+      threads.retire(thread);
+    }
+  }
+
+  void release(bool last_chance) {
+    while (!held_.empty()) {
+      const Cpu awaited = apply(held_.front(), true);
+      if (awaited != no_cpu) {
+        if (apply_through_switch(awaited)) continue;
+        const bool hope =
+            held_.back().time - held_.front().time < greatest_skew && held_.size() < most_events_held;
+        if (hope && !last_chance) return;
+        apply(held_.front(), false);
+      }
+      held_.pop_front();
+      searched_ = 0;
+    }
+  }
+
+  /// Lets the held events of one CPU go first, as far as its next switch. False if that has not come.
+  bool apply_through_switch(Cpu cpu) {
+    while (searched_ < held_.size() &&
+           !(held_[searched_].cpu == cpu && held_[searched_].as<Switch>() != nullptr)) {
+      ++searched_;
+    }
+    if (searched_ == held_.size() || held_[searched_].time - held_.front().time > greatest_skew) return false;
+    const auto last = held_.begin() + static_cast<std::ptrdiff_t>(searched_) + 1;
+    const auto rest =
+        std::stable_partition(held_.begin(), last, [&](const Event& e) { return e.cpu == cpu; });
+    std::for_each(held_.begin(), rest, [&](const Event& event) { apply(event, false); });
+    held_.erase(held_.begin(), rest);
+    searched_ = 0;
+    return true;
+  }
+
+  bool opened_ = false;
+  Nanos next_period_ = Nanos::max() + 1_ns;
+  std::deque<Event> held_;
+  std::size_t searched_ = 0;
+};
+
+Timeline::Timeline(const TraceInfo& info, const Catalog& catalog, Scope scope)
+    : machine_(std::make_unique<Machine>(info, catalog, std::move(scope))) {}
+
+Timeline::~Timeline() = default;
+
+void Timeline::add(Observer& observer) { machine_->reporter.observers.push_back(&observer); }
+
+void Timeline::feed(std::span<const Event> events) {
+  for (const Event& event : events) machine_->feed(event);
+}
+
+void Timeline::finish() { machine_->finish(); }
+
+const TraceInfo& Timeline::info() const { return machine_->info; }
+
+const Catalog& Timeline::catalog() const { return machine_->catalog; }
+
+const Scope& Timeline::scope() const { return machine_->scope; }
+
+Span Timeline::window() const { return machine_->reporter.window; }
+
+Span Timeline::extent() const { return machine_->extent; }
+
+Nanos Timeline::now() const { return machine_->now; }
+
+bool Timeline::shows(Cpu cpu) const {
+  const std::vector<Cpu>& cpus = machine_->scope.cpus;
+  return cpus.empty() || std::binary_search(cpus.begin(), cpus.end(), cpu);
+}
+
+std::vector<const Thread*> Timeline::threads() const {
+  std::vector<const Thread*> all;
+  for (const Tracked& thread : machine_->threads.slots()) {
+    if (!thread.vacant) all.push_back(&thread);
+  }
+  return all;
+}
+
+Run Timeline::current_run(Cpu cpu) const { return machine_->model.current_run(cpu, now()); }
+
+std::optional<Wait> Timeline::current_wait(const Thread& thread) const {
+  const Tracked& tracked = machine_->threads.slots()[thread.index];
+  if (tracked.phase != Tracked::Phase::blocked && tracked.phase != Tracked::Phase::runnable)
+    return std::nullopt;
+  return machine_->reporter.make_wait(tracked, now(), Reporter::Ending::open);
+}
+
+Nanos Timeline::oldest_open_delay() const {
+  Nanos oldest = now();
+  for (const Tracked& thread : machine_->threads.slots()) {
+    if (thread.phase == Tracked::Phase::runnable) oldest = std::min(oldest, thread.woken);
+    if (thread.phase == Tracked::Phase::blocked && thread.early_wakeup)
+      oldest = std::min(oldest, thread.since);
+  }
+  return std::max(oldest, std::min(window().begin, now()));
+}
+
+TraceSummary Timeline::summary() const {
+  const Machine& machine = *machine_;
+  TraceSummary summary{.window = window(), .events = machine.events};
+  summary.window.end = std::max(summary.window.begin, std::min(summary.window.end, now()));
+  summary.cpus = std::max<std::uint32_t>(info().cpus, static_cast<std::uint32_t>(machine.model.cpu_count()));
+  machine.doubts.write_to(summary, info());
+  const SchedulerModel::Counters& counters = machine.model.counters();
+  if (counters.broken_chains > 0) {
+    summary.warnings.push_back({"broken_chains", counters.broken_chains,
+                                "switches did not follow from those before, so events are missing; the time "
+                                "around them is unknown"});
+  }
+  if (counters.missing_wakeups > 0 && info().features.has(Feature::wakeups)) {
+    summary.warnings.push_back(
+        {"missing_wakeups", counters.missing_wakeups,
+         "switch-ins had no wakeup before them, so their delay is counted as blocked time"});
+  }
+  return summary;
+}
+
+}  // namespace tsuite

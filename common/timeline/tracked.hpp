@@ -1,0 +1,62 @@
+// The timeline's own state for each thread and CPU.
+#pragma once
+
+#include <vector>
+
+#include "common/timeline/intervals.hpp"
+
+namespace tsuite {
+
+/// Before every event: when a state began that the trace found already in place.
+inline constexpr Nanos dawn(-1);
+
+struct Tracked : Thread {
+  enum class Phase : std::uint8_t {
+    unseen,  // only its name or ids are known
+    unborn,  // forked, and not yet woken
+    running,
+    blocked,
+    runnable,
+    unknown,
+    ended,
+  };
+  Phase phase = Phase::unseen;
+  /// No switch has confirmed the phase: the thread may yet turn out to have been on a CPU all along.
+  bool assumed = true;
+  bool switched_in = false;  // this run began with a switch
+  bool migrated = false;
+  bool newborn = false;
+  bool open_begin = false;  // this wait began in a hole
+  bool rationed = false;
+  bool waker_rationed = false;
+  /// A wakeup came while the thread was still on its CPU. If it sleeps and runs again without another,
+  /// that one was real.
+  bool early_wakeup = false;
+  bool exiting = false;
+  bool half_switches = false;  // it is known only from switch records of its own
+  bool in_family = false;      // one of the target's processes, or a descendant
+  bool vacant = false;         // the slot holds no thread
+  TaskState state = TaskState::blocked;
+  Cpu cpu = no_cpu;
+  Cpu last_ran_on = no_cpu;
+  Nanos since = dawn;  // when the run, wait or gap began
+  Nanos woken = dawn;  // when it became runnable, or when the early wakeup came
+  StackId stack = StackId::none;
+  CallId call = CallId::none;
+  Waker waker;
+  std::vector<QueueStay> queues;
+};
+
+struct CpuState {
+  enum class Phase : std::uint8_t { fresh, known, unknown };  // fresh: no switch or hole yet
+  Phase phase = Phase::fresh;
+  Tid tid = Tid::none;        // the occupant while `known`
+  Tracked* thread = nullptr;  // the same; null for the idle task
+  Nanos since = dawn;
+  Nanos hole_end = dawn;
+  /// While fresh: the thread that its events came from, unless they came from several.
+  Tid sighted = Tid::none;
+  bool sighted_several = false;
+};
+
+}  // namespace tsuite
