@@ -20,7 +20,7 @@ struct Share {
   /// For Cause::thread. Null stands for many threads with small parts, merged to bound memory.
   const Thread* thread = nullptr;
   NameId cgroup = NameId::none;     // for Cause::throttled: the one with the quota
-  Cpu cpu = no_cpu;                 // where more than half of it happened, if there is such a CPU
+  Cpu cpu = no_cpu;                 // where most of it happened, if one CPU clearly leads
   Priority priority = no_priority;  // the most urgent at which `thread` ran
   Nanos time;
 };
@@ -56,6 +56,7 @@ class Blame : public Observer {
 
   void on_run(const Run& run) override;
   void on_wait(const Wait& wait) override;
+  void on_handover(const Handover& handover) override;
   void on_event(const Event& event, const Thread* thread) override;
   void on_window_end(Span window) override;
 
