@@ -9,6 +9,8 @@
 
 namespace tsuite {
 
+class Input;
+
 struct ReadOptions {
   std::string kallsyms;  // the recording machine's kernel symbols
   std::string symfs;     // a folder that holds its binaries
@@ -20,5 +22,7 @@ struct ReadOptions {
 
 /// `path` is "-" for standard input. `catalog` must outlive the source. Throws Error.
 std::unique_ptr<Source> open_trace(const std::string& path, const ReadOptions& options, Catalog& catalog);
+std::unique_ptr<Source> open_trace(std::unique_ptr<Input> input, const ReadOptions& options,
+                                   Catalog& catalog);
 
 }  // namespace tsuite

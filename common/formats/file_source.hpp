@@ -1,0 +1,94 @@
+// What the readers of other tools' files have in common.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/event/catalog.hpp"
+#include "common/event/source.hpp"
+#include "common/formats/input.hpp"
+
+namespace tsuite {
+
+/// The events that a reader is about to hand over. It keeps their times from going backwards.
+class Batch {
+ public:
+  explicit Batch(Catalog& catalog) : catalog_(catalog) {}
+
+  /// Small enough to stay in the first-level cache.
+  bool full() const { return events_.size() >= 256; }
+  std::span<const Event> events() const { return events_; }
+  void clear() { events_.clear(); }
+  Nanos now() const { return now_; }
+
+  /// Sets the time of the events that follow. It must not pass Nanos::max().
+  void advance(std::uint64_t time) { now_ = std::max(now_, Nanos(static_cast<std::int64_t>(time))); }
+  /// Valid until the next add().
+  Event& add(Cpu cpu, Tid tid) {
+    Event& event = events_.emplace_back();
+    event.time = now_;
+    event.cpu = cpu;
+    event.tid = tid;
+    return event;
+  }
+  Event& last() { return events_.back(); }
+  void take_back() { events_.pop_back(); }
+
+  /// Adds a Doubt, unless the count is 0.
+  void count(std::string_view name, std::uint64_t count, std::string_view message);
+  /// Adds a Doubt without a count.
+  void warn(std::string_view name, std::string_view message);
+
+ private:
+  Catalog& catalog_;
+  std::vector<Event> events_;
+  Nanos now_;
+};
+
+/// Whether a file's timestamp can be an event's.
+constexpr bool is_time(std::uint64_t time) {
+  return time <= static_cast<std::uint64_t>(Nanos::max().count());
+}
+
+class FileSource : public Source {
+ public:
+  const TraceInfo& info() const final { return info_; }
+  std::span<const Event> next() final;
+  double progress() const override { return input_->progress(); }
+
+ protected:
+  FileSource(std::unique_ptr<Input> input, Catalog& catalog)
+      : input_(std::move(input)), catalog_(catalog), batch_(catalog) {}
+
+  /// Adds events until the batch is full. False at the end of the file.
+  virtual bool fill() = 0;
+  /// Adds the reader's own doubts.
+  virtual void finish() = 0;
+
+  /// Moves the batch on to the time of a traced event.
+  void advance(std::uint64_t time) {
+    late_ += static_cast<std::int64_t>(time) < batch_.now().count();
+    batch_.advance(time);
+  }
+  void see_cpu(Cpu cpu) {
+    if (cpu >= info_.cpus && cpu != no_cpu) info_.cpus = static_cast<Cpu>(cpu + 1);
+  }
+  void warn_of_shifted_states();
+
+  std::unique_ptr<Input> input_;
+  Catalog& catalog_;
+  TraceInfo info_;
+  Batch batch_;
+  std::uint64_t damaged_records_ = 0;
+  std::uint64_t bad_formats_ = 0;
+
+ private:
+  std::uint64_t late_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace tsuite

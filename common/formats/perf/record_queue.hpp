@@ -1,0 +1,118 @@
+// The kernel's records of a perf.data, in time order.
+//
+// perf empties one CPU's ring after another, so a file is a series of sorted runs. Reading finds the runs,
+// and a heap merges them. No record is copied or sorted.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/formats/decompressor.hpp"
+#include "common/formats/merge_heap.hpp"
+#include "common/formats/perf/block_store.hpp"
+#include "common/formats/perf/header.hpp"
+
+namespace tsuite::perf {
+
+class RecordQueue {
+ public:
+  struct Trouble {
+    std::uint64_t unknown = 0;
+    std::uint64_t damaged = 0;
+    std::uint64_t summaries = 0;  // the totals of `perf record --off-cpu`
+    std::string early_end;        // why reading stopped, if it was not the end of the data
+  };
+
+  /// The recorder's own records go to `header` as they are read.
+  RecordQueue(Input& input, Header& header);
+
+  /// Reads the first few megabytes.
+  void read_ahead();
+  /// Shows the records that have been read, in no order, without taking them.
+  void preview(const std::function<void(const Record&)>& visit);
+
+  /// Takes the next record, which is valid until the next call, and the time that placed it. That is its own,
+  /// but a report of lost records is placed with its CPU's last record before them. False at the end.
+  bool next(Record& record, std::uint64_t& time) {
+    if (active_.empty() || active_.top().time >= horizon_) [[unlikely]] {
+      if (!prepare()) return false;
+    }
+    time = active_.top().time;
+    Run& run = *active_.top().value;
+    record = run.head;
+    if (step(run)) [[likely]] {
+      active_.retime_top(run.head.time());
+    } else {
+      retire_top();
+    }
+    return true;
+  }
+
+  const Trouble& trouble() const { return trouble_; }
+
+ private:
+  /// Neighbouring records of one block, in time order.
+  struct Run {
+    Block* block = nullptr;
+    std::size_t begin = 0;
+    std::size_t end = 0;
+    Record head;  // once the run is being merged
+  };
+
+  /// Moves the run's next record to its head. Sizes are checked again, since the file may have been read
+  /// twice.
+  bool step(Run& run) {
+    if (run.end - run.begin < record_header_size) return false;
+    const std::byte* at = run.block->bytes->data() + run.begin;
+    const std::size_t size = order_.load<std::uint16_t>(at + 6);
+    if (size < record_header_size || size > run.end - run.begin) return false;
+    // With many CPUs, there are more runs than the hardware's prefetcher can follow.
+    __builtin_prefetch(at + size + 64);
+    __builtin_prefetch(at + size + 128);
+    run.begin += size;
+    run.head.bytes = {at, size};
+    run.head.type = RecordType{order_.load<std::uint32_t>(at)};
+    return header_.attributes.identify(run.head);
+  }
+  bool prepare();
+  void retire_top();
+
+  void load();
+  std::size_t find_runs(Block& block, bool outermost);
+  void add_run(Block& block, std::size_t begin, std::size_t end, std::uint64_t time);
+  void on_own_record(RecordType type, ByteSpan record, bool outermost);
+  void read_extra();
+  void decompress(ByteSpan data);
+  void finish_block(Block& block, std::size_t used, std::vector<std::byte>& carry);
+  void stop(std::string why);
+
+  Input& input_;
+  Header& header_;
+  ByteOrder order_;
+  BlockStore store_;
+  Trouble trouble_;
+  bool ended_ = false;
+
+  std::vector<std::byte> carry_;         // read, but not yet a whole record
+  std::vector<std::byte> inner_carry_;   // the same, inside compressed records
+  std::vector<std::byte> before_extra_;  // a record whose data follows it, outside its size
+  std::unique_ptr<Decompressor> decompressor_;
+
+  std::deque<Run> runs_;
+  std::vector<Run*> spare_runs_;
+  MergeHeap<Run*> waiting_;
+  MergeHeap<Run*> active_;
+  Block* retired_ = nullptr;
+  std::uint64_t runs_found_ = 0;
+  std::vector<std::uint64_t> last_on_cpu_;
+  std::uint64_t latest_ = 0;
+  std::uint64_t latest_of_last_round_ = 0;
+  std::uint64_t settled_ = 0;  // No record still to be read is earlier.
+  std::uint64_t horizon_ = 0;  // Before this, the top of `active_` is the next record.
+};
+
+}  // namespace tsuite::perf

@@ -1,0 +1,86 @@
+#include "common/formats/perf/stacks.hpp"
+
+#include <linux/perf_event.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+namespace tsuite::perf {
+namespace {
+
+bool is_this_architecture(std::string_view architecture) {
+  utsname machine{};
+  return uname(&machine) == 0 && architecture == machine.machine;
+}
+
+void load_words(ByteSpan bytes, ByteOrder order, std::vector<std::uint64_t>& words) {
+  words.resize(bytes.size() / 8);
+  for (std::size_t i = 0; i < words.size(); ++i) words[i] = order.load<std::uint64_t>(&bytes[8 * i]);
+}
+
+/// The part of an MMAP2 record that says which file is mapped.
+void read_identity(ByteCursor& body, std::uint16_t misc, Mapping& mapping) {
+  constexpr std::uint16_t has_build_id = 1U << 14U;
+  ByteCursor identity(body.take(24), body.order());
+  if ((misc & has_build_id) != 0) {
+    const std::size_t size = identity.u8();
+    identity.take(3);
+    mapping.build_id = build_id_text(identity.take(size));
+  } else {
+    mapping.device_major = identity.u32();
+    mapping.device_minor = identity.u32();
+    mapping.inode = identity.u64();
+  }
+  body.u64();  // The protection and flags; the misc bits already tell code from data.
+}
+
+}  // namespace
+
+Stacks::Stacks(const Header& header, const TraceInfo& info, const ReadOptions& options, Catalog& catalog)
+    : header_(header),
+      symbolizer_({.kallsyms = options.kallsyms, .symfs = options.symfs}, catalog),
+      native_(is_this_architecture(info.architecture)) {}
+
+bool Stacks::on_mapping(const Record& record) {
+  constexpr std::string_view kernel = "[kernel.kallsyms]";
+  ByteCursor body = record.body();
+  const LocalTid pid = Record::local_id(body.u32());
+  body.u32();
+  Mapping mapping{.start = body.u64(), .length = body.u64(), .file_offset = body.u64()};
+  mapping.executable = (record.misc() & PERF_RECORD_MISC_MMAP_DATA) == 0;
+  if (record.type == RecordType::mmap2) read_identity(body, record.misc(), mapping);
+  if (!body.ok()) return false;
+  mapping.path = c_string(body.rest());
+  if (mapping.build_id.empty()) {
+    // The kernel's mapping has the name of a symbol after its own.
+    const auto found = header_.build_ids.find(mapping.path.starts_with(kernel) ? kernel : mapping.path);
+    if (found != header_.build_ids.end()) mapping.build_id = found->second;
+  }
+  symbolizer_.on_mapping(pid, mapping);
+  return true;
+}
+
+StackId Stacks::resolve(const Record& sample, const SampleParts& parts) {
+  const Attribute& attribute = *sample.attribute;
+  load_words(parts.callchain, sample.order, chain_);
+  if (chain_.size() > limits::stack_depth) {
+    chain_.resize(limits::stack_depth);
+    ++cut_short;
+  }
+  const bool unwinds = native_ && !parts.registers.empty() && !parts.stack.empty();
+  if (chain_.empty() && !unwinds && attribute.is_profile() && attribute.ip_place != 0) {
+    const bool in_user = (sample.misc() & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+    chain_ = {in_user ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL,
+              sample.order.load<std::uint64_t>(&sample.bytes[attribute.ip_place])};
+  }
+  RawStack stack{.pid = sample.pid(), .tid = sample.tid(), .callchain = chain_};
+  if (unwinds) {
+    load_words(parts.registers, sample.order, registers_);
+    stack.register_mask = attribute.register_mask;
+    stack.registers = registers_;
+    stack.memory = parts.stack;
+  }
+  return symbolizer_.resolve(stack).stack;
+}
+
+}  // namespace tsuite::perf

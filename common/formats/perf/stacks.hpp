@@ -1,0 +1,34 @@
+// Passes a perf.data's mappings and call chains to the symbolizer.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "common/formats/open_trace.hpp"
+#include "common/formats/perf/header.hpp"
+#include "common/symbols/symbolizer.hpp"
+
+namespace tsuite::perf {
+
+class Stacks {
+ public:
+  Stacks(const Header& header, const TraceInfo& info, const ReadOptions& options, Catalog& catalog);
+
+  Symbolizer& symbolizer() { return symbolizer_; }
+  /// An MMAP or MMAP2 record. False if it is damaged.
+  bool on_mapping(const Record& record);
+  /// A profile's sample without a chain gives a stack of one frame.
+  StackId resolve(const Record& sample, const SampleParts& parts);
+
+  /// Chains that passed the limit on depth.
+  std::uint64_t cut_short = 0;
+
+ private:
+  const Header& header_;
+  Symbolizer symbolizer_;
+  bool native_ = false;  // The registers are those of this machine's architecture.
+  std::vector<std::uint64_t> chain_;
+  std::vector<std::uint64_t> registers_;
+};
+
+}  // namespace tsuite::perf

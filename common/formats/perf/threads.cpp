@@ -1,0 +1,113 @@
+#include "common/formats/perf/threads.hpp"
+
+namespace tsuite::perf {
+namespace {
+
+/// 0 is the idle task, or a thread outside the recorder's namespace; -1 is one that has been released.
+bool is_named(LocalTid id) { return raw(id) > 0; }
+
+}  // namespace
+
+Threads::Known& Threads::enter(LocalTid pid, LocalTid tid) {
+  const auto [found, is_new] = known_.try_emplace(tid);
+  Known& known = found.value();
+  if (is_new || (known.pid != pid && is_named(pid))) {
+    known.pid = is_named(pid) ? pid : LocalTid::none;
+    known.told = false;
+    known.alive = true;
+    ++living_[pid];
+  }
+  return known;
+}
+
+Tid Threads::host_id(LocalTid tid) const {
+  if (!info_.pid_namespace) return is_named(tid) ? Tid{raw(tid)} : Tid::none;
+  const auto found = known_.find(tid);
+  return found == known_.end() ? Tid::none : found->second.host;
+}
+
+NameId Threads::comm(LocalTid tid) const {
+  const auto found = known_.find(tid);
+  return found == known_.end() ? NameId::none : found->second.comm;
+}
+
+void Threads::tell(LocalTid tid, Known& known, bool with_comm) {
+  const Tid host = host_id(tid);
+  if (host == Tid::none) return;
+  ThreadInfo info{.pid = host_id(known.pid), .parent = host_id(known.parent)};
+  if (with_comm) info.comm = known.comm;
+  if (info_.pid_namespace) {
+    info.local_tid = tid;
+    info.local_pid = known.pid;
+    info.local_parent = known.parent;
+  }
+  batch_.add(no_cpu, host).payload = info;
+  known.told = true;
+}
+
+void Threads::on_comm(LocalTid pid, LocalTid tid, NameId comm) {
+  if (!is_named(tid)) return;
+  Known& known = enter(pid, tid);
+  if (known.told && known.comm == comm) return;
+  known.comm = comm;
+  tell(tid, known, true);
+}
+
+void Threads::on_fork(LocalTid pid, LocalTid tid, LocalTid parent_pid, LocalTid parent_tid, bool announced) {
+  if (!is_named(tid)) return;
+  Known creator;
+  if (const auto found = known_.find(parent_tid); found != known_.end()) {
+    found.value().newest_child = tid;
+    creator = found->second;
+  }
+  // The records that perf makes up at the start, at time 0, follow the thread's own name.
+  const bool made_up = batch_.now() == 0_ns;
+  if (!made_up) known_.erase(tid);
+  seen_[slot_of(tid)] = {};
+  Known& known = enter(pid, tid);
+  known.parent = pid == parent_pid ? creator.parent : (is_named(parent_pid) ? parent_pid : LocalTid::none);
+  if (!made_up) known.comm = creator.comm;
+  if (made_up || !announced) tell(tid, known, true);
+  if (!made_up) known.told = false;
+}
+
+void Threads::on_birth(LocalTid parent_tid, Tid child) {
+  LocalTid tid{raw(child)};
+  if (info_.pid_namespace) {
+    const auto parent = known_.find(parent_tid);
+    tid =
+        parent == known_.end() ? LocalTid::none : std::exchange(parent.value().newest_child, LocalTid::none);
+  }
+  const auto found = known_.find(tid);
+  if (found == known_.end() || found->second.told || !found->second.alive) return;
+  found.value().host = child;
+  tell(tid, found.value(), false);
+}
+
+bool Threads::on_exit(LocalTid pid, LocalTid tid) {
+  const auto found = known_.find(tid);
+  if (found == known_.end() || !std::exchange(found.value().alive, false)) return false;
+  const auto process = living_.find(pid);
+  if (process == living_.end() || --process.value() != 0) return false;
+  living_.erase(process);
+  return true;
+}
+
+Tid Threads::see(LocalTid pid, LocalTid tid, Tid host) {
+  if (!is_named(tid)) {
+    if (host != Tid::none) return host;
+    return raw(tid) == 0 && !info_.pid_namespace ? Tid::idle : Tid::none;
+  }
+  Known& known = enter(pid, tid);
+  if (info_.pid_namespace && host != Tid::none && known.host != host) {
+    known.host = host;
+    known.told = false;
+  }
+  if (info_.pid_namespace && known.host == Tid::none) known.host = placeholder_tid(tid);
+  // A payload has a fresher name than any record.
+  if (!known.told) tell(tid, known, host == Tid::none || info_.pid_namespace);
+  seen_[slot_of(tid)] = {tid, pid, host};
+  return host_id(tid);
+}
+
+}  // namespace tsuite::perf

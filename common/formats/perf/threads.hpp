@@ -1,0 +1,64 @@
+// Who is who in a perf.data. Its records name threads as the recorder saw them, and its payloads as the host
+// did.
+#pragma once
+
+#include <vector>
+
+#include "common/base/hash_map.hpp"
+#include "common/formats/file_source.hpp"
+
+namespace tsuite::perf {
+
+/// Adds a ThreadInfo to the batch whenever it learns something.
+class Threads {
+ public:
+  Threads(Batch& batch, const TraceInfo& info) : batch_(batch), info_(info) {}
+
+  void on_comm(LocalTid pid, LocalTid tid, NameId comm);
+  /// With `announced`, a tracepoint will follow: until then, the id may still be that of a dead thread.
+  void on_fork(LocalTid pid, LocalTid tid, LocalTid parent_pid, LocalTid parent_tid, bool announced);
+  /// That tracepoint.
+  void on_birth(LocalTid parent_tid, Tid child);
+  /// Whether it was the last thread of its process.
+  bool on_exit(LocalTid pid, LocalTid tid);
+
+  /// Whether see() would learn nothing. It costs less.
+  bool knows(LocalTid pid, LocalTid tid, Tid host) const {
+    const Seen& seen = seen_[slot_of(tid)];
+    return seen.tid == tid && seen.pid == pid && seen.host == host;
+  }
+  /// A record came from this thread. `host` is its id in the payload, or `none`. Returns its id in the
+  /// stream.
+  Tid see(LocalTid pid, LocalTid tid, Tid host = Tid::none);
+  NameId comm(LocalTid tid) const;
+
+ private:
+  struct Known {
+    LocalTid pid = LocalTid::none;
+    LocalTid parent = LocalTid::none;
+    LocalTid newest_child = LocalTid::none;
+    Tid host = Tid::none;
+    NameId comm = NameId::none;
+    bool alive = false;
+    bool told = false;
+  };
+  struct Seen {
+    LocalTid tid = LocalTid::none;
+    LocalTid pid = LocalTid::none;
+    Tid host = Tid::none;
+  };
+
+  static constexpr std::size_t slots = 1U << 17U;
+  static std::size_t slot_of(LocalTid tid) { return static_cast<std::size_t>(raw(tid)) % slots; }
+  Known& enter(LocalTid pid, LocalTid tid);
+  Tid host_id(LocalTid tid) const;
+  void tell(LocalTid tid, Known& known, bool with_comm);
+
+  Batch& batch_;
+  const TraceInfo& info_;
+  HashMap<LocalTid, Known> known_;
+  HashMap<LocalTid, std::size_t> living_;  // threads, by process
+  std::vector<Seen> seen_ = std::vector<Seen>(slots);
+};
+
+}  // namespace tsuite::perf
