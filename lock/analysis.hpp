@@ -1,0 +1,30 @@
+// The lock report's analysis: the kernel's locks and programs' locks, in one ranking.
+#pragma once
+
+#include "lock/kernel_waits.hpp"
+#include "lock/result.hpp"
+#include "lock/tally.hpp"
+#include "lock/user_waits.hpp"
+
+namespace tsuite::lock {
+
+class LockAnalysis : public Observer {
+ public:
+  LockAnalysis(const Timeline& timeline, Settings settings);
+
+  void on_event(const Event& event, const Thread* thread) override { kernel_.on_event(event, thread); }
+  void on_wait(const Wait& wait) override;
+
+  /// Once the timeline has finished. Throws Error if the trace can show no kind of lock.
+  LockResult result();
+
+ private:
+  std::vector<Warning> doubts(const LockResult& result) const;
+
+  const Timeline& timeline_;
+  Tally tally_;
+  KernelWaits kernel_;
+  UserWaits user_;
+};
+
+}  // namespace tsuite::lock

@@ -1,0 +1,89 @@
+// One wait for a lock, in the same terms for the kernel's locks and a program's.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "common/base/hash_map.hpp"
+#include "common/timeline/intervals.hpp"
+#include "lock/kind.hpp"
+
+namespace tsuite::lock {
+
+/// Two locks are the same if their keys are.
+struct LockKey {
+  Kind kind = Kind::futex;
+  bool by_address = true;   // otherwise `place` stands for a name
+  std::uint64_t space = 0;  // see Call::key_space; 0 in the kernel
+  std::uint64_t place = 0;
+
+  bool operator==(const LockKey&) const = default;
+  std::size_t hash() const { return hash_of(kind, by_address, space, place); }
+};
+
+/// Numbers for the names of locks that have no address.
+class NameNumbers {
+ public:
+  std::uint64_t of(const std::string& name) {
+    return numbers_.try_emplace(name, numbers_.size()).first->second;
+  }
+
+ private:
+  HashMap<std::string, std::uint64_t> numbers_;
+};
+
+/// A lock as one stack waits for it. Made once, and shared by all such waits.
+struct Origin {
+  LockKey lock;
+  Access access = Access::plain;
+  std::optional<std::uint64_t> address;
+  std::string name;
+  /// Of a lock's several names, the surest is shown.
+  enum class Naming : std::uint8_t { call_site, known_caller, symbol };
+  Naming naming = Naming::call_site;
+  std::string_view runtime;
+  StackId stack = StackId::none;
+  FrameId site = FrameId::none;
+};
+
+/// Who let a lock go, and where.
+struct Holder {
+  const Thread* thread = nullptr;  // null for an interrupt
+  StackId stack = StackId::none;
+  FrameId site = FrameId::none;
+  bool inferred = true;  // from a wakeup, and not from the lock's own tracepoint
+
+  bool operator==(const Holder&) const = default;
+  std::size_t hash() const { return hash_of(thread == nullptr ? 0 : thread->index, stack); }
+};
+
+/// The part of a wait that one holder caused.
+struct Share {
+  Holder holder;
+  Nanos time;
+};
+
+struct Contention {
+  const Origin* origin = nullptr;
+  const Thread* thread = nullptr;  // null for the idle task
+  Nanos time;                      // inside the window, less the waits nested in it
+  Nanos spinning;                  // part of `time`
+  Nanos queued;                    // part of `time`: on a run queue after the wakeup
+  bool open = false;               // one of its ends was not seen
+  bool failed = false;
+  bool idle = false;
+  bool estimated = false;  // its stack, or a holder's, is that of a like wait
+  /// They add up to `time`, or there are none. Valid during the call.
+  std::span<const Share> shares;
+};
+
+class ContentionSink {
+ public:
+  virtual ~ContentionSink() = default;
+  virtual void add(const Contention& contention) = 0;
+};
+
+}  // namespace tsuite::lock

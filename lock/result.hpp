@@ -1,0 +1,82 @@
+// What a lock report finds.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/histogram.hpp"
+#include "common/event/ids.hpp"
+#include "common/event/summary.hpp"
+#include "lock/settings.hpp"
+
+namespace tsuite::lock {
+
+struct ThreadTime {
+  std::optional<std::int32_t> tid;  // none for the idle task and for interrupts
+  std::optional<std::int32_t> pid;
+  std::string comm;
+  Nanos time;
+};
+
+struct NamedTime {
+  std::string name;
+  Nanos time;
+};
+
+/// Those who waited, or who let the lock go, at one stack.
+struct Party {
+  StackId stack = StackId::none;
+  /// The function outside the locking code, then its callers. Empty if it is not known.
+  std::vector<std::string> path;
+  Nanos time;
+  bool inferred = false;
+  std::vector<ThreadTime> threads;
+};
+
+/// Lists come longest first. An optional is empty where the row's waits differ in it, or it is not known.
+struct LockRow {
+  std::string name;
+  std::optional<Kind> kind;
+  Access access = Access::plain;
+  std::optional<std::uint64_t> address;
+  std::string runtime;
+  std::optional<ThreadTime> thread;  // in the views by thread and by holder
+  bool idle = false;
+
+  Histogram waits;  // those with both ends
+  std::uint64_t failed = 0;
+  std::uint64_t open_ended = 0;
+  Nanos total;  // the open-ended included
+  Nanos longest_open;
+  Nanos spinning;
+  Nanos queued;
+  Nanos estimated;
+
+  std::size_t lock_count = 0;
+  std::vector<NamedTime> locks;  // by name
+  std::vector<Party> waiters;
+  std::vector<Party> holders;
+
+  std::optional<Nanos> longest() const;
+  /// A count, or nanoseconds.
+  std::optional<std::int64_t> figure(Field field) const;
+};
+
+struct LockResult {
+  View view = View::lock;
+  std::vector<LockRow> rows;
+  /// Idle waiting, whether or not it has rows.
+  struct Idle {
+    std::uint64_t waits = 0;
+    std::size_t threads = 0;
+    Nanos time;
+  } idle;
+  /// Whether the trace could show each half.
+  bool kernel_locks = false;
+  bool user_locks = false;
+  std::vector<Warning> warnings;
+};
+
+}  // namespace tsuite::lock
