@@ -7,25 +7,14 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/event/catalog.hpp"
 #include "common/event/event.hpp"
+#include "common/symbols/mapping.hpp"
 
 namespace tsuite {
-
-/// A mapping of a process, from PERF_RECORD_MMAP, MMAP2 or /proc.
-struct Mapping {
-  std::uint64_t start = 0;
-  std::uint64_t length = 0;
-  std::uint64_t file_offset = 0;
-  std::string path;
-  std::string build_id;  // in hexadecimal; a record has this or the device and inode
-  std::uint32_t device_major = 0;
-  std::uint32_t device_minor = 0;
-  std::uint64_t inode = 0;
-  bool executable = true;
-};
 
 /// The parts of a perf sample that describe a stack.
 struct RawStack {
@@ -56,6 +45,7 @@ class Symbolizer {
     CallId call = CallId::none;
   };
 
+  /// Throws Error if `kallsyms` or `symfs` cannot be read.
   Symbolizer(const Options& options, Catalog& catalog);
   ~Symbolizer();
 
@@ -72,6 +62,12 @@ class Symbolizer {
   void on_exit(LocalTid pid);
   /// Kernel symbols that came inside a trace file, in the layout of /proc/kallsyms.
   void set_kernel_symbols(std::string text);
+  /// Lets `kallsyms` be relocated, and this machine's symbols be used if it runs that very kernel.
+  void set_recorded_kernel(const RecordedKernel& kernel);
+  /// The recording machine, as uname names it. Stack copies of x86-64 and arm64 can be unwound anywhere.
+  void set_architecture(std::string_view machine);
+  /// Used for a binary that is not at hand. Give them before the first sample.
+  void add_carried_symbols(const CarriedSymbols& symbols);
 
   /// The tracer's own frames are left out. The call is found only in a live run, and needs the registers.
   Resolved resolve(const RawStack& raw_stack);

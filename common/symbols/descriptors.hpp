@@ -1,0 +1,44 @@
+// Says what a live process's file descriptors are.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/hash_map.hpp"
+#include "common/base/units.hpp"
+#include "common/event/ids.hpp"
+
+namespace tsuite {
+
+struct SocketName {
+  std::uint64_t inode = 0;
+  std::string addresses;  // "127.0.0.1:5432", "127.0.0.1:5432->127.0.0.1:40112" or "/run/a.sock"
+};
+/// Reads one of /proc/net/{tcp,tcp6,udp,udp6}, or /proc/net/unix. Sockets without an address are left out.
+std::vector<SocketName> parse_inet_sockets(std::string_view table);
+std::vector<SocketName> parse_unix_sockets(std::string_view table);
+
+class DescriptorNames {
+ public:
+  /// A path, "pipe:[1234]", "tcp 127.0.0.1:5432", "anon_inode:[eventpoll]"; empty if it cannot be told.
+  /// Valid until the next call.
+  std::string_view name(LocalTid pid, LocalTid tid, std::int32_t fd);
+
+ private:
+  struct Entry {
+    std::string link;
+    std::string name;
+    Nanos checked;
+    Nanos confirmed;  // when it was last found unchanged
+  };
+  std::string describe_socket(const std::string& link, const std::string& fd_path, LocalTid tid);
+  void read_sockets(LocalTid tid, const std::string& table);
+
+  HashMap<std::uint64_t, Entry> descriptors_;
+  HashMap<std::uint64_t, std::string> addresses_;  // by inode
+  Nanos tables_paid_until_;
+};
+
+}  // namespace tsuite

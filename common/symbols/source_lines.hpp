@@ -1,0 +1,47 @@
+// Looks frames up in their binaries at report time: inlined calls, files and lines.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/event/catalog.hpp"
+
+namespace tsuite {
+
+struct SourceLine {
+  std::string function;    // demangled; never empty
+  std::string file;        // empty if unknown
+  std::uint32_t line = 0;  // 0 if unknown
+};
+
+/// Where a frame's code is, for a disassembler.
+struct CodeLocation {
+  std::string path;           // of a regular file on this machine that is known to be the frame's binary
+  std::uint64_t address = 0;  // virtual, as the binary was linked
+  std::uint64_t function_begin = 0;  // both 0 if no symbol covers the address
+  std::uint64_t function_end = 0;
+};
+
+/// A binary is at hand if a file with the frame's build id is at the frame's path, under `symfs`, or in a
+/// build-id folder. One without a build id is trusted only under `symfs`.
+class SourceLines {
+ public:
+  SourceLines(const Catalog& catalog, std::string symfs);
+  ~SourceLines();
+
+  /// The frame's own function, with the catalog's label, and then those inlined into it, outermost first.
+  /// Each has the line that it was at. Empty for kernel and JIT frames, and without debug information.
+  /// `leaf`: the frame is the innermost user frame, so its address is not a return address.
+  /// The result is cached, and stays valid for this object's life.
+  const std::vector<SourceLine>& lines(FrameId frame, bool leaf);
+  std::optional<CodeLocation> locate(FrameId frame);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tsuite

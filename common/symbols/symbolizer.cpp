@@ -1,0 +1,221 @@
+#include "common/symbols/symbolizer.hpp"
+
+#include <linux/perf_event.h>
+
+#include <algorithm>
+
+#include "common/base/error.hpp"
+#include "common/base/strings.hpp"
+#include "common/symbols/calls.hpp"
+#include "common/symbols/kernel_frames.hpp"
+#include "common/symbols/process_table.hpp"
+#include "common/symbols/sleeper.hpp"
+#include "common/symbols/user_stack.hpp"
+
+namespace tsuite {
+namespace {
+
+struct SplitChain {
+  std::span<const std::uint64_t> kernel;
+  std::span<const std::uint64_t> user;
+};
+
+/// The frames of a hypervisor or a guest are left out.
+SplitChain split_chain(std::span<const std::uint64_t> chain) {
+  const auto is_marker = [](std::uint64_t entry) { return entry >= PERF_CONTEXT_MAX; };
+  SplitChain parts;
+  for (auto marker = std::find_if(chain.begin(), chain.end(), is_marker); marker != chain.end();) {
+    const auto next = std::find_if(marker + 1, chain.end(), is_marker);
+    if (*marker == PERF_CONTEXT_KERNEL && parts.kernel.empty()) parts.kernel = {marker + 1, next};
+    if (*marker == PERF_CONTEXT_USER && parts.user.empty()) parts.user = {marker + 1, next};
+    marker = next;
+  }
+  return parts;
+}
+
+}  // namespace
+
+struct Symbolizer::State {
+  State(const Options& options, Catalog& names)
+      : live(options.live),
+        catalog(names),
+        kernel(live, options.kallsyms, catalog),
+        processes(live, options.symfs, catalog),
+        syscalls(catalog),
+        calls(catalog) {}
+
+  void name_kernel_chain(std::span<const std::uint64_t> chain);
+  StackId intern_stack(const UserStack& user);
+  ThreadView view(LocalTid pid, LocalTid tid) { return {processes.find(pid, tid), tid, live, catalog}; }
+  CallId call_of_sample(const RawStack& sample, const Registers& registers, ThreadMemory& memory);
+
+  bool live;
+  Catalog& catalog;
+  const Architecture* architecture = Architecture::host();
+  KernelFrames kernel;
+  ProcessTable processes;
+  SyscallFinder syscalls;
+  CallNamer calls;
+
+  // Of the stack in hand.
+  std::vector<FrameId> kernel_frames;  // leaf first
+  std::vector<FrameId> all_frames;
+};
+
+void Symbolizer::State::name_kernel_chain(std::span<const std::uint64_t> chain) {
+  kernel_frames.clear();
+  for (std::size_t depth = 0; depth < chain.size() && chain[depth] != 0; ++depth) {
+    const KernelFrames::Site site = kernel.site(chain[depth], depth != 0);
+    if (!site.tracer || !kernel_frames.empty()) kernel_frames.push_back(site.frame);
+  }
+}
+
+StackId Symbolizer::State::intern_stack(const UserStack& user) {
+  all_frames.assign(user.frames.rbegin(), user.frames.rend());
+  all_frames.insert(all_frames.end(), kernel_frames.rbegin(), kernel_frames.rend());
+  return catalog.intern(Stack{all_frames, user.quality});
+}
+
+CallId Symbolizer::State::call_of_sample(const RawStack& sample, const Registers& registers,
+                                         ThreadMemory& memory) {
+  const Syscall syscall = syscalls.in_stack(kernel_frames);
+  if (syscall.name == NameId::none) return CallId::none;
+  CallNamer::Arguments arguments{};
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const auto value = registers.get(architecture->syscall_arguments[index]);
+    // Outside the tracer's PID namespace a process has no id to look up.
+    if (!value || raw(sample.pid) <= 0) return catalog.intern(Call{.syscall = syscall.name});
+    arguments[index] = *value;
+  }
+  return calls.name(syscall, arguments, processes.find(sample.pid, sample.tid), sample.tid, memory);
+}
+
+Symbolizer::Symbolizer(const Options& options, Catalog& catalog)
+    : state_(std::make_unique<State>(options, catalog)) {
+  if (!options.symfs.empty() && !path_exists(options.symfs + "/.")) {
+    throw errno_error("cannot use " + options.symfs,
+                      "--symfs takes a folder that holds the binaries at their own paths");
+  }
+}
+
+Symbolizer::~Symbolizer() = default;
+
+std::uint64_t Symbolizer::unwind_registers() {
+  return Architecture::host() == nullptr ? 0 : Architecture::host()->unwind_mask();
+}
+
+std::uint64_t Symbolizer::argument_registers() {
+  return Architecture::host() == nullptr ? 0 : Architecture::host()->argument_mask();
+}
+
+void Symbolizer::load_process(LocalTid pid) { state_->processes.find(pid, pid); }
+
+void Symbolizer::on_mapping(LocalTid pid, const Mapping& mapping) {
+  state_->processes.find(pid, pid).map(mapping);
+}
+
+void Symbolizer::on_fork(LocalTid parent, LocalTid child) { state_->processes.fork(parent, child); }
+
+void Symbolizer::on_exec(LocalTid pid) { state_->processes.exec(pid); }
+
+void Symbolizer::on_exit(LocalTid pid) { state_->processes.exit(pid); }
+
+void Symbolizer::set_kernel_symbols(std::string text) { state_->kernel.set_carried_symbols(std::move(text)); }
+
+void Symbolizer::set_recorded_kernel(const RecordedKernel& kernel) {
+  state_->kernel.set_recorded_kernel(kernel);
+}
+
+void Symbolizer::set_architecture(std::string_view machine) {
+  state_->architecture = Architecture::named(machine);
+}
+
+void Symbolizer::add_carried_symbols(const CarriedSymbols& symbols) {
+  state_->processes.machine().binaries.add_carried_symbols(symbols);
+}
+
+Symbolizer::Resolved Symbolizer::resolve(const RawStack& raw_stack) {
+  State& state = *state_;
+  const SplitChain chain = split_chain(raw_stack.callchain);
+  state.name_kernel_chain(chain.kernel);
+
+  const Architecture* architecture = state.architecture;
+  const bool has_registers = architecture != nullptr && !raw_stack.registers.empty();
+  const Registers registers =
+      has_registers ? architecture->from_sample(raw_stack.register_mask, raw_stack.registers) : Registers();
+  const auto stack_pointer = has_registers ? registers.get(architecture->stack_pointer) : std::nullopt;
+  ThreadMemory memory(stack_pointer.value_or(0), raw_stack.memory);
+
+  UserStack user;
+  if (stack_pointer && !raw_stack.memory.empty()) {
+    user = unwind_sample(state.view(raw_stack.pid, raw_stack.tid), *architecture, registers, memory);
+  } else if (!chain.user.empty() || registers.pc != 0) {
+    // The kernel copies nothing from a stack whose top page is not in memory.
+    user = name_chain(state.view(raw_stack.pid, raw_stack.tid),
+                      chain.user.empty() ? std::span(&registers.pc, 1) : chain.user,
+                      architecture == nullptr ? ~0ULL : architecture->address_bits);
+  }
+  return {state.intern_stack(user),
+          state.live && has_registers ? state.call_of_sample(raw_stack, registers, memory) : CallId::none};
+}
+
+std::optional<Symbolizer::Resolved> Symbolizer::read_sleeper(LocalTid pid, LocalTid tid, bool unwind_user) {
+  State& state = *state_;
+  const auto sleeper = Sleeper::find(pid, tid);
+  if (!sleeper || state.architecture == nullptr) return std::nullopt;
+  state.kernel_frames.clear();
+  const std::string kernel_stack = sleeper->kernel_stack();
+  for (const std::string_view line : split(kernel_stack, '\n')) {
+    if (const FrameId frame = state.kernel.frame_of_line(line); frame != FrameId::none)
+      state.kernel_frames.push_back(frame);
+  }
+  const SyscallState& found = sleeper->state();
+  UserStack user;
+  ThreadMemory memory;
+  if (found.pc != 0 && unwind_user) {
+    Registers registers;
+    registers.pc = found.pc;
+    registers.set(state.architecture->stack_pointer, found.stack_pointer);
+    // vfork() keeps its return address in the first of these.
+    for (std::size_t index = 0; found.number >= 0 && index < found.arguments.size(); ++index) {
+      registers.set(state.architecture->syscall_arguments[index], found.arguments[index]);
+    }
+    user = unwind_sleeper(state.view(pid, tid), *state.architecture, registers);
+    memory.extend(tid);
+  } else if (found.pc != 0) {
+    user = name_chain(state.view(pid, tid), std::span(&found.pc, 1), state.architecture->address_bits);
+  }
+  Resolved resolved;
+  Syscall syscall = state.syscalls.in_stack(state.kernel_frames);
+  if (syscall.name == NameId::none) syscall = state.syscalls.numbered(found.number);
+  if (syscall.name != NameId::none && found.number >= 0) {
+    resolved.call = state.calls.name(syscall, found.arguments, state.processes.find(pid, tid), tid, memory);
+  }
+  if (!sleeper->still_asleep() || (user.frames.empty() && state.kernel_frames.empty())) return std::nullopt;
+  resolved.stack = state.intern_stack(user);
+  return resolved;
+}
+
+NameId Symbolizer::kernel_data_symbol(std::uint64_t address) { return state_->kernel.data_symbol(address); }
+
+std::vector<Doubt> Symbolizer::doubts() {
+  std::vector<Doubt> found;
+  const auto add = [&](std::string_view name, std::string_view message, std::uint64_t count) {
+    found.push_back({state_->catalog.intern(name), state_->catalog.intern(message), count});
+  };
+  if (const std::string_view problem = state_->kernel.problem(); !problem.empty())
+    add("no_kernel_symbols", problem, 0);
+  if (const std::uint64_t count = state_->processes.machine().refused_jit_maps; count != 0) {
+    add("refused_jit_maps",
+        "JIT maps were not read; perf-PID.map must be a plain file that its process wrote, not a link or "
+        "another user's",
+        count);
+  }
+  if (const std::uint64_t count = state_->calls.overflows(); count != 0) {
+    add("unnamed_calls", "calls are without their futex or descriptor, as there were too many distinct ones",
+        count);
+  }
+  return found;
+}
+
+}  // namespace tsuite
