@@ -12,10 +12,10 @@ namespace {
 
 constexpr std::size_t most_lines = 3;   // of each sort
 constexpr double least_share = 0.05;    // of any line but the first
-constexpr std::size_t text_width = 80;  // after the label and the share
+constexpr std::size_t text_width = 85;  // after the label and the share
 
 std::string line(std::string_view label, Nanos time, const LockRow& row, std::string_view text) {
-  return fmt::format("{:<7}{:>4.0f}%  {}", label, 100 * (row.total == 0_ns ? 1 : ratio(time, row.total)),
+  return fmt::format("  {:<6}{:>4.0f}%  {}", label, 100 * (row.total == 0_ns ? 1 : ratio(time, row.total)),
                      text);
 }
 
@@ -90,7 +90,7 @@ void add_parties(std::vector<std::string>& lines, std::string_view label, const 
     if (stacks_from == nullptr) continue;
     const std::vector<std::string> labels = stacks_from->labels(parties[i].stack);
     for (auto frame = labels.rbegin(); frame != labels.rend(); ++frame)
-      lines.push_back(std::string(16, ' ') + *frame);
+      lines.push_back(std::string(17, ' ') + *frame);
   }
 }
 

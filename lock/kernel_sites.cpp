@@ -69,7 +69,7 @@ constexpr KnownLock known_locks[] = {
      "cgroup_attach_lock cgroup_procs_write_start cgroup_can_fork cgroup_css_set_fork exit_signals"},
     {percpu_rwsem, "filesystem freeze lock", "sb_start_write mnt_want_write* freeze_super"},
     {mutex, "pipe lock",
-     "pipe_read pipe_write anon_pipe_read anon_pipe_write pipe_lock pipe_release fifo_pipe_*"},
+     "pipe_read pipe_write anon_pipe_read anon_pipe_write pipe_lock pipe_ioctl pipe_release fifo_pipe_*"},
     {mutex, "file position lock", "fdget_pos f_lock_pos"},
     {mutex, "epoll lock", "ep_send_events do_epoll_ctl do_epoll_wait ep_poll"},
     {mutex, "unix socket lock", "unix_stream_read_generic unix_dgram_recvmsg"},

@@ -16,21 +16,21 @@ struct Heading {
 };
 
 // In the order of Field, and of View.
-constexpr std::array<Heading, 9> field_headings = {{{"Contended", "contended"},
-                                                    {"Acquired", "acquired"},
-                                                    {"Total wait", "wait_total_ns"},
-                                                    {"Spinning", "wait_spin_ns"},
-                                                    {"Queued", "wait_queued_ns"},
-                                                    {"Mean", "wait_mean_ns"},
+constexpr std::array<Heading, 9> field_headings = {{{"contended", "contended"},
+                                                    {"acquired", "acquired"},
+                                                    {"total wait", "wait_total_ns"},
+                                                    {"spinning", "wait_spin_ns"},
+                                                    {"queued", "wait_queued_ns"},
+                                                    {"mean", "wait_mean_ns"},
                                                     {"p99", "wait_p99_ns"},
-                                                    {"Max", "wait_max_ns"},
-                                                    {"Min", "wait_min_ns"}}};
-constexpr std::array<Heading, 6> view_headings = {{{"Lock", "locks"},
-                                                   {"Caller", "callers"},
-                                                   {"Thread", "threads"},
-                                                   {"Holder", "holders"},
-                                                   {"Kind", "kinds"},
-                                                   {"Lock", "names"}}};
+                                                    {"max", "wait_max_ns"},
+                                                    {"min", "wait_min_ns"}}};
+constexpr std::array<Heading, 6> view_headings = {{{"lock", "locks"},
+                                                   {"caller", "callers"},
+                                                   {"thread", "threads"},
+                                                   {"holder", "holders"},
+                                                   {"kind", "kinds"},
+                                                   {"lock", "names"}}};
 
 constexpr std::size_t usual_histograms = 5;
 
@@ -63,7 +63,7 @@ Cell caller_cell(const std::vector<Party>& parties) {
 std::vector<Column> columns_for(View view, const std::vector<Field>& fields) {
   constexpr auto left = Column::Align::left;
   std::vector<Column> columns = {{view_headings[raw(view)].title, "", left}, {"", "name", left}};
-  columns.push_back({view == View::kind ? "" : "Kind", "kind", left});
+  columns.push_back({view == View::kind ? "" : "kind", "kind", left});
   for (const Field field : fields)
     columns.push_back({field_headings[raw(field)].title, field_headings[raw(field)].key});
   for (const char* key : {"address", "tid", "caller", "holder_caller", "idle", "estimated"})
@@ -83,7 +83,7 @@ std::vector<Cell> cells_for(const LockRow& row, View view, const std::vector<Fie
 }
 
 LockRow sum_of(const std::vector<LockRow>& rows) {
-  LockRow sum{.name = "Total"};
+  LockRow sum{.name = "total"};
   for (const LockRow& row : rows) {
     sum.waits.merge(row.waits);
     sum.failed += row.failed;
@@ -133,6 +133,9 @@ Report lock_tables(const LockResult& result, const Catalog& catalog, const Layou
                                         : std::vector{Field::contended, Field::wait_total, Field::wait_spin,
                                                       Field::avg_wait,  Field::wait_p99,   Field::wait_max};
   Table table{.columns = columns_for(result.view, fields), .row_noun = view_headings[raw(result.view)].key};
+  for (Column& column : table.columns) {
+    if (layout.fields.empty() && sum.spinning == 0_ns && column.key == "wait_spin_ns") column.title.clear();
+  }
   for (const LockRow& row : result.rows) {
     table.rows.push_back(
         {cells_for(row, result.view, fields), detail_lines(row, result.view, catalog, layout.whole_stacks)});
