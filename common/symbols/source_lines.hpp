@@ -19,8 +19,8 @@ struct SourceLine {
 
 /// Where a frame's code is, for a disassembler.
 struct CodeLocation {
-  std::string path;           // of a regular file on this machine that is known to be the frame's binary
-  std::uint64_t address = 0;  // virtual, as the binary was linked
+  std::string path;                  // opens the verified binary while its SourceLines lives; not for showing
+  std::uint64_t address = 0;         // virtual, as the binary was linked
   std::uint64_t function_begin = 0;  // both 0 if no symbol covers the address
   std::uint64_t function_end = 0;
 };
