@@ -30,7 +30,7 @@ constexpr double default_min_width = 0.5;
 constexpr std::size_t longest_name = 1000;
 constexpr std::size_t longest_still_name = 200;
 constexpr std::size_t longest_title = 100;
-constexpr std::size_t note_width = 170;
+constexpr std::size_t note_width = 150;
 
 constexpr std::string_view narrow_fill = "#eceff3";
 constexpr std::string_view narrow_name = "narrower frames";
@@ -102,7 +102,7 @@ class FlameWriter {
   std::vector<std::string> all_notes() const {
     std::vector<std::string> notes = options_.notes;
     if (frames_.over_budget != 0) {
-      notes.push_back(fmt::format("the {} narrowest frames are merged, to keep this file small",
+      notes.push_back(fmt::format("the {} narrowest or deepest frames are merged, to keep this file small",
                                   with_commas(static_cast<std::int64_t>(frames_.over_budget))));
     }
     return notes;

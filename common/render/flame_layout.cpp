@@ -13,6 +13,7 @@ using Index = CallTree::Index;
 constexpr std::size_t table_budget = 600'000;  // bytes, for the table of frames and their names
 constexpr std::size_t bytes_per_frame = 24;
 constexpr std::size_t most_still_frames = 3'000;
+constexpr std::uint32_t greatest_depth = 1'000;
 
 std::int64_t weight_of_pixels(double pixels, std::int64_t whole) {
   const double weight = std::ceil(static_cast<double>(whole) * std::min(pixels / flame_width, 1.0));
@@ -98,9 +99,10 @@ FlameFrames select_flame_frames(const CallTree& tree, const FlameOptions& option
   const std::vector<FlameFrame> frames = sum_up(tree);
   std::vector<Index> nodes =
       by_weight(frames, weight_of_pixels(options.min_width.value_or(0), frames.front().total));
-  const std::size_t kept = count_within_budget(tree, nodes);
-  const std::size_t over_budget = nodes.size() - kept;
-  nodes.resize(kept);
+  const std::size_t wanted = nodes.size();
+  std::erase_if(nodes, [&](Index node) { return frames[node].depth > greatest_depth; });
+  nodes.resize(count_within_budget(tree, nodes));
+  const std::size_t over_budget = wanted - nodes.size();
   return {depth_first(tree, frames, std::move(nodes)), over_budget};
 }
 

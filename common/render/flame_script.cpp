@@ -123,7 +123,7 @@ std::string_view flame_script() {
   }
 
   function draw() {
-    const width = Math.max(760, window.innerWidth - 16), span = width - 2 * margin;
+    const width = Math.max(1000, window.innerWidth - 16), span = width - 2 * margin;
     let least = settings.minWidth, found = boxes(span, least);
     while (found.length > mostShown && least < span / 2) found = boxes(span, least = least * 2 + .1);
     layer.replaceChildren();
