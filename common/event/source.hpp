@@ -70,6 +70,8 @@ struct TraceInfo {
   bool pid_namespace = false;
   /// A Mark opens the window.
   bool marked_window = false;
+  /// The recorder's -C, sorted: the CPUs that a report shows when it names none.
+  std::vector<Cpu> shown_cpus;
 };
 
 class Source {

@@ -1,5 +1,7 @@
 #include "common/formats/recording/info_codec.hpp"
 
+#include <algorithm>
+
 namespace tsuite::recording {
 namespace {
 
@@ -21,6 +23,7 @@ void for_each_field(Info& info, Visit visit) {
   visit(13, info.target_is_command);
   visit(14, info.pid_namespace);
   visit(15, info.marked_window);
+  visit(16, info.shown_cpus);
 }
 
 void put(ByteWriter& out, std::uint64_t key, const std::string& text) {
@@ -52,7 +55,7 @@ void get(std::string_view body, Integer& value) {
 
 template <typename Item>
 void get(std::string_view body, std::vector<Item>& items) {
-  if (items.size() == max_list_size) throw Damage("the list of targets is too long");
+  if (items.size() == max_list_size) throw Damage("a list is too long");
   get(body, items.emplace_back());
 }
 
@@ -78,6 +81,10 @@ TraceInfo decode_info(std::string_view chunk, Skipped& skipped) {
     if (!known) ++skipped.parts;
   }
   if (info.cpus > max_cpus) throw Damage("it claims more than 8192 CPUs");
+  const std::vector<Cpu>& shown = info.shown_cpus;
+  if (!std::is_sorted(shown.begin(), shown.end()) || (!shown.empty() && shown.back() >= max_cpus)) {
+    throw Damage("its list of CPUs is not valid");
+  }
   return info;
 }
 
