@@ -150,12 +150,17 @@ class StackRenderer {
   }
 
   static std::vector<std::string> details(const StackRow& row) {
-    std::vector<std::string> lines = names_of(row.stack, " [k]");
-    std::reverse(lines.begin(), lines.end());
-    if (!row.waker) return lines;
-    lines.push_back("-- waker: " + row.waker->name);
-    const std::vector<std::string> waker = names_of(row.waker->stack, " [k]");
-    for (auto name = waker.rbegin(); name != waker.rend(); ++name) lines.push_back("   " + *name);
+    std::vector<std::string> lines;
+    const auto add_leaf_first = [&](const std::vector<ProfileFrame>& frames) {
+      const std::vector<std::string> names = names_of(frames, " [k]");
+      for (auto name = names.rbegin(); name != names.rend(); ++name) lines.push_back("    " + *name);
+    };
+    add_leaf_first(row.stack);
+    if (row.waker) {
+      lines.push_back("  waker: " + row.waker->name);
+      add_leaf_first(row.waker->stack);
+    }
+    lines.emplace_back();
     return lines;
   }
 
