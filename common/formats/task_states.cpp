@@ -111,6 +111,7 @@ std::optional<TaskState> TaskStates::from_text(std::string_view text, Tid tid, s
   if (text == "R+") return from_number(256, tid, comm);
   if (text.size() == 1) {
     // libtraceevent's sched_switch plugin names bits 6 and 7 as kernels did before 4.14.
+    if (text == "R" && !shifted()) return from_number(0, tid, comm);
     if (text == "x") return from_number(64, tid, comm);
     if (text == "W") return from_number(128, tid, comm);
     if (text == "S" || (shifted() && text != "R")) {

@@ -24,6 +24,7 @@ class TaskStates {
 
   TaskState from_number(std::uint64_t number, Tid tid, std::string_view comm) {
     if (number < plain_.size() && (tid != Tid::idle || number == 0) && encoding_ == Encoding::bits) {
+      seen_zero_ |= number == 0;
       return plain_[number];
     }
     return from_unusual_number(number, tid, comm);

@@ -27,11 +27,12 @@ enum FeatureBit : std::uint64_t {
   clock_data = 29,
   simpleperf_file = 128,
   simpleperf_facts = 129,
+  simpleperf_file2 = 132,
 };
 
 bool is_wanted(std::uint64_t bit) {
   return bit <= event_names || bit == directory_format || bit == clock_data || bit == simpleperf_file ||
-         bit == simpleperf_facts;
+         bit == simpleperf_facts || bit == simpleperf_file2;
 }
 
 std::string counted_string(ByteCursor& cursor) { return std::string(c_string(cursor.take(cursor.u32()))); }
@@ -155,7 +156,11 @@ void Header::on_feature(std::uint64_t feature, ByteSpan bytes) {
     case architecture: info_.architecture = counted_string(cursor); break;
     case cpu_model: info_.cpu_model = counted_string(cursor); break;
     case event_names: on_event_names(cursor); break;
-    case simpleperf_file: simpleperf_files = as_text(bytes); break;
+    case simpleperf_file:
+    case simpleperf_file2:
+      simpleperf_symbols = as_text(bytes);
+      simpleperf_protobuf = feature == simpleperf_file2;
+      break;
     case simpleperf_facts: on_simpleperf_facts(cursor); break;
     case build_id:
       while (cursor.rest().size() >= record_header_size) {

@@ -29,7 +29,8 @@ class Header {
   Attributes attributes;
   TracingData tracing;
   std::map<std::string, std::string, std::less<>> build_ids;  // by path
-  std::string simpleperf_files;                               // the feature section with its symbols
+  std::string simpleperf_symbols;
+  bool simpleperf_protobuf = false;
   /// How the file is incomplete, if it is.
   std::string damage;
 

@@ -214,8 +214,7 @@ void Reader::on_bare_sample(const Record& record, const SampleParts& parts) {
   std::uint64_t weight = attribute.by_frequency && attribute.period != 0 ? second / attribute.period : 0;
   if (attribute.is_clock() && (attribute.period_place != 0 || !attribute.by_frequency))
     weight = sample.period;
-  // A period beyond a minute is damage, and a sum of such would overflow.
-  if (weight <= 60 * second) sample.weight = Nanos(static_cast<std::int64_t>(weight));
+  sample.weight = sample_weight(weight);
   event.payload = sample;
 }
 
@@ -303,6 +302,8 @@ void Reader::finish() {
                "times the kernel throttled the sampling, so samples are missing");
   batch_.count("deep_stacks", stacks_->cut_short,
                fmt::format("stacks were cut at {} frames", limits::stack_depth));
+  if (stacks_->damaged_symbols)
+    batch_.warn("damaged_symbols", "the file's symbols are damaged, so some frames have no names");
   if (decoder_->states_shifted()) warn_of_shifted_states();
   if (info_.features.has(Feature::switches) && !switch_payloads_ && !marks_preemption(info_.kernel)) {
     batch_.warn("unmarked_preemption",

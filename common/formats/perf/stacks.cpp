@@ -1,17 +1,11 @@
 #include "common/formats/perf/stacks.hpp"
 
 #include <linux/perf_event.h>
-#include <sys/utsname.h>
 
-#include <algorithm>
+#include "common/formats/perf/simpleperf.hpp"
 
 namespace tsuite::perf {
 namespace {
-
-bool is_this_architecture(std::string_view architecture) {
-  utsname machine{};
-  return uname(&machine) == 0 && architecture == machine.machine;
-}
 
 void load_words(ByteSpan bytes, ByteOrder order, std::vector<std::uint64_t>& words) {
   words.resize(bytes.size() / 8);
@@ -39,7 +33,13 @@ void read_identity(ByteCursor& body, std::uint16_t misc, Mapping& mapping) {
 Stacks::Stacks(const Header& header, const TraceInfo& info, const ReadOptions& options, Catalog& catalog)
     : header_(header),
       symbolizer_({.kallsyms = options.kallsyms, .symfs = options.symfs}, catalog),
-      native_(is_this_architecture(info.architecture)) {}
+      kernel_release_(info.kernel) {
+  symbolizer_.set_architecture(info.architecture);
+  if (options.stacks) {
+    damaged_symbols =
+        !add_simpleperf_symbols(header.simpleperf_symbols, header.simpleperf_protobuf, symbolizer_);
+  }
+}
 
 bool Stacks::on_mapping(const Record& record) {
   constexpr std::string_view kernel = "[kernel.kallsyms]";
@@ -56,7 +56,12 @@ bool Stacks::on_mapping(const Record& record) {
     const auto found = header_.build_ids.find(mapping.path.starts_with(kernel) ? kernel : mapping.path);
     if (found != header_.build_ids.end()) mapping.build_id = found->second;
   }
-  symbolizer_.on_mapping(pid, mapping);
+  if (pid != LocalTid::none) {
+    symbolizer_.on_mapping(pid, mapping);
+  } else if (mapping.path.starts_with(kernel)) {
+    symbolizer_.set_recorded_kernel(
+        {kernel_release_, mapping.build_id, mapping.path.substr(kernel.size()), mapping.file_offset});
+  }
   return true;
 }
 
@@ -67,7 +72,7 @@ StackId Stacks::resolve(const Record& sample, const SampleParts& parts) {
     chain_.resize(limits::stack_depth);
     ++cut_short;
   }
-  const bool unwinds = native_ && !parts.registers.empty() && !parts.stack.empty();
+  const bool unwinds = !parts.registers.empty() && !parts.stack.empty();
   if (chain_.empty() && !unwinds && attribute.is_profile() && attribute.ip_place != 0) {
     const bool in_user = (sample.misc() & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
     chain_ = {in_user ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL,

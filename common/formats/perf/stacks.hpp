@@ -22,11 +22,12 @@ class Stacks {
 
   /// Chains that passed the limit on depth.
   std::uint64_t cut_short = 0;
+  bool damaged_symbols = false;
 
  private:
   const Header& header_;
   Symbolizer symbolizer_;
-  bool native_ = false;  // The registers are those of this machine's architecture.
+  std::string kernel_release_;
   std::vector<std::uint64_t> chain_;
   std::vector<std::uint64_t> registers_;
 };

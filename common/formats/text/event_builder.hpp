@@ -1,0 +1,82 @@
+// Turns the parsed lines of a text trace into events, in a buffer that puts them in order.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "common/base/hash_map.hpp"
+#include "common/formats/open_trace.hpp"
+#include "common/formats/text/event_body.hpp"
+#include "common/formats/text/event_line.hpp"
+#include "common/formats/text/remarks.hpp"
+#include "common/formats/text/reorder_buffer.hpp"
+#include "common/formats/text/stack_lines.hpp"
+
+namespace tsuite::text {
+
+class EventBuilder {
+ public:
+  EventBuilder(const ReadOptions& options, TraceInfo& info, Catalog& catalog);
+
+  /// Show it the first lines before adding any: they tell how ids and task states are to be read.
+  void survey(const EventLine& line);
+  /// These two are false if the line is not understood.
+  bool add_event(const EventLine& line);
+  bool add_frame(std::string_view line);
+  void add_remark(const Remark& remark);
+  /// Whether lines may still come that add to this event of the buffer.
+  bool awaits_frames_for(const Event& event) const { return &event == stack_owner_.event; }
+  /// The text is over.
+  void finish();
+
+  ReorderBuffer events;
+  Symbolizer symbolizer;
+  BodyParser bodies;
+  StackLines stack_lines;
+
+ private:
+  /// An event in the buffer that may still get a stack.
+  struct Recent {
+    Event* event = nullptr;
+    Nanos time;
+  };
+  struct CpuState {
+    Recent last;
+    Tid running = Tid::none;
+    std::optional<std::uint64_t> lost;  // since `last`
+  };
+  struct Known {
+    std::optional<std::size_t> comm_hash;  // of the name in the thread's last line
+    Tid pid = Tid::none;
+    Tid line_tid = Tid::none;
+    bool named = false;  // by a switch
+  };
+
+  CpuState& cpu_state(Cpu cpu);
+  Tid thread_of(const EventLine& line);
+  bool read_tracepoint(const EventLine& line, Event& event);
+  void read_sample(const EventLine& line, Event& event);
+  bool add_perf_record(const EventLine& line, Event& event);
+  bool read_switch_record(const EventLine& line, Event& event);
+  void describe_thread(const EventLine& line, const Event& event);
+  void end_stack();
+  void report_loss(Cpu cpu, Nanos until);
+  void push(const EventLine& line, const Event& event);
+
+  const ReadOptions& options_;
+  TraceInfo& info_;
+  Catalog& catalog_;
+  Match match_;
+  std::vector<CpuState> cpus_;  // The first is for events without a CPU.
+  HashMap<Tid, Known> threads_;
+  HashMap<Tid, Tid> host_ids_;  // by the id in the line's own column, in a PID namespace
+  Recent stack_owner_;
+  std::optional<Nanos> start_;
+  std::uint64_t overwritten_ = 0;
+  std::int64_t ids_differ_ = 0;
+  bool has_switch_events_ = false;
+  bool has_task_switch_records_ = false;
+};
+
+}  // namespace tsuite::text

@@ -1,0 +1,179 @@
+#include "common/formats/text/event_line.hpp"
+
+#include <algorithm>
+
+#include "common/base/strings.hpp"
+#include "common/formats/text/pattern.hpp"
+#include "common/formats/tracepoints.hpp"
+
+namespace tsuite::text {
+namespace {
+
+constexpr std::size_t longest_comm = 15;
+
+/// Takes text apart from its end. A name may hold anything, so the columns are found from the timestamp back.
+struct Tail {
+  std::string_view text;
+
+  bool take(char last) {
+    if (!text.ends_with(last)) return false;
+    text.remove_suffix(1);
+    return true;
+  }
+  template <typename Test>
+  std::string_view take_while(Test test) {
+    std::size_t start = text.size();
+    while (start > 0 && test(text[start - 1])) --start;
+    const std::string_view taken = text.substr(start);
+    text = text.substr(0, start);
+    return taken;
+  }
+  bool take_blanks() { return !take_while(is_blank).empty(); }
+  std::optional<std::uint32_t> take_number() { return parse_integer<std::uint32_t>(take_while(is_digit)); }
+};
+
+std::string_view skip_blanks(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  return text;
+}
+
+Tid to_tid(std::optional<std::uint32_t> number) {
+  return number && is_tid(*number) ? static_cast<Tid>(*number) : Tid::none;
+}
+
+bool read_time(Tail& tail, EventLine& line) {
+  const std::string_view fraction = tail.take_while(is_digit);
+  if (fraction.empty() || fraction.size() > 9 || !tail.take('.')) return false;
+  const std::optional<std::uint32_t> seconds = tail.take_number();
+  if (!seconds) return false;
+  line.time = *seconds;
+  for (std::size_t i = 0; i < 9; ++i) {
+    line.time = line.time * 10 + (i < fraction.size() ? static_cast<std::uint64_t>(fraction[i] - '0') : 0);
+  }
+  return tail.take_blanks();
+}
+
+Context context_of(std::string_view flags) {
+  switch (flags.size() >= 4 ? flags[2] : '.') {
+    case 'h':
+    case 'H': return Context::hardirq;
+    case 's': return Context::softirq;
+    case 'z':
+    case 'Z': return Context::nmi;
+    default: break;
+  }
+  // Real-time kernels put their lazy-preemption flag before it.
+  return flags.size() >= 5 && std::string_view("hHszZ").find(flags[3]) != std::string_view::npos
+             ? context_of(flags.substr(1))
+             : Context::task;
+}
+
+/// "[003]", "[003] d.h2." or, in the latency layout, "3d.h2.". Only perf may have none.
+bool read_cpu(Tail& tail, EventLine& line) {
+  Tail rest = tail;
+  std::string_view flags = rest.take_while([](char c) { return !is_blank(c) && c != ']'; });
+  rest.take_blanks();
+  std::optional<std::uint32_t> cpu;
+  const std::size_t digits = std::min(flags.find_first_not_of("0123456789"), flags.size());
+  if (digits != 0 && flags.size() - digits >= 4 && flags.find('/') == std::string_view::npos) {
+    cpu = parse_integer<std::uint32_t>(flags.substr(0, digits));
+    flags.remove_prefix(digits);
+  } else if (digits == 0 && !flags.starts_with("-1") && rest.take(']')) {
+    cpu = rest.take_number();
+    const bool negative = rest.take('-');
+    if (!cpu || !rest.take('[')) return false;
+    if (negative) cpu = std::nullopt;
+  } else {
+    return true;
+  }
+  if (cpu && *cpu >= max_cpus) return false;
+  line.cpu = cpu ? static_cast<Cpu>(*cpu) : no_cpu;
+  line.context = context_of(flags);
+  rest.take_blanks();
+  tail = rest;
+  return true;
+}
+
+bool read_perf_ids(Tail& tail, std::optional<std::uint32_t> tid, EventLine& line) {
+  line.from_perf = true;
+  line.tid = tail.take('-') ? Tid::none : to_tid(tid);
+  if (tail.take('/')) {
+    const Tid pid = to_tid(tail.take_number());
+    line.pid = tail.take('-') ? Tid::none : pid;
+  }
+  return tail.take_blanks() || tail.text.empty();
+}
+
+bool read_ids(Tail& tail, EventLine& line) {
+  if (tail.take(')')) {
+    line.pid = to_tid(tail.take_number());
+    tail.take_while([](char c) { return c == '-' || is_blank(c); });
+    if (!tail.take('(')) return false;
+    tail.take_blanks();
+  }
+  const std::optional<std::uint32_t> tid = tail.take_number();
+  if (to_tid(tid) == Tid::none) return false;
+  const bool perf_event =
+      line.period || line.event.find(':') != std::string_view::npos || line.event.starts_with("PERF_");
+  const bool perf_nobody = perf_event && tid == 1 && (tail.text.ends_with(" -") || tail.text.ends_with("/-"));
+  if (perf_nobody || !tail.take('-')) return read_perf_ids(tail, tid, line);
+  line.tid = to_tid(tid);
+  return line.cpu != no_cpu;
+}
+
+void read_comm(std::string_view comm, EventLine& line) {
+  // trace-cmd puts the name of an instance before its lines.
+  if (const std::size_t colon = comm.find(": ");
+      comm.size() > longest_comm && colon != std::string_view::npos) {
+    comm = skip_blanks(comm.substr(colon + 1));
+  }
+  const auto is_id = [](std::string_view text) { return parse_integer<std::int32_t>(text).has_value(); };
+  const bool stand_in = line.from_perf ? comm.starts_with(':') && is_id(comm.substr(1))
+                                       : comm == "<...>" || (comm.starts_with('<') && comm.ends_with('>') &&
+                                                             is_id(comm.substr(1, comm.size() - 2)));
+  if (!stand_in) line.comm = comm;
+}
+
+bool read_event(std::string_view text, EventLine& line) {
+  text = skip_blanks(text);
+  std::size_t end = std::min(text.find(' '), text.size());
+  if (!text.empty() && is_digit(text.front())) {
+    line.period = parse_integer<std::uint64_t>(text.substr(0, end));
+    if (line.period) text = skip_blanks(text.substr(end));
+    end = std::min(text.find(' '), text.size());
+  }
+  line.has_colon = end != 0 && text[end - 1] == ':';
+  // Syscalls and functions have no colon: "sys_read(fd: 3)", "sys_read -> 0x1", "schedule <-do_nanosleep".
+  const std::size_t parenthesis = text.substr(0, end).find('(');
+  if (parenthesis != std::string_view::npos) line.has_colon = false;
+  end = std::min(end, parenthesis);
+  line.event = text.substr(0, line.has_colon ? end - 1 : end);
+  line.body = skip_blanks(text.substr(end));
+  return !line.event.empty();
+}
+
+}  // namespace
+
+std::optional<EventLine> parse_event_line(std::string_view text) {
+  constexpr std::size_t widest_columns = 200;
+  text = skip_blanks(text);
+  std::optional<EventLine> found;
+  const std::string_view columns = text.substr(0, widest_columns);
+  for (std::size_t colon = columns.find(':'); colon != std::string_view::npos;
+       colon = columns.find(':', colon + 1)) {
+    EventLine line;
+    Tail tail{text.substr(0, colon)};
+    if (!read_time(tail, line) || !read_event(text.substr(colon + 1), line) || !read_cpu(tail, line) ||
+        !read_ids(tail, line)) {
+      continue;
+    }
+    if (found && tail.text.size() > longest_comm) break;
+    read_comm(tail.text, line);
+    found = line;
+    // What was found may all be a part of the name.
+    if (colon >= longest_comm) break;
+  }
+  return found;
+}
+
+}  // namespace tsuite::text

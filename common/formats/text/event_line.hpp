@@ -1,0 +1,34 @@
+// The columns that begin an event's line, as ftrace, trace-cmd, systrace and perf write them:
+//
+//   name-tid [(pid)] [cpu] [flags] seconds: event: fields
+//   name [pid/]tid [[cpu]] seconds: [period] event: fields
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "common/event/event.hpp"
+
+namespace tsuite::text {
+
+struct EventLine {
+  bool from_perf = false;
+  std::optional<std::string_view> comm;  // nothing for a stand-in such as "<...>"
+  Tid tid = Tid::none;
+  Tid pid = Tid::none;
+  Cpu cpu = no_cpu;
+  Context context = Context::task;
+  std::uint64_t time = 0;
+  std::optional<std::uint64_t> period;
+  std::string_view event;  // "sched_switch", "sched:sched_switch", "cycles:P" or "PERF_RECORD_LOST"
+  bool has_colon = false;  // after the event's name
+  std::string_view body;
+
+  /// The event's name without its system.
+  std::string_view short_name() const { return event.substr(event.find(':') + 1); }
+};
+
+std::optional<EventLine> parse_event_line(std::string_view line);
+
+}  // namespace tsuite::text

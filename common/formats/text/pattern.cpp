@@ -1,0 +1,70 @@
+#include "common/formats/text/pattern.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace tsuite::text {
+namespace {
+
+/// The length of the number that `text` starts with; 0 if there is none.
+std::size_t read_number(std::string_view text, int base, std::uint64_t& value) {
+  const bool negative = base == 10 && text.starts_with('-');
+  const std::size_t prefix = negative ? 1 : (base == 16 && text.starts_with("0x") ? 2 : 0);
+  const auto result = std::from_chars(text.data() + prefix, text.data() + text.size(), value, base);
+  if (negative) value = 0 - value;
+  return result.ec == std::errc() ? static_cast<std::size_t>(result.ptr - text.data()) : 0;
+}
+
+}  // namespace
+
+bool Match::operator()(std::string_view text, std::string_view pattern) {
+  // No event that a pattern describes is longer than a path and a few fields.
+  if (text.size() > 8192) return false;
+  // The kernel's limit on a name settles most ambiguity. But a name grows where its bytes were escaped.
+  longest_name_ = 15;
+  if (match(text, pattern, 0)) return true;
+  longest_name_ = 64;
+  return pattern.find("%n") != std::string_view::npos && match(text, pattern, 0);
+}
+
+bool Match::match_free_text(std::string_view text, std::string_view pattern, std::size_t piece,
+                            std::size_t longest) {
+  if (pattern.empty()) {
+    pieces_[piece] = text;
+    return true;
+  }
+  for (std::size_t size = 0; size <= longest && size < text.size(); ++size) {
+    // A name keeps its trailing spaces, so it ends at the last of a run.
+    if (text[size] != pattern.front() || (text[size] == ' ' && text.substr(size + 1).starts_with(' ')))
+      continue;
+    pieces_[piece] = text.substr(0, size);
+    if (match(text.substr(size), pattern, piece + 1)) return true;
+  }
+  return false;
+}
+
+bool Match::match(std::string_view text, std::string_view pattern, std::size_t piece) {
+  std::size_t at = 0;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] == ' ') {
+      if (at == text.size() || !is_blank(text[at])) return false;
+      while (at < text.size() && is_blank(text[at])) ++at;
+    } else if (pattern[i] != '%') {
+      if (at == text.size() || text[at++] != pattern[i]) return false;
+    } else {
+      const char kind = pattern[++i];
+      const std::string_view rest = text.substr(at);
+      if (kind == 'n' || kind == 's') {
+        return match_free_text(rest, pattern.substr(i + 1), piece, kind == 'n' ? longest_name_ : rest.size());
+      }
+      const std::size_t size = kind == 'w' ? std::min(rest.find(' '), rest.size())
+                                           : read_number(rest, kind == 'x' ? 16 : 10, values_[piece]);
+      if (size == 0) return false;
+      pieces_[piece++] = rest.substr(0, size);
+      at += size;
+    }
+  }
+  return at == text.size() || is_blank(text[at]);
+}
+
+}  // namespace tsuite::text

@@ -1,0 +1,176 @@
+#include "common/formats/text/reader.hpp"
+
+#include <fmt/core.h>
+
+#include "common/base/error.hpp"
+#include "common/base/strings.hpp"
+#include "common/formats/file_source.hpp"
+#include "common/formats/text/event_builder.hpp"
+#include "common/formats/text/line_reader.hpp"
+
+namespace tsuite {
+namespace text {
+namespace {
+
+/// How far into a file its first event may be. A systrace page begins with megabytes of viewer.
+constexpr std::uint64_t longest_preamble = 32 * limits::mib;
+
+bool opens_page(std::string_view line) {
+  line = trim(line);
+  return line.starts_with("<!DOCTYPE") || line.starts_with("<!doctype") || line.starts_with("<html");
+}
+
+/// An event whose clock is a count has no decimal point in its time.
+bool has_counted_time(std::string_view line) {
+  Match match;
+  return line.size() < 512 && (match(line, "%s [%d] %w %d: %w") || match(line, "%s [%d] %d: %w"));
+}
+
+class Reader final : public FileSource {
+ public:
+  Reader(std::unique_ptr<Input> input, ReadOptions options, Catalog& catalog)
+      : FileSource(std::move(input), catalog), options_(std::move(options)) {
+    find_first_event();
+  }
+
+ private:
+  void find_first_event();
+  void survey();
+  [[noreturn]] void refuse(bool counted_time) const;
+  std::optional<std::string_view> next_line();
+  void read_line(std::string_view line);
+  void read_other_line(std::string_view line);
+  bool fill() override;
+  void finish() override;
+
+  ReadOptions options_;
+  LineReader lines_{*input_};
+  EventBuilder builder_{options_, info_, catalog_};
+  bool in_page_ = false;
+  bool in_trace_ = true;  // as opposed to the rest of the page
+  bool has_header_ = false;
+  bool ended_ = false;
+  std::uint64_t line_number_ = 0;
+  std::uint64_t bad_lines_ = 0;
+  std::uint64_t first_bad_line_ = 0;
+};
+
+std::optional<std::string_view> Reader::next_line() {
+  std::optional<std::string_view> line = lines_.next();
+  ++line_number_;
+  // Early systrace pages hold the trace in a JavaScript string.
+  if (line && in_page_ && line->ends_with("\\n\\")) line->remove_suffix(3);
+  return line;
+}
+
+void Reader::find_first_event() {
+  bool counted_time = false;
+  while (const std::optional<std::string_view> line = next_line()) {
+    if (const std::optional<EventLine> event = parse_event_line(*line); event && in_trace_) {
+      if (event->from_perf || info_.format.empty())
+        info_.format = event->from_perf ? "perf script text" : "ftrace text";
+      if (in_page_) info_.format = "systrace page";
+      survey();
+      lines_.put_back();
+      --line_number_;
+      return;
+    }
+    if (opens_page(*line)) {
+      in_page_ = true;
+      in_trace_ = false;
+    }
+    counted_time = counted_time || (line_number_ < 1000 && has_counted_time(*line));
+    read_other_line(*line);
+    if (input_->offset() > longest_preamble) refuse(counted_time);
+  }
+  if (!has_header_ || bad_lines_ != 0) refuse(counted_time);
+  info_.format = "ftrace text";
+}
+
+void Reader::refuse(bool counted_time) const {
+  if (counted_time) {
+    throw Error(input_->name() + " was traced with a clock that does not count seconds",
+                "trace again after: echo mono > /sys/kernel/tracing/trace_clock");
+  }
+  if (has_header_) {
+    throw Error(input_->name() + " is ftrace text, but has no events that tsuite can read",
+                "trace events with the `nop` tracer, and leave the option `context-info` on");
+  }
+  const std::string damage = input_->damage();
+  throw Error(
+      input_->name() + (damage.empty() ? " is not a trace" : " cannot be read: " + damage),
+      "tsuite reads its recordings, perf.data, trace.dat, and the text of ftrace, trace-cmd and perf script");
+}
+
+void Reader::survey() {
+  for (const std::string_view line : split(lines_.look_ahead(), '\n')) {
+    if (const std::optional<EventLine> event = parse_event_line(trim(line))) builder_.survey(*event);
+  }
+}
+
+void Reader::read_line(std::string_view line) {
+  const std::optional<EventLine> event = in_trace_ ? parse_event_line(line) : std::nullopt;
+  // A last line that was cut in its event's name would pass for another event.
+  const bool stump = event && lines_.cut() && event->body.empty();
+  if (!event || stump || !builder_.add_event(*event)) read_other_line(line);
+}
+
+void Reader::read_other_line(std::string_view line) {
+  if (line.empty()) return;
+  if (in_page_ && line.find("</script>") != std::string_view::npos) in_trace_ = false;
+  if (in_page_ && line.find("class=\"trace-data\"") != std::string_view::npos) {
+    in_trace_ = true;
+    return;
+  }
+  // Other blocks of a page's data hold JSON or a list of processes.
+  if (in_page_ && (trim(line).starts_with('{') || line.starts_with("PROCESS DUMP"))) in_trace_ = false;
+  if (builder_.add_frame(line)) return;
+  if (const std::optional<Remark> remark = parse_remark(line, info_)) {
+    if (remark->kind == Remark::Kind::tracer) has_header_ = in_trace_ = true;
+    builder_.add_remark(*remark);
+  } else if (in_trace_ && bad_lines_++ == 0) {
+    first_bad_line_ = line_number_;
+  }
+}
+
+bool Reader::fill() {
+  ReorderBuffer& events = builder_.events;
+  while (!batch_.full()) {
+    while (!ended_ && (!events.full() || builder_.awaits_frames_for(events.front()))) {
+      const std::optional<std::string_view> line = next_line();
+      ended_ = !line;
+      if (line) {
+        read_line(*line);
+      } else {
+        builder_.finish();
+      }
+    }
+    if (events.empty()) return false;
+    Event event = events.pop();
+    if (is_traced(event)) advance(static_cast<std::uint64_t>(event.time.count()));
+    batch_.advance(static_cast<std::uint64_t>(event.time.count()));
+    event.time = batch_.now();
+    see_cpu(event.cpu);
+    batch_.add(event.cpu, event.tid) = event;
+  }
+  return true;
+}
+
+void Reader::finish() {
+  batch_.count("unparsed_lines", bad_lines_,
+               fmt::format("lines were not understood; the first is line {}", first_bad_line_));
+  batch_.count("deep_stacks", builder_.stack_lines.cut_short,
+               fmt::format("stacks were cut at {} frames", limits::stack_depth));
+  if (builder_.bodies.states_shifted()) warn_of_shifted_states();
+  for (const Doubt& doubt : builder_.symbolizer.doubts()) batch_.add(no_cpu, Tid::none).payload = doubt;
+}
+
+}  // namespace
+}  // namespace text
+
+std::unique_ptr<Source> open_text_trace(std::unique_ptr<Input> input, const ReadOptions& options,
+                                        Catalog& catalog) {
+  return std::make_unique<text::Reader>(std::move(input), options, catalog);
+}
+
+}  // namespace tsuite

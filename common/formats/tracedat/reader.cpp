@@ -1,0 +1,242 @@
+#include "common/formats/tracedat/reader.hpp"
+
+#include <fmt/core.h>
+#include <linux/perf_event.h>
+
+#include <deque>
+
+#include "common/base/hash_map.hpp"
+#include "common/base/strings.hpp"
+#include "common/formats/file_source.hpp"
+#include "common/formats/merge_heap.hpp"
+#include "common/formats/tracedat/cpu_stream.hpp"
+#include "common/formats/tracepoints.hpp"
+#include "common/symbols/symbolizer.hpp"
+
+namespace tsuite {
+namespace tracedat {
+namespace {
+
+/// A CPU's stream, and how many of its losses have been reported.
+struct Ring {
+  CpuStream stream;
+  std::uint64_t lost = 0;
+};
+
+/// What the reader does with the records of one format.
+struct Use {
+  const EventFormat* format = nullptr;
+  Tracepoint::Kind kind = Tracepoint::Kind::other;
+  bool kernel_stack = false;
+  bool user_stack = false;
+};
+
+class Reader final : public FileSource {
+ public:
+  Reader(std::unique_ptr<Input> input, ReadOptions options, Catalog& catalog);
+  double progress() const override {
+    return std::min(1.0, static_cast<double>(shared_.pages_read) / static_cast<double>(shared_.file.size()));
+  }
+
+ private:
+  void learn_task_states();
+  void start();
+  bool fill() override;
+  void finish() override;
+  const Use& use_of(ByteSpan record);
+  bool is_repeat(const Ring& ring, const Use& use);
+  bool add_event(const Ring& ring, const Use& use);
+  void name_thread(const Event& event);
+  void add_stack(Event& event, const Use& owner, ByteSpan record, const EventFormat& format);
+  void report_loss(Ring& ring, bool more);
+
+  ReadOptions options_;
+  Contents contents_ = read_contents(*input_, info_);
+  ByteOrder order_ = contents_.tracing.order;
+  TracepointDecoder decoder_{{.kernel = info_.kernel, .big_endian = order_.big}, catalog_};
+  Symbolizer symbolizer_{{.kallsyms = options_.kallsyms, .symfs = options_.symfs}, catalog_};
+  CpuStream::Shared shared_{*input_->file(), contents_};
+  std::deque<Ring> rings_;
+  MergeHeap<Ring*> heap_;
+  std::vector<std::optional<Use>> uses_;        // by format id
+  HashMap<Tid, NameId> unnamed_;                // saved names of threads that no event has named yet
+  HashMap<std::uint32_t, std::size_t> owners_;  // the instance, by format id and CPU
+  std::vector<std::uint64_t> chain_;
+  std::uint64_t repeats_ = 0;
+  bool started_ = false;
+};
+
+Reader::Reader(std::unique_ptr<Input> input, ReadOptions options, Catalog& catalog)
+    : FileSource(std::move(input), catalog), options_(std::move(options)) {
+  bad_formats_ = contents_.tracing.give_formats_to(decoder_);
+  if (options_.kallsyms.empty() && !contents_.tracing.kernel_symbols.empty()) {
+    symbolizer_.set_kernel_symbols(std::move(contents_.tracing.kernel_symbols));
+  }
+  if (contents_.compression) shared_.decompressor = Decompressor::make(*contents_.compression);
+  for (const std::string_view line : split(contents_.thread_names, '\n')) {
+    const std::size_t space = line.find(' ');
+    const auto tid = parse_integer<std::int32_t>(line.substr(0, space));
+    if (tid && is_tid(*tid) && *tid != 0 && space != std::string_view::npos) {
+      unnamed_[Tid{*tid}] = catalog_.intern(line.substr(space + 1));
+    }
+  }
+  learn_task_states();
+}
+
+void Reader::learn_task_states() {
+  CpuStream::Shared scratch{shared_.file, contents_};
+  if (contents_.compression) scratch.decompressor = Decompressor::make(*contents_.compression);
+  for (const CpuData& data : contents_.cpus) {
+    CpuStream stream(scratch, data);
+    Event event;
+    for (int i = 0; i < 256 && stream.advance(); ++i) decoder_.decode(stream.record().bytes, event);
+  }
+}
+
+/// A ring that wrapped has a hole from the start of the trace to its own first record.
+void Reader::start() {
+  for (const CpuData& data : contents_.cpus) {
+    rings_.push_back({CpuStream(shared_, data)});
+    Ring& ring = rings_.back();
+    if (ring.stream.advance()) heap_.push({ring.stream.record().time, rings_.size(), &ring});
+  }
+  if (!heap_.empty()) batch_.advance(heap_.top().time);
+  for (const auto& item : heap_.items()) report_loss(*item.value, true);
+  for (Ring& ring : rings_) report_loss(ring, false);
+}
+
+void Reader::report_loss(Ring& ring, bool more) {
+  const std::optional<std::uint64_t> count = ring.stream.take_loss();
+  if (!count) return;
+  const Nanos end = more ? Nanos(static_cast<std::int64_t>(ring.stream.record().time)) : Nanos::max();
+  ring.lost += *count;
+  batch_.add(ring.stream.data().cpu, Tid::none).payload =
+      Lost{{batch_.now(), std::max(end, batch_.now())}, *count};
+}
+
+const Use& Reader::use_of(ByteSpan record) {
+  const std::size_t id = ByteCursor(record, order_).u16();
+  if (id >= uses_.size()) uses_.resize(id + 1);
+  if (!uses_[id]) {
+    Use& use = uses_[id].emplace(Use{decoder_.format(id)});
+    if (use.format != nullptr) {
+      use.kind = find_tracepoint(use.format->name).kind;
+      use.kernel_stack = use.format->system == "ftrace" && use.format->name == "kernel_stack";
+      use.user_stack = use.format->system == "ftrace" && use.format->name == "user_stack";
+    }
+  }
+  return *uses_[id];
+}
+
+/// Two instances that trace the same event on the same CPU would tell everything twice.
+bool Reader::is_repeat(const Ring& ring, const Use& use) {
+  if (contents_.instances < 2 || use.kind == Tracepoint::Kind::other) return false;
+  const CpuData& data = ring.stream.data();
+  const std::uint32_t key = std::uint32_t{use.format->id} << 16U | data.cpu;
+  const bool repeat = owners_.try_emplace(key, data.instance).first->second != data.instance;
+  repeats_ += repeat ? 1 : 0;
+  return repeat;
+}
+
+bool Reader::fill() {
+  if (!std::exchange(started_, true)) start();
+  while (!batch_.full()) {
+    if (heap_.empty()) return false;
+    Ring& ring = *heap_.top().value;
+    const Use use = use_of(ring.stream.record().bytes);
+    const bool added = !use.kernel_stack && !use.user_stack && !is_repeat(ring, use) && add_event(ring, use);
+    bool more = ring.stream.advance();
+    // A stack is a record of its own, right after its event.
+    if (const ByteSpan next = ring.stream.record().bytes; more && added && use_of(next).kernel_stack) {
+      add_stack(batch_.last(), use, next, *use_of(next).format);
+      more = ring.stream.advance();
+    }
+    report_loss(ring, more);
+    if (more) {
+      heap_.retime_top(ring.stream.record().time);
+    } else {
+      heap_.pop();
+    }
+  }
+  return true;
+}
+
+bool Reader::add_event(const Ring& ring, const Use& use) {
+  const RingPage::Record& record = ring.stream.record();
+  Event event{.cpu = ring.stream.data().cpu};
+  if (!decoder_.decode(record.bytes, event)) {
+    ++damaged_records_;
+    return false;
+  }
+  advance(record.time);
+  event.time = batch_.now();
+  add_features(info_.features, use.kind, false);
+  if (auto* begin = std::get_if<LockBegin>(&event.payload)) {
+    begin->symbol = symbolizer_.kernel_data_symbol(begin->address);
+  } else if (auto* other = std::get_if<Other>(&event.payload); other != nullptr && options_.describe_other) {
+    other->text = catalog_.intern(use.format->describe(record.bytes, order_));
+  }
+  name_thread(event);
+  batch_.add(event.cpu, event.tid) = event;
+  return true;
+}
+
+/// The saved name is that of the tid's last owner, so it serves only where the events give none.
+void Reader::name_thread(const Event& event) {
+  if (unnamed_.empty()) return;
+  const Switch* change = event.as<Switch>();
+  if (change != nullptr) unnamed_.erase(change->next);
+  const auto found = unnamed_.find(event.tid);
+  if (found == unnamed_.end()) return;
+  if (change == nullptr) batch_.add(no_cpu, event.tid).payload = ThreadInfo{.comm = found->second};
+  unnamed_.erase(found);
+}
+
+void Reader::add_stack(Event& event, const Use& owner, ByteSpan record, const EventFormat& format) {
+  Event header;
+  const Field depth = format.field("size");
+  const Field callers = format.field("caller");
+  if (!decoder_.decode(record, header) || header.tid != event.tid || header.context != event.context ||
+      record.size() < std::max<std::size_t>(depth.end(), callers.offset)) {
+    return;
+  }
+  add_features(info_.features, owner.kind, true);
+  if (!options_.stacks) return;
+  // The format declares eight slots, whatever the record has.
+  const std::size_t word = contents_.tracing.long_size;
+  const std::size_t most =
+      std::min<std::uint64_t>(depth ? depth.number(record, order_) : ~0ULL, limits::stack_depth);
+  chain_ = {PERF_CONTEXT_KERNEL};
+  for (ByteCursor cursor(record.subspan(callers.offset), order_);
+       cursor.rest().size() >= word && chain_.size() <= most;) {
+    const std::uint64_t address = word == 4 ? cursor.u32() : cursor.u64();
+    if (address == 0 || address == ~0ULL >> (64 - 8 * word)) break;
+    chain_.push_back(address);
+  }
+  event.stack = symbolizer_.resolve({.callchain = chain_}).stack;
+}
+
+void Reader::finish() {
+  for (const Ring& ring : rings_) {
+    const CpuData& data = ring.stream.data();
+    if (data.lost <= ring.lost) continue;
+    batch_.add(data.cpu, Tid::none).payload = Lost{{batch_.now(), batch_.now()}, data.lost - ring.lost};
+  }
+  batch_.count("damaged_pages", shared_.damaged_pages,
+               fmt::format("stretches of the file are damaged or missing, the first near byte {}",
+                           shared_.first_damage.value_or(0)));
+  batch_.count("unknown_options", contents_.unknown_options, "options of unknown kinds were skipped");
+  batch_.count("repeated_events", repeats_, "events were also in another tracing instance, and were skipped");
+  if (decoder_.states_shifted()) warn_of_shifted_states();
+  for (const Doubt& doubt : symbolizer_.doubts()) batch_.add(no_cpu, Tid::none).payload = doubt;
+}
+
+}  // namespace
+}  // namespace tracedat
+
+std::unique_ptr<Source> open_trace_dat(std::unique_ptr<Input> input, const ReadOptions& options,
+                                       Catalog& catalog) {
+  return std::make_unique<tracedat::Reader>(std::move(input), options, catalog);
+}
+
+}  // namespace tsuite

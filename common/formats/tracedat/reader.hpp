@@ -1,0 +1,14 @@
+// Reads trace-cmd's trace.dat.
+#pragma once
+
+#include <memory>
+
+#include "common/formats/input.hpp"
+#include "common/formats/open_trace.hpp"
+
+namespace tsuite {
+
+std::unique_ptr<Source> open_trace_dat(std::unique_ptr<Input> input, const ReadOptions& options,
+                                       Catalog& catalog);
+
+}  // namespace tsuite
