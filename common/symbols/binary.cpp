@@ -4,6 +4,7 @@
 
 #include "common/symbols/debug_files.hpp"
 #include "common/symbols/names.hpp"
+#include "common/symbols/plt_symbols.hpp"
 
 namespace tsuite {
 namespace {
@@ -24,6 +25,7 @@ void BinarySymbols::read(const ElfFile& binary, const ElfFile* debug_file) {
     binary.read_symbols(functions, variables);
     if (const auto mini = open_mini_debug_info(binary)) mini->read_symbols(functions, variables);
   }
+  add_plt_symbols(binary, functions);
   functions.sort();
   variables.sort();
 }

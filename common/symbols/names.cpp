@@ -58,11 +58,12 @@ std::string_view without_clone_suffix(std::string_view symbol) {
 }  // namespace
 
 std::string readable_name(std::string_view symbol) {
+  const bool stub = symbol.ends_with("@plt");
   symbol = symbol.substr(0, std::min(symbol.find('@', 1), longest_name));
   std::string name = demangle(std::string(without_clone_suffix(symbol)));
   erase_all(name, "(anonymous namespace)::");
   erase_all(name, "[abi:cxx11]");
-  return name;
+  return stub ? name + "@plt" : name;
 }
 
 bool is_tracer_function(std::string_view name) {

@@ -83,13 +83,20 @@ StackWalker::Stop StackWalker::follow_frame_pointer(const Cursor& from, Cursor& 
 
 /// What has no rule in a binary with unwind tables is a stub, or assembly such as clone().
 bool StackWalker::leave_frameless_function(const Cursor& from, Cursor& to) {
-  const std::uint64_t stack_pointer = from.registers.get(architecture_.stack_pointer).value_or(0);
-  const auto caller = architecture_.link_register ? from.registers.get(architecture_.return_address)
-                                                  : memory_.word(stack_pointer);
-  if (!caller || !process_.is_code(*caller & architecture_.address_bits)) return false;
-  to.registers.pc = *caller & architecture_.address_bits;
-  if (!architecture_.link_register) to.registers.set(architecture_.stack_pointer, stack_pointer + word);
-  return true;
+  if (architecture_.link_register) {
+    to.registers.pc =
+        from.registers.get(architecture_.return_address).value_or(0) & architecture_.address_bits;
+    return process_.is_code(to.registers.pc);
+  }
+  // On its way to the dynamic linker, the PLT pushes two words.
+  std::uint64_t slot = from.registers.get(architecture_.stack_pointer).value_or(0);
+  for (int pushed = 0; pushed <= 2; ++pushed, slot += word) {
+    if (!process_.is_code(memory_.word(slot).value_or(0))) continue;
+    to.registers.pc = *memory_.word(slot);
+    to.registers.set(architecture_.stack_pointer, slot + word);
+    return true;
+  }
+  return false;
 }
 
 bool StackWalker::advance(Walk& walk, const CodeSite& site, CodeSite& next) {
