@@ -1,0 +1,24 @@
+// Runs `why` on a story.
+#pragma once
+
+#include "offcpu/why/analysis.hpp"
+#include "tests/support/story.hpp"
+
+namespace tsuite::why {
+
+inline WhyResult explain(test::Story& story, const Settings& settings = {}, std::size_t* size = nullptr) {
+  sched::Blame blame(story.timeline());
+  WhyAnalysis analysis(story.timeline(), settings);
+  story.play({&blame, &analysis});
+  if (size != nullptr) *size = analysis.size();
+  return analysis.result(blame);
+}
+
+inline const Account& account_of(const WhyResult& result, int tid) {
+  for (const Account& account : result.threads) {
+    if (account.who->tid == tid) return account;
+  }
+  throw std::out_of_range("no such thread");
+}
+
+}  // namespace tsuite::why
