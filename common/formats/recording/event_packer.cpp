@@ -9,7 +9,7 @@
 namespace tsuite::recording {
 namespace {
 
-constexpr unsigned guess_bits = 16;
+constexpr unsigned guess_bits = 14;
 static_assert(EventPacker::capacity <= max_chunk_events && EventPacker::capacity <= UINT16_MAX);
 
 std::uint64_t word_of(const Event& event, std::size_t index) {
@@ -36,6 +36,23 @@ bool same_shape(const Event& a, const Event& b, const Layout& layout) {
   return difference == 0;
 }
 
+/// The bits that are not the same in all of the shapes.
+EventWords varying_bits(std::span<const Event> shapes) {
+  EventWords bits{};
+  for (const Event& shape : shapes) {
+#pragma GCC unroll 8
+    for (std::size_t index = 0; index < bits.size(); ++index) {
+      bits[index] |= word_of(shape, index) ^ word_of(shapes[0], index);
+    }
+  }
+  return bits;
+}
+
+bool varies(const Field& field, const EventWords& bits) {
+  const std::span bytes = std::as_bytes(std::span(bits)).subspan(field.offset, field.size);
+  return std::any_of(bytes.begin(), bytes.end(), [](std::byte byte) { return byte != std::byte{0}; });
+}
+
 }  // namespace
 
 EventPacker::EventPacker() : tables_(layouts_.size()), guesses_(std::size_t{1} << guess_bits) {}
@@ -55,11 +72,15 @@ EventPacker::Use EventPacker::find_shape(const Event& event) {
   const auto kind = static_cast<std::uint8_t>(event.payload.index());
   const Layout& layout = layouts_[kind];
   std::vector<Event>& table = tables_[kind];
-  std::uint16_t& row = guesses_[hash_shape(event, layout) >> (64 - guess_bits)];
-  if (row < table.size() && same_shape(table[row], event, layout)) return {row, kind, false};
-  row = static_cast<std::uint16_t>(table.size());
+  const std::uint64_t hash = hash_shape(event, layout);
+  const auto tag = static_cast<std::uint16_t>(hash);
+  Guess& guess = guesses_[hash >> (64 - guess_bits)];
+  if (guess.tag == tag && guess.row < table.size() && same_shape(table[guess.row], event, layout)) {
+    return {guess.row, kind, false};
+  }
+  guess = {tag, static_cast<std::uint16_t>(table.size())};
   table.push_back(event);
-  return {row, kind, true};
+  return {guess.row, kind, true};
 }
 
 std::vector<Event> EventPacker::take_back() {
@@ -96,14 +117,17 @@ void EventPacker::clear() {
 void EventPacker::write_table(std::size_t kind, CatalogEncoder* catalog) {
   const Layout& layout = layouts_[kind];
   values_.resize(tables_[kind].size());
+  const EventWords varying = varying_bits(tables_[kind]);
   body_.number(layout.code);
   body_.number(values_.size());
   body_.number(layout.fields.size());
   for (const Field& field : layout.fields) {
-    field.load(tables_[kind], values_);
-    if (catalog != nullptr) catalog->translate(field.type, values_);
+    // A constant column is stored alike whatever its length.
+    const std::span values(values_.data(), varies(field, varying) ? values_.size() : 1);
+    field.load(tables_[kind], values);
+    if (catalog != nullptr) catalog->translate(field.type, values);
     body_.number(field.column);
-    write_column(values_, body_);
+    write_column(values, body_);
   }
 }
 

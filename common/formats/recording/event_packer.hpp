@@ -34,6 +34,12 @@ class EventPacker {
     bool first = false;
   };
 
+  /// Where a shape may be. A wrong guess only stores the shape again.
+  struct Guess {
+    std::uint16_t tag = 0;  // the low bits of its hash, which spare a look at the row
+    std::uint16_t row = 0;
+  };
+
   Use find_shape(const Event& event);
   void write_table(std::size_t kind, CatalogEncoder* catalog);
   void write_references();
@@ -41,8 +47,7 @@ class EventPacker {
 
   std::span<const Layout> layouts_ = layouts();
   std::vector<std::vector<Event>> tables_;  // the shapes of each kind
-  /// A guess at a shape's row, by its hash. A wrong guess only stores the shape again.
-  std::vector<std::uint16_t> guesses_;
+  std::vector<Guess> guesses_;              // by the high bits of the hash
   std::vector<Use> uses_;
   std::vector<Nanos> times_;
   Nanos latest_;
