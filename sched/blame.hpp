@@ -32,7 +32,7 @@ struct Split {
   std::vector<Share> shares;  // largest first; they add up to `total`
   Nanos total;
   Nanos other_cpu_idle;    // for this much of it, a CPU other than the one waited for was idle
-  bool estimated = false;  // queues were so long that the threads ahead were sampled
+  bool estimated = false;  // there were so many threads ahead that they were sampled, or merged
 };
 
 class Tally;

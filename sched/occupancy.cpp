@@ -13,9 +13,15 @@ void Occupancy::add(const Run& run) {
   if (!run.unknown) slices.push_back({run.span, run.thread, run.priority, run.thread == nullptr});
 }
 
+void Occupancy::catch_up(const Timeline& timeline, Cpu cpu, Nanos until) {
+  Run run = timeline.current_run(cpu);
+  run.span.end = std::max(run.span.end, timeline.window().clamp(until));
+  add(run);
+}
+
 void Occupancy::catch_up(const Timeline& timeline) {
   const std::size_t cpus = std::max<std::size_t>(lanes_.size(), timeline.info().cpus);
-  for (Cpu cpu = 0; cpu < cpus; ++cpu) catch_up(timeline, cpu);
+  for (Cpu cpu = 0; cpu < cpus; ++cpu) catch_up(timeline, cpu, timeline.now());
 }
 
 void Occupancy::forget_before(Nanos time) {

@@ -39,8 +39,8 @@ class Occupancy {
  public:
   /// Time that no Run covers is unknown.
   void add(const Run& run);
-  /// Adds what the CPU is doing now. The Run replaces it when it is delivered.
-  void catch_up(const Timeline& timeline, Cpu cpu) { add(timeline.current_run(cpu)); }
+  /// Adds what the CPU is doing now, and will do `until` the next event. Its Run will replace that.
+  void catch_up(const Timeline& timeline, Cpu cpu, Nanos until);
   void catch_up(const Timeline& timeline);
   void forget_before(Nanos time);
 

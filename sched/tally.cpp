@@ -71,7 +71,9 @@ void Tally::compact(std::size_t kept) {
       rest += all[i].share.time;
     }
   }
-  if (rest > 0_ns) add({.cause = Share::Cause::thread, .time = rest});
+  if (rest == 0_ns) return;
+  add({.cause = Share::Cause::thread, .time = rest});
+  estimated_ = true;
 }
 
 Split Tally::split() const {

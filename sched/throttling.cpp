@@ -98,13 +98,13 @@ void Throttling::add(Nanos time, const CgroupStat& reading) {
   } else if (growth > 0_ns) {
     quota.last_throttled = time;
     const Nanos unmarked = std::max(0_ns, growth - quota.ahead);
-    share_out(quota, stalls_in(quota, recent_stays(quota, true)), unmarked);
+    share_out(quota, stalls_in(quota, recent_stays(quota, time)), unmarked);
   }
   quota.read_at = time;
   while (!quota.stays.empty() && quota.stays.front().span.end < time - reading_slack) quota.stays.pop_front();
 }
 
-std::vector<Stay> Throttling::recent_stays(const Quota& quota, bool with_open) {
+std::vector<Stay> Throttling::recent_stays(const Quota& quota, std::optional<Nanos> now) {
   std::vector<Stay> stays;
   const Nanos since = quota.read_at - reading_slack;
   const auto keep = [&](Stay stay) {
@@ -113,16 +113,16 @@ std::vector<Stay> Throttling::recent_stays(const Quota& quota, bool with_open) {
     if (stay.span.end >= since && stay.cpu != no_cpu) stays.push_back(stay);
   };
   for (const Stay& stay : quota.stays) keep(stay);
-  if (with_open) {
-    for (const Thread* thread : timeline_.threads()) {
-      if (thread->dead || !limits(quota, thread)) continue;
-      if (const std::optional<Wait> wait = timeline_.current_wait(*thread)) for_each_stay(*wait, keep);
-    }
+  if (!now) return joined(std::move(stays));
+  for (const Thread* thread : timeline_.threads()) {
+    std::optional<Wait> wait = limits(quota, thread) ? timeline_.current_wait(*thread) : std::nullopt;
+    if (!wait || !(wait->delayed || wait->preempted() || wait->waker.kind != Waker::Kind::unknown)) continue;
+    // The timeline's clock stands at the last traced event.
+    wait->queued.end = std::max(wait->queued.end, timeline_.window().clamp(*now));
+    for_each_stay(*wait, keep);
   }
   stays = joined(std::move(stays));
-  if (with_open) {
-    for (const Stay& stay : stays) occupancy_.catch_up(timeline_, stay.cpu);
-  }
+  for (const Stay& stay : stays) occupancy_.catch_up(timeline_, stay.cpu, *now);
   return stays;
 }
 
@@ -199,7 +199,7 @@ void Throttling::end_window(Span window) {
     const bool habitual = window.end - quota.last_throttled <= quota.period() * 3;
     const bool watched = window.end - quota.read_at <= 1_s;
     if (!watched) continue;
-    for (const Stall& stall : stalls_in(quota, recent_stays(quota, false))) {
+    for (const Stall& stall : stalls_in(quota, recent_stays(quota, std::nullopt))) {
       const Nanos length = stall.stay.span.length();
       const bool stands_out = habitual && length > quota.ordinary * 2 + telling_idleness;
       const Nanos part = stands_out ? length : stall.certain;

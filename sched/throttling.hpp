@@ -52,7 +52,8 @@ class Throttling {
 
   const std::vector<Quota*>& quotas_over(NameId cgroup);
   bool limits(const Quota& quota, const Thread* thread);
-  std::vector<Stay> recent_stays(const Quota& quota, bool with_open);
+  /// Those that the next reading may be about. With `now`, also those that are still open then.
+  std::vector<Stay> recent_stays(const Quota& quota, std::optional<Nanos> now);
   std::vector<Stall> stalls_in(const Quota& quota, const std::vector<Stay>& stays);
   void share_out(Quota& quota, std::vector<Stall> stalls, Nanos throttled);
   static void mark(Quota& quota, const Stall& stall, Nanos length);

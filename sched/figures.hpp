@@ -1,0 +1,56 @@
+// The sums that describe how a thread, or a group of them, was scheduled.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "common/base/histogram.hpp"
+#include "common/timeline/intervals.hpp"
+
+namespace tsuite::sched {
+
+/// Whether the delay went on beyond an edge of the window, or into a hole.
+inline bool is_open_ended(const Wait& wait) {
+  return wait.open_end || (wait.open_begin && wait.blocked.empty());
+}
+
+struct Figures {
+  Nanos runtime;
+  Nanos blocked;
+  Nanos unknown;
+  Nanos wakeup_delay;
+  Nanos preempt_delay;
+  std::uint64_t switches = 0;
+  std::uint64_t migrations = 0;
+  Histogram delays;
+  Span worst;  // the longest delay, and the earliest of equals
+  bool worst_open_ended = false;
+
+  void add(const Run& run) {
+    runtime += run.span.length();
+    switches += run.switched_in ? 1 : 0;
+    migrations += run.migrated ? 1 : 0;
+  }
+  void add(const Wait& wait) {
+    blocked += wait.blocked.length();
+    if (!wait.delayed && wait.queued.empty()) return;
+    const Nanos delay = wait.queued.length();
+    (wait.preempted() && !wait.newborn ? preempt_delay : wakeup_delay) += delay;
+    if (delay >= worst.length()) consider(wait.queued, is_open_ended(wait));
+    delays.add(delay);
+  }
+  void merge(const Figures& other);
+
+  Nanos delay() const { return delays.total(); }
+  Nanos wall() const { return runtime + delay() + blocked + unknown; }
+  std::optional<Nanos> worst_at() const {
+    return delays.count() > 0 ? std::optional(worst.begin) : std::nullopt;
+  }
+  /// It ran, or waited to.
+  bool active() const { return runtime > 0_ns || switches > 0 || delays.count() > 0; }
+
+ private:
+  void consider(Span delay, bool open_ended);
+};
+
+}  // namespace tsuite::sched
