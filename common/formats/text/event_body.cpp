@@ -84,7 +84,7 @@ bool BodyParser::parse_task(Kind kind, std::string_view body, Event& event) {
               match_(body, "parent_comm=%n parent_pid=%d child_comm=%n child_pid=%d"))) {
     event.tid = tid(1);
     event.payload = Fork{tid(3), name(2)};
-  } else if (kind == Kind::new_task && match_(body, "pid=%d comm=%n clone_flags=%x oom_score_adj=%d")) {
+  } else if (kind == Kind::new_task && match_(body, "pid=%d comm=%n clone_flags=%x")) {
     event.payload = Fork{tid(0), name(1), fork_kind(match_.bits(2))};
   } else if (kind == Kind::exec && match_(body, "filename=%s pid=%d old_pid=%d")) {
     event.tid = tid(1);

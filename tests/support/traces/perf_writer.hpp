@@ -1,0 +1,71 @@
+// Writes perf.data files for tests. Records lie in the order of the calls.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tests/support/traces/traced.hpp"
+
+namespace tsuite::test {
+
+class PerfWriter {
+ public:
+  struct Options {
+    Recorder recorder;
+    bool pipe_mode = false;
+    int compression = 0;  // the type of the compressed records: 81 or 83
+    std::size_t attribute_size = 128;
+    std::uint32_t cpus = 2;
+  };
+  /// What every record says of itself. The ids are those of the recorder's namespace.
+  struct Stamp {
+    std::int64_t us = 0;
+    int cpu = 0;
+    int pid = 0;
+    int tid = 0;
+  };
+
+  PerfWriter() = default;
+  explicit PerfWriter(Options options) : options_(std::move(options)) {}
+
+  /// As perf would: one CPU's events after another's, and then the end of a round.
+  PerfWriter& add(const Trace& trace);
+  /// Without `stamp`, the thread leads its process, and the recorder is in the host's namespace.
+  PerfWriter& sample(const Traced& event, std::optional<Stamp> stamp = {});
+  /// A sample of the counter, or of a tracepoint without its payload: "cpu-clock", "cycles", "sched_switch".
+  PerfWriter& bare_sample(Stamp stamp, const std::string& name, std::uint64_t period,
+                          const std::vector<std::uint64_t>& chain);
+  PerfWriter& comm(Stamp stamp, std::string_view name);
+  /// The stamp's thread creates the other.
+  PerfWriter& fork(Stamp stamp, int pid, int tid);
+  PerfWriter& exit(Stamp stamp);
+  PerfWriter& mapping(Stamp stamp, std::uint64_t start, std::uint64_t length, std::string_view path);
+  PerfWriter& lost(Stamp stamp, std::uint64_t count);
+  enum Direction : std::uint16_t { in = 0, out = 1U << 13U, preempted = 3U << 13U };
+  /// With `other`, the record is of the CPU-wide kind.
+  PerfWriter& switch_record(Stamp stamp, Direction direction, std::optional<int> other = {});
+  PerfWriter& end_round() { return record(68, 0, ""); }
+  PerfWriter& record(std::uint32_t type, std::uint16_t misc, std::string_view body);
+
+  std::string bytes() const;
+
+ private:
+  Packer packer() const { return {options_.recorder.big_endian}; }
+  Packer sample_start(Stamp stamp, const std::string& name, std::uint64_t period,
+                      const std::vector<std::uint64_t>& chain);
+  PerfWriter& stamped(std::uint32_t type, std::uint16_t misc, Packer body, Stamp stamp);
+  std::string framed(std::uint32_t type, std::uint16_t misc, std::string_view body) const;
+  std::string attribute(const std::string& name) const;
+  std::map<int, std::string> features() const;
+  std::string data() const;
+  std::string pipe_bytes() const;
+
+  Options options_;
+  std::map<std::string, bool> has_payload_ = {{"dummy", false}};  // by event
+  bool switch_records_ = false;
+  std::string records_;
+};
+
+}  // namespace tsuite::test
