@@ -31,6 +31,7 @@ class Arguments {
   std::vector<std::string> operands;  // words before "--" that belong to no option
   std::vector<std::string> command;   // words after "--"
   std::string command_line;           // all of it, for recordings
+  std::string advice;                 // from Options::clash(), for a letter that was used
 };
 
 /// Names are "long" or "long,x". The first option to claim a letter keeps it, so a command declares its

@@ -7,21 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "cli/options.hpp"
-#include "common/capture/request.hpp"
-#include "common/render/report.hpp"
-#include "common/timeline/timeline.hpp"
+#include "cli/messages.hpp"
+#include "cli/shared_options.hpp"
 
 namespace tsuite::cli {
-
-/// -p, -t, --comm, --cgroup, -a, -C, -d, --call-graph, --buffer-size, --self, and a trailing duration.
-void declare_live_options(Options& options);
-/// Those, and -i, --time, --kallsyms and --symfs.
-void declare_source_options(Options& options);
-/// -o, --format and -E. The first format is the default.
-void declare_output_options(Options& options, const std::vector<Format>& formats);
-/// The output that those options ask for.
-Output::Settings output_settings(const Arguments& arguments, const std::vector<Format>& formats);
 
 /// What a command wants of its session.
 struct Plan {
@@ -75,8 +64,5 @@ class Session {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-/// A line on standard error, behind "tsuite: ". The text is made printable.
-void inform(std::string_view text);
 
 }  // namespace tsuite::cli

@@ -21,6 +21,7 @@ struct Sampling {
 
 struct CaptureRequest {
   Features wants;
+  Features needs;  // those of `wants` that a user without root is refused for, rather than left without
   Target target;
   /// Run and traced until it exits. It becomes the target if there is no other and `whole_machine` is unset.
   std::vector<std::string> command;

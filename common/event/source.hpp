@@ -22,7 +22,8 @@ enum class Feature : std::uint8_t {
   lock_releases,  // lock:contended_release
   block_io,
   cpu_samples,
-  cgroups,  // membership, and CgroupStat readings
+  cgroups,           // membership, and CgroupStat readings
+  bystander_stacks,  // kernel stacks at the switches of threads outside the target
 };
 
 class Features {

@@ -105,6 +105,7 @@ void Output::send(std::string_view bytes) {
   }
   started_ = true;
   if (write_all(file_ ? file_.get() : STDOUT_FILENO, bytes)) return;
+  buffer_.clear();
   if (errno == EPIPE) throw OutputClosed();
   throw errno_error("cannot write " + (file_ ? settings_.path : "to standard output"),
                     errno == ENOSPC ? "free some space, or write elsewhere with -o" : "");

@@ -62,6 +62,7 @@ class Output {
   /// terminal, or the pipe's reader, part of what is traced.
   void hold();
   void flush();
+  bool pending() const { return !buffer_.empty() || spool_; }
 
   /// Writes the report and flushes. With `one_line`, JSON takes a single line, for periodic output.
   /// After a RowStream, this completes its JSON object, or adds the tables below its rows.

@@ -11,7 +11,6 @@
 namespace tsuite {
 namespace {
 
-constexpr std::string_view gutter = "  ";
 constexpr std::size_t narrowest_text = 8;
 
 std::string bold(const std::string& text, bool colour) {
@@ -21,6 +20,7 @@ std::string bold(const std::string& text, bool colour) {
 /// Measures the columns, and takes what is over the width from the widest columns of text.
 void fit(std::vector<Column>& columns, const Table& table, std::size_t rows, std::size_t width) {
   std::size_t total = 0;
+  std::size_t shown = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     Column& column = columns[i];
     if (column.title.empty()) continue;
@@ -30,13 +30,17 @@ void fit(std::vector<Column>& columns, const Table& table, std::size_t rows, std
     column.width = std::max(column.width, display_width(column.title));
     for (std::size_t row = 0; row < rows; ++row) measure(table.rows[row].cells);
     measure(table.totals);
-    total += column.width + gutter.size();
+    total += column.width;
+    ++shown;
   }
+  const std::uint8_t gutter = total + 2 * shown > width + 2 && shown > 6 ? 1 : 2;
+  for (Column& column : columns) column.gutter = gutter;
+  total += gutter * shown;
   const auto slack = [](const Column& column) {
     const bool text = column.align == Column::Align::left && !column.title.empty();
     return text && column.width > std::max(narrowest_text, column.title.size()) ? column.width : 0;
   };
-  for (; total > width + gutter.size(); --total) {
+  for (; total > width + gutter; --total) {
     const auto widest =
         std::max_element(columns.begin(), columns.end(),
                          [&](const Column& a, const Column& b) { return slack(a) < slack(b); });
@@ -93,7 +97,7 @@ std::string table_line(const std::vector<Column>& columns, const std::vector<Cel
     const bool whole = right || (!cut_last && i + 1 == columns.size());
     const std::string text = cells[i].display();
     line += padded(whole ? text : shortened(text, column.width), column.width, right);
-    line += gutter;
+    line.append(column.gutter, ' ');
   }
   line.erase(line.find_last_not_of(' ') + 1);
   return line;

@@ -65,6 +65,7 @@ struct Column {
   Align align = Align::right;
   /// The least width. Streamed rows cannot be measured first, and keep to this.
   std::size_t width = 0;
+  std::uint8_t gutter = 2;  // the spaces after it; a crowded table has fewer
 };
 
 struct Row {

@@ -24,7 +24,7 @@ std::vector<Tid> SchedulerModel::presumed_occupants() const {
     occupants[thread.cpu] = occupants[thread.cpu] == Tid::idle ? thread.tid : Tid::none;
   }
   // Only a trace of every switch makes the lack of one mean anything.
-  const bool sees_switches = has_whole_switches_ || (has_snapshots_ && info_.features.has(Feature::switches));
+  const bool sees_switches = has_whole_switches_ || (has_snapshots_ && info_.features.has(Feature::wakeups));
   for (std::size_t cpu = 0; cpu < cpus_.size(); ++cpu) {
     const CpuState& state = cpus_[cpu];
     // In a PID namespace, a thread that never switched is known to events and to /proc by different ids.

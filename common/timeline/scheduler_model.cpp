@@ -254,6 +254,7 @@ void SchedulerModel::on_exit(Nanos now, const Event& event, const Exit& exit) {
   thread->exiting = true;
   // Per-task events detach before the last switch.
   if (thread->half_switches) on_half_switch(now, event, {.in = false, .state = TaskState::dead});
+  if (info_.marked_window && !info_.features.has(Feature::switches)) end_life(now, *thread);
 }
 
 void SchedulerModel::on_snapshot(const Event& event, const Snapshot& snapshot) {

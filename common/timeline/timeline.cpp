@@ -230,6 +230,8 @@ std::vector<const Thread*> Timeline::threads() const {
   return all;
 }
 
+const Thread* Timeline::find(Tid tid) const { return machine_->threads.find(tid); }
+
 Run Timeline::current_run(Cpu cpu) const { return machine_->model.current_run(cpu, now()); }
 
 std::optional<Wait> Timeline::current_wait(const Thread& thread) const {

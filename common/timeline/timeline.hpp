@@ -52,6 +52,8 @@ class Timeline {
 
   /// Every thread so far, in order of index.
   std::vector<const Thread*> threads() const;
+  /// The latest thread with this id; null if there has been none.
+  const Thread* find(Tid tid) const;
   /// What the CPU has been doing since its last Run was delivered, up to now.
   Run current_run(Cpu cpu) const;
   /// The wait that the thread is in, up to now; nothing if it is running, dead or unknown.

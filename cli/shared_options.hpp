@@ -1,0 +1,29 @@
+// The options that most commands share: where events come from, and where results go.
+#pragma once
+
+#include <vector>
+
+#include "cli/options.hpp"
+#include "common/capture/request.hpp"
+#include "common/render/report.hpp"
+#include "common/timeline/timeline.hpp"
+
+namespace tsuite::cli {
+
+/// -p, -t, --comm, --cgroup, -a, -C, -d, --call-graph, --buffer-size, --self, and a trailing duration.
+void declare_live_options(Options& options);
+/// Those, and -i, --time, --kallsyms and --symfs.
+void declare_source_options(Options& options);
+/// -o, --format and -E. The first format is the default.
+void declare_output_options(Options& options, const std::vector<Format>& formats);
+
+/// The output that those options ask for.
+Output::Settings output_settings(const Arguments& arguments, const std::vector<Format>& formats);
+/// The target, CPUs and window that they name. Cgroups are as the user wrote them.
+Scope read_scope(const Arguments& arguments);
+/// -d, or the trailing number.
+std::optional<Nanos> read_duration(const Arguments& arguments);
+
+std::optional<CallGraph> read_call_graph(const Arguments& arguments);
+
+}  // namespace tsuite::cli

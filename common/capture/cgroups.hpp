@@ -1,0 +1,54 @@
+// The cgroup hierarchy that holds the cpu controller, in v1 or v2.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/event/catalog.hpp"
+#include "common/event/source.hpp"
+
+namespace tsuite {
+
+class CpuCgroups {
+ public:
+  CpuCgroups();
+
+  /// The hierarchy's number; 0 is v2.
+  int hierarchy() const { return hierarchy_; }
+  /// The thread's cgroup; nothing if it has gone.
+  std::optional<std::string> of_thread(LocalTid pid, LocalTid tid) const;
+  /// Turns the target's cgroups into paths inside the hierarchy. A folder of another hierarchy becomes the
+  /// processes that it holds now. Throws if there is no such cgroup.
+  void resolve(Target& target) const;
+
+  /// Has read() cover this cgroup and its ancestors.
+  void watch(std::string_view path);
+  /// The watched cgroups that have a quota, as CgroupStat events stamped with the time of each reading.
+  std::vector<Event> read(Catalog& catalog);
+  /// Whether the last read() found any.
+  bool any_quota() const { return any_quota_; }
+
+ private:
+  struct Watched {
+    Nanos next_check;  // of whether it has a quota
+    std::uint32_t quota_us = 0;
+    std::uint32_t period_us = 0;
+  };
+  std::string folder(std::string_view path) const;
+  void read_quota(const std::string& path, Watched& watched) const;
+
+  int hierarchy_ = 0;
+  std::string mount_point_;
+  std::string mount_root_;
+  std::map<std::string, Watched, std::less<>> watched_;
+  bool any_quota_ = false;
+};
+
+/// A cgroup as a user names it, as a path inside its hierarchy: "/sys/fs/cgroup/cpu/web/" gives "/web".
+/// For filtering a file, where the recording machine's mounts are not known.
+std::string plain_cgroup_path(std::string_view path);
+
+}  // namespace tsuite

@@ -1,0 +1,136 @@
+#include "common/capture/drainer.hpp"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "common/base/error.hpp"
+
+namespace tsuite {
+namespace {
+
+/// When the main thread falls this far behind, stacks are given up.
+constexpr std::size_t shedding_backlog = std::size_t{128} << 20U;
+/// And at this much the rings are left to overflow, where the kernel counts the loss.
+constexpr std::size_t greatest_backlog = std::size_t{512} << 20U;
+/// An event gets its timestamp a little before it can be read.
+constexpr Nanos commit_margin = 2_ms;
+
+Fd make_event_fd() {
+  Fd fd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  if (!fd) throw errno_error("cannot create an eventfd");
+  return fd;
+}
+
+}  // namespace
+
+Drainer::Drainer(PageReader* pages, Sampler* sampler, std::uint64_t trace_buffer_bytes)
+    : pages_(pages),
+      sampler_(sampler),
+      trace_buffer_bytes_(trace_buffer_bytes),
+      ready_(make_event_fd()),
+      prod_(make_event_fd()),
+      interval_((20_ms).count()),
+      thread_([this] { run(); }) {}
+
+Drainer::~Drainer() {
+  finish();
+  thread_.join();
+}
+
+void Drainer::attach(const std::vector<LocalTid>& threads, bool wait) {
+  if (sampler_ == nullptr || threads.empty()) return;
+  std::unique_lock lock(mutex_);
+  to_attach_.insert(to_attach_.end(), threads.begin(), threads.end());
+  attaching_ = true;
+  eventfd_write(prod_.get(), 1);
+  if (wait) changed_.wait(lock, [&] { return !attaching_ || failure_; });
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void Drainer::finish() {
+  finishing_ = true;
+  eventfd_write(prod_.get(), 1);
+}
+
+std::optional<Haul> Drainer::take() {
+  const std::lock_guard lock(mutex_);
+  if (queue_.empty()) {
+    if (failure_) std::rethrow_exception(failure_);
+    eventfd_t count = 0;
+    eventfd_read(ready_.get(), &count);
+    return std::nullopt;
+  }
+  Haul haul = std::move(queue_.front());
+  queue_.pop_front();
+  queued_bytes_ -= haul.bytes;
+  return haul;
+}
+
+void Drainer::run() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  prctl(PR_SET_NAME, "tsuite-drain");
+  // The highest ordinary priority keeps up with a full machine, and unlike real time cannot starve it.
+  setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), -20);
+  try {
+    while (!finishing_) wait(queued_bytes_ > greatest_backlog ? 10_ms : haul(false));
+    haul(true);
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    failure_ = std::current_exception();
+    eventfd_write(ready_.get(), 1);
+    changed_.notify_all();
+  }
+}
+
+Nanos Drainer::haul(bool last) {
+  const Nanos now = monotonic_now();
+  Haul haul{.complete_until = last ? Nanos::max() : now - commit_margin};
+  const std::size_t fullest = pages_ == nullptr ? 0 : pages_->drain(last ? Nanos::max() : now, haul.pages);
+  for (const Pages& pages : haul.pages) haul.bytes += pages.bytes.size();
+  if (sampler_ != nullptr) {
+    haul.bytes += sampler_->drain(haul.records, queued_bytes_ > shedding_backlog);
+    std::unique_lock lock(mutex_);
+    const std::vector<LocalTid> threads = std::exchange(to_attach_, {});
+    lock.unlock();
+    for (const LocalTid thread : threads) sampler_->attach(thread);
+    if (!last) sampler_->maintain(haul.records);
+  }
+  const bool busy = sampler_ != nullptr && sampler_->attaching();
+  {
+    const std::lock_guard lock(mutex_);
+    queued_bytes_ += haul.bytes;
+    queue_.push_back(std::move(haul));
+    attaching_ = attaching_ && (busy || !to_attach_.empty());
+    eventfd_write(ready_.get(), 1);
+  }
+  changed_.notify_all();
+
+  // Come back by the time that the fullest ring, at this rate, is an eighth full again.
+  const double fill = static_cast<double>(fullest) / static_cast<double>(trace_buffer_bytes_);
+  const double safe =
+      static_cast<double>((now - std::exchange(last_haul_, now)).count()) / std::max(8 * fill, 1e-3);
+  pause_ = std::clamp(std::min(Nanos(static_cast<std::int64_t>(safe)), pause_ * 4), 1_ms, Nanos(interval_));
+  return busy ? 0_ns : pause_;
+}
+
+/// The trace buffers are not polled: older kernels call them readable at the first event, and the wakeup is
+/// another.
+void Drainer::wait(Nanos timeout) const {
+  std::vector<pollfd> watched{{prod_.get(), POLLIN, 0}};
+  if (sampler_ != nullptr) {
+    for (const int fd : sampler_->descriptors()) watched.push_back({fd, POLLIN, 0});
+  }
+  poll(watched.data(), watched.size(), static_cast<int>(timeout.count() / 1'000'000));
+  eventfd_t count = 0;
+  if (watched[0].revents != 0) eventfd_read(prod_.get(), &count);
+}
+
+}  // namespace tsuite

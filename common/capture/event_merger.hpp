@@ -1,0 +1,33 @@
+// Holds each CPU's newest events until every CPU has caught up, so that samples can be joined to them.
+#pragma once
+
+#include <vector>
+
+#include "common/event/event.hpp"
+
+namespace tsuite {
+
+class EventMerger {
+ public:
+  /// Append in time order.
+  std::vector<Event>& lane(Cpu cpu);
+  /// An event from outside the rings, in any order. At the same time it goes before those from the rings.
+  void add(const Event& event);
+
+  /// The held event that a sample was taken at, given the sample's own copy of it; null if there is none.
+  Event* find_twin(const Event& sampled);
+  /// The switch on this CPU that a switch record at `time` tells of.
+  const Event* switch_before(Cpu cpu, Nanos time);
+
+  /// Appends the events up to `until` in time order. One that has come too late takes the present time.
+  void release(Nanos until, std::vector<Event>& out);
+  Nanos released_until() const { return released_; }
+
+ private:
+  /// The first holds the events from outside the rings.
+  std::vector<std::vector<Event>> lanes_ = std::vector<std::vector<Event>>(1);
+  bool added_in_order_ = true;
+  Nanos released_;
+};
+
+}  // namespace tsuite

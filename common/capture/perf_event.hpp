@@ -1,0 +1,45 @@
+// perf_event descriptors and their rings.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "common/base/file.hpp"
+#include "common/event/ids.hpp"
+
+namespace tsuite {
+
+/// `tid` is `none` for every thread, and `cpu` is `no_cpu` for every CPU. Not open on failure: see errno,
+/// and perf_obstacle().
+Fd open_perf_event(perf_event_attr attributes, LocalTid tid, Cpu cpu);
+
+/// Makes room for `count` descriptors beyond the usual few, or throws an Error that says how many are needed.
+void reserve_descriptors(std::size_t count);
+
+/// The ring that an event, and those redirected to it, write to.
+class PerfRing {
+ public:
+  /// Maps up to `bytes`, and less where the limit on locked memory demands it. Throws Error.
+  PerfRing(Fd event, std::size_t bytes);
+  ~PerfRing();
+  PerfRing(const PerfRing&) = delete;
+  PerfRing& operator=(const PerfRing&) = delete;
+
+  int fd() const { return event_.get(); }
+  /// Passes on each record that is there now, header included, and frees its room.
+  void drain(const std::function<void(std::span<const std::byte>)>& take);
+
+ private:
+  Fd event_;
+  std::size_t page_size_;
+  std::size_t data_size_;
+  std::byte* mapping_ = nullptr;
+  std::vector<std::byte> unwrapped_;
+};
+
+}  // namespace tsuite

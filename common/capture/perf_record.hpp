@@ -1,0 +1,71 @@
+// The records of a live perf_event ring, parsed.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "common/symbols/symbolizer.hpp"
+
+namespace tsuite {
+
+/// Every event has these, so every record can be placed before its event is known.
+inline constexpr std::uint64_t basic_sample_type =
+    PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+
+struct PerfRecord {
+  struct Sample {
+    std::size_t group = 0;  // the ProbeGroup that took it
+    std::uint64_t period = 0;
+    std::vector<std::uint64_t> callchain;
+    std::vector<std::byte> tracepoint;
+    std::vector<std::uint64_t> registers;
+    std::vector<std::byte> memory;
+
+    /// The tracepoint's common_pid.
+    Tid host_tid() const;
+  };
+  struct Forked {
+    LocalTid parent_pid;
+    LocalTid parent_tid;
+  };
+  struct Exited {};
+  struct Renamed {
+    std::string comm;
+    bool exec = false;
+  };
+  struct Switched {
+    bool out = false;
+    bool runnable = false;
+    LocalTid other_pid = LocalTid::none;  // only in CPU-wide records
+    LocalTid other_tid = LocalTid::none;
+  };
+  struct Dropped {
+    std::uint64_t count = 0;
+  };
+  /// Not the kernel's: a group has begun or ceased to ration a thread's stacks.
+  struct Rationed {
+    std::size_t group = 0;
+    Tid thread = Tid::none;
+    bool hot = false;
+  };
+
+  Nanos time;
+  Cpu cpu = no_cpu;
+  LocalTid pid = LocalTid::none;  // 0 for the idle task, and for a thread outside the namespace
+  LocalTid tid = LocalTid::none;
+  std::variant<Exited, Sample, Mapping, Forked, Renamed, Switched, Dropped, Rationed> body;
+};
+
+/// The id of the event that took a sample; nothing for other records.
+std::optional<std::uint64_t> sample_id(std::span<const std::byte> bytes);
+/// Without `with_memory` the stack's copy, which is most of the sample, is passed over.
+PerfRecord parse_sample(std::span<const std::byte> bytes, const perf_event_attr& layout, bool with_memory);
+/// Nothing for the kinds that the capture has no use for.
+std::optional<PerfRecord> parse_sideband(std::span<const std::byte> bytes);
+
+}  // namespace tsuite

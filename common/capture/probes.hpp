@@ -1,0 +1,55 @@
+// What a request comes to: the tracepoints to enable, and the perf events to open.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <string>
+#include <vector>
+
+#include "common/capture/instance.hpp"
+#include "common/capture/request.hpp"
+
+namespace tsuite {
+
+struct Probe {
+  std::string name;
+  std::uint64_t config = 0;
+  std::string filter;
+};
+
+/// Events that share a layout, a set of threads and a ration.
+struct ProbeSet {
+  enum class Purpose : std::uint8_t { scheduler_stacks, lock_stacks, profile, sideband };
+  Purpose purpose = Purpose::sideband;
+  perf_event_attr attributes{};
+  std::vector<Probe> probes;
+  bool per_task = false;    // on the target's threads, rather than on every CPU
+  bool user_frames = true;  // without them, it is for threads that no other set covers
+
+  bool rationed() const { return purpose == Purpose::scheduler_stacks || purpose == Purpose::lock_stacks; }
+};
+
+struct CapturePlan {
+  /// For the instance; none if there is to be no instance.
+  std::vector<Tracepoint> tracepoints;
+  std::vector<ProbeSet> sets;
+  /// The event that owns each CPU's ring. It is CPU-wide, or else on the tracer's own thread.
+  perf_event_attr ring_owner{};
+  bool cpu_wide = true;
+  /// Switches come from the target's own switch records: all that a user without root may have.
+  bool switch_records = false;
+  bool user_memory = false;  // the stack memory of sleepers may be read
+  Features features;
+  Nanos sample_weight;  // of a profile sample that is not of a clock
+  bool clock_samples = false;
+  std::vector<std::pair<std::string, std::string>> doubts;  // name and message
+  std::uint64_t trace_buffer_bytes = 0;
+  std::uint64_t ring_bytes = 0;
+
+  bool uses_perf() const { return !sets.empty() || ring_owner.context_switch != 0; }
+};
+
+/// Asks the kernel what it has and allows. Throws an Error that names the obstacle.
+CapturePlan plan_capture(const CaptureRequest& request, const Target& target, bool pid_namespace);
+
+}  // namespace tsuite

@@ -1,0 +1,70 @@
+// The live machine's threads: both of their ids, their processes, and which of them are the target.
+#pragma once
+
+#include <utility>
+
+#include "common/base/hash_map.hpp"
+#include "common/event/ids.hpp"
+
+namespace tsuite {
+
+class Roster {
+ public:
+  struct Member {
+    LocalTid pid = LocalTid::none;
+    bool target = false;
+  };
+
+  /// With `two_ids`, tracepoints and /proc number the same thread differently.
+  explicit Roster(bool two_ids) : two_ids_(two_ids) {}
+
+  /// An id by which the timeline knows the thread, whether or not it has been bound.
+  Tid stream_id(LocalTid local) const {
+    if (raw(local) <= 0) return Tid::none;
+    return two_ids_ ? placeholder_tid(local) : Tid{raw(local)};
+  }
+  /// `none` for a thread outside the namespace, or not yet bound.
+  LocalTid local_id(Tid tid) const {
+    if (!two_ids_) return LocalTid{raw(tid)};
+    const auto found = bound_.find(tid);
+    return found == bound_.end() ? LocalTid::none : found->second;
+  }
+  /// False if that was known.
+  bool bind(Tid tid, LocalTid local) { return std::exchange(bound_[tid], local) != local; }
+  bool two_ids() const { return two_ids_; }
+
+  /// Null for a thread that is not known to be alive.
+  const Member* find(LocalTid tid) const {
+    const auto found = members_.find(tid);
+    return found == members_.end() ? nullptr : &found->second;
+  }
+  bool is_target(LocalTid tid) const { return find(tid) != nullptr && find(tid)->target; }
+  /// Whether the process has had a thread in the target.
+  bool holds_target(LocalTid pid) const { return processes_.contains(pid) && processes_.at(pid).target; }
+
+  void add(LocalTid pid, LocalTid tid, bool target) {
+    Process& process = processes_[pid];
+    process.threads += members_.contains(tid) ? 0 : 1;
+    process.target = process.target || target;
+    members_[tid] = {pid, target};
+  }
+  /// True if that was its process's last thread.
+  bool remove(LocalTid pid, LocalTid tid) {
+    if (members_.erase(tid) == 0 || --processes_[pid].threads > 0) return false;
+    processes_.erase(pid);
+    return true;
+  }
+
+ private:
+  struct Process {
+    int threads = 0;
+    bool target = false;
+  };
+
+  bool two_ids_;
+  HashMap<Tid, LocalTid> bound_;
+  HashMap<LocalTid, Member> members_;
+  HashMap<LocalTid, Process> processes_;
+};
+
+}  // namespace tsuite

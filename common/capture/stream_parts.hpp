@@ -1,0 +1,28 @@
+// What the stages of a live capture share on the main thread.
+#pragma once
+
+#include "common/capture/event_merger.hpp"
+#include "common/capture/probes.hpp"
+#include "common/capture/roster.hpp"
+#include "common/formats/tracepoint_decoder.hpp"
+#include "common/symbols/symbolizer.hpp"
+
+namespace tsuite {
+
+struct StreamParts {
+  const CapturePlan& plan;
+  const Target& target;
+  Catalog& catalog;
+  TracepointDecoder decoder;
+  Symbolizer symbolizer;
+  Roster roster;
+  EventMerger merger;
+  /// Threads that have joined the target, and whose events are yet to be opened.
+  std::vector<LocalTid> recruits;
+
+  void doubt(Nanos time, std::string_view name, std::string_view message, std::uint64_t count = 0) {
+    merger.add({.time = time, .payload = Doubt{catalog.intern(name), catalog.intern(message), count}});
+  }
+};
+
+}  // namespace tsuite
