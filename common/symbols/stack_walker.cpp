@@ -44,6 +44,8 @@ StackWalker::Stop StackWalker::follow_rule(const UnwindRule& rule, const Cursor&
     to.return_slot = *caller;
     caller = memory_.word(to.return_slot);
     if (!caller) return unreadable(to.return_slot);
+    // The rule for arm64's lazy binding leaves out the two words that the PLT pushed.
+    if (to.return_slot == *frame + word) to.registers.set(architecture_.stack_pointer, *frame + 2 * word);
   } else if (!from.interrupted) {
     return Walk::End::lost;
   }
@@ -61,7 +63,7 @@ StackWalker::Stop StackWalker::follow_rule(const UnwindRule& rule, const Cursor&
     }
     to.registers.set(saved.number, value);
   }
-  return to.registers.pc == 0 ? Stop(Walk::End::entry) : std::nullopt;
+  return std::nullopt;
 }
 
 StackWalker::Stop StackWalker::follow_frame_pointer(const Cursor& from, Cursor& to) {
