@@ -1,0 +1,193 @@
+#include <algorithm>
+#include <array>
+
+#include "cli/command.hpp"
+#include "cli/session.hpp"
+#include "common/base/error.hpp"
+#include "sched/comparison.hpp"
+#include "sched/latency_render.hpp"
+
+namespace tsuite::cli {
+namespace {
+
+using namespace sched;
+
+constexpr std::int64_t most_outliers = 10'000;
+
+std::vector<Format> formats() { return {Format::table, Format::json, Format::csv}; }
+
+void declare(Options& options) {
+  options.value("by", "KEY", "a row for each thread (default), process, comm, cpu or cgroup");
+  options.flag("per-thread", "the same as --by thread; so is -p with no id after it");
+  options.bare_letter('p', "per-thread");
+  options.value(
+      "sort,s", "KEYS",
+      "delay (default), wakeup, preempt, mean, p50, p99, max, runtime, switches, migrations, name, id");
+  options.flag("blame", "split each delay among the threads, quotas and idle CPUs that caused it");
+  options.value("worst", "N", "explain the N longest delays");
+  options.value("over", "DURATION", "explain the delays longer than this; a bare number is in ms");
+  options.flag("hist", "draw the distribution of delays; with --by, one for each row");
+  options.value("interval", "DURATION", "print a report this often");
+  options.value("baseline", "FILE", "set a recording beside this run, matching rows by name");
+  declare_source_options(options);
+  declare_output_options(options, formats());
+}
+
+SortKey sort_key(const std::string& word) {
+  struct Spelling {
+    std::string_view word;
+    SortKey key;
+  };
+  constexpr std::array<Spelling, 19> spellings = {{
+      {"delay", SortKey::delay},
+      {"total", SortKey::delay},
+      {"wakeup", SortKey::wakeup},
+      {"preempt", SortKey::preempt},
+      {"mean", SortKey::mean},
+      {"avg", SortKey::mean},
+      {"p50", SortKey::p50},
+      {"p99", SortKey::p99},
+      {"max", SortKey::max},
+      {"runtime", SortKey::runtime},
+      {"switches", SortKey::switches},
+      {"switch", SortKey::switches},
+      {"migrations", SortKey::migrations},
+      {"name", SortKey::name},
+      {"comm", SortKey::name},
+      {"id", SortKey::id},
+      {"tid", SortKey::id},
+      {"pid", SortKey::id},
+      {"cpu", SortKey::id},
+  }};
+  for (const Spelling& spelling : spellings) {
+    if (spelling.word == word) return spelling.key;
+  }
+  throw UsageError(
+      "--sort has no key '" + word + "'",
+      "use delay, wakeup, preempt, mean, p50, p99, max, runtime, switches, migrations, name or id");
+}
+
+LatencySettings read_settings(const Arguments& arguments) {
+  LatencySettings settings{.blame = arguments.has("blame")};
+  const auto by = arguments.choice("by", {"thread", "process", "comm", "cpu", "cgroup"});
+  settings.grouping = static_cast<Grouping>(by.value_or(0));
+  if (arguments.has("per-thread") && settings.grouping != Grouping::thread) {
+    throw UsageError("-p with no id asks for a row for each thread, and --by for other rows",
+                     "give one of them");
+  }
+  for (const std::string& word : arguments.list("sort")) settings.order.push_back(sort_key(word));
+  settings.over = arguments.duration("over", 1_ms).value_or(0_ns);
+  const auto worst = arguments.integer("worst", 1, most_outliers);
+  settings.outliers = static_cast<std::size_t>(worst.value_or(arguments.has("over") ? most_outliers : 0));
+  return settings;
+}
+
+Plan plan_for(const Arguments& arguments, const LatencySettings& settings) {
+  Plan plan{
+      .wants = {Feature::switches, Feature::wakeups}, .needs = {Feature::switches}, .whole_machine = true};
+  if (settings.blame || settings.outliers > 0 || settings.grouping == Grouping::cgroup)
+    plan.wants.add(Feature::cgroups);
+  if (settings.grouping == Grouping::cgroup) plan.needs.add(Feature::cgroups);
+  if (const std::optional<Nanos> interval = arguments.duration("interval")) {
+    if (*interval < 1_ms) throw UsageError("--interval is shorter than 1 ms", "try --interval 1s");
+    if (arguments.has("baseline")) throw UsageError("--baseline compares whole runs", "leave out --interval");
+    plan.period = *interval;
+    plan.prints_live = true;
+  }
+  return plan;
+}
+
+LatencyView view_for(const Arguments& arguments, const Output& output) {
+  LatencyView view{
+      .format = output.format(),
+      .row_limit = output.format() == Format::table ? output.style().max_rows : output.row_limit(),
+      .periodic = arguments.has("interval")};
+  if (arguments.has("hist")) {
+    const bool each = arguments.has("by") || arguments.has("per-thread");
+    view.histograms = each ? LatencyView::Histograms::each_row : LatencyView::Histograms::overall;
+  }
+  return view;
+}
+
+/// Prints the analysis's report at the end of each period.
+class PeriodPrinter : public Observer {
+ public:
+  PeriodPrinter(const Timeline& timeline, LatencyAnalysis& analysis, const LatencyView& view, Output& output)
+      : timeline_(timeline), analysis_(analysis), view_(view), output_(output) {}
+
+  void on_window_end(Span /*window*/) override {
+    const LatencyReport report = analysis_.result();
+    analysis_.clear();
+    output_.write_report(render_latency(report, view_), timeline_.summary(), true);
+    if (!report.warnings.empty()) warnings = report.warnings;
+  }
+
+  std::vector<Warning> warnings;
+
+ private:
+  const Timeline& timeline_;
+  LatencyAnalysis& analysis_;
+  LatencyView view_;
+  Output& output_;
+};
+
+/// Its warnings include those of its trace.
+LatencyReport read_baseline(const Arguments& arguments, Plan plan, const LatencySettings& settings) {
+  plan.input = arguments.text("baseline").value_or("");
+  if (plan.input.empty()) throw UsageError("--baseline names no file");
+  Session session(arguments, plan, nullptr);
+  LatencyAnalysis analysis(session.timeline(), {.grouping = settings.grouping, .order = settings.order});
+  session.play({&analysis});
+  LatencyReport report = analysis.result();
+  const TraceSummary trace = session.timeline().summary();
+  report.warnings.insert(report.warnings.end(), trace.warnings.begin(), trace.warnings.end());
+  for (Warning& warning : report.warnings) {
+    warning = {"baseline_" + warning.name, 0, "in the baseline: " + warning.text()};
+  }
+  return report;
+}
+
+int run(const Arguments& arguments) {
+  const LatencySettings settings = read_settings(arguments);
+  const Plan plan = plan_for(arguments, settings);
+  if (arguments.has("baseline") && arguments.text("baseline") == arguments.text("output")) {
+    throw UsageError("-o names the baseline, which the report would destroy", "choose another path for -o");
+  }
+  Output output(output_settings(arguments, formats()));
+  const LatencyView view = view_for(arguments, output);
+  std::optional<LatencyReport> baseline;
+  if (arguments.has("baseline")) baseline = read_baseline(arguments, plan, settings);
+
+  Session session(arguments, plan, &output);
+  LatencyAnalysis analysis(session.timeline(), settings);
+  if (view.periodic) {
+    PeriodPrinter printer(session.timeline(), analysis, view, output);
+    session.play({&analysis, &printer});
+    return session.finish(printer.warnings);
+  }
+  session.play({&analysis});
+  LatencyReport report = analysis.result();
+  if (!baseline) return session.finish(render_latency(report, view));
+  report.warnings.insert(report.warnings.end(), baseline->warnings.begin(), baseline->warnings.end());
+  return session.finish(render_comparison(compare(*baseline, report), report, view));
+}
+
+const Registration registration({
+    .name = "sched latency",
+    .summary = "how long threads waited for a CPU, and whose fault it was",
+    .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
+    .description =
+        "A delay is time spent runnable but not running: from a wakeup or a preemption until the thread\n"
+        "has a CPU. MEAN, P50, P99 and MAX describe single delays, and MAX AT is when the longest began,\n"
+        "in the seconds that --time takes. A '>' marks a delay that went on beyond the trace.",
+    .examples = "tsuite sched latency -d 5  # the whole machine, for five seconds\n"
+                "tsuite sched latency --blame --comm redis-server -d 10  # who is in its way\n"
+                "tsuite sched latency --worst 5 -p 1234 -d 10  # the story of its longest delays\n"
+                "tsuite sched latency --by cgroup --interval 1s\n"
+                "tsuite sched latency -i after.data --baseline before.data",
+    .declare = declare,
+    .run = run,
+});
+
+}  // namespace
+}  // namespace tsuite::cli
