@@ -1,0 +1,58 @@
+#include "cli/record/feed.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "common/render/text.hpp"
+
+namespace tsuite::cli {
+namespace {
+
+std::atomic<bool> requested = false;
+
+void catch_requests() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { requested = true; };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGUSR2, &action, nullptr);
+}
+
+}  // namespace
+
+Feed::Feed(const Arguments& arguments, const RecordSettings& settings, bool to_stream)
+    : feeds_timeline_(settings.over.has_value()), sampling_(settings.plan.sampling) {
+  catch_requests();
+  if (to_stream) standard_output_.emplace(Output::Settings{});
+  session_.emplace(arguments, settings.plan, standard_output_ ? &*standard_output_ : nullptr);
+}
+
+std::span<const Event> Feed::next() {
+  const std::span<const Event> events = session_->next();
+  Timeline& timeline = session_->timeline();
+  info_ = session_->info();
+  if (const Target& named = timeline.scope().target; !session_->live() && !named.everything()) {
+    info_.target = named;
+    info_.target_is_command = info_.target_is_command && named.pids == session_->info().target.pids;
+  }
+  if (!timeline.scope().cpus.empty()) info_.shown_cpus = timeline.scope().cpus;
+  if (feeds_timeline_) timeline.feed(events);
+  for (const Event& event : events) {
+    if (const auto* sample = event.as<CpuSample>()) counter_ = sample->counter;
+  }
+  return events;
+}
+
+bool Feed::take_request() { return requested.exchange(false); }
+
+std::string Feed::describe(const std::string& name, const recording::Contents& contents, std::uint64_t size) {
+  std::string text = fmt::format("wrote {}: {}, {} events, {}", name,
+                                 format_duration(contents.window.value_or(Span{}).length()), contents.events,
+                                 format_bytes(size));
+  if (!session_->live() || !info_.features.has(Feature::cpu_samples)) return text;
+  if (counter_ == NameId::none) return text + "; no CPU sample was taken";
+  return text + fmt::format("; sampled {} at {} Hz", session_->catalog().name(counter_), sampling_.frequency);
+}
+
+}  // namespace tsuite::cli

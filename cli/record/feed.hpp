@@ -1,0 +1,37 @@
+// The events of a session, on their way into a recording.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/record/settings.hpp"
+#include "common/formats/recording/writer.hpp"
+
+namespace tsuite::cli {
+
+class Feed {
+ public:
+  /// A live trace starts here. `to_stream` keeps a traced command's output out of the recording.
+  Feed(const Arguments& arguments, const RecordSettings& settings, bool to_stream);
+
+  Session& session() { return *session_; }
+  /// The source's, with the target that the options name. Brought up to date by next().
+  const TraceInfo& info() const { return info_; }
+  /// The next events; none at the end.
+  std::span<const Event> next();
+  /// Whether SIGUSR2 has come since the last call.
+  static bool take_request();
+
+  /// "wrote tsuite.data: 1.00 s, 5210 events, 18.2 KiB", with the counter behind any samples.
+  std::string describe(const std::string& name, const recording::Contents& contents, std::uint64_t size);
+
+ private:
+  std::optional<Output> standard_output_;
+  std::optional<Session> session_;
+  TraceInfo info_;
+  bool feeds_timeline_;
+  Sampling sampling_;
+  NameId counter_ = NameId::none;
+};
+
+}  // namespace tsuite::cli

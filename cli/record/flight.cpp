@@ -1,0 +1,101 @@
+#include "cli/record/flight.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cli/record/stall_watch.hpp"
+#include "common/formats/recording/flight_recorder.hpp"
+#include "common/render/text.hpp"
+
+namespace tsuite::cli {
+namespace {
+
+constexpr std::uint64_t default_memory = std::uint64_t{256} << 20U;
+
+class Flight {
+ public:
+  Flight(Feed& feed, recording::Destination& destination, const RecordSettings& settings)
+      : feed_(feed),
+        destination_(destination),
+        settings_(settings),
+        recorder_(feed.info(), feed.session().catalog(), *settings.last,
+                  settings.max_size.value_or(default_memory)),
+        watch_(feed.session().timeline(), settings.over.value_or(0_ns), *settings.last / 2) {
+    if (settings.over) feed.session().timeline().add(watch_);
+  }
+
+  void run() {
+    if (feed_.session().live()) {
+      inform(fmt::format("keeping the last {}; save it with: kill -USR2 {}", format_duration(*settings_.last),
+                         getpid()));
+    }
+    for (auto events = feed_.next(); !events.empty(); events = feed_.next()) {
+      recorder_.add(events);
+      if (Feed::take_request()) save_and_go_on();
+      if (stall_waits() && events.back().time >= quiet_until_) save_stall(events.back().time);
+    }
+    if (settings_.over) feed_.session().timeline().finish();
+    const bool ends_in_stall = stall_waits();
+    if (ends_in_stall) inform(watch_.take_stall());
+    // The calm after a stall must not take the stall's place.
+    save(stalls_ > 0 && saves_ > 0 && !ends_in_stall);
+  }
+
+ private:
+  bool stall_waits() const { return watch_.has_stall() && stalls_ < settings_.max_stalls; }
+
+  void save_stall(Nanos now) {
+    inform(watch_.take_stall());
+    save_and_go_on();
+    // Stalls come in bursts. One that comes sooner is saved later, and is still inside the window then.
+    quiet_until_ = now + *settings_.last / 2;
+    if (++stalls_ == settings_.max_stalls) inform("no more stalls will be saved; --max-stalls allows more");
+  }
+
+  /// What is in memory is worth keeping, as the disk may have room next time.
+  void save_and_go_on() {
+    try {
+      save(false);
+    } catch (const Error& error) {
+      destination_.abandon();
+      inform(fmt::format("warning: {}; the flight recorder goes on", error.what()));
+    }
+  }
+
+  /// The newest takes the name, and the one before moves to the next number; or, `beside`, the reverse.
+  void save(bool beside) {
+    std::uint64_t size = 0;
+    destination_.begin();
+    const recording::Contents contents = recorder_.save([&](std::string_view bytes) {
+      destination_.write(bytes);
+      size += bytes.size();
+    });
+    const std::string suffix = saves_ == 0 ? ".old" : fmt::format(".{}", saves_);
+    const std::string& name = destination_.name();
+    if (beside) {
+      destination_.publish_beside(suffix);
+      inform(feed_.describe(name + suffix, contents, size));
+    } else {
+      if (destination_.publish(suffix)) inform(fmt::format("the earlier {0} is now {0}{1}", name, suffix));
+      inform(feed_.describe(name, contents, size));
+    }
+    ++saves_;
+  }
+
+  Feed& feed_;
+  recording::Destination& destination_;
+  const RecordSettings& settings_;
+  recording::FlightRecorder recorder_;
+  StallWatch watch_;
+  Nanos quiet_until_;
+  std::int64_t stalls_ = 0;
+  std::int64_t saves_ = 0;
+};
+
+}  // namespace
+
+void record_flight(Feed& feed, recording::Destination& destination, const RecordSettings& settings) {
+  Flight(feed, destination, settings).run();
+}
+
+}  // namespace tsuite::cli

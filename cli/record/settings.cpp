@@ -1,0 +1,101 @@
+#include "cli/record/settings.hpp"
+
+#include <algorithm>
+
+#include "common/base/error.hpp"
+#include "common/capture/counters.hpp"
+
+namespace tsuite::cli {
+namespace {
+
+constexpr std::uint64_t least_max_size = 4096;
+
+Features wanted_features(const Subjects& subjects, bool stacks_asked_for) {
+  Features wants{Feature::cgroups};
+  const auto add_if = [&](bool wanted, const Features& features) {
+    wants.bits |= wanted ? features.bits : 0;
+  };
+  const bool waits = subjects.sched || subjects.offcpu || subjects.lock || subjects.block;
+  add_if(waits, {Feature::switches, Feature::wakeups});
+  add_if(waits && stacks_asked_for, {Feature::switch_stacks});
+  add_if(subjects.offcpu || subjects.lock, {Feature::switch_stacks, Feature::waker_stacks, Feature::calls});
+  add_if(subjects.offcpu, {Feature::bystander_stacks});
+  add_if(subjects.lock, {Feature::kernel_locks, Feature::lock_releases});
+  add_if(subjects.block, {Feature::block_io});
+  add_if(subjects.cpu, {Feature::cpu_samples});
+  return wants;
+}
+
+Sampling sampling(const Arguments& arguments, const Subjects& subjects) {
+  if (!subjects.cpu && (arguments.has("freq") || arguments.has("event"))) {
+    throw UsageError("-F and -e are for CPU samples, which were not asked for", "add --cpu");
+  }
+  Sampling chosen;
+  // A command may well be over in a second, which at the usual rate is a hundred samples.
+  if (!arguments.command.empty() && !arguments.has("all")) chosen.frequency = 999;
+  if (const auto asked = arguments.integer("freq", 1, 100'000))
+    chosen.frequency = static_cast<std::uint32_t>(*asked);
+  if (const auto name = arguments.text("event")) chosen.counter = find_counter(*name).name;
+  return chosen;
+}
+
+void check(const RecordSettings& settings, const Arguments& arguments) {
+  if (settings.path.empty()) throw UsageError("-o needs the name of a file");
+  if (settings.max_size && *settings.max_size < least_max_size) {
+    throw UsageError("--max-size must be at least 4K", "sizes are such as 64K, 100M or 2G");
+  }
+  if (settings.last && *settings.last <= 0_ns) throw UsageError("--last must be longer than 0");
+  if (settings.over && !settings.last) {
+    throw UsageError("--over is for the flight recorder",
+                     "add --last 30s, for the time to keep before a stall");
+  }
+  if (settings.over && !settings.plan.wants.has(Feature::wakeups)) {
+    throw UsageError("--over needs the scheduler's events", "use tsuite record --cpu --sched");
+  }
+  if (arguments.has("max-stalls") && !settings.over) throw UsageError("--max-stalls needs --over");
+}
+
+}  // namespace
+
+void declare_record_options(Options& options, bool with_sampling) {
+  options.group("The recording");
+  options.value("output,o", "FILE", "write it here, or to standard output for - (default: tsuite.data)");
+  options.value("max-size", "SIZE", "stop when the file reaches this size, such as 100M");
+  options.value("input,i", "FILE", "convert this trace, of any readable format, instead of tracing");
+  options.value("kallsyms", "FILE", "with -i: the kernel symbols of the machine that was traced");
+  options.value("symfs", "DIR", "with -i: a folder that holds that machine's binaries");
+  if (with_sampling) {
+    options.group("CPU samples");
+    options.value("freq,F", "HZ", "samples a second (default: 99, or 999 for a command)");
+    options.value("event,e", "COUNTER", "what to sample (default: cycles, or else cpu-clock)");
+  }
+  options.group("Flight recorder");
+  options.value("last", "DURATION",
+                "keep only this much, in --max-size (256M) of memory, until SIGUSR2 or exit");
+  options.value("over", "DURATION",
+                "also save it when a thread waits longer than this for a CPU, such as 20ms");
+  options.value("max-stalls", "N", "save it for at most this many stalls (default: 10)");
+  options.clash('g', "stacks are chosen with --call-graph fp or --call-graph dwarf");
+  options.clash('z', "recordings are always compressed");
+  options.clash('m', "buffers are sized with --buffer-size");
+  declare_live_options(options);
+}
+
+RecordSettings record_settings(const Arguments& arguments, const Subjects& subjects) {
+  RecordSettings settings{.path = arguments.text("output").value_or("tsuite.data"),
+                          .max_size = arguments.size("max-size"),
+                          .last = arguments.duration("last"),
+                          .over = arguments.duration("over", 1_ms),
+                          .max_stalls = arguments.integer("max-stalls", 1, 1'000'000).value_or(10)};
+  Plan& plan = settings.plan;
+  plan.wants = wanted_features(subjects, arguments.text("call-graph").value_or("none") != "none");
+  plan.whole_machine = !subjects.offcpu && !subjects.lock && !subjects.cpu;
+  plan.always_live = true;
+  plan.sampling = sampling(arguments, subjects);
+  // Periods free the memory of dead threads, and bring word of a delay that does not end.
+  if (settings.over && settings.last) plan.period = std::clamp(*settings.last / 4, 10_ms, 1_s);
+  check(settings, arguments);
+  return settings;
+}
+
+}  // namespace tsuite::cli

@@ -1,0 +1,34 @@
+// The options that the record commands share.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "cli/session.hpp"
+
+namespace tsuite::cli {
+
+/// What a recording is for: each is a group of reports.
+struct Subjects {
+  bool sched = false;
+  bool offcpu = false;
+  bool lock = false;
+  bool block = false;
+  bool cpu = false;
+};
+
+struct RecordSettings {
+  Plan plan;
+  std::string path;
+  std::optional<std::uint64_t> max_size;
+  std::optional<Nanos> last;  // set for a flight recorder
+  std::optional<Nanos> over;
+  std::int64_t max_stalls = 0;
+};
+
+/// -F and -e are declared only `with_sampling`.
+void declare_record_options(Options& options, bool with_sampling);
+RecordSettings record_settings(const Arguments& arguments, const Subjects& subjects);
+
+}  // namespace tsuite::cli
