@@ -11,7 +11,7 @@ void declare_all(Options& options) {
   options.group("What to record (default: all of these)");
   options.flag("sched", "switches and wakeups, without stacks: for the sched reports");
   options.flag("offcpu", "switches, with the stacks of waits and wakers: for offcpu and why");
-  options.flag("lock", "contended kernel locks and futex waits, with stacks: for the lock reports");
+  options.flag("lock", "waits for kernel and user locks, with stacks: for the lock reports");
   options.flag("block", "block requests: for block latency");
   options.flag("cpu", "CPU samples: for cpu report");
   declare_record_options(options, true);
@@ -32,11 +32,9 @@ const Registration all({
     .summary = "Record a trace that every report can read, here or on another machine",
     .usage = usage,
     .description =
-        "Writes all that the reports need to tsuite.data, which they read when given no other source. The "
-        "file\n"
-        "holds its own names and symbols, and no copy of any process's memory. An existing one is kept as "
-        ".old.\n"
-        "With --last it is a flight recorder, which keeps only the recent past and saves it when asked.",
+        "Writes all that the reports need to tsuite.data, which they read when given no other source.\n"
+        "The file holds its own names and symbols, and no copy of any process's memory. An existing one\n"
+        "is kept as .old. With --last it keeps only the recent past, and saves that when asked.",
     .examples = "tsuite record -- make -j8  # then: tsuite why, tsuite offcpu, tsuite lock report\n"
                 "tsuite record -p 1234 -d 30 -o db.data\n"
                 "tsuite record --sched --block -a --max-size 100M\n"

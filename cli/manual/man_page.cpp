@@ -8,7 +8,7 @@
 namespace tsuite::cli {
 namespace {
 
-constexpr std::string_view opening = R"(.TH TSUITE 1 "" "tsuite" "User Commands"
+constexpr std::string_view opening = R"(.TH TSUITE 1 2026-12-25 "tsuite" "User Commands"
 .nh
 .ad l
 .SH NAME

@@ -60,7 +60,7 @@ void check(const RecordSettings& settings, const Arguments& arguments) {
 void declare_record_options(Options& options, bool with_sampling) {
   options.group("The recording");
   options.value("output,o", "FILE", "write it here, or to standard output for - (default: tsuite.data)");
-  options.value("max-size", "SIZE", "stop when the file reaches this size, such as 100M");
+  options.value("max-size", "SIZE", "stop at this size; with --last, the memory to use (default: 256M)");
   options.value("input,i", "FILE", "convert this trace, of any readable format, instead of tracing");
   options.value("kallsyms", "FILE", "with -i: the kernel symbols of the machine that was traced");
   options.value("symfs", "DIR", "with -i: a folder that holds that machine's binaries");
@@ -70,10 +70,8 @@ void declare_record_options(Options& options, bool with_sampling) {
     options.value("event,e", "COUNTER", "what to sample (default: cycles, or else cpu-clock)");
   }
   options.group("Flight recorder");
-  options.value("last", "DURATION",
-                "keep only this much, in --max-size (256M) of memory, until SIGUSR2 or exit");
-  options.value("over", "DURATION",
-                "also save it when a thread waits longer than this for a CPU, such as 20ms");
+  options.value("last", "DURATION", "keep only this much, in memory; save it on SIGUSR2 and at exit");
+  options.value("over", "DURATION", "also save it when a thread waits this long for a CPU, such as 20ms");
   options.value("max-stalls", "N", "save it for at most this many stalls (default: 10)");
   options.clash('g', "stacks are chosen with --call-graph fp or --call-graph dwarf");
   options.clash('z', "recordings are always compressed");
