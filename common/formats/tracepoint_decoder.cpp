@@ -19,11 +19,11 @@ class CommCache {
   static constexpr std::size_t comm_size = 16;
 
   NameId intern(const std::byte* comm, Catalog& catalog) {
-    std::uint64_t words[2];
-    std::memcpy(words, comm, sizeof words);
-    Entry& entry = entries_[mix(words[0] + words[1] * 31) % entries_.size()];
-    if (entry.low != words[0] || entry.high != words[1] || entry.name == NameId::none) [[unlikely]] {
-      entry = {words[0], words[1], catalog.intern(c_string({comm, comm_size}))};
+    const auto low = ByteOrder().load<std::uint64_t>(comm);
+    const auto high = ByteOrder().load<std::uint64_t>(comm + 8);
+    Entry& entry = entries_[(low + high) * 0x9e3779b97f4a7c15ULL >> (64 - index_bits)];
+    if (entry.low != low || entry.high != high || entry.name == NameId::none) [[unlikely]] {
+      entry = {low, high, catalog.intern(c_string({comm, comm_size}))};
     }
     return entry.name;
   }
@@ -34,7 +34,8 @@ class CommCache {
     std::uint64_t high = 0;
     NameId name = NameId::none;
   };
-  std::array<Entry, 4096> entries_;
+  static constexpr unsigned index_bits = 12;
+  std::array<Entry, 1U << index_bits> entries_;
 };
 
 /// One format, with the fields that its kind reads looked up.
@@ -138,17 +139,17 @@ struct Fields {
   CommCache& comms;
   bool valid = true;
 
-  std::uint64_t u64(Field field) const { return field.number(record, order); }
-  std::uint32_t u32(Field field) const { return static_cast<std::uint32_t>(u64(field)); }
-  std::int32_t i32(Field field) const { return static_cast<std::int32_t>(u64(field)); }
-  Cpu cpu(Field field) const { return field ? to_cpu(u64(field)) : no_cpu; }
-  Priority priority(Field field) const { return field ? to_priority(i32(field)) : no_priority; }
-  Tid tid(Field field) {
+  std::uint64_t u64(const Field& field) const { return field.number(record, order); }
+  std::uint32_t u32(const Field& field) const { return static_cast<std::uint32_t>(u64(field)); }
+  std::int32_t i32(const Field& field) const { return static_cast<std::int32_t>(u64(field)); }
+  Cpu cpu(const Field& field) const { return field ? to_cpu(u64(field)) : no_cpu; }
+  Priority priority(const Field& field) const { return field ? to_priority(i32(field)) : no_priority; }
+  Tid tid(const Field& field) {
     const std::int32_t number = i32(field);
     if (!is_tid(number)) valid = false;
     return Tid{number};
   }
-  NameId name(Field field) const {
+  [[gnu::always_inline]] NameId name(const Field& field) const {
     if (field.size == CommCache::comm_size && field.storage == Field::Storage::in_place) {
       return comms.intern(record.data() + field.offset, catalog);
     }
@@ -166,8 +167,8 @@ struct TracepointDecoder::State {
   TaskStates states;
   CommCache comms;
 
-  void decode_switch(const Layout& layout, Fields& fields, Event& event);
-  void decode_rare(const Layout& layout, Fields& fields, Event& event) const;
+  [[gnu::always_inline]] void decode_switch(const Layout& layout, Fields& fields, Event& event);
+  [[gnu::noinline]] bool decode_rare(const Layout& layout, Fields fields, Event& event) const;
 };
 
 TracepointDecoder::TracepointDecoder(const Machine& machine, Catalog& catalog)
@@ -225,7 +226,7 @@ bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) 
   } else if (kind == Kind::other) {
     event.payload.emplace<Other>(Other{layout.full_name});
   } else {
-    state.decode_rare(layout, fields, event);
+    return state.decode_rare(layout, {record, order, state.catalog, state.comms, fields.valid}, event);
   }
   return fields.valid;
 }
@@ -241,7 +242,7 @@ inline void TracepointDecoder::State::decode_switch(const Layout& layout, Fields
                                        fields.priority(layout.next_priority), left});
 }
 
-void TracepointDecoder::State::decode_rare(const Layout& layout, Fields& fields, Event& event) const {
+bool TracepointDecoder::State::decode_rare(const Layout& layout, Fields fields, Event& event) const {
   switch (layout.tracepoint.kind) {
     case Kind::migrate:
       event.payload =
@@ -282,6 +283,7 @@ void TracepointDecoder::State::decode_rare(const Layout& layout, Fields& fields,
       break;
     default: break;
   }
+  return fields.valid;
 }
 
 }  // namespace tsuite

@@ -45,11 +45,13 @@ class Reader final : public FileSource {
   bool fill() override;
   void finish() override;
 
-  void on_sample(const Record& record, std::uint64_t time);
-  void on_tracepoint(const Record& record, const SampleParts& parts);
-  void complete(const Record& record, const SampleParts& parts);
+  // Those that the loop calls take their record by value, so that its own can stay in registers.
+  [[gnu::always_inline]] void on_plain_tracepoint(Record record, std::uint64_t time);
+  [[gnu::always_inline]] const Event* decode(ByteSpan payload, Cpu cpu, std::uint64_t time);
+  [[gnu::noinline]] void on_sample(Record record, std::uint64_t time);
+  [[gnu::noinline]] void complete(Record record, const SampleParts& parts);
   void on_bare_sample(const Record& record, const SampleParts& parts);
-  void on_other_record(const Record& record, std::uint64_t time);
+  [[gnu::noinline]] void on_other_record(Record record, std::uint64_t time);
   void on_task(const Record& record);
   void on_lost(const Record& record, std::uint64_t placed);
   StackId stack_of(const Record& record, const SampleParts& parts) {
@@ -122,57 +124,70 @@ void Reader::survey_records() {
 }
 
 bool Reader::fill() {
-  Record record;
-  std::uint64_t time = 0;
+  const bool plain = !task_switch_records_ && !options_.describe_other;
   while (!batch_.full()) {
+    Record record;
+    std::uint64_t time = 0;
     if (!queue_.next(record, time)) return false;
-    if (record.type == RecordType::sample) [[likely]] {
-      on_sample(record, time);
-    } else {
+    if (!is_time(time)) [[unlikely]] {
+      ++damaged_records_;
+    } else if (record.type != RecordType::sample) [[unlikely]] {
       on_other_record(record, time);
+    } else if (plain && record.attribute->plain_tracepoint) [[likely]] {
+      on_plain_tracepoint(record, time);
+    } else {
+      on_sample(record, time);
     }
   }
   return true;
 }
 
-inline void Reader::on_sample(const Record& record, std::uint64_t time) {
-  SampleParts parts;
-  if (!parts.read(record) || !is_time(time)) {
-    ++damaged_records_;
-    return;
-  }
-  advance(time);
-  see_cpu(record.cpu());
-  if (!parts.payload.empty() && record.attribute->is_tracepoint()) {
-    on_tracepoint(record, parts);
-  } else {
-    on_bare_sample(record, parts);
+/// Nearly every record of `perf sched record` ends here.
+inline void Reader::on_plain_tracepoint(Record record, std::uint64_t time) {
+  const Cpu cpu = record.cpu();
+  const LocalTid pid = record.pid();
+  const LocalTid tid = record.tid();
+  ByteCursor rest(record.bytes.subspan(record.attribute->sample.size), record.order);
+  const Event* event = decode(rest.take(rest.u32()), cpu, time);
+  if (event == nullptr) return;
+  const bool common =
+      event->as<Switch>() != nullptr || event->as<Wakeup>() != nullptr || event->as<Other>() != nullptr;
+  if (!common || (raw(tid) > 0 && !threads_.knows(pid, tid, event->tid))) [[unlikely]] {
+    complete(record, {});
   }
 }
 
-inline void Reader::on_tracepoint(const Record& record, const SampleParts& parts) {
-  Event& event = batch_.add(record.cpu(), Tid::none);
-  if (!decoder_->decode(parts.payload, event)) {
-    batch_.take_back();
+/// Adds the payload's event to the batch.
+inline const Event* Reader::decode(ByteSpan payload, Cpu cpu, std::uint64_t time) {
+  advance(time);
+  see_cpu(cpu);
+  Event& event = batch_.add(cpu, Tid::none);
+  if (decoder_->decode(payload, event)) return &event;
+  batch_.take_back();
+  ++damaged_records_;
+  return nullptr;
+}
+
+void Reader::on_sample(Record record, std::uint64_t time) {
+  SampleParts parts;
+  if (!parts.read(record)) {
     ++damaged_records_;
-    return;
-  }
-  const bool common =
-      event.as<Switch>() != nullptr || event.as<Wakeup>() != nullptr || event.as<Other>() != nullptr;
-  const bool known = raw(record.tid()) <= 0 || threads_.knows(record.pid(), record.tid(), event.tid);
-  if (!common || !known || task_switch_records_ || options_.describe_other) {
+  } else if (!record.attribute->has_payload()) {
+    advance(time);
+    see_cpu(record.cpu());
+    on_bare_sample(record, parts);
+  } else if (decode(parts.payload, record.cpu(), time) != nullptr) {
     complete(record, parts);
-  } else if (!parts.callchain.empty() || !parts.stack.empty()) {
-    event.stack = stack_of(record, parts);
   }
 }
 
 /// What only some tracepoint events need. The event is the last of the batch.
-void Reader::complete(const Record& record, const SampleParts& parts) {
+void Reader::complete(Record record, const SampleParts& parts) {
   Event event = batch_.last();
   batch_.take_back();
   if (is_traced(event)) {
-    threads_.see(record.pid(), record.tid(), event.tid);
+    if (!threads_.knows(record.pid(), record.tid(), event.tid))
+      threads_.see(record.pid(), record.tid(), event.tid);
     if (!parts.callchain.empty() || !parts.stack.empty()) event.stack = stack_of(record, parts);
   }
   if (const auto* leaving = event.as<Switch>(); leaving != nullptr && task_switch_records_) {
@@ -218,8 +233,7 @@ void Reader::on_bare_sample(const Record& record, const SampleParts& parts) {
   event.payload = sample;
 }
 
-void Reader::on_other_record(const Record& record, std::uint64_t time) {
-  if (!is_time(time)) return;
+void Reader::on_other_record(Record record, std::uint64_t time) {
   batch_.advance(time);
   see_cpu(record.cpu());
   switch (record.type) {

@@ -115,6 +115,8 @@ Attribute::Attribute(ByteSpan bytes, ByteOrder order) {
   switch_records = flag(26);
   place_sample(*this);
   if (flag(18)) trailer = place_trailer(sample_type);
+  constexpr std::uint64_t extras = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER;
+  plain_tracepoint = has_payload() && (sample_type & extras) == 0;
   name = usual_name(type, config);
 }
 

@@ -77,6 +77,7 @@ struct Attribute {
   bool switch_records = false;
   Places sample;
   Places trailer;
+  bool plain_tracepoint = false;  // After the fixed places, its samples have just the payload.
   std::uint8_t ip_place = 0;
   std::uint8_t period_place = 0;
   std::string name;  // "cycles", "sched:sched_switch"

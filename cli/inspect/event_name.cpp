@@ -1,0 +1,20 @@
+#include "cli/inspect/event_name.hpp"
+
+#include "common/formats/tracepoints.hpp"
+
+namespace tsuite::cli {
+
+std::string event_name(const Event& event, const Catalog& catalog) {
+  if (const HalfSwitch* change = event.as<HalfSwitch>())
+    return is_final(change->state) ? "PERF_RECORD_EXIT" : "PERF_RECORD_SWITCH";
+  if (const CpuSample* sample = event.as<CpuSample>()) return std::string(catalog.name(sample->counter));
+  if (const Other* other = event.as<Other>()) {
+    // ftrace's text leaves the system out.
+    const std::string name(catalog.name(other->name));
+    return name.find(':') == std::string::npos ? "ftrace:" + name : name;
+  }
+  const Tracepoint& tracepoint = tracepoint_of(event.payload);
+  return std::string(tracepoint.system) + ":" + std::string(tracepoint.name);
+}
+
+}  // namespace tsuite::cli
