@@ -14,7 +14,7 @@ constexpr std::size_t spare_binaries = 512;
 std::size_t most_open_files() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
-  return std::clamp<std::size_t>(limit.rlim_cur / 8, 1, 512);
+  return std::clamp<std::size_t>(limit.rlim_cur / 8, 1, 256);
 }
 
 bool is_anonymous(std::string_view path) {

@@ -136,11 +136,10 @@ LoadLayout ElfFile::layout() const {
 }
 
 bool ElfFile::unwind_tables_are_bounded() const {
-  if (sections_.empty()) {
-    // Without section headers libdw reads from the table to the end of the file.
+  if (section_bytes(".eh_frame").empty()) {
+    // Then libdw goes by the program headers, and reads the whole file.
     struct stat status {};
-    return elf_nextscn(elf_, nullptr) == nullptr && fstat(fd_.get(), &status) == 0 &&
-           static_cast<std::uint64_t>(status.st_size) <= largest_section;
+    return fstat(fd_.get(), &status) == 0 && static_cast<std::uint64_t>(status.st_size) <= largest_section;
   }
   return std::all_of(sections_.begin(), sections_.end(), [](const auto& section) {
     return !section.first.starts_with(".eh_frame") || header_of(section.second).sh_size <= largest_section;
