@@ -11,6 +11,7 @@
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
+#include "common/capture/access.hpp"
 
 namespace tsuite {
 namespace {
@@ -83,23 +84,18 @@ Counter find_tracepoint(std::string_view name) {
     throw UsageError(fmt::format("'{}' has a modifier, and counters take none", name),
                      "name the counter alone; `cpu report` has --user and --kernel");
   }
-  for (const std::string root : {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"}) {
-    const bool plain = name.find_first_of("/.") == std::string_view::npos;
-    const auto text =
-        read_file(fmt::format("{}/events/{}/{}/id", root, name.substr(0, colon), name.substr(colon + 1)));
-    if (!text && errno == EACCES) {
-      throw errno_error(fmt::format("cannot look up the tracepoint {} in {}", name, root), "run as root");
-    }
-    if (const auto id = parse_integer<std::uint64_t>(trim(text.value_or(""))); id && plain) {
-      return {std::string(name), PERF_TYPE_TRACEPOINT, *id};
-    }
-    if (path_exists(root + "/events")) {
-      throw UsageError(fmt::format("this kernel has no tracepoint {}", name),
-                       fmt::format("{}/available_events lists those that it has", root));
-    }
+  const std::string& root = tracefs_directory();
+  const auto text =
+      read_file(fmt::format("{}/events/{}/{}/id", root, name.substr(0, colon), name.substr(colon + 1)));
+  if (!text && errno == EACCES) {
+    throw errno_error(fmt::format("cannot look up the tracepoint {} in {}", name, root), "run it with sudo");
   }
-  throw Error(fmt::format("cannot look up the tracepoint {}: tracefs is not mounted", name),
-              "mount -t tracefs nodev /sys/kernel/tracing");
+  const auto id = parse_integer<std::uint64_t>(trim(text.value_or("")));
+  if (!id || name.find_first_of("/.") != std::string_view::npos) {
+    throw UsageError(fmt::format("this kernel has no tracepoint {}", name),
+                     "/sys/kernel/tracing/available_events lists those that it has");
+  }
+  return {std::string(name), PERF_TYPE_TRACEPOINT, *id};
 }
 
 std::string known_names() {

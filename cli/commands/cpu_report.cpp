@@ -1,0 +1,156 @@
+#include <fmt/core.h>
+
+#include "cli/command.hpp"
+#include "cli/profile_options.hpp"
+#include "cli/session.hpp"
+#include "common/base/error.hpp"
+
+namespace tsuite::cli {
+namespace {
+
+using namespace oncpu;
+
+const std::vector<Format> formats = {Format::table,  Format::json, Format::csv,
+                                     Format::folded, Format::svg,  Format::pprof};
+
+enum class View : std::uint8_t { flat, callees, callers, over_time, annotation, comparison, stacks };
+
+void declare(Options& options) {
+  options.group("Views (default: a row for each function)");
+  options.flag("tree,g", "the call tree, from each thread name down");
+  options.flag("callers", "the call tree upside down: each hot function, and what called it");
+  options.value("min-percent", "N", "leave out branches of the tree below this (default 0.5)");
+  options.flag("over-time", "a heat map of the hottest functions against time");
+  options.value("annotate", "FUNCTION", "a function's samples by source line and by instruction");
+  options.value("baseline", "FILE", "compare with this earlier profile");
+  options.value("baseline-time", "A,B", "only this window of the baseline");
+  declare_profile_options(options, "99, or 999 for a command");
+  declare_source_options(options);
+  declare_output_options(options, formats);
+}
+
+View choose_view(const Arguments& arguments, Format format) {
+  const std::vector<std::pair<std::string, View>> views = {{"callers", View::callers},
+                                                           {"tree", View::callees},
+                                                           {"over-time", View::over_time},
+                                                           {"annotate", View::annotation},
+                                                           {"baseline", View::comparison}};
+  const bool of_stacks = format != Format::table && format != Format::json && format != Format::csv;
+  View chosen = View::flat;
+  std::string chosen_by;
+  for (const auto& [option, view] : views) {
+    // -g is a habit from perf, and does no harm beside what shows stacks anyway.
+    if (!arguments.has(option) || (view == View::callees && (of_stacks || chosen == View::callers))) continue;
+    if (of_stacks)
+      throw UsageError(fmt::format("--{} has no form in this format", option), "use table, json or csv");
+    if (chosen != View::flat) {
+      throw UsageError(fmt::format("--{} and --{} are different views", chosen_by, option),
+                       "give one of them");
+    }
+    chosen = view;
+    chosen_by = option;
+  }
+  if (arguments.has("baseline-time") && chosen != View::comparison)
+    throw UsageError("--baseline-time needs --baseline");
+  if (arguments.text("annotate") == "") throw UsageError("--annotate needs a function's name");
+  if (arguments.text("baseline") == "") throw UsageError("--baseline needs a file's name");
+  return of_stacks ? View::stacks : chosen;
+}
+
+/// A profile, with the session that owns its catalog.
+struct Baseline {
+  std::unique_ptr<Session> session;
+  Samples samples;
+  std::vector<Warning> warnings;
+};
+
+/// Names, cgroups and CPUs mean the same in both runs; ids and times do not.
+Baseline read_baseline(const Arguments& arguments, const SampleFilter& filter) {
+  Arguments shared;
+  for (const char* name : {"comm", "cgroup", "cpus", "self", "symfs", "kallsyms"}) {
+    if (arguments.has(name)) shared.values[name] = arguments.values.at(name);
+  }
+  // The check that keeps -o off the input also keeps it off the baseline.
+  Arguments as_input = arguments;
+  as_input.values["input"] = arguments.values.at("baseline");
+  output_settings(as_input, formats);
+  if (const auto window = arguments.text("baseline-time")) shared.values["time"] = {*window};
+  const Plan plan{
+      .wants = {Feature::cpu_samples}, .needs = {Feature::cpu_samples}, .input = *arguments.text("baseline")};
+  Baseline baseline{std::make_unique<Session>(shared, plan, nullptr)};
+  SampleCollector collector(baseline.session->timeline(), filter);
+  baseline.session->play({&collector});
+  baseline.samples = collector.take();
+  for (const std::string& text : baseline.session->warning_texts()) {
+    baseline.warnings.push_back({"baseline", 0, "in the baseline, " + text});
+  }
+  return baseline;
+}
+
+Report stacks_report(const Samples& samples, const Session& session, Format format) {
+  Report report{.warnings = sample_warnings(samples)};
+  std::vector<std::string> notes = session.warning_texts();
+  for (const Warning& warning : report.warnings) notes.push_back(warning.text());
+  report.document = stack_profile(samples).render(format, notes);
+  return report;
+}
+
+int run(const Arguments& arguments) {
+  constexpr std::size_t heat_map_rows = 12;
+  const ProfileSettings settings = read_profile_settings(arguments);
+  const double least_share = arguments.number("min-percent", 0, 100).value_or(0.5) / 100;
+  const Output::Settings destination = output_settings(arguments, formats);
+  const View view = choose_view(arguments, destination.format);
+  const Layout layout{destination.format, destination.row_limit, settings.grouping, settings.ranking};
+  Output output(destination);
+  const Baseline baseline = view == View::comparison ? read_baseline(arguments, settings.filter) : Baseline{};
+
+  Session session(
+      arguments,
+      {.wants = {Feature::cpu_samples}, .needs = {Feature::cpu_samples}, .sampling = settings.sampling},
+      &output);
+  SampleCollector collector(session.timeline(), settings.filter);
+  HeatCollector heat(session.timeline(), settings.filter.side);
+  if (view == View::over_time) session.timeline().add(heat);
+  session.play({&collector});
+  const Samples samples = collector.take();
+
+  Report report;
+  if (view == View::callees || view == View::callers) {
+    const Direction direction = view == View::callers ? Direction::callers : Direction::callees;
+    report = tree_report(samples, call_tree(samples, direction, least_share), direction, layout);
+  } else if (view == View::over_time) {
+    report = heat_map_report(samples, heat.result(samples, layout.row_limit.value_or(heat_map_rows)), layout);
+  } else if (view == View::annotation) {
+    SourceLines sources(session.catalog(), arguments.text("symfs").value_or(""));
+    report = annotation_report(samples, annotate(samples, *arguments.text("annotate"), sources), layout);
+  } else if (view == View::comparison) {
+    report = comparison_report(baseline.samples, samples, layout);
+    report.warnings.insert(report.warnings.end(), baseline.warnings.begin(), baseline.warnings.end());
+  } else {
+    report =
+        view == View::stacks ? stacks_report(samples, session, layout.format) : flat_report(samples, layout);
+  }
+  return session.finish(std::move(report));
+}
+
+const Registration registration({
+    .name = "cpu report",
+    .summary = "Show which functions use the CPU",
+    .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
+    .description =
+        "Samples what is running, or reads the samples of a recording or a perf.data. Self is the share\n"
+        "taken in a function itself, and Children adds all that it calls. Your own command needs no root.",
+    .examples = "tsuite cpu report -- ./solver input.txt\n"
+                "tsuite cpu report -p 1234 -d 10 -g  # the call tree\n"
+                "tsuite cpu report -i perf.data --sort comm,dso\n"
+                "tsuite cpu report -o cpu.svg  # a flame graph of ./tsuite.data\n"
+                "tsuite cpu report --over-time  # then select a burst with --time\n"
+                "tsuite cpu report --annotate parse_line\n"
+                "tsuite cpu report -i after.data --baseline before.data",
+    .declare = declare,
+    .run = run,
+});
+
+}  // namespace
+}  // namespace tsuite::cli
