@@ -12,6 +12,9 @@ namespace {
 using offcpu::FrameSettings;
 using offcpu::StackSettings;
 
+constexpr const char* delimiter_advice =
+    "-d is the duration here; for offcputime's delimiter use --delimited";
+
 std::vector<Format> formats() {
   return {Format::folded, Format::svg, Format::pprof, Format::table, Format::json, Format::csv};
 }
@@ -36,7 +39,7 @@ void declare(Options& options) {
   options.value("by", "comm|thread", "merge threads of one name (the default), or keep them apart");
   options.flag("folded,f", "the same as --format folded");
   options.value("title", "TEXT", "the heading of the flame graph or table");
-  options.clash('d', "-d is the duration here; for offcputime's delimiter use --delimited");
+  options.clash('d', delimiter_advice);
   declare_source_options(options);
   declare_output_options(options, formats());
 }
@@ -66,6 +69,7 @@ offcpu::WaitFilter read_filter(const Arguments& arguments) {
 }
 
 offcpu::StackReportSettings read_settings(const Arguments& arguments) {
+  if (arguments.text("duration") == "f") throw UsageError("-df gives no duration", delimiter_advice);
   forbid_both(arguments, "user-threads-only", "kernel-threads-only");
   forbid_both(arguments, "user-stacks-only", "kernel-stacks-only");
   offcpu::StackReportSettings settings{

@@ -54,7 +54,9 @@ void storm(int cpu, int out, int in) {
     for (int burst = 0; burst < 3; ++burst) {
       if (burst != 0) rare_wait(in_rare_wait);
       const std::int64_t end = read_clock(CLOCK_MONOTONIC) + 400'000'000;
-      while (read_clock(CLOCK_MONOTONIC) < end && exchange(out, in)) continue;
+      for (int count = 0; count < 5000 || read_clock(CLOCK_MONOTONIC) < end; ++count) {
+        if (!exchange(out, in)) break;
+      }
     }
   }
   close(out);

@@ -1,0 +1,157 @@
+// `tsuite offcpu` on the running kernel, held to workloads that time themselves.
+#include <algorithm>
+#include <cmath>
+
+#include "common/base/strings.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/live.hpp"
+#include "tests/support/paths.hpp"
+#include "tests/support/process.hpp"
+
+namespace tsuite::test {
+namespace {
+
+/// What the workload printed as "measured NAME VALUE".
+double measured(const Outcome& outcome, const std::string& name) {
+  const std::string label = "measured " + name + " ";
+  const std::size_t start = outcome.err.find(label);
+  REQUIRE(start != std::string::npos);
+  return std::stod(outcome.err.substr(start + label.size()));
+}
+
+double tolerance() { return emulated() ? 0.15 : 0.03; }
+
+/// The nanoseconds on the folded lines that hold each of `parts`, in that order.
+double folded_time(std::string_view folded, const std::vector<std::string>& parts) {
+  double total = 0;
+  for (const std::string_view line : split(folded, '\n')) {
+    std::size_t at = 0;
+    for (const std::string& part : parts) at = line.find(part, at);
+    if (at != std::string_view::npos) total += 1000 * std::stod(std::string(line.substr(line.rfind(' '))));
+  }
+  return total;
+}
+
+bool has_frame(const Json& row, std::string_view function) {
+  const std::vector<Json> frames = row["stack"].items();
+  return std::any_of(frames.begin(), frames.end(),
+                     [&](const Json& frame) { return frame.text() == function; });
+}
+
+/// The sum of a field over a thread's stacks that hold `function`, or over all of them.
+double sum(const Json& report, std::string_view comm, std::string_view function,
+           std::string_view field = "ns") {
+  double total = 0;
+  for (const Json& row : report["stacks"].items()) {
+    if (row["comm"].text() != comm || (!function.empty() && !has_frame(row, function))) continue;
+    total += row[field].number();
+  }
+  return total;
+}
+
+Json thread_named(const Json& report, std::string_view comm) {
+  for (const Json& thread : report["threads"].items()) {
+    if (thread["comm"].text() == comm) return thread;
+  }
+  FAIL("no thread is named " << comm);
+  return {};
+}
+
+TEST_CASE("three waiting functions, built without frame pointers, get their own times under main",
+          "[offcpu]") {
+  if (!can_trace()) return;
+  const Outcome outcome = run_tsuite({"offcpu", "--", workload("offcpu_three_waits")});
+  INFO(outcome.out << outcome.err);
+  REQUIRE(outcome.status == 0);
+
+  for (const std::string function : {"wait_in_sleep", "wait_in_poll", "wait_in_semaphore"}) {
+    CHECK(folded_time(outcome.out, {"offcpu_three_wa;_start;", ";main;" + function + ";"}) ==
+          Approx(measured(outcome, function)).epsilon(tolerance()));
+  }
+  CHECK(folded_time(outcome.out, {";wait_in_sleep;", "nanosleep_[k];"}) > 0);
+  CHECK(folded_time(outcome.out, {";wait_in_poll;", ";[runqueue] "}) > 0);
+  CHECK_FALSE(contains(outcome.out, "perf_trace"));
+  CHECK_FALSE(contains(outcome.out, "inlined_poll"));
+}
+
+TEST_CASE("--wall adds the running time, and --inline and --lines the source", "[offcpu]") {
+  if (!can_trace()) return;
+  const Outcome outcome = run_tsuite(
+      {"offcpu", "--wall", "-F", "997", "--inline", "--lines", "-U", "--", workload("offcpu_three_waits")});
+  INFO(outcome.out << outcome.err);
+  REQUIRE(outcome.status == 0);
+
+  // Samples divide the running time, and the CPU clock leaves out interrupts: hence the wider margin.
+  CHECK(folded_time(outcome.out, {";main ", ";compute ", ";[on-cpu] "}) ==
+        Approx(measured(outcome, "compute")).epsilon(5 * tolerance()));
+  CHECK(folded_time(outcome.out, {";wait_in_poll offcpu_three_waits.cpp:", "inlined_poll"}) ==
+        Approx(measured(outcome, "wait_in_poll")).epsilon(tolerance()));
+  CHECK_FALSE(contains(outcome.out, "_[k]"));
+}
+
+TEST_CASE("a storm is rationed, and neither a quiet thread nor a rare long wait pays for it", "[offcpu]") {
+  if (!can_trace()) return;
+  // The large buffer keeps a busy machine from losing samples before the storm is noticed.
+  const Outcome outcome =
+      run_tsuite({"offcpu", "--format", "json", "--buffer-size", "64M", "--", workload("offcpu_storm")});
+  INFO(outcome.err);
+  const Json report = outcome.json();
+  const Json storm = thread_named(report, "storm");
+
+  // An emulator may not switch fast enough to be rationed.
+  if (!emulated() || storm["estimated_ns"].integer() > 0) {
+    CHECK(storm["estimated_ns"].integer() > 0);
+    CHECK(contains(outcome.err, "% of the time off the CPU has estimated stacks"));
+  }
+
+  CHECK(thread_named(report, "quiet")["estimated_ns"].integer() == 0);
+  for (const std::string function : {"short_nap", "long_nap"}) {
+    CHECK(sum(report, "quiet", function, "waits") >= 20);
+    CHECK(sum(report, "quiet", function) == Approx(measured(outcome, function)).epsilon(tolerance()));
+  }
+
+  // The kernel's CPU clock and the tracepoint put each switch at slightly different moments.
+  const double off_cpu = storm["off_cpu_ns"].number();
+  const double blur = storm["waits"].number() * (emulated() ? 120'000 : 2'000) + storm["unknown_ns"].number();
+  CHECK(sum(report, "storm", "") == off_cpu);
+  const double unborn = sum(report, "storm", "[new thread]");
+  CHECK(std::abs(off_cpu - unborn - measured(outcome, "storm")) <= tolerance() * off_cpu + blur);
+
+  // A long wait has its own stack or none, and lends its stack to no other.
+  const double rare = sum(report, "storm", "rare_wait");
+  CHECK(rare <= measured(outcome, "rare_wait") * (1 + tolerance()));
+  CHECK(rare + sum(report, "storm", "[no stack]") >= measured(outcome, "rare_wait") * (1 - tolerance()));
+}
+
+TEST_CASE("a deadlock from before the trace shows both threads' stacks, for the whole window", "[offcpu]") {
+  if (!can_trace()) return;
+  const Process deadlock({workload("offcpu_deadlock")});
+  deadlock.await("deadlocked");
+  const Outcome outcome = run_tsuite(
+      {"offcpu", "--wakers", "--format", "json", "-p", std::to_string(deadlock.pid()), "-d", "300ms"});
+  INFO(outcome.out << outcome.err);
+  const Json report = outcome.json();
+
+  const double window = report["trace"]["duration_ns"].number();
+  CHECK(sum(report, "transfer", "transfer", "blocked_ns") == window);
+  CHECK(sum(report, "audit", "audit", "blocked_ns") == window);
+  for (const Json& row : report["stacks"].items()) {
+    if (!has_frame(row, "transfer") && !has_frame(row, "audit")) continue;
+    CHECK(contains(row["stack"].dump(), "pthread_mutex_lock"));
+    CHECK(contains(row["stack"].dump(), "futex_wait"));
+    CHECK_FALSE(has_frame(row, "[truncated]"));
+    CHECK(row["waker"]["comm"].text() == "[not woken]");
+  }
+}
+
+TEST_CASE("--wakers shows the writer above the reader that it woke", "[offcpu]") {
+  if (!can_trace()) return;
+  const Outcome outcome = run_tsuite({"offcpu", "--wakers", "--", "sh", "-c", "(sleep 0.5; echo) | cat"});
+  INFO(outcome.out << outcome.err);
+  REQUIRE(outcome.status == 0);
+  CHECK(folded_time(outcome.out, {"cat;", "pipe_read_[k];", ";--;", "pipe_write_[k];", ";sh "}) > 0);
+  CHECK(folded_time(outcome.out, {"sleep;", "nanosleep_[k];", ";--;", "hrtimer_wakeup_[k];"}) > 0);
+}
+
+}  // namespace
+}  // namespace tsuite::test
