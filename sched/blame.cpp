@@ -16,13 +16,13 @@ constexpr std::size_t least_batch = 1 << 15;  // runs
 
 // Behind N runnable threads, one delay spans N runs. Walking them all is paid from an allowance that each run
 // adds to; when that is spent, long delays are sampled.
-constexpr std::int64_t first_allowance = 8'000'000;
+constexpr std::int64_t first_allowance = 4'000'000;
 constexpr std::int64_t allowance_per_run = 16;
 constexpr std::int64_t samples_per_stay = 16;
 
 // N such threads also make N * N pairs of victim and culprit. Past this many, the small ones lose their
 // names.
-constexpr std::size_t most_pairs = 400'000;
+constexpr std::size_t most_pairs = 100'000;
 constexpr std::size_t culprits_kept = 16;
 
 Share share_of(const Slice& slice, Cpu cpu, Nanos time) {

@@ -14,9 +14,9 @@
 namespace tsuite::sched {
 namespace {
 
-constexpr int page_width = 1200;
+constexpr int page_width = 1180;
 constexpr int plot_left = 190;
-constexpr int plot_width = 990;
+constexpr int plot_width = 970;
 constexpr std::int64_t plot_units = 8'000'000;  // browsers draw in single precision
 
 // These bound the file's size.
@@ -265,8 +265,8 @@ class Picture {
                           xml_escaped(notes_[i]));
     }
     return text +
-           "<g id=\"reset\" style=\"display:none\"><rect x=\"1100\" y=\"12\" width=\"80\" height=\"22\"/>"
-           "<text x=\"1140\" y=\"27\" text-anchor=\"middle\">Reset zoom</text></g>\n";
+           "<g id=\"reset\" style=\"display:none\"><rect x=\"1080\" y=\"12\" width=\"80\" height=\"22\"/>"
+           "<text x=\"1120\" y=\"27\" text-anchor=\"middle\">Reset zoom</text></g>\n";
   }
 
   const Chart& chart_;

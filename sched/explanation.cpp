@@ -16,6 +16,8 @@ constexpr double least_share = 0.01;
 std::string describe_holder(const Culprit& culprit) {
   if (!culprit.thread) return "behind many threads, each with a small part";
   const ThreadName& name = *culprit.thread;
+  if (culprit.processes > 1)
+    return fmt::format("behind {} processes named {}", culprit.processes, name.comm.value_or("?"));
   if (culprit.threads == 1) return "behind " + name.label();
   return fmt::format("behind {} threads of {} ({})", culprit.threads, name.comm.value_or("?"),
                      name.marked(name.pid.value_or(name.tid)));
@@ -41,6 +43,45 @@ std::string line(Nanos part, Nanos total, const std::string& text) {
   return fmt::format("{:>8} {:>8}  {}", format_share(ratio(part, total)), format_duration(part), text);
 }
 
+Culprit culprit_of(const Share& share, const Timeline& timeline) {
+  Culprit culprit{.cause = share.cause, .cpu = share.cpu, .priority = share.priority, .time = share.time};
+  if (share.thread != nullptr) culprit.thread = name_of(timeline, *share.thread);
+  if (share.cgroup != NameId::none) culprit.cgroup = timeline.catalog().name(share.cgroup);
+  return culprit;
+}
+
+/// One culprit for each process, or for each name of a process.
+std::vector<Culprit> grouped(const Split& split, const Timeline& timeline, const Leaders& leaders,
+                             bool by_name) {
+  std::vector<Culprit> culprits;
+  HashMap<std::uint32_t, std::size_t> places;
+  HashMap<std::uint32_t, bool> seen_leaders;
+  for (const Share& share : split.shares) {
+    if (share.thread == nullptr) {
+      culprits.push_back(culprit_of(share, timeline));
+      continue;
+    }
+    const Thread& leader = leaders.of(*share.thread);
+    const bool new_process = seen_leaders.try_emplace(leader.index).second;
+    const auto [place, fresh] =
+        places.try_emplace(by_name ? raw(leader.comm) : leader.index, culprits.size());
+    if (fresh) {
+      culprits.push_back(culprit_of(share, timeline));
+      continue;
+    }
+    Culprit& group = culprits[place->second];
+    group.thread = name_of(timeline, leader);
+    group.time += share.time;
+    ++group.threads;
+    group.processes += new_process ? 1 : 0;
+    if (group.cpu != share.cpu) group.cpu = no_cpu;
+    if (group.priority != share.priority) group.priority = no_priority;
+  }
+  std::stable_sort(culprits.begin(), culprits.end(),
+                   [](const Culprit& a, const Culprit& b) { return a.time > b.time; });
+  return culprits;
+}
+
 }  // namespace
 
 std::optional<int> known_cpu(Cpu cpu) { return cpu == no_cpu ? std::nullopt : std::optional<int>(cpu); }
@@ -57,27 +98,9 @@ std::string priority_text(Priority priority) {
 Explanation explain(const Split& split, const Timeline& timeline, const Leaders& leaders) {
   Explanation result{
       .total = split.total, .other_cpu_idle = split.other_cpu_idle, .estimated = split.estimated};
-  HashMap<std::uint32_t, std::size_t> process_places;
-  for (const Share& share : split.shares) {
-    Culprit culprit{.cause = share.cause, .cpu = share.cpu, .priority = share.priority, .time = share.time};
-    if (share.thread != nullptr) culprit.thread = name_of(timeline, *share.thread);
-    if (share.cgroup != NameId::none) culprit.cgroup = timeline.catalog().name(share.cgroup);
-    result.by_thread.push_back(culprit);
-
-    const Thread* leader = share.thread != nullptr ? &leaders.of(*share.thread) : nullptr;
-    if (leader == nullptr || process_places.try_emplace(leader->index, result.by_process.size()).second) {
-      result.by_process.push_back(culprit);
-      continue;
-    }
-    Culprit& process = result.by_process[process_places[leader->index]];
-    process.thread = name_of(timeline, *leader);
-    process.time += share.time;
-    ++process.threads;
-    if (process.cpu != share.cpu) process.cpu = no_cpu;
-    if (process.priority != share.priority) process.priority = no_priority;
-  }
-  std::stable_sort(result.by_process.begin(), result.by_process.end(),
-                   [](const Culprit& a, const Culprit& b) { return a.time > b.time; });
+  for (const Share& share : split.shares) result.by_thread.push_back(culprit_of(share, timeline));
+  result.by_process = grouped(split, timeline, leaders, false);
+  if (result.by_process.size() > most_lines) result.by_process = grouped(split, timeline, leaders, true);
   return result;
 }
 

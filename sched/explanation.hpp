@@ -16,12 +16,13 @@ struct Culprit {
   Cpu cpu = no_cpu;
   Priority priority = no_priority;
   Nanos time;
-  std::size_t threads = 1;  // with more, `thread` is their process's leader
+  std::size_t threads = 1;    // with more, `thread` is their process's leader
+  std::size_t processes = 1;  // with more, they share the name of `thread`
 };
 
 struct Explanation {
   std::vector<Culprit> by_thread;   // largest first
-  std::vector<Culprit> by_process;  // the same, with the threads of a process together
+  std::vector<Culprit> by_process;  // the same, by process; among many processes, by their name
   Nanos total;
   Nanos other_cpu_idle;
   bool estimated = false;

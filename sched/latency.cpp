@@ -54,12 +54,14 @@ void sort_rows(std::vector<LatencyRow>& rows, std::vector<SortKey> order) {
   rows = std::move(sorted);
 }
 
-/// The threads for which a CPU idled far longer than any CPU takes to wake.
+/// The threads that were mostly put off their CPU only for it to idle.
 std::uint64_t count_idle_victims(const std::vector<LatencyRow>& rows) {
   return static_cast<std::uint64_t>(std::count_if(rows.begin(), rows.end(), [](const LatencyRow& row) {
     if (!row.blame || row.blame->by_thread.empty()) return false;
     const Culprit& top = row.blame->by_thread.front();
-    return top.cause == Share::Cause::idle && top.time > 50_ms && row.figures.worst.length() > 20_ms;
+    const Nanos half = row.figures.delay() / 2;
+    return top.cause == Share::Cause::idle && top.time > std::max(half, 50_ms) &&
+           row.figures.preempt_delay > half;
   }));
 }
 

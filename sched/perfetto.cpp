@@ -90,6 +90,7 @@ PerfettoWriter::Lane& PerfettoWriter::lane_of(Cpu cpu) {
 
 void PerfettoWriter::add_switch(Cpu cpu, Nanos time, const Task& next) {
   Lane& lane = lane_of(cpu);
+  if (lane.occupant.tid == 0 && next.tid == 0) return;
   {
     pbf_writer bundle(lane.events);
     pbf_writer event(bundle, bundle_event);
@@ -227,7 +228,7 @@ void PerfettoWriter::on_window_end(Span window) {
   if (!started_) write_system_info();
   for (Cpu cpu = 0; cpu < lanes_.size(); ++cpu) {
     // A slice has a length only once another switch ends it.
-    if (lanes_[cpu].until && lanes_[cpu].occupant.tid != 0) add_switch(cpu, *lanes_[cpu].until, Task());
+    if (lanes_[cpu].until) add_switch(cpu, *lanes_[cpu].until, Task());
     flush(cpu, 1);
   }
   write_process_tree(window.end);

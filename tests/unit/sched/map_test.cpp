@@ -3,6 +3,8 @@
 #include "common/base/hash_map.hpp"
 #include "sched/switch_map.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/paths.hpp"
+#include "tests/support/story.hpp"
 
 namespace tsuite::sched {
 namespace {
@@ -14,6 +16,20 @@ TEST_CASE("map labels go as perf's do, and never run out", "[sched]") {
   CHECK(map_label(259) == "Z9");
   CHECK(map_label(260) == "A10");
   CHECK(map_label(26'000'001) == "B1000000");
+}
+
+TEST_CASE("on a terminal the map highlights the chosen processes and CPUs", "[sched]") {
+  test::Story story;
+  story.thread(11, "worker", 10).thread(20, "hog").run(1, 0, 11).run(2, 1, 20);
+  const test::TempDir folder;
+  Output output({.path = folder.file("map")});
+  SwitchMap map(story.timeline(), {.coloured_pids = {10}, .coloured_cpus = {1}}, output, {.colour = true});
+  story.play({&map});
+  output.flush();
+  CHECK(read_file(folder.file("map")).value() ==
+        "   0   1   (CPU)\n"
+        "  \x1b[1;34m*A0\x1b[0m \x1b[41m ? \x1b[0m  0.000001 secs A0 => worker:11\n"
+        "  \x1b[1;34m A0\x1b[0m \x1b[41m*B0\x1b[0m  0.000002 secs B0 => hog:20\n");
 }
 
 TEST_CASE("lanes keep their totals and their long stretches while they shrink", "[sched]") {
