@@ -36,17 +36,20 @@ constexpr std::string_view library_prefixes[] = {"std::",
                                                  "WaitEventSetWait",
                                                  "WaitLatch",
                                                  "PGSemaphore"};
-constexpr std::string_view library_functions[] = {"_start", "start_thread", "clone", "clone3", "syscall"};
+constexpr std::string_view library_names[] = {"_start", "start_thread", "clone", "clone3", "syscall"};
 
 bool starts_with_any(std::string_view text, std::span<const std::string_view> prefixes) {
   return std::any_of(prefixes.begin(), prefixes.end(),
                      [&](std::string_view p) { return text.starts_with(p); });
 }
 
+bool in_system_library(const Catalog& catalog, const Frame& frame) {
+  return starts_with_any(base_name(catalog.name(frame.module)), system_libraries);
+}
+
 bool is_library(const Catalog& catalog, const Frame& frame, std::string_view function) {
-  return starts_with_any(base_name(catalog.name(frame.module)), system_libraries) ||
-         starts_with_any(function, library_prefixes) ||
-         std::count(std::begin(library_functions), std::end(library_functions), function) != 0;
+  return in_system_library(catalog, frame) || starts_with_any(function, library_prefixes) ||
+         std::count(std::begin(library_names), std::end(library_names), function) != 0;
 }
 
 // glibc's debug symbols give "__GI___libc_read" for read.
@@ -125,6 +128,18 @@ std::vector<std::string_view> kernel_functions(const Catalog& catalog, StackId s
   return functions;
 }
 
+std::vector<std::string_view> library_functions(const Catalog& catalog, StackId stack) {
+  const std::span<const FrameId> frames = catalog.stack(stack).frames;
+  std::vector<std::string_view> functions;
+  for (auto id = frames.rbegin(); id != frames.rend(); ++id) {
+    const Frame& frame = catalog.frame(*id);
+    if (frame.space == Frame::Space::kernel) continue;
+    if (!in_system_library(catalog, frame)) break;
+    functions.push_back(catalog.name(frame.function));
+  }
+  return functions;
+}
+
 CallSite call_site(const Catalog& catalog, StackId stack, FrameId innermost) {
   const std::span<const FrameId> frames = catalog.stack(stack).frames;
   bool reached = std::find(frames.begin(), frames.end(), innermost) == frames.end();
@@ -137,8 +152,8 @@ CallSite call_site(const Catalog& catalog, StackId stack, FrameId innermost) {
     std::string function = short_function(catalog.name(frame.function));
     if (is_library(catalog, frame, function)) {
       const bool called_by_program = site.functions.empty() && first_nameless.empty();
-      const bool in_system = starts_with_any(base_name(catalog.name(frame.module)), system_libraries);
-      if (called_by_program && in_system && !function.empty()) site.call = public_name(function);
+      const bool plain_c = in_system_library(catalog, frame) && function.find("::") == std::string::npos;
+      if (called_by_program && plain_c && !function.empty()) site.call = public_name(function);
     } else if (!function.empty()) {
       site.functions.push_back(std::move(function));
     } else if (first_nameless.empty() && frame.module != NameId::none) {
@@ -147,7 +162,10 @@ CallSite call_site(const Catalog& catalog, StackId stack, FrameId innermost) {
   }
   // In a stripped program, an address tells call sites apart better than "main" does.
   const bool vague = site.functions.empty() || site.functions.front() == "main";
-  if (vague && !first_nameless.empty()) site.functions.insert(site.functions.begin(), first_nameless);
+  if (vague && !first_nameless.empty()) {
+    site.functions.insert(site.functions.begin(), first_nameless);
+    site.nameless = true;
+  }
   if (site.functions.empty()) {
     site = {.functions = kernel_site(catalog, stack, innermost), .in_kernel = true};
   }

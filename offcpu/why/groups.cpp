@@ -9,6 +9,7 @@ namespace tsuite::why {
 namespace {
 
 constexpr double least_likeness = 0.5;
+constexpr double main_habit = 0.2;
 /// Past this many groups of one name, a thread joins the nearest.
 constexpr std::size_t most_kinds = 12;
 
@@ -27,7 +28,14 @@ Habits habits_of(const Account& account) {
   return habits;
 }
 
+bool lacks_a_main_habit(const Habits& one, const Habits& of) {
+  return std::any_of(of.begin(), of.end(), [&](const auto& habit) {
+    return habit.second >= main_habit && one.count(habit.first) == 0;
+  });
+}
+
 double likeness(const Habits& one, const Habits& other) {
+  if (lacks_a_main_habit(one, other) || lacks_a_main_habit(other, one)) return 0;
   double shared = 0;
   for (const auto& [habit, share] : one) {
     if (const auto same = other.find(habit); same != other.end()) shared += std::min(share, same->second);

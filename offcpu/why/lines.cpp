@@ -64,24 +64,42 @@ Line line_of(std::vector<Part> parts, std::size_t telling) {
   return line;
 }
 
-void split_by_site(std::vector<Part> parts, std::size_t depth, std::size_t telling, Nanos significant,
-                   std::vector<Line>& lines) {
-  const bool has_callers =
-      parts.front().place->doing != Doing::running && !parts.front().place->site.in_kernel;
-  if (depth > (has_callers ? deepest_split : 0)) return lines.push_back(line_of(std::move(parts), telling));
-  std::map<std::string_view, std::vector<Part>> branches;
-  for (const Part& part : parts) branches[function_at(part, depth)].push_back(part);
-  const auto large = std::count_if(branches.begin(), branches.end(), [&](const auto& branch) {
-    return total_of(branch.second) >= significant;
-  });
-  if (depth > 0 && large < 2) return split_by_site(std::move(parts), depth + 1, telling, significant, lines);
-  for (auto& [function, branch] : branches) {
-    if (depth == 0) {
-      split_by_site(std::move(branch), 1, 1, significant, lines);
-    } else {
-      lines.push_back(line_of(std::move(branch), depth + 1));
-    }
+/// By the functions of their sites, out to `depth`.
+using Branches = std::map<std::vector<std::string_view>, std::vector<Part>>;
+
+Branches branches_of(const std::vector<Part>& parts, std::size_t depth) {
+  Branches branches;
+  for (const Part& part : parts) {
+    std::vector<std::string_view> functions;
+    for (std::size_t at = 0; at <= depth; ++at) functions.push_back(function_at(part, at));
+    branches[functions].push_back(part);
   }
+  return branches;
+}
+
+bool forks(const Branches& branches, Nanos significant) {
+  return std::count_if(branches.begin(), branches.end(),
+                       [&](const auto& branch) { return total_of(branch.second) >= significant; }) >= 2;
+}
+
+void split_by_caller(std::vector<Part> parts, std::size_t deepest, Nanos significant,
+                     std::vector<Line>& lines) {
+  const Place& place = *parts.front().place;
+  const bool has_callers = place.doing != Doing::running && !place.site.in_kernel;
+  for (std::size_t depth = 1; has_callers && depth <= deepest; ++depth) {
+    Branches branches = branches_of(parts, depth);
+    if (!forks(branches, significant)) continue;
+    for (auto& [functions, branch] : branches) lines.push_back(line_of(std::move(branch), depth + 1));
+    return;
+  }
+  lines.push_back(line_of(std::move(parts), 1));
+}
+
+// A function that does all of a program's waiting says little, so its callers are looked at further out.
+void split_by_site(const std::vector<Part>& parts, Nanos significant, std::vector<Line>& lines) {
+  Branches branches = branches_of(parts, 0);
+  const std::size_t deepest = forks(branches, significant) ? deepest_split - 1 : deepest_split;
+  for (auto& [functions, branch] : branches) split_by_caller(std::move(branch), deepest, significant, lines);
 }
 
 void add_causes(const Cause& cause, std::uint64_t queue, std::vector<Part>& parts) {
@@ -140,7 +158,7 @@ std::vector<Line> make_lines(std::vector<Part> parts, Nanos significant, bool by
         part);
   }
   std::vector<Line> lines;
-  for (auto& [key, kind] : kinds) split_by_site(std::move(kind), 0, 1, significant, lines);
+  for (auto& [key, kind] : kinds) split_by_site(kind, significant, lines);
   sort_by_time(lines);
   return lines;
 }

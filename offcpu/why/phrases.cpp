@@ -75,10 +75,11 @@ std::string waiting_phrase(const Line& line) {
 }
 
 // A delay's cause is known for a thread's whole time only, so it is told only if it is the usual one.
-std::string usual_delay_phrase(const Line& line) {
-  const std::vector<Delay> delays = merged_delays(line.people());
+std::string usual_delay_phrase(const Line& line, bool with_cpu) {
+  std::vector<Delay> delays = merged_delays(line.people());
   Nanos total;
   for (const Delay& delay : delays) total += delay.time;
+  if (!with_cpu && !delays.empty()) delays.front().cpu = no_cpu;
   const bool usual = !delays.empty() && ratio(delays.front().time, total) > 0.5;
   return usual && delays.front().cause != sched::Share::Cause::unknown
              ? "mostly " + delay_phrase(delays.front())
@@ -87,7 +88,7 @@ std::string usual_delay_phrase(const Line& line) {
 
 std::string activity_phrase(const Line& line, std::string_view wakes) {
   const Place& place = line.place();
-  if (place.doing == Doing::runnable) return joined({waiting_phrase(line), usual_delay_phrase(line)}, ", ");
+
   if (place.doing != Doing::running) return joined({waiting_phrase(line), site_phrase(line, 1, false)}, " ");
   if (line.site.empty() || place.site.in_kernel) return "running";
   return fmt::format("running ({} {})", wakes, site_phrase(line, 1, false));
@@ -135,11 +136,12 @@ std::string wait_phrase(const Line& line, std::size_t width) {
   const Doing doing = line.place().doing;
   const bool with_call = !is_lock(doing) && doing != Doing::condition && doing != Doing::futex &&
                          doing != Doing::sleep && doing != Doing::page_fault;
+  if (line.place().wants_work) return "waiting for work";
+  std::string object = object_phrase(line);
+  if (doing == Doing::other && !object.empty()) object.insert(0, "waiting for ");
   std::string text;
   for (std::size_t count = 2; count > 0; --count) {
-    text = joined(
-        {joined({object_phrase(line), site_phrase(line, count, with_call)}, ", "), device_phrase(line)},
-        "; ");
+    text = joined({joined({object, site_phrase(line, count, with_call)}, ", "), device_phrase(line)}, "; ");
     if (display_width(text) <= width) break;
   }
   return text.empty() && line.place().stack == StackId::none && doing == Doing::other ? "no stack" : text;
@@ -152,8 +154,11 @@ std::string cause_phrase(const Line& line, const Place& waiter) {
   if (people.empty()) return blank_phrase(place.blank);
   const bool lock = is_lock(waiter.doing);
   const bool several = people.size() > 1 || !people.front()->tid;
+  const std::string activity = place.doing == Doing::runnable
+                                   ? joined({"runnable", usual_delay_phrase(line, false)}, ", ")
+                                   : activity_phrase(line, lock ? "unlocks" : "wakes it");
   return fmt::format("{} {}, which {} {}", lock ? "held by" : "waiting for", people_phrase(people),
-                     several ? "were" : "was", activity_phrase(line, lock ? "unlocks" : "wakes it"));
+                     several ? "were" : "was", activity);
 }
 
 std::string root_phrase(const RootCause& root) {
@@ -161,6 +166,7 @@ std::string root_phrase(const RootCause& root) {
   const std::vector<const Who*> people = line.people();
   const std::string who = people.empty() ? "a thread" : people_phrase(people);
   const std::string text = who + " " + activity_phrase(line, "wakes them");
+  if (root.kind == RootCause::Kind::run_queue) return joined({text, usual_delay_phrase(line, true)}, ", ");
   if (root.kind == RootCause::Kind::unknown) return text + "; " + blank_phrase(root.blank);
   if (!is_storage(line.place().doing) && line.place().doing != Doing::network) return text;
   // The kind says "disk" or "network" already.

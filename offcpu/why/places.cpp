@@ -69,12 +69,14 @@ Reason Places::find_reason(const WaitKey& key) const {
   const bool nameless =
       std::all_of(functions.begin(), functions.end(), [](auto name) { return name.empty(); });
   const Call& call = catalog_.call(key.call);
-  const Reason reason = nameless ? reason_of_call(catalog_.name(call.syscall), catalog_.name(call.object))
-                                 : reason_of(functions);
+  const Reason reason = !nameless ? reason_of(functions)
+                        : call.syscall != NameId::none
+                            ? reason_of_call(catalog_.name(call.syscall), catalog_.name(call.object))
+                            : reason_of_library(library_functions(catalog_, key.stack));
   const bool unexplained = reason.doing == Doing::other && reason.object.empty();
   const bool idle = key.state == TaskState::idle || key.state == TaskState::parked;
   if (idle && (unexplained || reason.doing == Doing::disk)) return {Doing::other, "work", true};
-  if (unexplained && key.with_request && key.state != TaskState::sleeping) return {Doing::disk};
+  if (unexplained && key.with_request && key.state == TaskState::uninterruptible) return {Doing::disk};
   return reason;
 }
 

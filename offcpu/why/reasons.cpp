@@ -1,5 +1,6 @@
 #include "offcpu/why/reasons.hpp"
 
+#include <algorithm>
 #include <string>
 
 namespace tsuite::why {
@@ -79,6 +80,15 @@ constexpr Rule rules[] = {
      "rcu_gp_kthread rcu_gp_fqs_loop rcu_tasks_one_gp rcu_nocb_* io_wq_worker md_thread napi_thread*",
      {Doing::other, "work", true},
      Reach::innermost},
+};
+
+// The C library's functions that are not named after a system call, without their leading underscores.
+constexpr Rule library_rules[] = {
+    {"pthread_cond_* pthread_join pthread_barrier_wait", {Doing::condition}},
+    {"pthread_mutex_* pthread_rwlock_* lll_lock_wait* NonPI::MutexLock* sem_wait sem_timedwait",
+     {Doing::user_lock}},
+    {"sleep usleep", {Doing::sleep}},
+    {"wait waitpid", {Doing::child}},
 };
 
 struct SourceRule {
@@ -163,6 +173,18 @@ Reason reason_of_call(std::string_view syscall, std::string_view object) {
   const std::string function = "sys_" + std::string(syscall);
   const std::string_view functions[] = {function};
   return reason_of(functions);
+}
+
+Reason reason_of_library(std::span<const std::string_view> functions) {
+  Reason reason;
+  for (std::string_view function : functions) {
+    function.remove_prefix(std::min(function.size(), function.find_first_not_of('_')));
+    for (const Rule& rule : library_rules) {
+      if (listed(rule.functions, function)) return rule.reason;
+    }
+    if (reason.doing == Doing::other) reason = reason_of_call(function, "");
+  }
+  return reason;
 }
 
 Interrupt interrupt_of(std::span<const std::string_view> functions) {

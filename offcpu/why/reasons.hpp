@@ -21,6 +21,9 @@ Reason reason_of(std::span<const std::string_view> functions);
 /// For a wait whose kernel frames have no names.
 Reason reason_of_call(std::string_view syscall, std::string_view object);
 
+/// For a wait of which only the C library's frames are known.
+Reason reason_of_library(std::span<const std::string_view> functions);
+
 enum class Source : std::uint8_t { unknown, timer, disk, network };
 struct Interrupt {
   Source source = Source::unknown;

@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "common/base/strings.hpp"
 #include "common/render/text.hpp"
@@ -123,6 +125,25 @@ void write_delays(Text& text, const Group& group, double least_share) {
   }
 }
 
+/// What the time without lines of its own mostly went to: "disk, running, user-lock".
+std::string small_parts(const Group& group, const std::vector<Line>& waits, Nanos least) {
+  std::map<Doing, Nanos> times;
+  const auto add = [&](Doing doing, Nanos time) {
+    if (time > 0_ns && time < least) times[doing] += time;
+  };
+  add(Doing::running, group.sum(&Account::running));
+  add(Doing::runnable, group.sum(&Account::runnable));
+  add(Doing::unknown, group.sum(&Account::unknown));
+  for (const Line& wait : waits) add(wait.place().doing, wait.time);
+  std::set<std::pair<Nanos, Doing>, std::greater<>> ranked;
+  for (const auto& [doing, time] : times) ranked.emplace(time, doing);
+  Text names;
+  for (const auto& [time, doing] : ranked) {
+    if (time >= ranked.begin()->first / 10) names.emplace_back(doing_name(doing));
+  }
+  return join(names, ", ");
+}
+
 Table entry_table(const Group& group, const ScreenSettings& settings) {
   struct Item {
     Nanos time;
@@ -141,7 +162,8 @@ Table entry_table(const Group& group, const ScreenSettings& settings) {
   if (const Nanos unknown = group.sum(&Account::unknown); unknown >= least) {
     add_line(add_item(unknown), lead_of(unknown, wall, "unknown"), "the trace does not cover this time");
   }
-  for (const Line& wait : wait_lines(group, least * 2)) {
+  const std::vector<Line> waits = wait_lines(group, least * 2);
+  for (const Line& wait : waits) {
     if (wait.time < least) break;
     // A stall is told in full below.
     const Nanos least_cause = std::max(share_of(wait.time, cause_factor * settings.least_share), least);
@@ -158,8 +180,7 @@ Table entry_table(const Group& group, const ScreenSettings& settings) {
     rest -= item.time;
   }
   if (rest >= least) {
-    add_line(row.details, lead_of(rest, wall, "the rest"),
-             fmt::format("each under {:g}%", 100 * settings.least_share));
+    add_line(row.details, lead_of(rest, wall, "the rest"), small_parts(group, waits, least));
   }
   return {.title = fmt::format("{}   {} wall", people_phrase(group.people()), format_duration(wall)),
           .rows = {row}};
@@ -213,7 +234,8 @@ std::optional<Table> root_table(const WhyResult& result, double least_share) {
   std::erase_if(roots, [](const RootCause& root) { return root.idle; });
   Nanos total;
   for (const RootCause& root : roots) total += root.line.time;
-  if (total == 0_ns || ratio(total, result.window.length()) < least_share) return std::nullopt;
+  if (!result.has_wakeups || total == 0_ns || ratio(total, result.window.length()) < least_share)
+    return std::nullopt;
 
   Row row;
   for (std::size_t rank = 0; rank < std::min(roots.size(), most_root_causes); ++rank) {
@@ -266,7 +288,12 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
   std::size_t lines = 0;
   std::size_t shown = 0;
   std::size_t left_out = 0;
+  std::size_t unseen = 0;
   for (const Group& group : groups) {
+    if (group.sum(&Account::unknown) == group.wall()) {
+      unseen += group.members.size();
+      continue;
+    }
     const bool brief = group.idle && !settings.expand_idle;
     const bool full = brief ? idle.size() == idle_lines_on_a_screen : lines >= entry_lines_on_a_screen;
     if (shown == settings.entries || (fit && full)) {
@@ -292,6 +319,10 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
   if (left_out != 0) {
     report.notes.push_back(fmt::format("{} more {} not shown (-E {} shows all).", left_out,
                                        left_out == 1 ? "thread is" : "threads are", groups.size()));
+  }
+  if (unseen != 0) {
+    report.notes.push_back(
+        fmt::format("The trace shows nothing of {} thread{}.", unseen, unseen == 1 ? "" : "s"));
   }
   add_estimate_notes(result, report.notes);
   if (settings.suggest_stall) suggest_stall(result, report.notes);

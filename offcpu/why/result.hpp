@@ -83,6 +83,7 @@ struct WhyResult {
   std::vector<Account> threads;  // the busiest first, and idle ones last
   /// False when the threads that are not idle did next to nothing, so the idle ones are the story.
   bool sets_idle_aside = false;
+  bool has_wakeups = false;
   std::vector<Warning> warnings;
 
   std::vector<Place> places;

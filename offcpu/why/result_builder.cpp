@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 
+#include "common/symbols/coverage.hpp"
 #include "offcpu/why/analysis.hpp"
 
 namespace tsuite::why {
@@ -50,6 +51,7 @@ class ResultBuilder {
 
   WhyResult build() {
     result_.window = analysis_.timeline_.window();
+    result_.has_wakeups = analysis_.timeline_.info().features.has(Feature::wakeups);
     result_.places = analysis_.places_.all();
     result_.warnings = missing_features(analysis_.timeline_.info());
     std::map<std::uint32_t, std::vector<Cause>> waits = waits_by_thread(analysis_.tree_);
@@ -66,6 +68,7 @@ class ResultBuilder {
       }
     }
     rank_threads();
+    check_stacks();
     return std::move(result_);
   }
 
@@ -136,6 +139,25 @@ class ResultBuilder {
                                .time = share.time});
     }
     return known = &person;
+  }
+
+  // Missing frames and names matter here only if they cost call sites.
+  void check_stacks() {
+    std::map<StackId, Nanos> times;
+    Nanos blocked;
+    Nanos without_site;
+    for (const Account& account : result_.threads) {
+      blocked += account.blocked;
+      for (const Cause& wait : account.waits) {
+        times[wait.place->stack] += wait.time;
+        if (wait.place->site.in_kernel || wait.place->site.nameless) without_site += wait.time;
+      }
+    }
+    if (ratio(without_site, blocked) < 0.02) return;
+    times.erase(StackId::none);
+    StackCoverage coverage(catalog_);
+    for (const auto& [stack, time] : times) coverage.add(stack, time);
+    for (Warning& warning : coverage.warnings()) result_.warnings.push_back(std::move(warning));
   }
 
   void rank_threads() {

@@ -1,0 +1,52 @@
+#include "cli/command.hpp"
+#include "cli/session.hpp"
+#include "offcpu/block/latency.hpp"
+#include "offcpu/block/render.hpp"
+
+namespace tsuite::cli {
+namespace {
+
+const std::vector<Format> formats = {Format::table, Format::json, Format::csv};
+
+void declare(Options& options) {
+  options.flag("hist", "draw the distribution of latency for each device and operation");
+  options.value("over", "DURATION", "list each request that takes longer, such as 10ms");
+  declare_source_options(options);
+  declare_output_options(options, formats);
+}
+
+int run(const Arguments& arguments) {
+  const std::optional<Nanos> over = arguments.duration("over");
+  Output output(output_settings(arguments, formats));
+  const Plan plan{.wants = {Feature::block_io}, .needs = {Feature::block_io}, .whole_machine = true};
+  Session session(arguments, plan, &output);
+
+  block::LatencyAnalysis analysis(session.timeline());
+  std::optional<RowStream> slow;
+  if (over) {
+    slow.emplace(output, "slow", block::slow_columns());
+    analysis.report_slow(*over,
+                         [&](const block::SlowRequest& request) { slow->add(block::slow_row(request)); });
+  }
+  session.play({&analysis});
+  return session.finish(block::render_latency(
+      analysis.result(),
+      {.format = output.format(), .row_limit = output.row_limit(), .histograms = arguments.has("hist")}));
+}
+
+const Registration registration({
+    .name = "block latency",
+    .summary = "How long block I/O takes, by device, operation and thread",
+    .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
+    .description =
+        "Times each block request. Queue time runs from its creation until the driver takes it, and\n"
+        "service time from then until it completes. A request belongs to the thread that created it.",
+    .examples = "tsuite block latency 10  # the whole machine, for ten seconds\n"
+                "tsuite block latency -p 812 --hist  # one process's requests, with distributions\n"
+                "tsuite block latency --over 10ms  # list the slow requests",
+    .declare = declare,
+    .run = run,
+});
+
+}  // namespace
+}  // namespace tsuite::cli

@@ -1,0 +1,73 @@
+#include "cli/command.hpp"
+#include "cli/session.hpp"
+#include "offcpu/why/analysis.hpp"
+#include "offcpu/why/render.hpp"
+
+namespace tsuite::cli {
+namespace {
+
+const std::vector<Format> formats = {Format::table,  Format::json, Format::csv,
+                                     Format::folded, Format::svg,  Format::pprof};
+
+void declare(Options& options) {
+  options.flag("no-fold", "an entry for each thread, even if they behave alike");
+  options.flag("idle", "whole entries for idle threads too");
+  options.value("min-share", "PERCENT", "show lines with this much of an entry's time (default: 2)");
+  declare_source_options(options);
+  declare_output_options(options, formats);
+}
+
+Report render(const why::WhyResult& result, const why::ScreenSettings& screen, Session& session,
+              Format format) {
+  Report report;
+  if (format == Format::table) {
+    report = why::render_screen(result, screen);
+  } else if (format == Format::json) {
+    report.json = why::render_json(result, session.catalog(), screen.entries);
+  } else if (format == Format::csv) {
+    report.tables = {why::render_rows(result)};
+  } else {
+    report.document = why::render_profile(result, session.catalog()).render(format, session.warning_texts());
+  }
+  report.warnings = result.warnings;
+  return report;
+}
+
+int run(const Arguments& arguments) {
+  why::ScreenSettings screen{.fold = !arguments.has("no-fold"), .expand_idle = arguments.has("idle")};
+  if (const auto percent = arguments.number("min-share", 0, 100)) screen.least_share = *percent / 100;
+  Output output(output_settings(arguments, formats));
+  const Plan plan{
+      .wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks, Feature::waker_stacks,
+                Feature::bystander_stacks, Feature::calls, Feature::block_io, Feature::cgroups},
+      .needs = {Feature::switches}};
+  Session session(arguments, plan, &output);
+  screen.entries = output.row_limit();
+  screen.one_screen = output.is_terminal();
+  screen.suggest_stall = !session.live();
+
+  sched::Blame blame(session.timeline());
+  why::WhyAnalysis analysis(session.timeline(), {.stalls = arguments.has("tid") && arguments.has("time")});
+  session.play({&blame, &analysis});
+  return session.finish(render(analysis.result(blame), screen, session, output.format()));
+}
+
+const Registration registration({
+    .name = "why",
+    .summary = "Where each thread's time went, and what was behind its waits",
+    .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
+    .description =
+        "Splits each thread's time into running, waiting for a CPU, and blocked by reason and call site.\n"
+        "Follows each wait back through its wakers, across processes, to CPU work, a timer, a device,\n"
+        "the network or the run queue, and ranks those root causes.\n"
+        "With -t and --time it also prints the chain of that thread's longest stall.",
+    .examples = "tsuite why -p 812 -d 5  # a running process, for five seconds\n"
+                "tsuite why -- make -j8  # a command and its children\n"
+                "tsuite why -p 812 -d 5 -o why.svg  # as a flame graph\n"
+                "tsuite why -i tsuite.data -t 815 --time 1042.5,1042.9  # one stall in a recording",
+    .declare = declare,
+    .run = run,
+});
+
+}  // namespace
+}  // namespace tsuite::cli
