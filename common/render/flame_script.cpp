@@ -33,7 +33,7 @@ std::string_view flame_script() {
   const { margin, row, letter, top, footer, compare } = settings;
   const names = byId("names").textContent.split("\n");
   const layer = byId("frames"), details = byId("details"), hint = "Click a frame to zoom. Esc resets, and / searches.";
-  const mostShown = 6000;
+  const mostShown = 3000;
 
   // Each frame is followed by its callees.
   const path = [];
@@ -54,11 +54,9 @@ std::string_view flame_script() {
     return element;
   }
 
+  const counts = new Intl.NumberFormat("en-US");
   function amount(weight) {
-    if (!settings.time) {
-      const count = (weight / settings.weightPerCount).toLocaleString("en-US");
-      return (count + " " + settings.countName).trim();
-    }
+    if (!settings.time) return `${counts.format(weight / settings.weightPerCount)} ${settings.countName}`.trim();
     const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]].find(([size]) => weight >= size * .9995) ?? [];
     if (!unit) return weight + " ns";
     const value = weight / size;
@@ -91,12 +89,14 @@ std::string_view flame_script() {
       frame.element = make("g", frame.narrow ? { class: "narrow" } : {}, layer);
       make("title", {}, frame.element).textContent = describe(frame, nameOf(frame));
       make("rect", { height: row - 1, fill: settings.palette[frame.colour] ?? settings.narrowFill }, frame.element);
-      make("text", {}, frame.element);
       frameOf.set(frame.element, frame);
     }
     const [, rect, text] = frame.element.children, y = -(frame.depth + 1) * row;
     set(rect, { x, y, width: width > 2 ? width - .6 : width });
-    set(text, { x: x + 4, y: y + 12.5 }).textContent = fit(nameOf(frame), width - 7);
+    // Text is what takes a browser longest, and most frames are too narrow for any.
+    const label = fit(nameOf(frame), width - 7);
+    if (label) set(text ?? make("text", {}, frame.element), { x: x + 4, y: y + 12.5 }).textContent = label;
+    else text?.remove();
     frame.element.classList.toggle("caller", isCaller);
     layer.appendChild(frame.element);
     shown.push(frame);
