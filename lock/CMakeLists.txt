@@ -1,1 +1,1 @@
-tsuite_module(lock . tsuite_timeline tsuite_render)
+tsuite_module(lock . tsuite_timeline tsuite_render tsuite_symbols)

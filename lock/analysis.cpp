@@ -4,6 +4,7 @@
 
 #include "common/base/error.hpp"
 #include "common/render/text.hpp"
+#include "common/symbols/coverage.hpp"
 #include "lock/rows.hpp"
 
 namespace tsuite::lock {
@@ -68,6 +69,14 @@ std::vector<Warning> LockAnalysis::doubts(const LockResult& result) const {
     count("sleeps_without_stack", unread.count,
           fmt::format("sleeps ({}) came with no stack, so any user lock among them is missing",
                       format_duration(unread.time)));
+  }
+  StackCoverage coverage(timeline_.catalog());
+  for (const LockRow& row : result.rows) {
+    if (row.idle || !row.kind || is_kernel(*row.kind)) continue;
+    for (const Party& waiter : row.waiters) coverage.add(waiter.stack, waiter.time);
+  }
+  for (Warning& warning : coverage.warnings()) {
+    if (warning.name == "truncated_stacks") warnings.push_back(std::move(warning));
   }
   return warnings;
 }

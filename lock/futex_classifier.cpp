@@ -17,6 +17,7 @@ struct FutexClassifier::Reading {
   bool raw_syscall = false;  // made by other code than the C library's own
   bool called_by_cpython = false;
   bool timed = false;
+  bool python_with = false;
 
   void add(const Rule& found) {
     if (rule == nullptr || &found < rule) rule = &found;
@@ -94,7 +95,8 @@ void give_name(FutexWait& wait, const Catalog& catalog, const Call& call, std::s
   } else {
     wait.name = rule_name.empty() ? base_name(catalog.name(call.mapping)) : rule_name;
     if (wait.name.empty()) wait.name = kind_name(wait.kind);
-    if (wait.site == FrameId::none) return;
+    // The interpreter's own functions tell a Python programmer nothing.
+    if (wait.site == FrameId::none || wait.runtime == "CPython") return;
     const Frame& site = catalog.frame(wait.site);
     // The bare address of compiled Java or JavaScript changes from one compilation to the next.
     if (site.function != NameId::none || (site.space == Frame::Space::user && site.module != NameId::none)) {
@@ -151,6 +153,7 @@ FutexClassifier::Reading FutexClassifier::read(StackId stack) {
       in_library = false;
     }
     reading.timed |= found.timed;
+    reading.python_with |= found.python_with;
     if (found.waits != nullptr) reading.add(*found.waits);
     if (!found.locking_code) reading.site = *id;
   }
@@ -200,6 +203,7 @@ const FutexWait* FutexClassifier::answer(const Question& question) {
       wait.step = FutexWait::Step::hand_over;
     }
   }
+  wait.maybe_signal = wait.runtime == "CPython" && wait.kind == Kind::user_semaphore && !reading.python_with;
   give_name(wait, catalog_, call, rule.name);
   return &wait;
 }

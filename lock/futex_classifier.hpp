@@ -30,6 +30,9 @@ struct FutexWait {
   /// "CPython", "HotSpot", "PostgreSQL", "Rust"; empty for the C library's own primitives.
   std::string_view runtime;
 
+  /// Python builds Event, Condition, Queue and join on its lock, and this wait may be one of those.
+  bool maybe_signal = false;
+
   /// The GIL is made of several futexes.
   enum class Step : std::uint8_t {
     acquire,    // waiting for the holder to let go

@@ -75,8 +75,8 @@ constexpr KnownLock known_locks[] = {
     {mutex, "unix socket lock", "unix_stream_read_generic unix_dgram_recvmsg"},
     {mutex, "rtnl_mutex", "rtnl_lock* rtnetlink_rcv_msg"},
     {rwlock, "tasklist_lock", "do_wait do_exit exit_notify copy_process release_task"},
-    {spinlock, "rq_lock", "raw_spin_rq_lock* task_rq_lock double_rq_lock"},
-    {spinlock, "pi_lock", "try_to_wake_up"},
+    {spinlock, "rq_lock", "raw_spin_rq_lock* schedule task_rq_lock double_rq_lock"},
+
     {spinlock, "siglock", "lock_task_sighand get_signal set_current_blocked do_sigaction"},
     {spinlock, "futex bucket lock",
      "futex_wake futex_wake_op futex_q_lock futex_wait_setup futex_requeue futex_unqueue"},

@@ -103,7 +103,7 @@ std::string plural(std::uint64_t count, std::string_view noun) {
 
 std::vector<std::string> notes_on(const LockResult& result, const LockRow& sum) {
   std::vector<std::string> notes;
-  if (result.rows.empty()) notes.emplace_back("No lock was contended.");
+  if (result.rows.empty()) notes.emplace_back("No contention to report.");
   if (result.idle.waits != 0) {
     const bool listed =
         std::any_of(result.rows.begin(), result.rows.end(), [](const LockRow& row) { return row.idle; });
@@ -120,6 +120,14 @@ std::vector<std::string> notes_on(const LockResult& result, const LockRow& sum) 
     notes.push_back(fmt::format(
         "~ Stacks were sampled: for {} of the wait, the call site, or the user lock, is an estimate.",
         format_share(ratio(sum.estimated, sum.total))));
+  }
+  const auto lacks_java_names = [](const LockRow& row) {
+    return row.kind == Kind::monitor &&
+           row.waiters.front().path == std::vector{std::string(nameless_jit_code)};
+  };
+  if (std::any_of(result.rows.begin(), result.rows.end(), lacks_java_names)) {
+    notes.emplace_back(
+        "For Java methods' names, use -XX:+PreserveFramePointer and run 'jcmd PID Compiler.perfmap' first.");
   }
   return notes;
 }

@@ -20,6 +20,9 @@ struct ThreadTime {
   Nanos time;
 };
 
+/// The path of a party whose call site is generated code without a name.
+inline constexpr std::string_view nameless_jit_code = "[jit code]";
+
 struct NamedTime {
   std::string name;
   Nanos time;

@@ -76,19 +76,22 @@ class Parties {
     std::vector<std::string> path;
     for (auto id = std::find(frames.rbegin(), frames.rend(), site);
          id != frames.rend() && path.size() < longest_path; ++id) {
-      if (path.empty() || is_telling(catalog_.frame(*id), *id)) path.push_back(catalog_.label(*id));
+      const Frame& frame = catalog_.frame(*id);
+      if (path.empty() && frame.space == Frame::Space::jit && frame.function == NameId::none)
+        return {std::string(nameless_jit_code)};
+      if (path.empty() || is_telling(frame)) path.push_back(catalog_.label(*id));
     }
     return path;
   }
 
-  bool is_telling(const Frame& frame, FrameId id) const {
+  bool is_telling(const Frame& frame) const {
     if (frame.function == NameId::none) return false;
     return !any_matches(
         "start_thread clone clone3 __clone* __GI___clone* _start __libc_start_* "
         "execute_native_thread_routine "
         "std::thread::_State_impl* entry_SYSCALL* do_syscall_64 x64_sys_call el0* invoke_syscall* do_el0_svc "
-        "ret_from_fork* asm_*",
-        catalog_.label(id));
+        "ret_from_fork* asm_* std::sys::backtrace::* JavaCalls::*",
+        catalog_.name(frame.function));
   }
 
   const Catalog& catalog_;

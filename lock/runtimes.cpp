@@ -38,6 +38,7 @@ constexpr Rule rules[] = {
     {"std::sys::*RwLock*::write_contended", user_rwlock, "Rust", {}, address, Access::write},
     {"std::sys::*Condvar*::wait* std::sys*::Once*::call std::sys*::Once*::wait", condition, "Rust"},
     {"std::thread::*park* std::sys*::Parker*::park* std::sync::mpmc::*", park, "Rust"},
+    {"std::sys::*Thread*::join std::thread::*Join*::join", join, "Rust"},
     {"parking_lot::raw_mutex::*lock_slow", user_mutex, "Rust", "parking_lot mutex", site},
     {"parking_lot::raw_rwlock::*", user_rwlock, "Rust", "parking_lot rwlock", site},
     {"parking_lot::condvar::*wait*", condition, "Rust"},
@@ -89,15 +90,18 @@ constexpr std::string_view other_locking_code =
     "absl::*synchronization_internal::* absl::*Mutex::* AbslInternalPerThreadSem*";
 
 // A waker's innermost frame is known even where a library without frame pointers hides the waiter's.
-// The kernel wakes a joiner from mm_release; CPython before 3.13 joins by a lock that a dying thread
+// The kernel wakes a joiner from exit_mm; CPython before 3.13 joins by a lock that a dying thread
 // releases.
 constexpr Rule wake_rules[] = {
-    {"mm_release PyThreadState_Clear release_sentinel", join},
+    {"exit_mm PyThreadState_Clear release_sentinel", join},
     {"pthread_cond_signal pthread_cond_broadcast", condition},
     {"pthread_rwlock_*unlock", user_rwlock},
     {"sem_post new_sem_post", user_semaphore},
     {"pthread_mutex_unlock*", user_mutex},
 };
+
+// Up to 3.13, `with lock:` calls a bound method through these, and `lock.acquire()` does not.
+constexpr std::string_view python_with_statement = "cfunction_call PyObject_MakeTpCall";
 
 constexpr std::string_view c_libraries = "libc.so* libc-*.so libpthread*.so* ld-musl* libc.musl*";
 constexpr std::string_view cpython_modules = "python python2* python3* libpython*";
@@ -131,6 +135,7 @@ FrameRole role_of(const Catalog& catalog, const Frame& frame) {
   role.c_library = any_matches(c_libraries, module);
   role.cpython = any_matches(cpython_modules, module);
   role.waits = first_match(rules, name);
+  role.python_with = role.cpython && any_matches(python_with_statement, name);
   role.timed = any_matches("pthread_cond_timedwait* pthread_cond_clockwait*", name);
   // A stripped interpreter's static functions, take_gil among them, are no use as a call site.
   role.locking_code = role.waits != nullptr || role.c_library || any_matches(other_locking_code, name) ||

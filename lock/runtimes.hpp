@@ -34,6 +34,7 @@ struct FrameRole {
   bool locking_code = false;
   bool c_library = false;
   bool cpython = false;
+  bool python_with = false;
   bool timed = false;  // a wait with a deadline
   /// The kind of thing whose waiters the frame wakes.
   std::optional<Kind> wakes;

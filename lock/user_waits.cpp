@@ -42,19 +42,20 @@ void UserWaits::on_wait(const Wait& wait) {
   if (futex == nullptr) return;
 
   const Known& known = know(*futex, wait);
-  const bool woken = wait.waker.kind == Waker::Kind::thread;
+  Lock& lock = *known.lock;
+  const bool woken = is_woken_by_holder(lock, wait);
   const Contention contention{.origin = &known.origin,
                               .thread = wait.thread,
                               .time = wait.whole().length(),
                               .queued = wait.queued.length(),
                               .open = wait.open_begin || wait.open_end,
-                              .idle = is_idle_wait(futex->kind, wait),
+                              .idle = is_signal(lock, *futex, wait) || is_idle_wait(futex->kind, wait),
                               .estimated = wait.estimated || (woken && wait.waker.estimated)};
   // Locks known only by their call site may be several, so one's release says nothing of another's waiters.
   const bool split = futex->identity != Identity::site && !contention.idle;
   const bool retries = futex->kind == Kind::gil || futex->kind == Kind::monitor;
-  Lock& lock = *known.lock;
-  if (split || retries) note_release(lock, *futex, wait);
+  if ((split || retries) && (woken || futex->step == FutexWait::Step::hand_over))
+    note_release(lock, *futex, wait);
 
   if (woken) {
     report(contention, wait.whole(), holder(wait.waker.thread, wait.waker.stack),
@@ -67,10 +68,28 @@ void UserWaits::on_wait(const Wait& wait) {
   }
 }
 
+/// Threads take turns at a lock, whereas a signal goes one way.
+bool UserWaits::is_signal(Lock& lock, const FutexWait& futex, const Wait& wait) {
+  if (futex.runtime != "CPython" || futex.kind != Kind::user_semaphore) return false;
+  lock.python_waiters[wait.thread->tid] = true;
+  return futex.maybe_signal &&
+         (wait.waker.thread == nullptr || lock.python_waiters.count(wait.waker.thread->tid) == 0);
+}
+
+/// A wait with a borrowed stack may really have been for something else, and its waker a stranger to the
+/// lock.
+bool UserWaits::is_woken_by_holder(Lock& lock, const Wait& wait) {
+  if (wait.waker.kind != Waker::Kind::thread) return false;
+  const Tid process = wait.waker.thread->pid;
+  if (process == wait.thread->pid) return true;
+  if (!wait.estimated) lock.releasing_processes[process] = true;
+  return lock.releasing_processes.count(process) != 0;
+}
+
 void UserWaits::note_release(Lock& lock, const FutexWait& futex, const Wait& wait) {
   if (futex.step == FutexWait::Step::hand_over) {
     lock.releases.add(wait.blocked.begin, holder(wait.thread, wait.stack));
-  } else if (futex.step == FutexWait::Step::acquire && wait.waker.kind == Waker::Kind::thread) {
+  } else if (futex.step == FutexWait::Step::acquire) {
     lock.releases.add(wait.blocked.end, holder(wait.waker.thread, wait.waker.stack));
   }
 }

@@ -38,6 +38,8 @@ class UserWaits {
   struct Lock {
     ReleaseLog releases;
     std::vector<TimedOut> timed_out;
+    HashMap<Tid, bool> python_waiters;
+    HashMap<Tid, bool> releasing_processes;  // as shown by waits that have their own stacks
   };
   struct Known {
     Origin origin;
@@ -54,6 +56,8 @@ class UserWaits {
   const FutexWait* classify(const Wait& wait);
   const Known& know(const FutexWait& futex, const Wait& wait);
   Holder holder(const Thread* thread, StackId stack);
+  static bool is_signal(Lock& lock, const FutexWait& futex, const Wait& wait);
+  static bool is_woken_by_holder(Lock& lock, const Wait& wait);
   void note_release(Lock& lock, const FutexWait& futex, const Wait& wait);
   void settle_timeouts(Lock& lock, bool split);
   void report(Contention contention, Span span, const Holder& last, const ReleaseLog* releases);

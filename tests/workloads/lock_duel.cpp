@@ -114,8 +114,8 @@ void duel_in_threads() {
   second.join();
 }
 
-pthread_mutex_t* map_mutex(int file) {
-  void* page = mmap(nullptr, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+pthread_mutex_t* map_mutex(int file, int flags = MAP_SHARED) {
+  void* page = mmap(nullptr, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, flags, file, 0);
   check(page != MAP_FAILED);
   return static_cast<pthread_mutex_t*>(page);
 }
@@ -189,7 +189,8 @@ int main(int argc, char** argv) {
   if (kind == "rwlock") lock_kind = Lock::rwlock;
   if (kind == "semaphore") lock_kind = Lock::semaphore;
   if (kind == "pi") make_mutex(&ledger_mutex, PTHREAD_PROCESS_PRIVATE, PTHREAD_PRIO_INHERIT);
-  if (kind == "heap") make_mutex(new pthread_mutex_t, PTHREAD_PROCESS_PRIVATE, PTHREAD_PRIO_NONE);
+  if (kind == "nameless")
+    make_mutex(map_mutex(-1, MAP_PRIVATE | MAP_ANONYMOUS), PTHREAD_PROCESS_PRIVATE, PTHREAD_PRIO_NONE);
 
   std::thread idler(await_jobs);
   (kind == "shared" ? duel_in_processes : kind == "pipe" ? duel_for_pipe : duel_in_threads)();

@@ -62,7 +62,7 @@ TEST_CASE("a wait that its own stack leaves open is settled by its waker, or sta
   CHECK(classify("", plain_wait, 2) == "user-mutex: [heap]");
   CHECK(classify("c`", bitset_wait, 0, "c`pthread_cond_signal;k`futex_wake") == "condition: [heap]");
   CHECK(classify("c`", bitset_wait, 3, "c`pthread_rwlock_unlock") == "user-rwlock: [heap]");
-  CHECK(classify("c`", shared_bitset_wait, 3, "k`do_exit;k`mm_release;k`futex_wake") == "join: [heap]");
+  CHECK(classify("c`", shared_bitset_wait, 3, "k`do_exit;k`exit_mm;k`futex_wake") == "join: [heap]");
 }
 
 TEST_CASE("only waits on futexes are classified", "[lock]") {
@@ -86,9 +86,9 @@ TEST_CASE("CPython's GIL is contention, though it is a condition wait", "[lock]"
         "condition: [heap] in await");
   const std::string_view acquiring =
       "python3.11`PyObject_Vectorcall;python3.11`;python3.11`PyThread_acquire_lock_timed;c`;c`";
-  CHECK(classify(acquiring, bitset_wait, 0) == "user-semaphore: Python lock in PyObject_Vectorcall");
+  CHECK(classify(acquiring, bitset_wait, 0) == "user-semaphore: Python lock");
   CHECK(classify(acquiring, bitset_wait, 0, "python3.11`PyThreadState_Clear;python3.11`;c`sem_post") ==
-        "join: [heap] in PyObject_Vectorcall");
+        "join: [heap]");
 }
 
 TEST_CASE("the locks of other runtimes are contention, and their parked threads are not", "[lock]") {
@@ -132,7 +132,7 @@ TEST_CASE("a kernel stack tells the lock that a thread sleeps for, and its calle
              "mutex_slowlock_block;k`rt_mutex_schedule") == "rwsem|ext4_buffered_write_iter|inode lock");
   CHECK(read("k`xfs_buf_lock;k`down;k`__down_common;k`schedule_timeout") == "semaphore|xfs_buf_lock|");
   CHECK(read("k`try_to_wake_up;k`_raw_spin_lock_irqsave;k`__pv_queued_spin_lock_slowpath") ==
-        "spinlock|try_to_wake_up|pi_lock");
+        "spinlock|try_to_wake_up|");
   CHECK(read("k`futex_lock_pi;k`rt_mutex_wait_proxy_lock;k`rt_mutex_slowlock_block;k`schedule") ==
         "none|futex_lock_pi|");
   CHECK(read("k`pipe_read;k`schedule") == "none|pipe_read|");

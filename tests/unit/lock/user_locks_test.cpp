@@ -206,6 +206,33 @@ TEST_CASE("a monitor's waiters each have their own futex, and are grouped by cal
   CHECK(!result.rows[0].address);
 }
 
+TEST_CASE("a Python lock that threads do not take turns at is an Event or a Queue, and idle", "[lock]") {
+  Story story;
+  cast(story);
+  const std::string_view stack = "PyObject_Vectorcall;PyThread_acquire_lock_timed;sem_wait";
+  const Call event = futex(story, 0x7000, bitset_wait, 0);
+  const Call lock = futex(story, 0x8000, bitset_wait, 0);
+  story.run(1, 3, 0).with_stack(stack).with_call(event);
+  story.run(10, 0, 0).with_stack(stack).with_call(lock).wake(12, 1, 1, 0).run(12, 0, 1);
+  story.run(20, 1, 0).with_stack(stack).with_call(lock).wake(50, 0, 2, 1).run(50, 1, 2);
+  story.wake(91, 0, 4, 3).run(91, 3, 4).end(100);
+  const lock::LockResult result = analyse(story);
+  CHECK(rows_of(result) == Lines{"Python lock user-semaphore 1x 30"});
+  CHECK(result.idle.time == 92_us);
+}
+
+TEST_CASE("a wait with a borrowed stack is an estimate, and blames no stranger to the lock", "[lock]") {
+  Story story;
+  cast(story);
+  story.thread(9, "client").place(4, 9);
+  story.run(10, 0, 0).with_stack(in_post_entry).with_call(ledger(story)).last().rationed = true;
+  story.wake(30, 1, 1, 0).with_stack(in_sync_ledger).run(30, 0, 1).run(40, 0, 0).last().rationed = true;
+  story.wake(60, 4, 1, 0).run(60, 0, 1).end(100);
+  const lock::LockRow row = analyse(story).rows.at(0);
+  CHECK(row.estimated == row.total - 20_us);
+  CHECK(parties_of(row.holders) == Lines{"flusher sync_ledger 20?"});
+}
+
 TEST_CASE("sleeps without a stack are owned up to", "[lock]") {
   Story story;
   cast(story);
