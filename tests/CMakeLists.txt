@@ -1,10 +1,10 @@
+add_subdirectory(workloads)
+
 find_package(Catch2 QUIET)
 if(NOT Catch2_FOUND)
   message(STATUS "Catch2 is not installed, so the tests are not built")
   return()
 endif()
-
-add_subdirectory(workloads)
 
 # Tests are built without optimisation: they compile in half the time, and the work is in the product.
 add_compile_options(-O0)

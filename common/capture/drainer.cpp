@@ -1,9 +1,10 @@
 #include "common/capture/drainer.hpp"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,6 +21,21 @@ constexpr std::size_t shedding_backlog = std::size_t{128} << 20U;
 constexpr std::size_t greatest_backlog = std::size_t{512} << 20U;
 /// An event gets its timestamp a little before it can be read.
 constexpr Nanos commit_margin = 2_ms;
+
+/// The highest ordinary priority keeps up with a full machine, and unlike real time cannot starve it.
+/// From Linux 6.12, a short slice also gets a waking thread its CPU sooner.
+void take_priority() {
+  struct {
+    std::uint32_t size = 48;
+    std::uint32_t policy = SCHED_OTHER;
+    std::uint64_t flags = 0;
+    std::int32_t nice = -20;
+    std::uint32_t priority = 0;
+    std::uint64_t slice_ns = 300'000;
+    std::uint64_t unused[2] = {};
+  } attributes;
+  if (sched_getscheduler(0) == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 Fd make_event_fd() {
   Fd fd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
@@ -77,8 +93,7 @@ void Drainer::run() {
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
   prctl(PR_SET_NAME, "tsuite-drain");
-  // The highest ordinary priority keeps up with a full machine, and unlike real time cannot starve it.
-  setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), -20);
+  take_priority();
   try {
     while (!finishing_) wait(queued_bytes_ > greatest_backlog ? 10_ms : haul(false));
     haul(true);

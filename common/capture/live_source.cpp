@@ -69,6 +69,7 @@ class LiveSource::Run {
                Roster(in_pid_namespace() && !plan_.tracepoints.empty())},
         census_(parts_, cgroups_),
         sleepers_(parts_) {
+    if (command_) parts_.launching = command_->pid();
     info.features = plan_.features;
     info.pid_namespace = parts_.roster.two_ids();
     for (const Tracepoint tracepoint : plan_.tracepoints) {
@@ -150,7 +151,7 @@ class LiveSource::Run {
     translator_->set_attached(monotonic_now());
     LocalTid loaded = LocalTid::none;
     for (const ProcThread& thread : threads) {
-      if (thread.pid != loaded && parts_.roster.is_target(thread.tid))
+      if (thread.pid != loaded && thread.pid != parts_.launching && parts_.roster.is_target(thread.tid))
         parts_.symbolizer.load_process(loaded = thread.pid);
     }
   }

@@ -267,13 +267,13 @@ class Planner {
     const std::uint64_t share = 256 * mebibyte / cpus;
     const bool big_samples = request_.call_graph == CallGraph::dwarf;
     plan_.trace_buffer_bytes = request_.buffer_size.value_or(std::clamp(share, 2 * mebibyte, 8 * mebibyte));
-    std::uint64_t usual = std::clamp(share / 2, mebibyte, (big_samples ? 8 : 2) * mebibyte);
+    std::uint64_t usual = std::clamp(share / 2, mebibyte, (big_samples ? 16 : 2) * mebibyte);
     // Others may lock half a mebibyte for each CPU, and as a rule eight more in all.
     if (!has_capability(CAP_IPC_LOCK)) usual = std::min(usual, mebibyte / 2 + 4 * mebibyte / cpus);
     usual = std::bit_floor(usual);
     plan_.ring_bytes = std::max(request_.buffer_size.value_or(usual), mebibyte / 16);
     plan_.ring_owner.watermark = 1;
-    plan_.ring_owner.wakeup_watermark = static_cast<std::uint32_t>(std::min(plan_.ring_bytes, usual) / 8);
+    plan_.ring_owner.wakeup_watermark = static_cast<std::uint32_t>(std::min(plan_.ring_bytes / 8, mebibyte));
   }
 
   const CaptureRequest& request_;

@@ -9,7 +9,7 @@
 namespace tsuite {
 namespace {
 
-constexpr Nanos burst = 500_ms;
+constexpr Nanos burst = 200_ms;
 constexpr Nanos review_interval = 100_ms;
 constexpr Nanos cooling_time = 1_s;
 

@@ -13,7 +13,7 @@ namespace tsuite {
 
 class Ration {
  public:
-  /// A thread keeps every stack up to this many a second, with bursts of half as many.
+  /// A thread keeps every stack up to this many a second, with bursts of a fifth as many.
   static constexpr std::int64_t thread_rate = 2000;
   /// What all the hot threads share, and what the others may take together before each is allowed a
   /// tenth as many. It is for each four CPUs.

@@ -15,6 +15,7 @@ Sleepers::Sleepers(StreamParts& parts) : parts_(parts) {}
 void Sleepers::read(LocalTid pid, LocalTid tid) {
   const bool in_target = parts_.target.everything() || parts_.roster.is_target(tid);
   if (!in_target && !parts_.plan.features.has(Feature::bystander_stacks)) return;
+  if (pid == parts_.launching) return;
   const Nanos since = monotonic_now();
   const auto resolved = parts_.symbolizer.read_sleeper(pid, tid, in_target && parts_.plan.user_memory);
   if (!resolved) return;

@@ -19,6 +19,8 @@ struct StreamParts {
   EventMerger merger;
   /// Threads that have joined the target, and whose events are yet to be opened.
   std::vector<LocalTid> recruits;
+  /// The traced command, until its exec. Its user frames are the tracer's.
+  LocalTid launching = LocalTid::none;
 
   void doubt(Nanos time, std::string_view name, std::string_view message, std::uint64_t count = 0) {
     merger.add({.time = time, .payload = Doubt{catalog.intern(name), catalog.intern(message), count}});

@@ -63,6 +63,7 @@ void Translator::translate(const PerfRecord& record) {
                  },
                  [&](const PerfRecord::Renamed& renamed) {
                    if (renamed.exec && follows(record.pid)) symbolizer.on_exec(record.pid);
+                   if (renamed.exec && record.pid == parts_.launching) parts_.launching = LocalTid::none;
                    stand_in(record, record.tid, ThreadInfo{.comm = parts_.catalog.intern(renamed.comm)});
                  },
                  [&](const PerfRecord::Switched& switched) { on_switch(record, switched); },
@@ -85,7 +86,7 @@ void Translator::translate(const PerfRecord& record) {
 Symbolizer::Resolved Translator::resolve(const PerfRecord& record, const PerfRecord::Sample& sample,
                                          bool user_frames) {
   std::span<const std::uint64_t> chain = sample.callchain;
-  if (!user_frames || raw(record.pid) <= 0) {
+  if (!user_frames || raw(record.pid) <= 0 || record.pid == parts_.launching) {
     const auto user = std::find(chain.begin(), chain.end(), PERF_CONTEXT_USER);
     return parts_.symbolizer.resolve({.callchain = {chain.begin(), user}});
   }

@@ -34,12 +34,15 @@ Tracked* SchedulerModel::reconcile(Nanos now, Cpu cpu, Tid prev_tid) {
     state.phase = CpuState::Phase::known;
     state.thread = prev;
     if (prev != nullptr) {
+      prev->early_wakeup = prev->phase == Phase::runnable && prev->woken != dawn && prev->waker.cpu != cpu;
       prev->phase = Phase::running;
       prev->cpu = cpu;
     }
     return prev;
   }
-  if (state.phase == CpuState::Phase::known && reporter_.inside(now)) ++counters_.broken_chains;
+  if (state.phase == CpuState::Phase::known && (concerns(state.thread, now) || concerns(prev, now))) {
+    ++counters_.broken_chains;
+  }
   lose_cpu(cpu, state.since);
   if (prev != nullptr) lose_thread(*prev, prev->since);
   return prev;
@@ -50,11 +53,11 @@ void SchedulerModel::arrive_after_doubt(Nanos now, Tracked& thread) {
   if (thread.phase == Phase::unborn) return;
   if (thread.phase == Phase::blocked && last_hole_end_ <= thread.since) {
     // The thread was off the CPU throughout, but no delay is invented for it.
-    if (!thread.assumed && reporter_.inside(now)) ++counters_.missing_wakeups;
+    if (!thread.assumed && concerns(&thread, now)) ++counters_.missing_wakeups;
     reporter_.wait(thread, now, Reporter::Ending::ran);
     return;
   }
-  if (thread.phase == Phase::running && reporter_.inside(now)) ++counters_.broken_chains;
+  if (thread.phase == Phase::running && concerns(&thread, now)) ++counters_.broken_chains;
   lose_thread(thread, thread.since);
   reporter_.gap(thread, {thread.since, now});
 }

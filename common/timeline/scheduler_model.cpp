@@ -53,7 +53,7 @@ void SchedulerModel::on_half_switch(Nanos now, const Event& event, const HalfSwi
     thread.phase = Phase::running;
     thread.cpu = event.cpu;
   } else if (thread.phase != Phase::running) {
-    if (thread.phase != Phase::unknown && reporter_.inside(now)) ++counters_.broken_chains;
+    if (thread.phase != Phase::unknown && concerns(&thread, now)) ++counters_.broken_chains;
     lose_thread(thread, thread.since);
   }
   leave(now, thread, event, change.state);

@@ -11,7 +11,7 @@ namespace tsuite {
 
 class SchedulerModel {
  public:
-  /// Oddities inside the window.
+  /// Oddities of selected threads, inside the window.
   struct Counters {
     std::uint64_t broken_chains = 0;
     std::uint64_t missing_wakeups = 0;
@@ -63,6 +63,9 @@ class SchedulerModel {
   void arrive_after_doubt(Nanos now, Tracked& thread);
   void lose_thread(Tracked& thread, Nanos from);
   void lose_cpu(Cpu cpu, Nanos from);
+  bool concerns(const Tracked* thread, Nanos time) const {
+    return thread != nullptr && thread->selected && reporter_.inside(time);
+  }
   bool hole_since(Cpu cpu, Nanos time) const { return cpu < cpus_.size() && cpus_[cpu].hole_end > time; }
 
   // open_intervals.cpp

@@ -8,9 +8,13 @@ namespace {
 /// A thread with fewer stacks than this is not about to be rationed, and is spared the table.
 constexpr std::uint32_t busy_after = 32;
 
-std::size_t state_class(TaskState state) {
-  if (is_runnable(state)) return 0;
-  return state == TaskState::sleeping ? 1 : 2;
+/// A wait for a lock and a wait for a client may be as long as each other, but have different wakers.
+std::size_t kind_of(const Wait& wait) {
+  if (wait.preempted()) return 0;
+  const std::size_t first = wait.state == TaskState::sleeping ? 1 : 4;
+  const Thread* waker = wait.waker.thread;
+  if (waker == nullptr) return first;
+  return first + (waker->pid == wait.thread->pid || waker->comm == wait.thread->comm ? 1 : 2);
 }
 
 }  // namespace
@@ -18,11 +22,11 @@ std::size_t state_class(TaskState state) {
 void StackEstimator::complete(Wait& wait, bool rationed, Nanos blocked, Nanos whole) {
   if (whole >= too_long) return;
   Samples& samples = threads_[*wait.thread];
-  if (!samples.by_state) {
+  if (!samples.by_kind) {
     if (!rationed && ++samples.seen < busy_after) return;
-    samples.by_state = std::make_unique<std::array<ByLength, 3>>();
+    samples.by_kind = std::make_unique<std::array<ByLength, kinds>>();
   }
-  ByLength& by_length = (*samples.by_state)[state_class(wait.state)];
+  ByLength& by_length = (*samples.by_kind)[kind_of(wait)];
   const auto length = static_cast<std::uint64_t>((wait.preempted() ? whole : blocked).count());
   const auto own = static_cast<int>(std::bit_width(length));
   if (wait.stack != StackId::none) {

@@ -9,9 +9,9 @@
 
 namespace tsuite {
 
-/// A sampled wait stands for the thread's later waits of the same state and like length, until the next
-/// sample. No time is scaled, so totals stay exact; and a thread's slow waits never take its quick ones'
-/// stack.
+/// A sampled wait stands for the thread's later waits of the same state, kind of waker and like length, until
+/// the next sample. No time is scaled, so totals stay exact; and a thread's slow waits never take its quick
+/// ones' stack.
 class StackEstimator {
  public:
   /// From this length a wait has its own stack or none.
@@ -31,10 +31,11 @@ class StackEstimator {
   };
   /// Lengths are classed by powers of two, up to `too_long`.
   static constexpr std::size_t classes = 28;
+  static constexpr std::size_t kinds = 7;
   using ByLength = std::array<Sample, classes>;
   struct Samples {
     std::uint32_t seen = 0;
-    std::unique_ptr<std::array<ByLength, 3>> by_state;
+    std::unique_ptr<std::array<ByLength, kinds>> by_kind;
   };
 
   PerThread<Samples> threads_;

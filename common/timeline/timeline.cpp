@@ -258,15 +258,15 @@ TraceSummary Timeline::summary() const {
   summary.cpus = std::max<std::uint32_t>(info().cpus, static_cast<std::uint32_t>(machine.model.cpu_count()));
   machine.doubts.write_to(summary, info());
   const SchedulerModel::Counters& counters = machine.model.counters();
-  if (counters.broken_chains > 0) {
-    summary.warnings.push_back({"broken_chains", counters.broken_chains,
-                                "switches did not follow from those before, so events are missing; the time "
-                                "around them is unknown"});
-  }
-  if (counters.missing_wakeups > 0 && info().features.has(Feature::wakeups)) {
-    summary.warnings.push_back(
-        {"missing_wakeups", counters.missing_wakeups,
-         "switch-ins had no wakeup before them, so their delay is counted as blocked time"});
+  const auto warn = [&](const char* name, std::uint64_t count, const char* one, const char* several,
+                        const char* rest) {
+    if (count > 0) summary.warnings.push_back({name, count, std::string(count == 1 ? one : several) + rest});
+  };
+  warn("broken_chains", counters.broken_chains, "switch is", "switches are",
+       " missing from the trace, with no sign of lost events; the time around each is unknown");
+  if (info().features.has(Feature::wakeups)) {
+    warn("missing_wakeups", counters.missing_wakeups, "wakeup is", "wakeups are",
+         " missing from the trace, so the delay after each counts as blocked time");
   }
   return summary;
 }

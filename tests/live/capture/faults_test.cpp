@@ -1,0 +1,102 @@
+// Workloads and limits that go hard on a tracer: no wrong number may come without a warning.
+#include <csignal>
+
+#include "tests/live/capture/tracing.hpp"
+
+namespace tsuite::test {
+namespace {
+
+TEST_CASE("the trace ends with its target, and follows an exec by any thread", "[capture]") {
+  if (!can_trace()) return;
+  Process target({workload("stress"), "exec"});
+  target.await("ready");
+  Process tracer(
+      tsuite_command({"sched", "latency", "-p", std::to_string(target.pid()), "--format", "json"}));
+  Process stacks(tsuite_command({"offcpu", "-p", std::to_string(target.pid())}));
+  tracer.await("tracing");
+  stacks.await("tracing");
+  target.signal(SIGUSR1);
+  const Json report = tracer.wait().json();
+  CAPTURE(report.dump());
+  const std::vector<Json> rows = threads_named(report, "sleep");
+  REQUIRE(rows.size() == 1);
+  CHECK(rows[0]["tid"].integer() == target.pid());
+  CHECK(rows[0]["unknown_ns"].integer() == 0);
+  CHECK(report["threads"].items().size() == 2);
+  CHECK(folded_time(stacks.wait().out, "nanosleep") > 50'000);
+}
+
+TEST_CASE("a fork storm drops no process", "[capture]") {
+  if (!can_trace()) return;
+  const std::size_t count = emulated() ? 300 : 20'000;
+  const Json report = run_tsuite({"sched", "latency", "--comm", "short-lived", "--format", "json", "--",
+                                  workload("stress"), "forks", std::to_string(count)})
+                          .json();
+  CHECK(report["trace"]["lost_events"].integer() == 0);
+  CHECK(threads_named(report, "short-lived").size() == count);
+
+  const Outcome stacks =
+      run_tsuite({"offcpu", "--", workload("stress"), "forks", std::to_string(count / 10)});
+  CHECK(stacks.status == 0);
+  CHECK(folded_time(stacks.out, "nanosleep") > 90'000);
+}
+
+TEST_CASE("5,000 threads are traced under ulimit -n 1024", "[capture]") {
+  if (!can_trace()) return;
+  const std::int64_t count = emulated() ? 400 : 5000;
+  Process target({workload("stress"), "threads", std::to_string(count)});
+  target.await("ready");
+  const Outcome outcome =
+      run({"sh", "-c",
+           fmt::format("ulimit -S -n 1024; exec {} offcpu -p {} -d 500ms", tsuite_program(), target.pid())});
+  CAPTURE(outcome.err);
+  REQUIRE(outcome.status == 0);
+  CHECK(static_cast<double>(folded_time(outcome.out, "doze(")) +
+            static_cast<double>(folded_time(outcome.out, "doze;")) >
+        0.9 * static_cast<double>(count) * 500'000);
+}
+
+TEST_CASE("events lost by a stopped tracer with tiny buffers are counted exactly", "[capture]") {
+  if (!can_trace()) return;
+  Process tracer(tsuite_command({"sched", "latency", "-a", "--buffer-size", "16K", "--format", "json"}));
+  tracer.await("tracing");
+  tracer.signal(SIGSTOP);
+  CHECK(run({workload("stress"), "storm", "5000"}).status == 0);
+  tracer.signal(SIGCONT);
+  sleep_for(300_ms);
+
+  // With the instance held still, the kernel's own count of its losses is final.
+  std::int64_t overwritten = 0;
+  for (const std::string& name : list_directory(tracefs_directory() + "/instances")) {
+    if (!name.starts_with(fmt::format("tsuite-{}-", tracer.pid()))) continue;
+    const std::string instance = tracefs_directory() + "/instances/" + name;
+    write_file(instance + "/tracing_on", "0");
+    for (const std::string& cpu : list_directory(instance + "/per_cpu")) {
+      const std::string stats = read_file(fmt::format("{}/per_cpu/{}/stats", instance, cpu)).value_or("");
+      for (const std::string_view line : split(stats, '\n')) {
+        if (line.starts_with("overrun: ")) overwritten += parse_integer<std::int64_t>(line.substr(9)).value();
+      }
+    }
+  }
+  tracer.signal(SIGINT);
+  const Outcome outcome = tracer.wait();
+  const Json report = outcome.json();
+  CHECK(overwritten > 10'000);
+  CHECK(report["trace"]["lost_events"].integer() == overwritten);
+  const std::size_t said = outcome.err.find("events were lost");
+  CHECK((said != std::string::npos && said == outcome.err.rfind("events were lost")));
+  CHECK(contains(outcome.err, "--buffer-size"));
+}
+
+TEST_CASE("a storm loses nothing with the default settings", "[capture]") {
+  if (!can_trace()) return;
+  const std::int64_t rounds = emulated() ? 5'000 : 100'000;
+  const Json report = run_tsuite({"sched", "latency", "--format", "json", "--comm", "storm-*", "--",
+                                  workload("stress"), "storm", std::to_string(rounds)})
+                          .json();
+  CHECK(report["trace"]["lost_events"].integer() == 0);
+  CHECK(threads_named(report, "storm-pong").at(0)["switches"].integer() >= rounds);
+}
+
+}  // namespace
+}  // namespace tsuite::test

@@ -1,0 +1,120 @@
+// However a run ends, it leaves nothing behind.
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "common/capture/proc.hpp"
+#include "tests/live/capture/tracing.hpp"
+
+namespace tsuite::test {
+namespace {
+
+std::string top_level_settings() {
+  std::string settings;
+  for (const char* file : {"set_event", "tracing_on", "trace_clock", "trace_options", "buffer_size_kb"}) {
+    settings += read_file(tracefs_directory() + "/" + file).value();
+  }
+  return settings;
+}
+
+bool any_alive(const std::vector<LocalTid>& pids) {
+  return std::any_of(pids.begin(), pids.end(), process_alive);
+}
+
+TEST_CASE("a signal prints the report, and ends the instance, the watchdog and the command", "[capture]") {
+  if (!can_trace()) return;
+  const std::string settings = top_level_settings();
+  Process tracer(tsuite_command(
+      {"sched", "latency", "--format", "json", "--", "sh", "-c", "sleep 100 & echo up; wait"}));
+  tracer.await("\nup");
+  CHECK(has_instance(tracer.pid()));
+  CHECK(top_level_settings() == settings);
+  const std::vector<LocalTid> family = with_descendants({LocalTid{tracer.pid()}});
+  CHECK(family.size() == 4);
+  tracer.signal(GENERATE(SIGINT, SIGTERM));
+  const Json report = tracer.wait().json();
+  CHECK_FALSE(threads_named(report, "sh").empty());
+  for (const Json& row : report["threads"].items())
+    CHECK((row["pid"].is_null() || row["pid"].integer() != tracer.pid()));
+  CHECK_FALSE(has_instance(tracer.pid()));
+  CHECK(eventually([&] { return !any_alive(family); }));
+}
+
+TEST_CASE("after kill -9 the watchdog removes the instance", "[capture]") {
+  if (!can_trace()) return;
+  Process tracer(tsuite_command({"offcpu", "--", "sh", "-c", "echo up; exec sleep 100"}));
+  tracer.await("\nup");
+  const std::vector<LocalTid> family = with_descendants({LocalTid{tracer.pid()}});
+  REQUIRE(has_instance(tracer.pid()));
+  tracer.signal(SIGKILL);
+  CHECK(tracer.wait().status == 128 + SIGKILL);
+  CHECK(eventually([&] { return !has_instance(tracer.pid()) && !any_alive(family); }));
+}
+
+TEST_CASE("a new run removes a stale instance, and spares living ones and other tools'", "[capture]") {
+  if (!can_trace()) return;
+  Process first(tsuite_command({"sched", "latency", "-a", "--self", "--format", "json"}));
+  first.await("tracing");
+  const std::string foreign = fmt::format("{}/instances/other-tool-{}", tracefs_directory(), getpid());
+  // It bears a living pid, which must not save it.
+  const std::string stale = fmt::format("{}/instances/tsuite-{}-0", tracefs_directory(), getpid());
+  REQUIRE(mkdir(foreign.c_str(), 0700) == 0);
+  CHECK(mkdir(stale.c_str(), 0700) == 0);
+  const Outcome second = run_tsuite({"sched", "latency", "-d", "100ms", "--format", "json"});
+  CHECK(rmdir(stale.c_str()) != 0);
+  CHECK(rmdir(foreign.c_str()) == 0);
+  CHECK(second.json()["trace"]["duration_ns"].integer() == 100'000'000);
+  CHECK(has_instance(first.pid()));
+  first.signal(SIGINT);
+  CHECK(threads_named(first.wait().json(), "tsuite-drain").size() >= 2);
+}
+
+TEST_CASE("the command's status is passed on, and its output kept out of the report", "[capture]") {
+  if (!can_trace()) return;
+  const Outcome failed =
+      run_tsuite({"sched", "latency", "--format", "json", "--", "sh", "-c", "echo its-own; exit 7"});
+  CHECK(failed.status == 7);
+  CHECK(Json::parse(failed.out).has("threads"));
+  CHECK(contains(failed.err, "\nits-own"));
+
+  const Outcome missing = run_tsuite({"sched", "latency", "--", "no-such-program"});
+  CHECK(missing.status == 1);
+  CHECK(contains(missing.err, "error: cannot run no-such-program: No such file or directory"));
+}
+
+TEST_CASE("the command inherits neither the tracer's priority nor its descriptors", "[capture]") {
+  if (!can_trace()) return;
+  const std::string script = "nice; ulimit -n; ls /proc/self/fd; grep SigIgn /proc/self/status";
+  CHECK(contains(run_tsuite({"offcpu", "--", "sh", "-c", script}).err, run({"sh", "-c", script}).out));
+}
+
+TEST_CASE("a closed pipe or a full disk ends the run cleanly", "[capture]") {
+  if (!can_trace()) return;
+  Process piped({"sh", "-c",
+                 fmt::format("({} sched map -- {} storm 5000; echo status $? >&2) | head -n 1",
+                             tsuite_program(), workload("stress"))});
+  const Outcome outcome = piped.wait();
+  CHECK(contains(outcome.err, "status 0"));
+  CHECK_FALSE(contains(outcome.err, "error"));
+
+  Process full(tsuite_command({"sched", "latency", "-d", "50ms", "-o", "/dev/full"}));
+  const Outcome refused = full.wait();
+  CHECK(refused.status == 1);
+  CHECK(contains(refused.err, "cannot write /dev/full: No space left on device"));
+  CHECK_FALSE(has_instance(full.pid()));
+}
+
+TEST_CASE("tracefs is mounted when it is absent, and no mount is left", "[capture]") {
+  if (!can_trace()) return;
+  const Outcome outcome =
+      run({"unshare", "-m", "sh", "-c",
+           fmt::format("umount -a -l -t tracefs; {} offcpu -- sleep 0.1 && ! grep tracefs /proc/mounts",
+                       tsuite_program())});
+  CAPTURE(outcome.err);
+  CHECK(outcome.status == 0);
+  CHECK(folded_time(outcome.out, "nanosleep") > 50'000);
+}
+
+}  // namespace
+}  // namespace tsuite::test

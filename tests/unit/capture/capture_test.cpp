@@ -1,0 +1,95 @@
+#include "common/capture/cgroups.hpp"
+#include "common/capture/event_merger.hpp"
+#include "common/capture/proc.hpp"
+#include "common/capture/ration.hpp"
+#include "tests/support/catch.hpp"
+
+namespace tsuite::test {
+namespace {
+
+Event switch_at(Nanos time, Cpu cpu, int prev, int next) {
+  return {.time = time, .cpu = cpu, .tid = Tid{prev}, .payload = Switch{.next = Tid{next}}};
+}
+
+TEST_CASE("a sample joins its own switch, on either side of it", "[capture]") {
+  EventMerger merger;
+  merger.lane(0) = {switch_at(10_us, 0, 7, 8), switch_at(14_us, 0, 8, 7), switch_at(18_us, 0, 7, 8)};
+  CHECK(merger.find_twin(switch_at(13_us, 0, 7, 8))->time == 10_us);
+  CHECK(merger.find_twin(switch_at(15_us, 0, 7, 8))->time == 18_us);
+  CHECK(merger.find_twin(switch_at(13_us, 1, 7, 8)) == nullptr);
+  CHECK(merger.find_twin(switch_at(9_us, 0, 8, 7)) == nullptr);
+}
+
+TEST_CASE("CPUs merge in time order, as far as they are complete", "[capture]") {
+  EventMerger merger;
+  merger.lane(1) = {switch_at(1_us, 1, 1, 0), switch_at(5_us, 1, 3, 0), switch_at(9_us, 1, 6, 0)};
+  merger.lane(0) = {switch_at(6_us, 0, 4, 0)};
+  merger.add({.time = 5_us, .tid = Tid{2}, .payload = ThreadInfo{}});
+  std::vector<Event> out;
+  merger.release(8_us, out);
+  merger.lane(0).push_back(switch_at(2_us, 0, 5, 0));
+  merger.release(Nanos::max(), out);
+  REQUIRE(out.size() == 6);
+  for (std::size_t i = 0; i < out.size(); ++i) CHECK(static_cast<std::size_t>(out[i].tid) == i + 1);
+  CHECK(out[4].time == 6_us);
+}
+
+TEST_CASE("a storm is rationed, its quiet neighbour is not, and it cools", "[capture]") {
+  Ration ration(2);
+  const Tid storm{7};
+  const Tid quiet{8};
+  std::int64_t kept = 0;
+  std::uint64_t countdown = 0;
+  Nanos now = 1_s;
+  for (std::int64_t step = 0; step < 200'000; ++step, now += 10_us) {
+    if (step % 100 == 0 && !ration.admit(quiet, now)) FAIL("the quiet thread lost a stack");
+    if (!ration.is_hot(storm)) {
+      kept += ration.admit(storm, now) ? 1 : 0;
+    } else if (++countdown >= ration.period()) {
+      countdown = 0;
+      ++kept;
+      ration.count_sampled(storm);
+    }
+    if (step % 1000 == 0 && !ration.review(now).empty()) FAIL("the storm cooled");
+  }
+  CHECK(kept > 2000);
+  CHECK(kept < 2 * Ration::thread_rate);
+  ration.review(now + 1_s);
+  CHECK(ration.review(now + 3_s).size() <= 1);
+  CHECK_FALSE(ration.is_hot(storm));
+}
+
+TEST_CASE("filters on threads fit the kernel's limit", "[capture]") {
+  const TidFilters few = tid_filters({Tid{5}, Tid{6}, Tid{9}});
+  CHECK(few.inside ==
+        std::vector<std::string>{"(common_pid>=5&&common_pid<=6)||(common_pid>=9&&common_pid<=9)"});
+  CHECK(few.outside ==
+        std::vector<std::string>{"(common_pid<5||common_pid>6)&&(common_pid<9||common_pid>9)"});
+  std::vector<Tid> many;
+  for (int i = 0; i < 130; ++i) many.push_back(Tid{4'000'000 + 2 * i});
+  const TidFilters filters = tid_filters(many);
+  REQUIRE(filters.outside.size() == 3);
+  CHECK(filters.outside[1].starts_with("common_pid>=4000128&&common_pid<4000256&&"));
+  CHECK(filters.inside[1].size() < 4000);
+}
+
+TEST_CASE("a thread's name cannot shift the fields of its stat", "[capture]") {
+  const auto thread = parse_thread_stat(
+      "42 (a) R 1 (b) D 7 42 42 0 -1 2097216 0 0 0 0 0 0 0 0 -81 0 1 0 5 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 3 "
+      "80 1 0\n");
+  REQUIRE(thread);
+  CHECK(thread->comm == "a) R 1 (b");
+  CHECK((thread->state == TaskState::uninterruptible && thread->parent == LocalTid{7} && thread->kernel));
+  CHECK((thread->cpu == 3 && thread->priority == 19));
+}
+
+TEST_CASE("a cgroup may be named by its folder", "[capture]") {
+  for (const char* given : {"/sys/fs/cgroup/cpu/web/", "/sys/fs/cgroup/web", "web", "//web"}) {
+    CHECK(plain_cgroup_path(given) == "/web");
+  }
+  const Target target{.cgroups = {"/web"}};
+  CHECK((target.matches_cgroup("/web/a") && !target.matches_cgroup("/website")));
+}
+
+}  // namespace
+}  // namespace tsuite::test
