@@ -4,7 +4,7 @@ namespace tsuite::why {
 namespace {
 
 /// In a pool, every thread wakes every other. Past this many causes, new threads go by their name alone.
-constexpr std::uint32_t most_distinct_children = 48;
+constexpr std::uint32_t most_distinct_children = 256;
 
 }  // namespace
 
@@ -17,7 +17,9 @@ CauseTree::NodeId CauseTree::add_cause(NodeId parent, const Thread* thread, Plac
   Node node{.parent = parent, .place = place, .thread = thread, .first = when};
   if (const auto known = ids_.find(key_of(node)); known != ids_.end()) return charge(known->second, time);
 
-  const bool crowded = nodes_[parent].children >= most_distinct_children || causes_ >= most_causes_ / 2;
+  // As room runs out, direct wakers are the last to lose their ids.
+  const std::size_t room = nodes_[parent].parent == root ? most_causes_ * 3 / 4 : most_causes_ / 2;
+  const bool crowded = nodes_[parent].children >= most_distinct_children || causes_ >= room;
   if (thread != nullptr && crowded) {
     node.thread = nullptr;
     node.comm = thread->comm;

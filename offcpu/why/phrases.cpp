@@ -89,7 +89,13 @@ std::string usual_delay_phrase(const Line& line, bool with_cpu) {
 std::string activity_phrase(const Line& line, std::string_view wakes) {
   const Place& place = line.place();
 
-  if (place.doing != Doing::running) return joined({waiting_phrase(line), site_phrase(line, 1, false)}, " ");
+  if (place.doing != Doing::running) {
+    // For most reasons, the kernel's function only repeats the reason.
+    const bool unexplained = place.doing == Doing::other && place.label.empty();
+    const bool telling =
+        !place.site.in_kernel || unexplained || is_storage(place.doing) || place.doing == Doing::kernel_lock;
+    return joined({waiting_phrase(line), telling ? site_phrase(line, 1, unexplained) : ""}, " ");
+  }
   if (line.site.empty() || place.site.in_kernel) return "running";
   return fmt::format("running ({} {})", wakes, site_phrase(line, 1, false));
 }

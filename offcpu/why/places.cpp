@@ -26,6 +26,14 @@ std::string label_of(std::string_view object) {
   return std::string(object.starts_with('/') && !object.starts_with("/dev/") ? base_name(object) : object);
 }
 
+// Where the table knows no reason, the kernel's function is the best clue.
+std::string sleeping_function(const Catalog& catalog, StackId stack) {
+  for (const std::string_view function : kernel_functions(catalog, stack)) {
+    if (!function.empty() && !is_wait_plumbing(function)) return std::string(plain_kernel_name(function));
+  }
+  return call_site(catalog, stack).call;
+}
+
 // A program that builds its locks on polling, as PostgreSQL does, queues at one call site.
 std::uint64_t queue_of_poll(const Place& place) {
   if (place.site.in_kernel || place.site.functions.empty()) return 0;
@@ -107,6 +115,7 @@ Place Places::describe_wait(const WaitKey& key) {
     place.queue = hash_text(place.object);
   } else {
     place.site = call_site(catalog_, key.stack);
+    if (unexplained && !place.site.in_kernel) place.site.call = sleeping_function(catalog_, key.stack);
     if (place.doing == Doing::poll) place.queue = queue_of_poll(place);
   }
   const bool stuck =

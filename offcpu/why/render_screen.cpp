@@ -59,12 +59,13 @@ struct ChainWriter {
            (waiter.doing == Doing::network && place.source != Source::timer);
   }
 
-  /// The causes that deserve lines. One that is all of the wait and no thread becomes `ending` instead.
+  /// The causes that deserve lines. One that is most of the wait and no thread becomes `ending` instead.
   std::vector<Line> causes(const Line& wait, std::string& ending) const {
     std::vector<Line> lines = make_lines(causes_of(wait), least, true);
     std::erase_if(lines, [&](const Line& line) { return line.time < least || obvious(line, wait.place()); });
-    if (!lines.empty() && lines.front().people().empty() && ratio(lines.front().time, wait.time) >= 0.9) {
-      ending = cause_phrase(lines.front(), wait.place());
+    const double share = lines.empty() ? 0 : ratio(lines.front().time, wait.time);
+    if (share >= (lines.size() == 1 ? 0.6 : 0.9) && lines.front().people().empty()) {
+      ending = (share < 0.9 ? "mostly " : "") + cause_phrase(lines.front(), wait.place());
       lines.erase(lines.begin());
     }
     if (durations) {
@@ -93,7 +94,7 @@ struct ChainWriter {
     const std::vector<Line> lines = causes(cause, ending);
     const std::string amount =
         durations ? format_duration(cause.time) : percent(cause.time, whole) + " of it";
-    const std::string lead = fmt::format("{:>{}}  {:{}}", amount, margin - 2, "", 2 * depth);
+    const std::string lead = padded(amount, margin - 2, true) + std::string(2 + 2 * depth, ' ');
     add_line(text, lead, with_ending(cause_phrase(cause, waiter), ending));
     for (const Line& line : lines) write_cause(line, cause.place(), depth + 1);
   }
@@ -191,7 +192,7 @@ Table stall_table(const Account& account, double least_share) {
   const Nanos length = stall.queued.end - stall.blocked.begin;
   Row row;
   const auto lead = [](Nanos time, Doing doing) {
-    return fmt::format("{:>9}  {:<11}  ", format_duration(time), doing_name(doing));
+    return fmt::format("{:>7} {:<11} ", format_duration(time), doing_name(doing));
   };
   if (stall.wait) {
     const Nanos least = std::max(share_of(length, least_share), 1_ns);

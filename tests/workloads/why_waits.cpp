@@ -53,8 +53,9 @@ long long blocked_clock() {
   }
 }
 
+const char* separator = "{";
+
 void timed(const char* name, auto action) {
-  static const char* separator = "{";
   const long long before = blocked_clock();
   action();
   std::printf("%s\"%s\": %lld", separator, name, blocked_clock() - before);

@@ -90,7 +90,7 @@ TEST_CASE("a single stall is told in order, with durations", "[why]") {
   const Report report = render_screen(explain(story, {.stalls = true}), {});
   CHECK("\n" + render_table(report.tables.at(1), {}) == R"(
 Longest stall of worker (1): 800 us, from 0.000100 to 0.000900
-   800 us  user-lock    ledger_mutex, in post_entry < serve
+ 800 us user-lock   ledger_mutex, in post_entry < serve
             600 us  held by flusher (2), which was waiting on a pipe in fetch_rates
             600 us    waiting for rates (3), which was sleeping in nap
             200 us  held by flusher (2), which was running (unlocks in flush)
@@ -157,6 +157,23 @@ db (1)   1.00 ms wall
 Root causes of 650 us of waiting
   77%  network      db (1) polling in wait_any
   23%  run queue    db (1) waiting for a CPU, mostly behind encoder (2) on CPU 1
+)");
+}
+
+TEST_CASE("threads of one name with different jobs do not fold", "[why]") {
+  Story story;
+  story.thread(1, "db").thread(2, "db").thread(3, "db").begin(0).run(0, 0, 1).run(0, 1, 2).run(0, 2, 3);
+  story.run(600, 0, 0).with_stack("main;lock_row;ep_poll_[k]");
+  story.run(700, 1, 0).with_stack("main;lock_row;ep_poll_[k]");
+  story.run(600, 2, 0).with_stack("main;vacuum;my_driver_wait_[k]").end(1000);
+  CHECK(screen(explain(story)) == R"(
+db x2   2.00 ms wall
+  65%  running
+  35%  poll         in lock_row < main
+
+db (3)   1.00 ms wall
+  60%  running
+  40%  other        in my_driver_wait < vacuum < main
 )");
 }
 
