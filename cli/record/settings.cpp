@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/profile_options.hpp"
 #include "common/base/error.hpp"
 #include "common/capture/counters.hpp"
 
@@ -21,7 +22,7 @@ Features wanted_features(const Subjects& subjects, bool stacks_asked_for) {
   add_if(subjects.offcpu || subjects.lock, {Feature::switch_stacks, Feature::waker_stacks, Feature::calls});
   add_if(subjects.offcpu, {Feature::bystander_stacks});
   add_if(subjects.lock, {Feature::kernel_locks, Feature::lock_releases});
-  add_if(subjects.block, {Feature::block_io});
+  add_if(subjects.offcpu || subjects.block, {Feature::block_io});
   add_if(subjects.cpu, {Feature::cpu_samples});
   return wants;
 }
@@ -30,12 +31,8 @@ Sampling sampling(const Arguments& arguments, const Subjects& subjects) {
   if (!subjects.cpu && (arguments.has("freq") || arguments.has("event"))) {
     throw UsageError("-F and -e are for CPU samples, which were not asked for", "add --cpu");
   }
-  Sampling chosen;
-  // A command may well be over in a second, which at the usual rate is a hundred samples.
-  if (!arguments.command.empty() && !arguments.has("all")) chosen.frequency = 999;
-  if (const auto asked = arguments.integer("freq", 1, 100'000))
-    chosen.frequency = static_cast<std::uint32_t>(*asked);
-  if (const auto name = arguments.text("event")) chosen.counter = find_counter(*name).name;
+  Sampling chosen = read_profile_settings(arguments).sampling;
+  if (!chosen.counter.empty()) chosen.counter = find_counter(chosen.counter).name;
   return chosen;
 }
 
