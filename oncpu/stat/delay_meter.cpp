@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ctime>
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
@@ -18,6 +19,12 @@ std::optional<Waited> read_waited(LocalTid tid) {
   if (fields.size() < 3) return std::nullopt;
   return Waited{Nanos(parse_integer<std::int64_t>(fields[1]).value_or(0)),
                 parse_integer<std::int64_t>(fields[2]).value_or(0)};
+}
+
+Nanos own_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return 1_s * time.tv_sec + Nanos(time.tv_nsec);
 }
 
 QueueDelay unsupported(const std::string& reason) {
@@ -101,9 +108,10 @@ bool DelayMeter::any_births() {
 void DelayMeter::poll() {
   if (listener_) {
     take_exits();
-  } else if (const Nanos start = monotonic_now(); ledger_ && start >= next_reading_) {
+  } else if (ledger_ && monotonic_now() >= next_reading_) {
+    const Nanos before = own_cpu_time();
     read_family();
-    next_reading_ = start + (monotonic_now() - start) * 50;  // at most 2% of a CPU
+    next_reading_ = monotonic_now() + (own_cpu_time() - before) * 50;  // at most 2% of a CPU
   }
 }
 

@@ -1,0 +1,318 @@
+#include <fmt/core.h>
+
+#include "common/base/error.hpp"
+#include "oncpu/profile/disassembly.hpp"
+#include "oncpu/profile/profile_report.hpp"
+#include "oncpu/top/screen.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/story.hpp"
+
+namespace tsuite::oncpu {
+namespace {
+
+/// A story of samples, each of a millisecond, one after another.
+struct Profiled : test::Story {
+  Profiled() { thread(7, "app").thread(8, "helper").begin(0); }
+
+  Profiled& sample(int count, std::string_view folded, int tid = 7, Cpu cpu = 0) {
+    for (int i = 0; i < count; ++i, clock += 1000) {
+      place(cpu, tid).add(clock, cpu, CpuSample{period, weight, catalog.intern(counter)}).with_stack(folded);
+    }
+    return *this;
+  }
+
+  Samples samples(const SampleFilter& filter = {}) {
+    end(clock);
+    SampleCollector collector(timeline(), filter);
+    play({&collector});
+    return collector.take();
+  }
+
+  HeatMap heat_map(std::size_t rows, Samples& all) {
+    HeatCollector heat(timeline(), Side::both);
+    timeline().add(heat);
+    all = samples();
+    return heat.result(all, rows);
+  }
+
+  std::int64_t clock = 0;
+  std::uint64_t period = 1'000'000;
+  Nanos weight = 1_ms;
+  std::string counter = "cpu-clock";
+};
+
+/// It begins with a newline, as the raw strings below do.
+std::string text_of(const Report& report) {
+  std::string text;
+  for (const Table& table : report.tables) text += "\n" + render_table(table, {});
+  for (const std::string& note : report.notes) text += note + "\n";
+  return text;
+}
+
+TEST_CASE("a recursive function counts once in its own Children", "[oncpu]") {
+  Profiled story;
+  story.sample(6, "main;walk;walk;walk").sample(3, "main;walk;visit;walk;read_[k]").sample(1, "main");
+  CHECK(text_of(flat_report(story.samples(), {})) == R"(
+10 samples of cpu-clock, 10.0 ms on the CPU
+ Self  Children  Self time  Samples  Module    Function
+60.0%     90.0%    6.00 ms        6  app       [.] walk
+30.0%     30.0%    3.00 ms        3  [kernel]  [k] read
+10.0%    100.0%    1.00 ms        1  app       [.] main
+ 0.0%     30.0%          0        0  app       [.] visit
+)");
+}
+
+TEST_CASE("the sort keys say what a row is", "[oncpu]") {
+  Profiled story;
+  story.sample(5, "main;work").sample(3, "main;work;read_[k]").sample(2, "main;work", 8);
+  const Samples samples = story.samples();
+  const Grouping grouping = parse_grouping({"comm", "dso"});
+  CHECK(text_of(flat_report(samples, {.grouping = grouping})) == R"(
+10 samples of cpu-clock, 10.0 ms on the CPU
+ Self  Children  Self time  Samples  Command  Module
+50.0%     80.0%    5.00 ms        5  app      app
+30.0%     30.0%    3.00 ms        3  app      [kernel]
+20.0%     20.0%    2.00 ms        2  helper   app
+)");
+  const Json json = flat_report(samples, {.format = Format::json, .row_limit = 1, .grouping = grouping}).json;
+  CHECK(json["groups"].items().at(0)["comm"].text() == "app");
+  CHECK(
+      json["functions"].dump() ==
+      R"([{"name":"work","module":"app","path":"/usr/bin/app","space":"user","self_ns":7000000,)"
+      R"("self_share":0.7,"self_samples":7,"children_ns":10000000,"children_share":1.0,"children_samples":10}])");
+  CHECK(hot_spots(samples, {}, Ranking::children).at(1).function.name == "main");
+  CHECK_THROWS_AS(parse_grouping({"colour"}), UsageError);
+}
+
+TEST_CASE("samples outside the target, the CPUs, the window or the side do not count", "[oncpu]") {
+  Profiled story;
+  story.sample(1, "early").sample(2, "main;read_[k]").sample(4, "main").sample(8, "main", 8);
+  story.sample(16, "main", 7, 1).sample(32, "idle_[k]", 0);
+  SECTION("the idle task is not a thread") {
+    const Samples samples = story.samples();
+    CHECK(samples.total.samples == 31);
+    CHECK(samples.idle_samples == 32);
+  }
+  SECTION("target") {
+    story.scope.target.comms = {"help*"};
+    CHECK(story.samples().time == 8_ms);
+  }
+  SECTION("CPU") {
+    story.scope.cpus = {1};
+    CHECK(story.samples().time == 16_ms);
+  }
+  SECTION("window") {
+    story.scope.time = {1_ms, 7_ms};
+    CHECK(story.samples().time == 6_ms);
+  }
+  SECTION("kernel") { CHECK(story.samples({.side = Side::kernel}).time == 2_ms); }
+  SECTION("user") { CHECK(story.samples({.side = Side::user}).time == 29_ms); }
+}
+
+TEST_CASE("a thread's samples go under its last name, which stays text", "[oncpu]") {
+  Profiled story;
+  story.sample(1, "main").thread(7, "a;b\x1b[2J");
+  story.sample(1, "main");
+  const Samples samples = story.samples();
+  CHECK(stack_profile(samples).render(Format::folded, {}) == "a:b [2J;main 2000\n");
+  CHECK(text_of(flat_report(samples, {.grouping = parse_grouping({"comm"})})) == R"(
+2 samples of cpu-clock, 2.00 ms on the CPU
+  Self  Self time  Samples  Command
+100.0%    2.00 ms        2  a;b\x1b[2J
+)");
+}
+
+TEST_CASE("samples are weighted by their periods", "[oncpu]") {
+  Profiled story;
+  story.counter = "cycles";
+  story.period = 100;  // as in the first samples, while the kernel finds the period for a frequency
+  story.sample(3, "start");
+  story.period = 2700;
+  story.sample(1, "work");
+  const std::vector<HotSpot> rows = hot_spots(story.samples());
+  CHECK(rows.at(0).function.name == "work");
+  CHECK(rows.at(0).self.share == Approx(0.9));
+  CHECK(rows.at(0).self.time == 3600_us);
+  CHECK_FALSE(rows.at(0).children);
+}
+
+TEST_CASE("counters are never mixed, and one that is not time gives no times", "[oncpu]") {
+  Profiled story;
+  story.sample(2, "main;work");
+  story.counter = "page-faults:u";
+  story.period = 10;
+  story.weight = 0_ns;
+  story.sample(5, "main;touch");
+  SECTION("the one that stands for time is the default") {
+    const Samples samples = story.samples();
+    CHECK(samples.total.samples == 2);
+    CHECK(sample_warnings(samples).at(0).text() ==
+          "the trace also has samples of page-faults:u: choose with -e");
+  }
+  SECTION("another is chosen by any of its names") {
+    const Samples samples = story.samples({.counter = "faults"});
+    const Json touch = flat_report(samples, {.format = Format::json}).json["functions"].items().at(0);
+    CHECK(touch["self_ns"].is_null());
+    CHECK(touch["children_ns"].is_null());
+    CHECK(touch["self_samples"].integer() == 5);
+    CHECK(stack_profile(samples).render(Format::folded, {}) == "app;main;touch 5\n");
+  }
+  SECTION("a missing one is an error") { CHECK_THROWS_AS(story.samples({.counter = "cycles"}), Error); }
+}
+
+TEST_CASE("20,000 distinct stacks are all kept", "[oncpu]") {
+  Profiled story;
+  for (int i = 0; i < 20'000; ++i) story.sample(1, fmt::format("main;f{}", i));
+  const std::vector<HotSpot> rows = hot_spots(story.samples());
+  CHECK(rows.size() == 20'001);
+  CHECK(rows.back().children->time == 20_s);
+}
+
+TEST_CASE("the call tree indents where it forks, and drops small branches", "[oncpu]") {
+  Profiled story;
+  story.sample(50, "start;main;parse;copy")
+      .sample(20, "start;main;parse;read_[k]")
+      .sample(19, "start;main;print;copy");
+  story.sample(1, "start;main;rare").sample(10, "loop", 8);
+  const Samples samples = story.samples();
+  const auto drawn = [&](Direction direction) {
+    return text_of(tree_report(samples, call_tree(samples, direction, 0.02), direction, {}));
+  };
+  CHECK(drawn(Direction::callees) == R"(
+100 samples of cpu-clock, 100 ms on the CPU
+Children   Self     Time  Calls
+   90.0%         90.0 ms  app
+   90.0%         90.0 ms  └─ start
+   90.0%         90.0 ms     main
+   70.0%         70.0 ms     ├─ parse
+   50.0%  50.0%  50.0 ms     │  ├─ copy
+   20.0%  20.0%  20.0 ms     │  └─ read [k]
+   19.0%         19.0 ms     └─ print
+   19.0%  19.0%  19.0 ms        copy
+   10.0%         10.0 ms  helper
+   10.0%  10.0%  10.0 ms  └─ loop
+)");
+  CHECK(drawn(Direction::callers) == R"(
+100 samples of cpu-clock, 100 ms on the CPU
+ Self     Time  Function and its callers
+69.0%  69.0 ms  copy
+50.0%  50.0 ms  ├─ parse
+50.0%  50.0 ms  │  main
+50.0%  50.0 ms  │  start
+19.0%  19.0 ms  └─ print
+19.0%  19.0 ms     main
+19.0%  19.0 ms     start
+20.0%  20.0 ms  read [k]
+20.0%  20.0 ms  └─ parse
+20.0%  20.0 ms     main
+20.0%  20.0 ms     start
+10.0%  10.0 ms  loop
+)");
+}
+
+TEST_CASE("a comparison leads with the largest change in time", "[oncpu]") {
+  Profiled before;
+  before.sample(60, "main;sort").sample(30, "main;print").sample(10, "main;gone");
+  Profiled after;
+  after.sample(15, "main;sort").sample(30, "main;print").sample(5, "main;fresh");
+  CHECK(text_of(comparison_report(before.samples(), after.samples(), {})) == R"(
+Self, before and after
+Before  After  Points  Time after    Change  Module  Function
+ 60.0%  30.0%   -30.0     15.0 ms  -45.0 ms  app     [.] sort
+ 10.0%   0.0%   -10.0           0  -10.0 ms  app     [.] gone
+  0.0%  10.0%   +10.0     5.00 ms  +5.00 ms  app     [.] fresh
+ 30.0%  60.0%   +30.0     30.0 ms         0  app     [.] print
+Before: 100 samples of cpu-clock, 100 ms on the CPU
+After:  50 samples of cpu-clock, 50.0 ms on the CPU
+)");
+}
+
+TEST_CASE("a function is matched across a renamed program", "[oncpu]") {
+  Profiled before;
+  before.sample(1, "sort");
+  const FrameId frame = before.catalog.intern(
+      Frame{.function = before.catalog.intern("sort"), .module = before.catalog.intern("/tmp/app.old")});
+  before.last().stack = before.catalog.intern(Stack{{&frame, 1}});
+  Profiled after;
+  const std::vector<Change> changes = compare(before.samples(), after.sample(3, "sort").samples(), {});
+  REQUIRE(changes.size() == 1);
+  CHECK(changes[0].time() == 2_ms);
+}
+
+TEST_CASE("a burst stands out of the heat map, with the window that selects it", "[oncpu]") {
+  Profiled story;
+  story.sample(2000, "serve").sample(300, "collect").sample(3700, "serve");
+  Samples samples;
+  const HeatMap map = story.heat_map(1, samples);
+  CHECK(text_of(heat_map_report(samples, map, {})) == R"(
+6000 samples of cpu-clock, 6.00 s on the CPU
+ Self  Function     |0   |0.5 |1   |1.5 |2   |2.5 |3   |3.5 |4   |4.5 |5   |5.5
+95.0%  [.] serve    ████████████████████···█████████████████████████████████████
+ 5.0%  [.] collect  ····················███·····································
+
+Bursts
+Length  Samples  Select it with  Function
+300 ms      300    --time 2,2.3  [.] collect
+A step is 100 ms. · is no sample, and ░▒▓█ are up to 1, 2, 3 and 4 quarters of 100 ms.
+)");
+}
+
+TEST_CASE("the heat map holds every sample, however long the trace", "[oncpu]") {
+  const std::int64_t pause = GENERATE(0, 777, 123'456, 98'765'432);
+  Profiled story;
+  for (int i = 0; i < 200; ++i) story.sample(1, "steady").clock += pause;
+  Samples samples;
+  const HeatMap map = story.heat_map(5, samples);
+  CHECK(map.columns >= 24);
+  CHECK(map.columns <= 60);
+  CHECK_FALSE(map.rows.at(0).burst);
+  std::vector<std::uint64_t> expected(map.columns);
+  for (std::int64_t i = 0; i < 200; ++i)
+    ++expected.at(static_cast<std::size_t>(i * (1000 + pause) * 1000 / map.step.count()));
+  std::vector<std::uint64_t> found;
+  for (const Amount& cell : map.rows.at(0).cells) found.push_back(cell.samples);
+  CHECK(found == expected);
+}
+
+TEST_CASE("without its binary, a function is annotated by offset", "[oncpu]") {
+  Profiled story;
+  story.sample(1, "ns::Parser::scan(char const*)").sample(2, "rescan").sample(3, "apply(ns::scan)");
+  const Samples samples = story.samples();
+  SourceLines sources(story.catalog, "");
+  for (const char* name : {"scan", "Parser::scan", "ns::Parser::scan(char const*)", "*Parser*"}) {
+    const std::vector<Annotation> found = annotate(samples, name, sources);
+    REQUIRE(found.size() == 1);
+    CHECK(found[0].self.samples == 1);
+    CHECK(found[0].lines.empty());
+    CHECK(found[0].instructions.at(0).self.share == 1);
+    CHECK(found[0].obstacles.size() == 1);
+  }
+  CHECK_THROWS_AS(annotate(samples, "Parser", sources), Error);
+}
+
+TEST_CASE("objdump's listing is read, with short branch targets", "[oncpu]") {
+  const std::string listing =
+      "\na.out:     file format elf64-x86-64\n\nDisassembly of section .text:\n\n0000000000001130 <f(int)>:\n"
+      "    1130:\tcall   1030 <puts@plt>\n    1135:\tb.ne\t1131 <f(int)+0x1>\n    1137:\tret\n    "
+      "1140:\tnop\n";
+  CHECK(parse_disassembly(listing, 0x1130, 0x1140) ==
+        std::vector<Instruction>{{0x1130, "call   <puts@plt>"}, {0x1135, "b.ne +0x1"}, {0x1137, "ret"}});
+}
+
+TEST_CASE("top's screen shows callers, and fits the terminal", "[oncpu]") {
+  Profiled story;
+  story.sample(6, "main;parse;copy").sample(3, "main;print;copy").sample(1, "main;read_[k]");
+  const Table table = interval_report(story.samples(), {0_ms, 20_ms}, {}, true).tables.at(0);
+  CHECK(screen_lines(table, "q: quit", {80, 7}, {}, false) ==
+        std::vector<std::string>{"Last 20.0 ms: 10 samples of cpu-clock, 10.0 ms on the CPU (0.50 CPUs)",
+                                 " Self  Children  Self time  Samples  Module    Function",
+                                 "90.0%     90.0%    9.00 ms        9  app       [.] copy",
+                                 "        60.0% from parse < main", "        30.0% from print < main",
+                                 "10.0%     10.0%    1.00 ms        1  [kernel]  [k] read", "q: quit"});
+  CHECK(screen_lines(table, "q", {1, 1}, {}, false) == std::vector<std::string>{"q"});
+  for (const std::string& line : screen_lines(table, "q: quit", {20, 30}, {}, false))
+    CHECK(line.size() <= 20);
+}
+
+}  // namespace
+}  // namespace tsuite::oncpu
