@@ -79,7 +79,8 @@ class Parties {
       const Frame& frame = catalog_.frame(*id);
       if (path.empty() && frame.space == Frame::Space::jit && frame.function == NameId::none)
         return {std::string(nameless_jit_code)};
-      if (path.empty() || is_telling(frame)) path.push_back(catalog_.label(*id));
+      std::string label = catalog_.label(*id);
+      if (path.empty() || (is_telling(frame) && label != path.back())) path.push_back(std::move(label));
     }
     return path;
   }

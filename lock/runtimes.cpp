@@ -27,6 +27,10 @@ constexpr Rule rules[] = {
     {"java.util.concurrent.locks.ReentrantLock*.lock*", user_mutex, "HotSpot", "ReentrantLock", site},
     {"java.util.concurrent.locks.ReentrantReadWriteLock*.lock*", user_rwlock, "HotSpot",
      "ReentrantReadWriteLock", site},
+    {"java.util.concurrent.CountDownLatch.await", condition, "HotSpot"},
+    // The compiler usually inlines the frames that would tell which class of lock it is.
+    {"java.util.concurrent.locks.AbstractQueued*Synchronizer.acquire*", user_semaphore, "HotSpot",
+     "Java lock", site},
     {"LinuxWaitBarrier::wait", barrier, "HotSpot"},
     {"Parker::park *PlatformEvent::park* PosixSemaphore::*wait", park, "HotSpot"},
 
@@ -82,7 +86,7 @@ constexpr std::string_view other_locking_code =
     "InterpreterRuntime::monitor* Runtime1::monitor* *PlatformEvent::* *PlatformMonitor::* Parker::* "
     "Mutex::lock* "
     "Mutex::unlock Unsafe_Park Unsafe_Unpark JVM_MonitorWait complete_monitor_*locking* "
-    "jdk.internal.misc.Unsafe.*park java.util.concurrent.locks.* "
+    "monitorenter* monitorexit* jdk.internal.misc.Unsafe.*park java.util.concurrent.locks.* "
     "LWLockRelease* LWLockWakeup LWLockUpdateVar PGSemaphoreUnlock "
     "std::sys::sync::* std::sys::*::locks::* std::sys::*::futex::* std::sync::*Mutex* std::sync::*RwLock* "
     "std::sync::*Condvar* core::ptr::drop_in_place<std::sync::*Guard* parking_lot::* parking_lot_core::* "
@@ -108,8 +112,9 @@ constexpr std::string_view cpython_modules = "python python2* python3* libpython
 
 /// Without a symbol version, parameters, a Java return type, Rust's opening bracket or glibc's prefixes.
 std::string_view plain_name(std::string_view name, Frame::Space space) {
-  name = name.substr(0, name.find_first_of("(@", 1));
-  if (space == Frame::Space::jit) name.remove_prefix(name.rfind(' ') + 1);
+  const std::size_t end = name.find_first_of("(@", 1);
+  name = name.substr(0, end);
+  if (space == Frame::Space::jit && end != std::string_view::npos) name.remove_prefix(name.rfind(' ') + 1);
   if (name.starts_with('<')) name.remove_prefix(1);
   if (name.starts_with("__GI_")) name.remove_prefix(5);
   return without_underscores(name);

@@ -105,6 +105,12 @@ TEST_CASE("the locks of other runtimes are contention, and their parked threads 
         "condition: [heap] in f");
   CHECK(classify("f;Unsafe_Park;Parker::park(bool, long);c`pthread_cond_wait", bitset_wait, 0) ==
         "park: [heap] in f");
+  CHECK(classify("f;jit`monitorenter_nofpu Runtime1 stub;ObjectMonitor::EnterI" + park, bitset_wait, 0) ==
+        "monitor: Java monitor in f");
+  CHECK(classify("f;jit`int java.util.concurrent.locks.AbstractQueuedSynchronizer.acquire(int, long);"
+                 "jit`void jdk.internal.misc.Unsafe.park(boolean, "
+                 "long);Unsafe_Park;Parker::park;c`pthread_cond_wait",
+                 bitset_wait, 0) == "user-semaphore: Java lock in f");
   CHECK(classify("XLogFlush;LWLockAcquireOrWait;PGSemaphoreLock;c`;c`", shared_bitset_wait, 0) ==
         "lwlock: LWLock in XLogFlush");
   CHECK(classify("f;std::sys::sync::mutex::futex::Mutex::lock_contended;c`syscall", 128 + 9, 2) ==
