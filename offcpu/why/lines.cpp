@@ -109,7 +109,7 @@ void add_causes(const Cause& cause, std::uint64_t queue, std::vector<Part>& part
     if (passes_on && !next.causes.empty()) {
       add_causes(next, queue, parts);
     } else {
-      parts.push_back(part_of(next));
+      parts.push_back({next.who, &likely_place(cause, next), next.time, &next});
     }
   }
 }
@@ -169,6 +169,20 @@ std::vector<Part> causes_of(const Line& line) {
     if (part.cause != nullptr) add_causes(*part.cause, part.place->queue, parts);
   }
   return parts;
+}
+
+const Place& likely_place(const Cause& wait, const Cause& cause) {
+  if (cause.place->doing != Doing::interrupt || cause.place->stack != StackId::none) return *cause.place;
+  const Place* usual = cause.place;
+  Nanos agreeing;
+  Nanos seen;
+  for (const Cause& other : wait.causes) {
+    if (other.place->doing != Doing::interrupt || other.place->stack == StackId::none) continue;
+    if (seen == 0_ns) usual = other.place;
+    seen += other.time;
+    if (other.place->source == usual->source) agreeing += other.time;
+  }
+  return ratio(agreeing, seen) >= 0.9 ? *usual : *cause.place;
 }
 
 std::vector<Delay> merged_delays(const std::vector<const Who*>& people) {

@@ -42,6 +42,10 @@ std::vector<Line> make_lines(std::vector<Part> parts, Nanos significant, bool by
 /// so their causes stand in for them.
 std::vector<Part> causes_of(const Line& line);
 
+/// The place of one of a wait's causes. An interrupt whose stack was not sampled is taken for the same as
+/// the wait's other interrupts, if those agree.
+const Place& likely_place(const Cause& wait, const Cause& cause);
+
 /// The delays of several threads together, largest first. Threads of one name stem count as one, with no tid.
 std::vector<Delay> merged_delays(const std::vector<const Who*>& people);
 /// A name without the number that sets it apart in a pool: "worker" for "worker-12".

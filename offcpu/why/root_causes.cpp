@@ -26,11 +26,10 @@ struct Walk {
   Endings& endings;
 
   // `last` is the last waiter that matters. Behind a wait on storage are only the kernel's helpers.
-  void visit(const Cause& cause, const Cause& last) const {
-    const Place& place = *cause.place;
+  void visit(const Cause& cause, const Place& place, const Cause& last) const {
     if (!cause.causes.empty()) {
       const bool matters = is_blocked(place.doing) && !place.wants_work && !is_storage(last.place->doing);
-      for (const Cause& next : cause.causes) visit(next, matters ? cause : last);
+      for (const Cause& next : cause.causes) visit(next, likely_place(cause, next), matters ? cause : last);
     } else if (place.doing == Doing::running || place.doing == Doing::runnable) {
       endings[{idle, place.doing == Doing::running ? Kind::cpu : Kind::run_queue, Blank::none}].push_back(
           part_of(cause));
@@ -63,7 +62,7 @@ std::vector<RootCause> root_causes(const WhyResult& result) {
           {account.who, &result.places[raw(runnable_place)], account.runnable});
     }
     for (const Cause& wait : account.waits)
-      Walk{wait, idle || wait.place->wants_work, endings}.visit(wait, wait);
+      Walk{wait, idle || wait.place->wants_work, endings}.visit(wait, *wait.place, wait);
   }
   std::vector<RootCause> roots;
   for (auto& [key, parts] : endings) {

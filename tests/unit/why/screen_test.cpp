@@ -160,6 +160,19 @@ Root causes of 650 us of waiting
 )");
 }
 
+TEST_CASE("a timeout whose stack was not sampled is not a root cause", "[why]") {
+  Story story;
+  story.thread(1, "writer").begin(0).run(0, 0, 1).run(0, 0, 0).with_stack("main;ep_poll_[k]");
+  story.wake(200, 0, 1).in_interrupt().with_stack(timer).run(200, 0, 1).run(200, 0, 0).with_stack(
+      "main;ep_poll_[k]");
+  story.wake(900, 0, 1).in_interrupt().run(900, 0, 1).end(1000);
+  CHECK(screen(explain(story)) == R"(
+writer (1)   1.00 ms wall
+  90%  poll         in main; until its timeout
+  10%  running
+)");
+}
+
 TEST_CASE("threads of one name with different jobs do not fold", "[why]") {
   Story story;
   story.thread(1, "db").thread(2, "db").thread(3, "db").begin(0).run(0, 0, 1).run(0, 1, 2).run(0, 2, 3);
