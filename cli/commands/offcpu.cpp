@@ -28,7 +28,7 @@ void declare(Options& options) {
   options.flag("user-threads-only,u", "leave out kernel threads");
   options.flag("kernel-threads-only,k", "leave out user threads");
   options.flag("wall", "add time on the CPU, so that each thread adds up to its wall time");
-  options.value("frequency,F", "HZ", "CPU samples a second for --wall (default 99)");
+  options.value("freq,F", "HZ", "CPU samples a second for --wall (default 99)");
   options.group("Stacks");
   options.flag("user-stacks-only,U", "leave out kernel frames");
   options.flag("kernel-stacks-only,K", "leave out user frames");
@@ -101,7 +101,7 @@ Plan make_plan(const Arguments& arguments, const StackSettings& settings) {
     plan.needs.add(Feature::wakeups);
   }
   if (settings.wall) plan.wants.add(Feature::cpu_samples);
-  if (const std::optional<std::int64_t> frequency = arguments.integer("frequency", 1, 100'000)) {
+  if (const std::optional<std::int64_t> frequency = arguments.integer("freq", 1, 100'000)) {
     if (!settings.wall)
       throw UsageError("-F sets the sampling rate of --wall", "add --wall, or leave -F out");
     plan.sampling.frequency = static_cast<std::uint32_t>(*frequency);

@@ -65,7 +65,8 @@ void warn_of_features(const Features& features, const StackSettings& settings,
                       std::vector<Warning>& warnings) {
   if (settings.wall && !features.has(Feature::cpu_samples)) {
     warnings.push_back({"no_cpu_samples", 0,
-                        "the trace has no CPU samples (cpu-clock or cycles), so running time has no stacks"});
+                        "the trace has no CPU samples, so running time has no stacks; record them with "
+                        "tsuite record --offcpu --cpu"});
   }
   if (settings.wakers && !features.has(Feature::waker_stacks)) {
     warnings.push_back(
