@@ -87,6 +87,7 @@ CodeSite Binary::name_site(std::uint64_t file_offset, bool return_address) {
       frame.function = catalog_.intern(name);
       frame.offset = static_cast<std::uint32_t>(*address - symbol->start);
       site.entry = is_entry_function(name);
+      site.dead_end = return_address && switches_stacks(name);
     } else {
       site.entry = layout_.entry_point != 0 && *address - layout_.entry_point < entry_code_size;
     }

@@ -16,6 +16,7 @@ namespace tsuite {
 struct CodeSite {
   FrameId frame = FrameId::none;
   bool entry = false;                // by its name or place, the stack may end here
+  bool dead_end = false;             // what lies above its frame is not its caller
   bool has_tables = false;           // its binary has unwind tables
   bool rule_sought = false;          // and so `rule` and `has_tables` are final
   const UnwindRule* rule = nullptr;  // valid for the binary's life

@@ -18,13 +18,6 @@ Call with_operation(Call call, std::uint64_t operation, std::uint64_t value) {
   return call;
 }
 
-std::string_view mapping_name(const Region* region) {
-  if (region == nullptr) return {};
-  const std::string& path = region->mapping.path;
-  if (path.empty() || path == "//anon") return "[anon]";
-  return path;
-}
-
 }  // namespace
 
 bool CallNamer::admit(std::uint64_t fingerprint) {
@@ -54,7 +47,7 @@ CallId CallNamer::futex_call(Call call, std::uint64_t address, ProcessImage& pro
   }
   const Region* region = process.space().find(address);
   if (region == nullptr) return catalog_.intern(call);
-  call.mapping = catalog_.intern(mapping_name(region));
+  call.mapping = catalog_.intern(process.name_of(*region));
   // Anonymous shared memory has an inode too, and System V's may be numbered 0.
   const Mapping& file = region->mapping;
   if ((call.operation & FUTEX_PRIVATE_FLAG) == 0 && (file.inode != 0 || file.device_minor != 0)) {
@@ -90,6 +83,7 @@ CallId CallNamer::name(Syscall syscall, const Arguments& arguments, ProcessImage
       return futex_call(with_operation(call, FUTEX_WAIT_BITSET | (field(2) & FUTEX_PRIVATE_FLAG), field(0)),
                         field(1), process, tid);
     }
+    case Syscall::Shape::exec:
     case Syscall::Shape::other: break;
   }
   return catalog_.intern(call);

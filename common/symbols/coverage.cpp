@@ -10,13 +10,10 @@ namespace tsuite {
 namespace {
 
 constexpr double notable_truncation = 0.01;
-constexpr double notable_namelessness = 0.05;
+constexpr double notable_namelessness = 0.15;
 constexpr std::size_t most_modules_named = 3;
 
 std::string remedy(const Catalog& catalog, const Frame& frame) {
-  if (frame.space == Frame::Space::kernel) {
-    return "run as root, or give the recording machine's symbols with --kallsyms";
-  }
   if (frame.space == Frame::Space::jit) {
     return "have the runtime write /tmp/perf-PID.map (jcmd PID Compiler.perfmap, node --perf-basic-prof, "
            "python -X perf)";
@@ -29,9 +26,8 @@ std::string remedy(const Catalog& catalog, const Frame& frame) {
   return "keep it unstripped or its debug file beside it, or use --symfs";
 }
 
-/// Empty for a frame that nothing could name.
+/// Empty for the kernel, which has a warning of its own, and for a frame that nothing could name.
 std::string module_of(const Catalog& catalog, const Frame& frame) {
-  if (frame.space == Frame::Space::kernel) return "the kernel";
   if (frame.space == Frame::Space::jit) return "JIT code";
   const std::string_view path = catalog.name(frame.module);
   return path.starts_with('[') ? std::string() : std::string(path);
@@ -63,8 +59,8 @@ std::vector<Warning> StackCoverage::warnings() const {
   if (truncated_share() >= notable_truncation) {
     found.push_back(
         {"truncated_stacks", truncated_stacks_,
-         fmt::format("{} cut short and marked [truncated], {:.0f}% of the time; --call-graph "
-                     "dwarf with a target unwinds code that has no frame pointers",
+         fmt::format("{} cut short and marked [truncated], {:.0f}% of the time; code without frame pointers "
+                     "needs --call-graph dwarf, the default for a target, and JIT code needs frame pointers",
                      truncated_stacks_ == 1 ? "stack is" : "stacks are", 100 * truncated_share())});
   }
   std::vector<std::pair<double, std::string>> worst;

@@ -19,7 +19,7 @@ class StackCoverage {
   /// The share of the time whose stacks are cut short, from 0 to 1.
   double truncated_share() const { return ratio(truncated_, total_); }
   /// "truncated_stacks" if 1% of the time is cut short, and "missing_symbols" for the modules whose
-  /// nameless frames are a twentieth or more of all frames, by time.
+  /// nameless frames are 15% or more of all frames, by time.
   std::vector<Warning> warnings() const;
 
  private:

@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "common/base/strings.hpp"
+#include "common/symbols/process_stat.hpp"
 
 namespace tsuite {
 namespace {
@@ -33,15 +34,11 @@ std::optional<std::uint32_t> last_number(std::string_view status, std::string_vi
   return std::nullopt;
 }
 
-std::optional<std::int64_t> start_time(const std::string& process) {
-  constexpr std::size_t field_after_name = 19;
-  const std::string stat = read_file(process + "/stat").value_or("");
-  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  const auto ticks =
-      fields.size() > field_after_name ? parse_integer<std::int64_t>(fields[field_after_name]) : std::nullopt;
+std::optional<std::int64_t> start_time(LocalTid pid) {
+  const auto ticks = read_stat_field(pid, StatField::start_ticks);
   timespec uptime{};
   if (!ticks || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0) return std::nullopt;
-  return std::time(nullptr) - uptime.tv_sec + *ticks / sysconf(_SC_CLK_TCK);
+  return std::time(nullptr) - uptime.tv_sec + static_cast<std::int64_t>(*ticks) / sysconf(_SC_CLK_TCK);
 }
 
 }  // namespace
@@ -76,7 +73,7 @@ JitMap::JitMap(LocalTid pid) : live_(true) {
   root_ = process + "/root";
   path_ = fmt::format("/tmp/perf-{}.map", last_number(status, "NStgid:").value_or(raw(pid)));
   const auto user = last_number(status, "Uid:");
-  const auto started = start_time(process);
+  const auto started = start_time(pid);
   struct stat tmp {};
   if (user && started && lstat((root_ + "/tmp").c_str(), &tmp) == 0)
     owner_ = {*user, *started, tmp.st_dev, tmp.st_ino};

@@ -58,6 +58,7 @@ void Kallsyms::add_line(std::string_view line) {
   const std::string_view module = rest.substr(std::min(name.size() + 1, rest.size()));
   // Arm's "$x" and "$d" mark code and data inside a function.
   if (name.empty() || name.size() > UINT16_MAX || module.size() > UINT8_MAX || name.starts_with('$')) return;
+  lists_variables_ = lists_variables_ || (module.empty() && (type == 'b' || type == 'd'));
   entries_.push_back({*start, static_cast<std::uint32_t>(name.data() - text_.data()),
                       static_cast<std::uint16_t>(name.size()), static_cast<std::uint8_t>(module.size()),
                       type});
@@ -94,6 +95,7 @@ std::optional<Kallsyms::Symbol> Kallsyms::find(std::uint64_t address) const {
   if (next == entries_.begin()) return std::nullopt;
   const Symbol symbol = symbol_of(next[-1]);
   if (ends_section(symbol.name)) return std::nullopt;
+  if (!symbol.code && (!lists_variables_ || starts_section(symbol.name))) return std::nullopt;
   const bool reaches_next = next != entries_.end() && symbol_of(*next).module == symbol.module &&
                             next->start - symbol.start <= (symbol.code ? largest_function : largest_variable);
   if (!reaches_next && address / page_size != symbol.start / page_size) return std::nullopt;

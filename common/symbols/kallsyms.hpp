@@ -42,6 +42,7 @@ class Kallsyms {
 
   std::string text_;
   std::vector<Entry> entries_;
+  bool lists_variables_ = false;  // without CONFIG_KALLSYMS_ALL the only data symbols are section labels
 };
 
 }  // namespace tsuite

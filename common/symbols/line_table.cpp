@@ -27,13 +27,21 @@ std::optional<Dwarf_Word> number_of(Dwarf_Die* entry, unsigned kind) {
   return value;
 }
 
+/// A file that the compiler was given by a relative path stays so in the line table.
+std::string full_path(const char* file, Dwarf_Die* unit) {
+  if (file == nullptr) return {};
+  Dwarf_Attribute attribute{};
+  const char* folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+  return *file == '/' || folder == nullptr || *folder != '/' ? file : std::string(folder) + "/" + file;
+}
+
 /// Puts `caller` at the place where `inlined` was called.
 void place_at_call(SourceLine& caller, Dwarf_Die* inlined, Dwarf_Die* unit) {
   caller.line = static_cast<std::uint32_t>(number_of(inlined, DW_AT_call_line).value_or(0));
   const auto index = number_of(inlined, DW_AT_call_file);
   Dwarf_Files* files = nullptr;
   if (!index || dwarf_getsrcfiles(unit, &files, nullptr) != 0) return;
-  if (const char* file = dwarf_filesrc(files, *index, nullptr, nullptr)) caller.file = file;
+  caller.file = full_path(dwarf_filesrc(files, *index, nullptr, nullptr), unit);
 }
 
 /// Moves `scope` to its child that covers the address, if there is one.
@@ -125,7 +133,7 @@ std::vector<SourceLine> LineTable::lines_at(std::uint64_t address, std::string f
       lines.push_back({name_of(&scope)});
     }
   }
-  if (const char* file = dwarf_linesrc(line, nullptr, nullptr)) lines.back().file = file;
+  lines.back().file = full_path(dwarf_linesrc(line, nullptr, nullptr), unit);
   if (int number = 0; dwarf_lineno(line, &number) == 0)
     lines.back().line = static_cast<std::uint32_t>(number);
   return lines;

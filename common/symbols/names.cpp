@@ -102,4 +102,10 @@ bool is_entry_function(std::string_view name) {
   return std::find(entries.begin(), entries.end(), name) != entries.end();
 }
 
+bool switches_stacks(std::string_view name) {
+  if (!name.starts_with("runtime.")) return false;
+  if (name.ends_with(".abi0")) name.remove_suffix(".abi0"sv.size());
+  return is_entry_function(name) || name == "runtime.systemstack" || name == "runtime.asmcgocall";
+}
+
 }  // namespace tsuite

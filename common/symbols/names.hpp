@@ -16,4 +16,7 @@ bool is_tracer_function(std::string_view name);
 /// Whether a thread's stack ends at this function, or so near it that only start-up code is left.
 bool is_entry_function(std::string_view name);
 
+/// Whether a function of Go's runtime moves to another stack, which its unwind rule does not say.
+bool switches_stacks(std::string_view name);
+
 }  // namespace tsuite

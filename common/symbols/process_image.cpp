@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "common/symbols/process_stat.hpp"
+
 namespace tsuite {
 namespace {
 
@@ -107,6 +109,14 @@ std::optional<ProcessImage::Variable> ProcessImage::variable_at(std::uint64_t ad
     if (layout.contains(linked)) return Variable{code->binary->variable_at(linked), mapping.path};
   }
   return std::nullopt;
+}
+
+std::string_view ProcessImage::name_of(const Region& region) {
+  const std::string& path = region.mapping.path;
+  if (!path.empty() && path != "//anon") return path;
+  // The kernel reports the heap's first mapping before it knows it for the heap.
+  if (!heap_start_ && machine_.live) heap_start_ = read_stat_field(pid_, StatField::heap_start);
+  return region.mapping.start == heap_start_.value_or(0) ? "[heap]" : "[anon]";
 }
 
 }  // namespace tsuite

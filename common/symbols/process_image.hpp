@@ -50,6 +50,9 @@ class ProcessImage {
   /// Nothing outside the data of a program or library.
   std::optional<Variable> variable_at(std::uint64_t address) const;
 
+  /// "[heap]", "[anon]", "[stack]" or a path.
+  std::string_view name_of(const Region& region);
+
   /// Shared with forked children, whose stacks lie at the same addresses.
   OuterFrames& outer_frames() { return *outer_frames_; }
 
@@ -64,6 +67,7 @@ class ProcessImage {
   std::shared_ptr<OuterFrames> outer_frames_;
   std::optional<JitMap> jit_map_;
   Nanos next_load_;
+  std::optional<std::uint64_t> heap_start_;
 };
 
 }  // namespace tsuite

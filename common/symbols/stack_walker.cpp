@@ -106,7 +106,7 @@ bool StackWalker::advance(Walk& walk, const CodeSite& site, CodeSite& next) {
   Cursor to{.registers = from.registers, .interrupted = false};
   Stop stop;
   bool guessed = false;
-  if (walk.frames.size() >= most_frames) {
+  if (site.dead_end || walk.frames.size() >= most_frames) {
     stop = Walk::End::lost;
   } else if (site.rule != nullptr) {
     stop = follow_rule(*site.rule, from, to);

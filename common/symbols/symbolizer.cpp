@@ -47,7 +47,8 @@ struct Symbolizer::State {
   void name_kernel_chain(std::span<const std::uint64_t> chain);
   StackId intern_stack(const UserStack& user);
   ThreadView view(LocalTid pid, LocalTid tid) { return {processes.find(pid, tid), tid, live, catalog}; }
-  CallId call_of_sample(const RawStack& sample, const Registers& registers, ThreadMemory& memory);
+  CallId call_of_sample(const RawStack& sample, Syscall syscall, const Registers& registers,
+                        ThreadMemory& memory);
 
   bool live;
   Catalog& catalog;
@@ -76,9 +77,8 @@ StackId Symbolizer::State::intern_stack(const UserStack& user) {
   return catalog.intern(Stack{all_frames, user.quality});
 }
 
-CallId Symbolizer::State::call_of_sample(const RawStack& sample, const Registers& registers,
+CallId Symbolizer::State::call_of_sample(const RawStack& sample, Syscall syscall, const Registers& registers,
                                          ThreadMemory& memory) {
-  const Syscall syscall = syscalls.in_stack(kernel_frames);
   if (syscall.name == NameId::none) return CallId::none;
   CallNamer::Arguments arguments{};
   for (std::size_t index = 0; index < arguments.size(); ++index) {
@@ -146,17 +146,23 @@ Symbolizer::Resolved Symbolizer::resolve(const RawStack& raw_stack) {
   const auto stack_pointer = has_registers ? registers.get(architecture->stack_pointer) : std::nullopt;
   ThreadMemory memory(stack_pointer.value_or(0), raw_stack.memory);
 
-  UserStack user;
-  if (stack_pointer && !raw_stack.memory.empty()) {
-    user = unwind_sample(state.view(raw_stack.pid, raw_stack.tid), *architecture, registers, memory);
-  } else if (!chain.user.empty() || registers.pc != 0) {
-    // The kernel copies nothing from a stack whose top page is not in memory.
-    user = name_chain(state.view(raw_stack.pid, raw_stack.tid),
-                      chain.user.empty() ? std::span(&registers.pc, 1) : chain.user,
-                      architecture == nullptr ? ~0ULL : architecture->address_bits);
-  }
-  return {state.intern_stack(user),
-          state.live && has_registers ? state.call_of_sample(raw_stack, registers, memory) : CallId::none};
+  const Syscall syscall = state.syscalls.in_stack(state.kernel_frames);
+  const CallId call = state.live && has_registers
+                          ? state.call_of_sample(raw_stack, syscall, registers, memory)
+                          : CallId::none;
+
+  // The kernel copies nothing from a stack whose top page is not in memory. Then there is just the leaf.
+  const auto user_chain = chain.user.empty() ? std::span(&registers.pc, 1) : chain.user;
+  if (user_chain[0] == 0) return {state.intern_stack({}), call};
+  const ThreadView thread = state.view(raw_stack.pid, raw_stack.tid);
+  // Late in an exec the registers are still those of the old program, of which nothing is left.
+  if (syscall.shape == Syscall::Shape::exec && !thread.process.is_code(user_chain[0]))
+    return {state.intern_stack({}), call};
+  const UserStack user =
+      stack_pointer && !raw_stack.memory.empty()
+          ? unwind_sample(thread, *architecture, registers, memory)
+          : name_chain(thread, user_chain, architecture == nullptr ? ~0ULL : architecture->address_bits);
+  return {state.intern_stack(user), call};
 }
 
 std::optional<Symbolizer::Resolved> Symbolizer::read_sleeper(LocalTid pid, LocalTid tid, bool unwind_user) {

@@ -115,6 +115,7 @@ Syscall SyscallFinder::named(std::string_view name) {
   if (name == "futex_wait") return {catalog_.intern("futex"), Shape::futex_wait};
   if (name == "futex_wake") return {catalog_.intern("futex"), Shape::futex_wake};
   if (name == "futex_waitv") return {catalog_.intern(name), Shape::futex_vector};
+  if (name == "execve" || name == "execveat") return {catalog_.intern(name), Shape::exec};
   if (name == "poll" || name == "ppoll") return {catalog_.intern(name), Shape::poll};
   const bool descriptor =
       std::find(descriptor_calls.begin(), descriptor_calls.end(), name) != descriptor_calls.end();

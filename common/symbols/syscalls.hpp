@@ -12,7 +12,16 @@ namespace tsuite {
 
 struct Syscall {
   /// What its first arguments are.
-  enum class Shape : std::uint8_t { other, descriptor, poll, futex, futex_wait, futex_wake, futex_vector };
+  enum class Shape : std::uint8_t {
+    other,
+    descriptor,
+    poll,
+    futex,
+    futex_wait,
+    futex_wake,
+    futex_vector,
+    exec
+  };
 
   NameId name = NameId::none;
   Shape shape = Shape::other;

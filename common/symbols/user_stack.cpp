@@ -28,7 +28,6 @@ UserStack stack_of(Walk walk) {
 
 UserStack name_chain(const ThreadView& thread, std::span<const std::uint64_t> chain,
                      std::uint64_t address_bits) {
-  if (chain.empty() || chain[0] == 0) return {};
   thread.process.expect_mapped(chain[0], thread.tid);
   UserStack stack{.quality = Stack::Quality::truncated};
   for (const std::uint64_t signed_address : chain) {
@@ -49,7 +48,6 @@ UserStack name_chain(const ThreadView& thread, std::span<const std::uint64_t> ch
 
 UserStack unwind_sample(const ThreadView& thread, const Architecture& architecture,
                         const Registers& registers, ThreadMemory memory) {
-  if (registers.pc == 0) return {};  // io_uring's workers never leave the kernel
   Walk walk = walk_from(thread, StackWalker(architecture, thread.process, memory), registers);
   if (walk.end == Walk::End::past_copy && thread.live) {
     StackRecovery(architecture, thread.process, thread.tid, memory).complete(walk);

@@ -21,7 +21,7 @@ struct ThreadView {
   Catalog& catalog;
 };
 
-/// From the addresses that the kernel found by following frame pointers, leaf first.
+/// From the addresses that the kernel found by following frame pointers, leaf first. There is one at least.
 UserStack name_chain(const ThreadView& thread, std::span<const std::uint64_t> chain,
                      std::uint64_t address_bits);
 

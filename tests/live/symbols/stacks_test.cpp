@@ -117,6 +117,19 @@ TEST_CASE("frame pointers are enough for a program that has them", "[symbols]") 
   CHECK(shows(outcome, ";main;outer;shapes::middle;"));
 }
 
+TEST_CASE("a Go program's threads and goroutines reach their entry points", "[symbols]") {
+  if (!can_trace() || emulated() || !have_program("go")) return;
+  const TempDir folder;
+  const std::string source = folder.write("nap.go", R"(package main
+import "syscall"
+func main() { syscall.Nanosleep(&syscall.Timespec{Nsec: 300e6}, nil) }
+)");
+  REQUIRE(run({"go", "build", "-o", folder.file("nap"), source}).status == 0);
+  const Outcome outcome = trace_command({folder.file("nap")});
+  CHECK(shows(outcome, ";runtime.main;main.main;syscall.Nanosleep;"));
+  CHECK(shows(outcome, ";runtime.sysmon;"));
+}
+
 TEST_CASE("a deadlock from before the trace shows both threads' stacks", "[symbols]") {
   if (!can_trace()) return;
   const Subject subject({workload(GENERATE("stack_shapes", "stack_shapes_pointers")), "deadlock"});

@@ -11,6 +11,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/symbols/debug_files.hpp"
+#include "common/symbols/process_table.hpp"
 #include "common/symbols/source_lines.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
@@ -327,6 +328,17 @@ TEST_CASE("a JIT map is followed as it grows, and when it is written anew", "[sy
   unlink(map.c_str());
 }
 
+TEST_CASE_METHOD(Running, "the heap is known even when its record calls it anonymous", "[symbols]") {
+  ProcessTable processes(true, "", catalog);
+  Mapping heap =
+      *std::find_if(mappings.begin(), mappings.end(), [](const Mapping& m) { return m.path == "[heap]"; });
+  heap.path = "//anon";
+  ProcessImage& process = processes.find(subject.pid(), subject.pid());
+  CHECK(process.name_of({heap}) == "[heap]");
+  heap.start += 1U << 30U;
+  CHECK(process.name_of({heap}) == "[anon]");
+}
+
 TEST_CASE("a frame leads to its inlined calls and their lines", "[symbols]") {
   const bool linked = GENERATE(false, true);
   Running app(linked ? "stack_shapes_linked" : "stack_shapes");
@@ -341,7 +353,8 @@ TEST_CASE("a frame leads to its inlined calls and their lines", "[symbols]") {
   CHECK(lines[0].function == "shapes::middle");
   CHECK(lines[1].function == "shapes::folded_in");
   CHECK(base_name(lines[0].file) == "stack_shapes.cpp");
-  CHECK(base_name(lines[1].file) == "stack_shapes.cpp");
+  CHECK(lines[1].file == lines[0].file);
+  CHECK(lines[1].file.starts_with('/'));
   if (const auto text = read_file(source_file("tests/workloads/stack_shapes.cpp"))) {
     const auto line_of = [&](const char* mark) {
       return 1 + std::count(text->begin(), text->begin() + static_cast<long>(text->find(mark)), '\n');

@@ -107,6 +107,11 @@ TEST_CASE_METHOD(Recorded, "kernel frames are named, less the tracer's, and neve
   CHECK(symbolizer.doubts().empty());
 }
 
+TEST_CASE("a kernel that lists no variables has no names for its data", "[symbols]") {
+  CHECK_FALSE(Kallsyms("ffffffff82000000 D init_stack\nffffffff82100000 D __stop___bug_table\n")
+                  .find(0xffffffff820f08c0));
+}
+
 TEST_CASE_METHOD(Recorded, "symbols from another boot are moved to fit, and their modules dropped",
                  "[symbols]") {
   const TempDir folder;
@@ -150,6 +155,17 @@ TEST_CASE_METHOD(Recorded, "symbols that a file carries name a binary that is no
   symbolizer.add_carried_symbols({"/system/lib64/libx.so", 0x5000, 0x4000, {{0x5100, 0x20, "_Z4workv"}}});
   symbolizer.on_mapping(LocalTid{7}, {0x70000000, 0x1000, 0x4000, "/system/lib64/libx.so"});
   CHECK(labels(symbolizer, {0x70000110, 0x70000200}, PERF_CONTEXT_USER) == "[truncated];libx.so+0x4200;work");
+}
+
+TEST_CASE_METHOD(Recorded, "a thread that has left its old program in an exec has no user frames",
+                 "[symbols]") {
+  Symbolizer symbolizer({}, catalog);
+  symbolizer.set_kernel_symbols("ffffffff81000000 T __x64_sys_execve\nffffffff81000100 T do_syscall_64\n");
+  symbolizer.on_mapping(LocalTid{7}, {0x1000, 0x1000, 0, "/bin/old"});
+  const std::vector<std::uint64_t> chain = {text + 0x10, text + 0x110, PERF_CONTEXT_USER, 0x1010};
+  CHECK(labels(symbolizer, chain) == "[truncated];old+0x10;do_syscall_64;__x64_sys_execve");
+  symbolizer.on_exec(LocalTid{7});
+  CHECK(labels(symbolizer, chain) == "do_syscall_64;__x64_sys_execve");
 }
 
 TEST_CASE("the system call is read from the kernel's stack", "[symbols]") {
