@@ -205,13 +205,15 @@ class Planner {
     attributes.config = counter.config;
     perf_event_attr trial = attributes;
     trial.disabled = 1;
-    trial.exclude_kernel = 0;
+    trial.exclude_kernel = trial.exclude_hv = trial.exclude_callchain_kernel = 0;
     Fd event = open_perf_event(trial, own_thread, no_cpu);
     if (!event && (errno == EACCES || errno == EPERM)) {
-      trial.exclude_kernel = trial.exclude_hv = 1;
+      // New kernels refuse a user their call chains too, unless those are excluded by name.
+      trial.exclude_kernel = trial.exclude_hv = trial.exclude_callchain_kernel = 1;
       event = open_perf_event(trial, own_thread, no_cpu);
     }
-    attributes.exclude_kernel = attributes.exclude_hv = trial.exclude_kernel;
+    attributes.exclude_kernel = attributes.exclude_hv = attributes.exclude_callchain_kernel =
+        trial.exclude_kernel;
     return static_cast<bool>(event);
   }
 

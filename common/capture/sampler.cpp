@@ -30,6 +30,7 @@ std::size_t Sampler::drain(std::vector<PerfRecord>& records, bool shed) {
     std::uint64_t dropped = 0;
     entry.second->drain([&](std::span<const std::byte> bytes) {
       std::optional<PerfRecord> record;
+      std::size_t size = bytes.size() + sizeof(PerfRecord);
       if (const std::optional<std::uint64_t> id = sample_id(bytes)) {
         const RingSet::Origin* origin = rings_.origin(*id);
         if (origin == nullptr) return;
@@ -39,13 +40,16 @@ std::size_t Sampler::drain(std::vector<PerfRecord>& records, bool shed) {
         dropped += shed ? 1 : 0;
         if (shed) return;
         if (layout.sample_stack_user != 0) record = parse_sample(bytes, layout, true);
-        std::get<PerfRecord::Sample>(record->body).group = origin->group;
+        auto& sample = std::get<PerfRecord::Sample>(record->body);
+        sample.group = origin->group;
+        // The ring has room for a whole copy even of a shallow stack.
+        if (!sample.memory.empty()) size -= layout.sample_stack_user - sample.memory.size();
       } else if (!(record = parse_sideband(bytes))) {
         return;
       }
       record->cpu = entry.first;
       records.push_back(std::move(*record));
-      kept_bytes += bytes.size() + sizeof(PerfRecord);
+      kept_bytes += size;
     });
     if (dropped > 0)
       records.push_back({.time = monotonic_now(), .cpu = entry.first, .body = PerfRecord::Dropped{dropped}});
