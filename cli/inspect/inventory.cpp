@@ -47,7 +47,7 @@ std::vector<Inventory::Use> uses_of(Features features) {
           use("sched timehist", switches, {wakeups}),
           use("sched map", switches),
           use("export", switches),
-          use("offcpu", switches, {stacks}),
+          use("offcpu", switches.met ? stacks : switches, {wakeups}),
           use("why", switches, {wakeups, stacks}),
           use("lock report", {locks.met || calls.met, locks.what}, {locks, calls}),
           use("block latency", block),

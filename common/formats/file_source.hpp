@@ -54,6 +54,10 @@ constexpr bool is_time(std::uint64_t time) {
   return time <= static_cast<std::uint64_t>(Nanos::max().count());
 }
 
+/// trace_printk() writes whether or not events are enabled, so its messages do not show that tracing has
+/// begun.
+constexpr bool is_printk(std::string_view event) { return event == "bprint" || event == "bputs"; }
+
 class FileSource : public Source {
  public:
   const TraceInfo& info() const final { return info_; }

@@ -1,58 +1,94 @@
-// The heap at the heart of merging sorted runs of events.
+// Picks the earliest of many sorted runs of events.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
 namespace tsuite {
 
-/// Earliest first. Unlike std::priority_queue it can change its top in one pass, which is all that a merge
-/// does.
+/// A priority queue whose top changes often, kept as a tournament tree. The path of an update is known
+/// beforehand, so nothing waits on a comparison, and which CPU comes next cannot be predicted.
 template <typename Value>
 class MergeHeap {
  public:
   struct Item {
-    std::uint64_t time = 0;
-    std::uint64_t order = 0;  // breaks ties
+    std::uint64_t time = 0;   // below 2^63
+    std::uint64_t order = 0;  // breaks ties; below 2^40
     Value value;
 
-    /// Has no branch: which CPU comes next cannot be predicted.
-    bool before(const Item& other) const { return time - (order < other.order) + 1 <= other.time; }
+    bool before(const Item& other) const {
+      return time != other.time ? time < other.time : order < other.order;
+    }
   };
 
-  bool empty() const { return items_.empty(); }
-  const Item& top() const { return items_.front(); }
+  bool empty() const { return tree_[1].time == never; }
+  Item top() const { return item_of(tree_[1]); }
   /// In no order.
-  const std::vector<Item>& items() const { return items_; }
+  std::vector<Item> items() const {
+    std::vector<Item> all;
+    for (std::size_t leaf = values_.size(); leaf < tree_.size(); ++leaf) {
+      if (tree_[leaf].time != never) all.push_back(item_of(tree_[leaf]));
+    }
+    return all;
+  }
 
-  /// Times must be below 2^63.
+  /// It holds up to 2^24 items.
   void push(const Item& item) {
-    std::size_t at = items_.size();
-    items_.push_back(item);
-    for (; at != 0 && item.before(items_[(at - 1) / 2]); at = (at - 1) / 2) items_[at] = items_[(at - 1) / 2];
-    items_[at] = item;
+    if (free_slots_.empty()) grow();
+    const std::size_t slot = free_slots_.back();
+    free_slots_.pop_back();
+    values_[slot] = item.value;
+    update({item.time, item.order << slot_bits | slot});
   }
   void pop() {
-    const Item last = items_.back();
-    items_.pop_back();
-    if (!items_.empty()) sink(last);
+    free_slots_.push_back(tree_[1].slot());
+    retime_top(never);
   }
-  void retime_top(std::uint64_t time) { sink({time, top().order, top().value}); }
+  void retime_top(std::uint64_t time) { update({time, tree_[1].rank}); }
 
  private:
-  void sink(const Item item) {
-    const std::size_t size = items_.size();
-    std::size_t at = 0;
-    for (std::size_t child = 1; child < size; child = 2 * at + 1) {
-      if (child + 1 < size) child += items_[child + 1].before(items_[child]);
-      if (!items_[child].before(item)) break;
-      items_[at] = items_[child];
-      at = child;
+  static constexpr unsigned slot_bits = 24;
+  static constexpr std::uint64_t never = 1ULL << 63U;
+
+  struct Key {
+    std::uint64_t time = never;
+    std::uint64_t rank = 0;  // the order, and below it the slot
+
+    std::size_t slot() const { return rank & ((1U << slot_bits) - 1); }
+  };
+
+  /// With masks, since a compiler would branch.
+  static Key earlier(Key a, Key b) {
+    const std::uint64_t take_b = 0 - static_cast<std::uint64_t>(b.time < a.time + (b.rank < a.rank));
+    return {a.time ^ ((a.time ^ b.time) & take_b), a.rank ^ ((a.rank ^ b.rank) & take_b)};
+  }
+  Item item_of(Key key) const { return {key.time, key.rank >> slot_bits, values_[key.slot()]}; }
+
+  void update(Key key) {
+    Key* const tree = tree_.data();
+    for (std::size_t node = values_.size() + key.slot(); node > 1; node /= 2) {
+      tree[node] = key;
+      key = earlier(key, tree[node ^ 1U]);
     }
-    items_[at] = item;
+    tree[1] = key;
   }
 
-  std::vector<Item> items_;
+  void grow() {
+    const std::size_t slots = values_.size();
+    std::vector<Key> tree(4 * slots);
+    std::copy_n(&tree_[slots], slots, &tree[2 * slots]);
+    for (std::size_t node = 2 * slots - 1; node > 0; --node)
+      tree[node] = earlier(tree[2 * node], tree[2 * node + 1]);
+    tree_ = std::move(tree);
+    values_.resize(2 * slots);
+    for (std::size_t slot = slots; slot < 2 * slots; ++slot) free_slots_.push_back(slot);
+  }
+
+  std::vector<Key> tree_ =
+      std::vector<Key>(2);  // Node n holds the earlier of 2n and 2n + 1; the slots come last.
+  std::vector<Value> values_ = std::vector<Value>(1);
+  std::vector<std::size_t> free_slots_ = {0};
 };
 
 }  // namespace tsuite

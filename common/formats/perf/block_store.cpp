@@ -7,7 +7,7 @@
 namespace tsuite::perf {
 namespace {
 
-constexpr std::size_t budget = 20 * limits::mib;
+constexpr std::size_t budget = 16 * limits::mib;
 
 template <typename Value>
 Value take_last(std::vector<Value>& values) {

@@ -103,7 +103,7 @@ void RecordQueue::finish_block(Block& block, std::size_t used, std::vector<std::
 void RecordQueue::add_run(Block& block, std::size_t begin, std::size_t end, std::uint64_t time) {
   if (begin == end) return;
   if (spare_runs_.empty()) {
-    if (runs_.size() * 2 * sizeof(Run) > limits::reorder_memory) {
+    if (runs_.size() * 4 * sizeof(Run) > limits::reorder_memory) {
       throw Error("the file's records are in no order at all", "it is probably damaged: record it again");
     }
     spare_runs_.push_back(&runs_.emplace_back());

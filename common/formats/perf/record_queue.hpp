@@ -4,6 +4,7 @@
 // and a heap merges them. No record is copied or sorted.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -45,7 +46,7 @@ class RecordQueue {
     Run& run = *active_.top().value;
     record = run.head;
     if (step(run)) [[likely]] {
-      active_.retime_top(run.head.time());
+      active_.retime_top(std::min<std::uint64_t>(run.head.time(), ~0ULL >> 1U));
     } else {
       retire_top();
     }
@@ -70,9 +71,11 @@ class RecordQueue {
     const std::byte* at = run.block->bytes->data() + run.begin;
     const std::size_t size = order_.load<std::uint16_t>(at + 6);
     if (size < record_header_size || size > run.end - run.begin) return false;
-    // With many CPUs, there are more runs than the hardware's prefetcher can follow.
-    __builtin_prefetch(at + size + 64);
-    __builtin_prefetch(at + size + 128);
+    // Each record's place depends on the one before, and there may be more runs than the hardware follows.
+    if (run.begin + 512 < Block::capacity) {
+      __builtin_prefetch(at + 384);
+      __builtin_prefetch(at + 448);
+    }
     run.begin += size;
     run.head.bytes = {at, size};
     run.head.type = RecordType{order_.load<std::uint32_t>(at)};

@@ -57,7 +57,7 @@ class Threads {
   Batch& batch_;
   const TraceInfo& info_;
   HashMap<LocalTid, Known> known_;
-  HashMap<LocalTid, std::size_t> living_;  // threads, by process
+  HashMap<LocalTid, std::uint32_t> living_;  // threads, by process
   std::vector<Seen> seen_ = std::vector<Seen>(slots);
 };
 

@@ -38,6 +38,9 @@ Tid BodyParser::tid(std::size_t piece) {
 
 bool BodyParser::parse(const Tracepoint& tracepoint, std::string_view body, Event& event) {
   valid_ = true;
+  // libtraceevent prints the raw fields of an event whose print format it cannot follow.
+  if (constexpr std::string_view excuse = "[FAILED TO PARSE] "; body.starts_with(excuse))
+    body.remove_prefix(excuse.size());
   switch (tracepoint.kind) {
     case Kind::context_switch: return parse_switch(body, event) && valid_;
     case Kind::wakeup: return parse_wakeup(body, tracepoint.wakeup_phase, event) && valid_;

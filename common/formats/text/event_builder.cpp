@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/formats/file_source.hpp"
+
 namespace tsuite::text {
 namespace {
 
@@ -67,6 +69,7 @@ bool EventBuilder::add_event(const EventLine& line) {
     if (line.event.find("user") != std::string_view::npos) stack_lines.begin_user_frames();
     return true;
   }
+  if (!start_ && is_printk(line.event)) return true;
   if (line.event.starts_with("PERF_RECORD_")) return add_perf_record(line, event);
   if (is_sample(line)) {
     read_sample(line, event);
@@ -85,6 +88,10 @@ bool EventBuilder::read_tracepoint(const EventLine& line, Event& event) {
     if (tracepoint.kind == Kind::other) return true;
   }
   if (!bodies.parse(tracepoint, line.body, event)) return false;
+  if (tracepoint.kind == Kind::context_switch && line.cpu == no_cpu && !has_task_switch_records_) {
+    ++switches_without_cpu;
+    return true;
+  }
   add_features(info_.features, tracepoint.kind, false);
   if (auto* begin = std::get_if<LockBegin>(&event.payload); begin != nullptr && !options_.kallsyms.empty()) {
     begin->symbol = symbolizer.kernel_data_symbol(begin->address);
@@ -213,7 +220,7 @@ void EventBuilder::end_stack() {
   event.stack = stack_lines.take(event.as<CpuSample>() != nullptr ? StackId::none : event.stack);
   const Kind kind =
       event.as<HalfSwitch>() != nullptr ? Kind::context_switch : tracepoint_of(event.payload).kind;
-  add_features(info_.features, kind, true);
+  if (switches_without_cpu == 0) add_features(info_.features, kind, true);
 }
 
 void EventBuilder::finish() {

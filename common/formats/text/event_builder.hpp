@@ -34,6 +34,7 @@ class EventBuilder {
   Symbolizer symbolizer;
   BodyParser bodies;
   StackLines stack_lines;
+  std::uint64_t switches_without_cpu = 0;
 
  private:
   /// An event in the buffer that may still get a stack.

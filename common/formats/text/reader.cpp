@@ -159,6 +159,8 @@ bool Reader::fill() {
 void Reader::finish() {
   batch_.count("unparsed_lines", bad_lines_,
                fmt::format("lines were not understood; the first is line {}", first_bad_line_));
+  batch_.count("switches_without_cpu", builder_.switches_without_cpu,
+               "switches do not say their CPU, and were not used; print with perf script -F +cpu");
   batch_.count("deep_stacks", builder_.stack_lines.cut_short,
                fmt::format("stacks were cut at {} frames", limits::stack_depth));
   if (builder_.bodies.states_shifted()) warn_of_shifted_states();

@@ -57,6 +57,7 @@ class Parser {
   void set_cpu_count(std::uint64_t count);
   void on_option(std::uint16_t option, ByteSpan data);
   void on_statistics(std::string_view text);
+  void on_clocks(std::string_view text);
   void read_part(std::uint16_t option, std::uint64_t offset);
   void check_clock() const;
   std::string read_at(std::uint64_t offset, std::uint64_t size);
@@ -72,6 +73,7 @@ class Parser {
   std::vector<std::uint64_t> instance_offsets_;  // of version 6
   std::map<std::uint64_t, std::uint64_t> lost_;  // by CPU, in the top instance
   bool statistics_of_instances_ = false;
+  bool clock_follows_table_ = false;
   std::size_t options_ = 0;
   std::uint64_t section_bytes_ = 0;
 };
@@ -132,6 +134,11 @@ void Parser::read_version_6() {
     }
   }
   read_cpu_table(input_.offset());
+  // In early files the option for the clock is empty, and its text follows the table.
+  if (clock_follows_table_) {
+    reader_.bytes(label_size + 16 * std::size_t{info_.cpus});
+    on_clocks(reader_.counted(8));
+  }
   for (const std::uint64_t offset : instance_offsets_) read_cpu_table(offset);
 }
 
@@ -280,6 +287,13 @@ void Parser::on_statistics(std::string_view text) {
   lost_[statistic(text, "CPU:")] = statistic(text, "\noverrun:") + statistic(text, "\ndropped events:");
 }
 
+/// The clock in use is in brackets: "local [mono] boot".
+void Parser::on_clocks(std::string_view text) {
+  const std::size_t open = text.find('[');
+  if (open != std::string_view::npos && clock_name_.empty())
+    clock_name_ = text.substr(open + 1, text.find(']', open) - open - 1);
+}
+
 void Parser::on_option(std::uint16_t option, ByteSpan data) {
   if (++options_ > most_options) reader_.fail("its options have no end");
   ByteCursor cursor(data, reader_.order);
@@ -292,9 +306,8 @@ void Parser::on_option(std::uint16_t option, ByteSpan data) {
     case text_buffer: refuse_text();
     case cpu_count: set_cpu_count(cursor.u32()); break;
     case trace_clock:
-      if (const std::size_t open = text.find('['); open != std::string::npos && clock_name_.empty()) {
-        clock_name_ = text.substr(open + 1, text.find(']', open) - open - 1);
-      }
+      clock_follows_table_ = data.empty();
+      on_clocks(text);
       break;
     case uname:
       if (const auto words = split(text, ' '); words.size() >= 4) {

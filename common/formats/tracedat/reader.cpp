@@ -64,6 +64,7 @@ class Reader final : public FileSource {
   std::vector<std::uint64_t> chain_;
   std::uint64_t repeats_ = 0;
   bool started_ = false;
+  bool traced_ = false;
 };
 
 Reader::Reader(std::unique_ptr<Input> input, ReadOptions options, Catalog& catalog)
@@ -162,6 +163,8 @@ bool Reader::fill() {
 }
 
 bool Reader::add_event(const Ring& ring, const Use& use) {
+  if (!traced_ && use.format != nullptr && is_printk(use.format->name)) return false;
+  traced_ = true;
   const RingPage::Record& record = ring.stream.record();
   Event event{.cpu = ring.stream.data().cpu};
   if (!decoder_.decode(record.bytes, event)) {

@@ -2,9 +2,10 @@
 #include <fmt/core.h>
 #include <linux/perf_event.h>
 
-#include <algorithm>
+#include <set>
 
-#include "common/formats/event_format.hpp"
+#include "common/base/hash_map.hpp"
+#include "common/formats/merge_heap.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/traces/perf_writer.hpp"
@@ -55,6 +56,29 @@ TEST_CASE("many CPUs without rounds are merged, though they do not fit in memory
   const TempDir folder;
   const bool same = read_trace_file(folder.write("perf.data", file.bytes())).events == expected;
   CHECK(same);
+}
+
+TEST_CASE("the merge heap gives the earliest item, and of equals the first", "[formats]") {
+  MergeHeap<std::uint64_t> heap;
+  std::set<std::pair<std::uint64_t, std::uint64_t>> model;
+  for (std::uint64_t step = 0; step < 3000; ++step) {
+    const std::uint64_t time = mix(step) % 50;
+    if (model.empty() || (step < 1500 && mix(step + 7777) % 3 != 0)) {
+      heap.push({time, step, step});
+      model.emplace(time, step);
+      continue;
+    }
+    const auto [earliest, order] = *model.begin();
+    REQUIRE(std::pair(heap.top().time, heap.top().value) == std::pair(earliest, order));
+    model.erase(model.begin());
+    if (step % 4 == 0) {
+      heap.retime_top(time);
+      model.emplace(time, order);
+    } else {
+      heap.pop();
+    }
+    REQUIRE(heap.empty() == model.empty());
+  }
 }
 
 TEST_CASE("perf's loss is placed at its CPU's last event before it", "[formats]") {

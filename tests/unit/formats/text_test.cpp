@@ -117,6 +117,7 @@ TEST_CASE("fields are read in the kernel's, the raw and the plugins' wording", "
   CHECK(meaning("block_getrq: 8,0 WS 16 + 8 [a (b) 1 + 2]") == "block step 0 on 8,0 'WS' 16+8 error 0");
   CHECK(meaning("block_rq_complete: 8,0 FF () 18446744073709551615 + 0 [0]") ==
         "block step 4 on 8,0 'FF' 18446744073709551615+0 error 0");
+  CHECK(meaning("contention_end: [FAILED TO PARSE] lock_addr=0x10 ret=0") == "gets 0x10 result 0");
   CHECK(meaning("sys_read(fd: 3, count: 1)") == "'sys_read' ?");
   CHECK(meaning("sched_waking: comm=b pid=99999999999 prio=120 target_cpu=002") == "unparsed_lines 1\n");
 }
@@ -213,6 +214,19 @@ TEST_CASE("a TGID column gives the process, and a name column the name of a thre
   CHECK(
       read_trace(text_of({woke(1, 0, a, b), woke(2, 0, a, b)}, "{comm}-{tid} (    5) [000] {time}: {name}: "))
           .facts == "1 7 pid 5 parent -1 'a'\n");
+}
+
+TEST_CASE("switches without a CPU are not passed off as usable", "[formats]") {
+  const Reading reading =
+      read_trace(text_of({switched(1, 0, a, 1, b)}, "{comm} {tid} {time}: {system}:{name}: "));
+  CHECK(reading.doubts == "switches_without_cpu 1\n");
+  CHECK_FALSE(reading.info.features.has(Feature::switches));
+}
+
+TEST_CASE("a trace_printk before any event does not open the window", "[formats]") {
+  CHECK(read_trace("a-7 [000] 0.000001: bprint: early\n" + text_of({woke(2, 0, a, b)}) +
+                   "a-7 [000] 0.000003: bprint: late\n")
+            .events == "2 cpu0 7 wakes 8 'b' for cpu0\n3 cpu0 7 'bprint' ?\n");
 }
 
 TEST_CASE("text without seconds or events is refused", "[formats]") {

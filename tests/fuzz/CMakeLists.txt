@@ -1,0 +1,23 @@
+# scripts/fuzz configures and runs these.
+option(TSUITE_FUZZ "Build the libFuzzer targets (needs clang, and fuzzer-no-link in TSUITE_SANITIZE)" OFF)
+if(NOT TSUITE_FUZZ)
+  # Compile them all the same, so that they keep up with the code.
+  add_library(fuzz_sources OBJECT harness.cpp file_fuzzer.cpp recording_fuzzer.cpp write_seeds.cpp)
+  target_link_libraries(fuzz_sources PRIVATE tsuite_flags)
+  target_compile_definitions(fuzz_sources PRIVATE TSUITE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  return()
+endif()
+
+file(GLOB writers ../support/traces/*.cpp)
+add_library(fuzz_harness STATIC harness.cpp ${writers})
+target_link_libraries(fuzz_harness PUBLIC tsuite_formats tsuite_timeline)
+
+foreach(name file_fuzzer recording_fuzzer)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE fuzz_harness)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+endforeach()
+
+add_executable(write_seeds write_seeds.cpp)
+target_link_libraries(write_seeds PRIVATE fuzz_harness)
+target_compile_definitions(write_seeds PRIVATE TSUITE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
