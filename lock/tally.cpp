@@ -79,13 +79,19 @@ void Tally::add(const Contention& contention) {
 /// Each holder's share counts as a wait of its own.
 void Tally::add_by_holder(const Contention& contention) {
   if (contention.shares.empty()) add_to({.by_address = false}, contention);
-  for (const Share& share : contention.shares) {
+  std::vector<Share> shares(contention.shares.begin(), contention.shares.end());
+  for (auto first = shares.begin(); first != shares.end();) {
+    const Thread* holder = first->holder.thread;
+    const auto last = std::stable_partition(
+        first, shares.end(), [&](const Share& share) { return share.holder.thread == holder; });
     Contention part = contention;
-    part.time = share.time;
-    part.spinning = part_of(contention.spinning, ratio(share.time, contention.time));
-    part.queued = part_of(contention.queued, ratio(share.time, contention.time));
-    part.shares = {&share, 1};
-    add_to(key_of(share.holder.thread), part);
+    part.shares = {first, last};
+    part.time = 0_ns;
+    for (const Share& share : part.shares) part.time += share.time;
+    part.spinning = part_of(contention.spinning, ratio(part.time, contention.time));
+    part.queued = part_of(contention.queued, ratio(part.time, contention.time));
+    add_to(key_of(holder), part);
+    first = last;
   }
 }
 

@@ -190,6 +190,18 @@ TEST_CASE("the holder of a sleeping lock", "[lock]") {
   }
 }
 
+TEST_CASE("a thread that releases twice during one wait has caused one wait", "[lock]") {
+  Story story;
+  cast(story);
+  story.add(10, 0, LockBegin{pipe_lock, mutex_spin})
+      .add(20, 1, LockRelease{pipe_lock})
+      .with_stack("first_[k]");
+  story.add(25, 2, LockRelease{pipe_lock}).add(40, 1, LockRelease{pipe_lock}).with_stack("second_[k]");
+  story.add(42, 0, LockEnd{pipe_lock});
+  CHECK(rows_of(analyse(story, {.view = lock::View::holder})) ==
+        Lines{"holder mutex 1x 27", "third mutex 1x 5"});
+}
+
 TEST_CASE("a kernel lock is named by its symbol, else by its caller", "[lock]") {
   Story story;
   cast(story);
