@@ -17,7 +17,7 @@ constexpr std::size_t least_batch = 1 << 15;  // runs
 // Behind N runnable threads, one delay spans N runs. Walking them all is paid from an allowance that each run
 // adds to; when that is spent, long delays are sampled.
 constexpr std::int64_t first_allowance = 4'000'000;
-constexpr std::int64_t allowance_per_run = 16;
+constexpr std::int64_t allowance_per_run = 1;
 constexpr std::int64_t samples_per_stay = 16;
 
 // N such threads also make N * N pairs of victim and culprit. Past this many, the small ones lose their
@@ -176,14 +176,14 @@ class Blame::Ledger {
     throttling_.find(cgroup, stay, stops_);
     Nanos reached = stay.span.begin;
     for (const Throttling::Stop& stop : stops_) {
-      list_holders({{reached, stop.span.begin}, stay.cpu});
+      list_holders({{reached, stop.span.begin}, stay.cpu}, tally);
       shares_.push_back({.cause = Share::Cause::throttled,
                          .cgroup = stop.cgroup,
                          .cpu = stay.cpu,
                          .time = stop.span.length()});
       reached = stop.span.end;
     }
-    list_holders({{reached, stay.span.end}, stay.cpu});
+    list_holders({{reached, stay.span.end}, stay.cpu}, tally);
     const Nanos other_idle = occupancy_.other_cpu_idle(stay);
     for (Tally* target : {&tally, extra}) {
       if (target == nullptr) continue;
@@ -194,13 +194,15 @@ class Blame::Ledger {
     if (extra != nullptr && extra->size() > 4 * culprits_kept) extra->compact(2 * culprits_kept);
   }
 
-  void list_holders(const Stay& stay) {
+  void list_holders(const Stay& stay, const Tally& tally) {
     if (stay.span.empty()) return;
     const std::span<const Slice> slices = occupancy_.during(stay);
     const auto count = static_cast<std::int64_t>(slices.size());
     const bool affordable = count <= 2 * samples_per_stay || count <= allowance_;
     if (affordable) allowance_ -= count > 2 * samples_per_stay ? count : 0;
+    const std::size_t first = shares_.size();
     const Nanos known = affordable ? list_all(stay, slices) : list_samples(stay, slices);
+    if (!affordable) drop_passing_names(std::span(shares_).subspan(first), tally);
     if (known < stay.span.length()) shares_.push_back({.cpu = stay.cpu, .time = stay.span.length() - known});
   }
 
@@ -232,6 +234,18 @@ class Blame::Ledger {
       begin += length;
     }
     return known;
+  }
+
+  /// A thread that one sample hit, and that has not been a culprit before, is most likely one of a crowd.
+  static void drop_passing_names(std::span<Share> samples, const Tally& tally) {
+    for (Share& sample : samples) {
+      const auto same = [&](const Share& other) { return other.thread == sample.thread; };
+      if (sample.thread == nullptr || std::count_if(samples.begin(), samples.end(), same) > 1 ||
+          tally.has(sample))
+        continue;
+      sample.thread = nullptr;
+      sample.priority = no_priority;
+    }
   }
 
   const Timeline& timeline_;

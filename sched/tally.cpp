@@ -28,6 +28,8 @@ std::string_view cause_name(Share::Cause cause) {
   return "unknown";
 }
 
+bool Tally::has(const Share& share) const { return entries_.count(key_of(share)) != 0; }
+
 void Tally::add(const Share& share) { add(share, share.time); }
 
 void Tally::add(const Share& share, Nanos lead) {

@@ -17,6 +17,7 @@ class Tally {
   /// Merges all threads but the `kept` largest into one nameless share.
   void compact(std::size_t kept);
 
+  bool has(const Share& share) const;
   std::size_t size() const { return entries_.size(); }
   Split split() const;
 
