@@ -78,7 +78,7 @@ CallId CallNamer::name(Syscall syscall, const Arguments& arguments, ProcessImage
     case Syscall::Shape::futex_vector: {
       // Each entry is a value, an address and flags. Of several, none can be said to be the one.
       const auto field = [&](std::uint64_t index) {
-        return single ? memory.word(first + 8 * index).value_or(0) : 0;
+        return single ? memory.word(arguments[0] + 8 * index).value_or(0) : 0;
       };
       return futex_call(with_operation(call, FUTEX_WAIT_BITSET | (field(2) & FUTEX_PRIVATE_FLAG), field(0)),
                         field(1), process, tid);
