@@ -19,7 +19,7 @@ Expression compile(std::span<const Dwarf_Op> operations, bool in_memory) {
     operations = operations.first(operations.size() - 1);
     in_memory = false;
   }
-  const Expression unknown{.base = Registers::count};
+  Expression unknown{.base = Registers::count};
   if (operations.empty() || operations.size() > longest_expression) return unknown;
   const Dwarf_Op& first = operations[0];
   if (operations.size() == 1 && (first.atom == DW_OP_regx || first.atom == DW_OP_bregx)) {
