@@ -36,7 +36,8 @@ void WhyAnalysis::account_for(const Wait& wait, PlaceId place, Link waker) {
     account.blocked += wait.blocked.length();
     if (wait.estimated) account.estimated_stacks += wait.blocked.length();
     const CauseTree::NodeId node = tree_.add_wait(thread, place, wait.blocked);
-    if (thread.selected) account.estimated_causes += walker_.explain(tree_, node, wait.blocked, waker);
+    const Nanos due = thread.selected ? walker_.due(tree_, node, wait.blocked.length()) : 0_ns;
+    if (due > 0_ns) account.estimated_causes += walker_.explain(tree_, node, wait.blocked, due, waker);
   }
   if (!thread.selected) return;
   const Nanos longest = account.longest_hold_up ? account.longest_hold_up->length() : 0_ns;
@@ -54,7 +55,8 @@ void WhyAnalysis::keep_if_longest(const Wait& wait, PlaceId place, Link waker) {
       {wait.blocked, wait.queued, wait.open_begin, wait.open_end}, CauseTree(settings_.most_causes)});
   if (wait.blocked.empty()) return;
   CauseTree& tree = longest->tree;
-  walker_.explain(tree, tree.add_wait(*wait.thread, place, wait.blocked), wait.blocked, waker);
+  walker_.explain(tree, tree.add_wait(*wait.thread, place, wait.blocked), wait.blocked, wait.blocked.length(),
+                  waker);
 }
 
 void WhyAnalysis::on_gap(const Gap& gap) {

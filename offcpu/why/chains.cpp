@@ -1,6 +1,7 @@
 #include "offcpu/why/chains.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace tsuite::why {
 namespace {
@@ -11,15 +12,26 @@ constexpr std::size_t most_hops = 512;
 constexpr std::size_t most_hops_in_debt = 8;
 /// An estimate of less than this part of a wait is not split further.
 constexpr std::int64_t finest_estimate = 32;
+constexpr Nanos most_left_over = 20_ms;
+/// A hop costs about as much as this many pieces: it goes to another thread's history.
+constexpr std::int64_t steps_per_hop = 3;
 
 }  // namespace
 
-Nanos ChainWalker::explain(CauseTree& tree, CauseTree::NodeId wait, Span span, Link waker) {
+Nanos ChainWalker::due(const CauseTree& tree, CauseTree::NodeId wait, Nanos length) {
+  if (wait >= left_over_.size()) left_over_.resize(tree.nodes().size());
+  Nanos& left_over = left_over_[wait];
+  left_over += length;
+  const bool put_off = steps_ <= 0 && left_over < most_left_over && tree.nodes()[wait].count > 1;
+  return put_off ? 0_ns : std::exchange(left_over, 0_ns);
+}
+
+Nanos ChainWalker::explain(CauseTree& tree, CauseTree::NodeId wait, Span span, Nanos time, Link waker) {
   tree_ = &tree;
-  whole_ = span.length();
+  whole_ = time;
   estimated_ = 0_ns;
   waiting_.assign(1, tree.nodes()[wait].thread);
-  follow({wait, waker, span, whole_, 1, false});
+  follow({wait, waker, span, time, 1, time != span.length()});
   return estimated_;
 }
 
@@ -39,7 +51,7 @@ void ChainWalker::follow(Task task) {
   const History* history = histories_.find(*task.waker.thread);
   const std::size_t first = pieces_.size();
   (history != nullptr ? *history : no_history).collect(task.span, pieces_);
-  steps_ -= static_cast<std::int64_t>(pieces_.size() - first);
+  steps_ -= steps_per_hop + static_cast<std::int64_t>(pieces_.size() - first);
 
   waiting_.push_back(task.waker.thread);
   share_out(task, first, pick_one);

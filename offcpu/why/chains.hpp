@@ -1,6 +1,7 @@
 // Follows a wait back through its waker, that thread's waker, and so on.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -10,8 +11,9 @@
 
 namespace tsuite::why {
 
-/// Each wait on the machine earns a few steps of work. When they run out, a wait is put down to the chain
-/// at one instant of it, picked at random: that is right on average, and costs a step for each hop.
+/// Each wait on the machine earns a few steps of work. When they run out, short waits are left for a later
+/// one at the same place to stand for, and that is put down to the chain at one instant of it, picked at
+/// random.
 class ChainWalker {
  public:
   ChainWalker(const Places& places, const PerThread<History>& histories)
@@ -19,12 +21,14 @@ class ChainWalker {
 
   void earn() { steps_ = std::min(steps_ + steps_per_wait, most_steps); }
 
-  /// Shares out all of `span` among causes under `wait`, a node of `tree`.
+  /// How much time to explain now for a wait that was just added to `tree`: 0, or its own and any left over.
+  Nanos due(const CauseTree& tree, CauseTree::NodeId wait, Nanos length);
+  /// Shares out `time` among causes under `wait`, a node of `tree`, by what happened in `span`.
   /// Returns how much of it was estimated, from totals or from an instant.
-  Nanos explain(CauseTree& tree, CauseTree::NodeId wait, Span span, Link waker);
+  Nanos explain(CauseTree& tree, CauseTree::NodeId wait, Span span, Nanos time, Link waker);
 
  private:
-  static constexpr std::int64_t steps_per_wait = 16;
+  static constexpr std::int64_t steps_per_wait = 8;
   static constexpr std::int64_t most_steps = 1 << 20;
 
   /// `time`, which lies somewhere in `span`, is to be explained under `node` by what `waker` did.
@@ -47,6 +51,7 @@ class ChainWalker {
   const PerThread<History>& histories_;
   std::int64_t steps_ = most_steps;
   std::uint64_t draws_ = 0;
+  std::vector<Nanos> left_over_;  // by node
 
   // The wait in hand.
   CauseTree* tree_ = nullptr;

@@ -160,9 +160,9 @@ std::string cause_phrase(const Line& line, const Place& waiter) {
   if (people.empty()) return blank_phrase(place.blank);
   const bool lock = is_lock(waiter.doing);
   const bool several = people.size() > 1 || !people.front()->tid;
-  const std::string activity = place.doing == Doing::runnable
-                                   ? joined({"runnable", usual_delay_phrase(line, false)}, ", ")
-                                   : activity_phrase(line, lock ? "unlocks" : "wakes it");
+  const std::string delay = place.doing == Doing::runnable ? usual_delay_phrase(line, false) : "";
+  const std::string activity =
+      delay.empty() ? activity_phrase(line, lock ? "unlocks" : "wakes it") : "runnable, " + delay;
   return fmt::format("{} {}, which {} {}", lock ? "held by" : "waiting for", people_phrase(people),
                      several ? "were" : "was", activity);
 }

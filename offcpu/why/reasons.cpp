@@ -26,7 +26,7 @@ constexpr Rule rules[] = {
      {Doing::page_fault},
      Reach::anywhere},
     {"io_cqring_wait*", {Doing::poll, "io_uring"}, Reach::anywhere},
-    {"rpc_wait_bit_killable __rpc_execute nfs_* nfs4_* cifs_* ceph_* p9_client_rpc",
+    {"rpc_wait_bit_killable __rpc_execute nfs_* nfs4_* cifs_* ceph_* p9_client_*",
      {Doing::network},
      Reach::anywhere},
     {"do_signal_stop ptrace_stop do_jobctl_trap do_freezer_trap __refrigerator", {Doing::stopped}},

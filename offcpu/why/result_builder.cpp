@@ -107,7 +107,7 @@ class ResultBuilder {
                 .count = node.count,
                 .causes = std::move(causes)};
     if (node.thread != nullptr) cause.devices = analysis_.disks_.devices(*node.thread, node.place);
-    // Waits from before the thread matched the target were not followed.
+    // Not followed: waits from before the thread matched the target, and the last few in a storm.
     Nanos rest = cause.time;
     for (const Cause& part : cause.causes) rest -= part.time;
     if (is_blocked(cause.place->doing) && rest > 0_ns) {

@@ -181,6 +181,33 @@ TEST_CASE("when there is too much to follow, samples give the same answer on ave
   CHECK(ratio(of_that_running, sampled) == Approx(0.25).margin(0.04));
 }
 
+TEST_CASE("in a storm on one lock, the waits that are followed stand for the rest", "[why]") {
+  constexpr int threads = 40;
+  constexpr int turns = 40'000;
+  Story story;
+  for (int tid = 1; tid <= threads; ++tid) story.thread(tid, "worker", 1);
+  story.begin(0).run(0, 0, 1);
+  const StackId stack = story.stack("main;post;pthread_mutex_lock;futex_wait_[k]");
+  for (std::int64_t turn = 1; turn <= turns; ++turn) {
+    const int next = static_cast<int>(turn % threads) + 1;
+    story.wake(40 * turn - 10, 0, next).run(40 * turn, 0, next).last().stack = stack;
+  }
+  const WhyResult result = explain(story.end(40 * turns + 1));
+  Nanos working;
+  Nanos blocked;
+  Nanos estimated;
+  for (const RootCause& root : root_causes(result)) {
+    if (root.kind == RootCause::Kind::cpu) working += root.line.time;
+  }
+  for (const Account& account : result.threads) {
+    blocked += account.blocked;
+    estimated += account.estimated_causes;
+  }
+  // For 30 us of each turn the holder runs, and for 10 us the next one waits for the CPU.
+  CHECK(ratio(estimated, blocked) > 0.5);
+  CHECK(ratio(working, blocked) == Approx(0.75).margin(0.04));
+}
+
 TEST_CASE("the time before a waker was born is put down to its parent", "[why]") {
   Story story;
   story.thread(1, "reader").thread(2, "shell").scope.target.comms = {"reader"};
