@@ -23,6 +23,7 @@ bool swapped_by_exec(const Tracked& expected, const Tracked* named) {
 /// is either running on this CPU, or unknown.
 Tracked* SchedulerModel::reconcile(Nanos now, Cpu cpu, Tid prev_tid) {
   has_whole_switches_ = true;
+  counters_.broken_chains += std::erase(silent_cpus_, cpu);
   CpuState& state = cpus_[cpu];
   if (state.thread != nullptr && swapped_by_exec(*state.thread, threads_.find(prev_tid))) {
     exchange_ids(*state.thread, prev_tid);
@@ -53,12 +54,15 @@ void SchedulerModel::arrive_after_doubt(Nanos now, Tracked& thread) {
   if (thread.phase == Phase::unborn) return;
   if (thread.phase == Phase::blocked && last_hole_end_ <= thread.since) {
     // The thread was off the CPU throughout, but no delay is invented for it.
-    if (!thread.assumed && concerns(&thread, now)) ++counters_.missing_wakeups;
+    if (!thread.assumed && concerns(&thread, now) && silent_cpus_.empty()) ++counters_.missing_wakeups;
     reporter_.wait(thread, now, Reporter::Ending::ran);
     return;
   }
-  if (thread.phase == Phase::running && concerns(&thread, now)) ++counters_.broken_chains;
+  const bool left_unseen = thread.phase == Phase::running && concerns(&thread, now);
   lose_thread(thread, thread.since);
+  // perf stops tracing one CPU after another, and moves on. Only a further switch there shows a break.
+  if (left_unseen && !thread.half_switches) silent_cpus_.push_back(thread.cpu);
+  if (left_unseen && thread.half_switches) ++counters_.broken_chains;
   reporter_.gap(thread, {thread.since, now});
 }
 

@@ -76,6 +76,7 @@ class SchedulerModel {
   ThreadTable& threads_;
   Reporter& reporter_;
   std::vector<CpuState> cpus_;
+  std::vector<Cpu> silent_cpus_;  // whose thread has turned up elsewhere, and which have not switched since
   Nanos last_hole_end_ = dawn;
   bool has_snapshots_ = false;
   bool has_wakings_ = false;

@@ -184,6 +184,16 @@ TEST_CASE("a missing switch is counted, and its time is unknown", "[timeline]") 
   CHECK(doubts(story, "broken_chains") == 1);
 }
 
+TEST_CASE("a CPU whose tracing stops first breaks no chain, unless it switches again", "[timeline]") {
+  Story story;
+  const bool again = GENERATE(false, true);
+  story.begin(0).run(0, 0, 7).run(5000, 1, 7);
+  if (again) story.place(0, 0).run(9000, 0, 8);
+  story.end(10'000);
+  CHECK(record(story).life(7) == "unknown 0-5000, run 5000-10000");
+  CHECK(doubts(story, "broken_chains") == (again ? 1U : 0U));
+}
+
 TEST_CASE("switch records alone give runs, sleeps and preemptions", "[timeline]") {
   Story story;
   story.info.features = {Feature::switches};
