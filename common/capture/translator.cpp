@@ -108,6 +108,16 @@ void Translator::join(const PerfRecord& record, const PerfRecord::Sample& sample
   const bool has_whole_stacks = own_doing && parts_.plan.user_memory && parts_.roster.is_target(record.tid);
   if (set.user_frames ? !follows(record.pid) : has_whole_stacks) return;
   Event* twin = parts_.merger.find_twin(sampled);
+  if (twin == nullptr && sampled.as<Switch>() != nullptr) {
+    // The CPU stalled between the switch and its sample, as a virtual one can, and the switch has been
+    // released.
+    const Symbolizer::Resolved late = resolve(record, sample, set.user_frames);
+    parts_.merger.add({.time = record.time,
+                       .tid = sampled.tid,
+                       .stack = late.stack,
+                       .call = late.call,
+                       .payload = SleeperStack{record.time}});
+  }
   if (twin == nullptr || twin->stack != StackId::none) return;
   const Symbolizer::Resolved resolved = resolve(record, sample, set.user_frames && own_doing);
   twin->stack = resolved.stack;
