@@ -35,7 +35,7 @@ class Reader final : public FileSource {
     load_formats();
     survey_attributes();
     survey_records();
-    stacks_.emplace(header_, info_, options_, catalog_);
+    stacks_.emplace(header_, info_, start_, options_, catalog_);
   }
 
  private:
@@ -66,6 +66,7 @@ class Reader final : public FileSource {
   std::optional<TracepointDecoder> decoder_;
   std::optional<Stacks> stacks_;
 
+  Nanos start_ = Nanos::max();
   bool switch_payloads_ = false;
   bool task_switch_records_ = false;  // They are to be used, and a sched_switch only adds to them.
   bool forks_traced_ = false;
@@ -111,6 +112,8 @@ void Reader::survey_attributes() {
 void Reader::survey_records() {
   std::int64_t ids_differ = 0;
   queue_.preview([&](const Record& record) {
+    if (record.time() != 0 && is_time(record.time()))
+      start_ = std::min(start_, Nanos(static_cast<std::int64_t>(record.time())));
     if (record.type == RecordType::task_switch) task_switch_records_ = true;
     SampleParts parts;
     Event event;

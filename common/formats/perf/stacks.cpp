@@ -12,8 +12,8 @@ void load_words(ByteSpan bytes, ByteOrder order, std::vector<std::uint64_t>& wor
   for (std::size_t i = 0; i < words.size(); ++i) words[i] = order.load<std::uint64_t>(&bytes[8 * i]);
 }
 
-/// The part of an MMAP2 record that says which file is mapped.
-void read_identity(ByteCursor& body, std::uint16_t misc, Mapping& mapping) {
+/// The part of an MMAP2 record that says which file is mapped. Returns the inode's generation, or 0.
+std::uint64_t read_identity(ByteCursor& body, std::uint16_t misc, Mapping& mapping) {
   constexpr std::uint16_t has_build_id = 1U << 14U;
   ByteCursor identity(body.take(24), body.order());
   if ((misc & has_build_id) != 0) {
@@ -26,14 +26,17 @@ void read_identity(ByteCursor& body, std::uint16_t misc, Mapping& mapping) {
     mapping.inode = identity.u64();
   }
   body.u64();  // The protection and flags; the misc bits already tell code from data.
+  return (misc & has_build_id) != 0 ? 0 : identity.u64();
 }
 
 }  // namespace
 
-Stacks::Stacks(const Header& header, const TraceInfo& info, const ReadOptions& options, Catalog& catalog)
+Stacks::Stacks(const Header& header, const TraceInfo& info, Nanos start, const ReadOptions& options,
+               Catalog& catalog)
     : header_(header),
       symbolizer_({.kallsyms = options.kallsyms, .symfs = options.symfs}, catalog),
-      kernel_release_(info.kernel) {
+      kernel_release_(info.kernel),
+      local_binaries_(info, start) {
   symbolizer_.set_architecture(info.architecture);
   if (options.stacks) {
     damaged_symbols =
@@ -48,13 +51,15 @@ bool Stacks::on_mapping(const Record& record) {
   body.u32();
   Mapping mapping{.start = body.u64(), .length = body.u64(), .file_offset = body.u64()};
   mapping.executable = (record.misc() & PERF_RECORD_MISC_MMAP_DATA) == 0;
-  if (record.type == RecordType::mmap2) read_identity(body, record.misc(), mapping);
+  const std::uint64_t generation =
+      record.type == RecordType::mmap2 ? read_identity(body, record.misc(), mapping) : 0;
   if (!body.ok()) return false;
   mapping.path = c_string(body.rest());
   if (mapping.build_id.empty()) {
     // The kernel's mapping has the name of a symbol after its own.
     const auto found = header_.build_ids.find(mapping.path.starts_with(kernel) ? kernel : mapping.path);
-    if (found != header_.build_ids.end()) mapping.build_id = found->second;
+    mapping.build_id =
+        found != header_.build_ids.end() ? found->second : local_binaries_.build_id(mapping, generation);
   }
   if (pid != LocalTid::none) {
     symbolizer_.on_mapping(pid, mapping);

@@ -6,13 +6,15 @@
 
 #include "common/formats/open_trace.hpp"
 #include "common/formats/perf/header.hpp"
+#include "common/formats/perf/local_binaries.hpp"
 #include "common/symbols/symbolizer.hpp"
 
 namespace tsuite::perf {
 
 class Stacks {
  public:
-  Stacks(const Header& header, const TraceInfo& info, const ReadOptions& options, Catalog& catalog);
+  Stacks(const Header& header, const TraceInfo& info, Nanos start, const ReadOptions& options,
+         Catalog& catalog);
 
   Symbolizer& symbolizer() { return symbolizer_; }
   /// An MMAP or MMAP2 record. False if it is damaged.
@@ -28,6 +30,7 @@ class Stacks {
   const Header& header_;
   Symbolizer symbolizer_;
   std::string kernel_release_;
+  LocalBinaries local_binaries_;
   std::vector<std::uint64_t> chain_;
   std::vector<std::uint64_t> registers_;
 };
