@@ -115,7 +115,10 @@ class PeriodPrinter : public Observer {
   PeriodPrinter(const Timeline& timeline, LatencyAnalysis& analysis, const LatencyView& view, Output& output)
       : timeline_(timeline), analysis_(analysis), view_(view), output_(output) {}
 
-  void on_window_end(Span /*window*/) override {
+  void on_window_end(Span window) override {
+    // A trace that ends with a period leaves an empty one behind.
+    if (window.empty() && printed_) return;
+    printed_ = true;
     const LatencyReport report = analysis_.result();
     analysis_.clear();
     output_.write_report(render_latency(report, view_), timeline_.summary(), true);
@@ -129,6 +132,7 @@ class PeriodPrinter : public Observer {
   LatencyAnalysis& analysis_;
   LatencyView view_;
   Output& output_;
+  bool printed_ = false;
 };
 
 /// Its warnings include those of its trace.

@@ -188,6 +188,7 @@ TEST_CASE("the periods of sched latency add up to the whole", "[sched]") {
   }
   CHECK(delays == std::vector<std::int64_t>{2'000'000, 2'100'000, 2'000'000, 0});
   CHECK(blamed == 6'100'000);
+  CHECK(split(latency({"--interval", "5ms", "--format", "json"}).out, '\n').size() == 2);
   CHECK(split(latency({"--interval", "5ms", "--by", "cgroup", "--format", "csv"}).out, '\n').size() == 5);
 }
 
