@@ -1,9 +1,10 @@
 # scripts/fuzz configures and runs these.
 option(TSUITE_FUZZ "Build the libFuzzer targets (needs clang, and fuzzer-no-link in TSUITE_SANITIZE)" OFF)
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)
 if(NOT TSUITE_FUZZ)
   # Compile them all the same, so that they keep up with the code.
-  add_library(fuzz_sources OBJECT harness.cpp file_fuzzer.cpp recording_fuzzer.cpp write_seeds.cpp)
-  target_link_libraries(fuzz_sources PRIVATE tsuite_flags)
+  add_library(fuzz_sources OBJECT harness.cpp write_seeds.cpp ${fuzzers})
+  target_link_libraries(fuzz_sources PRIVATE tsuite_formats tsuite_render)
   target_compile_definitions(fuzz_sources PRIVATE TSUITE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   return()
 endif()
@@ -12,9 +13,12 @@ file(GLOB writers ../support/traces/*.cpp)
 add_library(fuzz_harness STATIC harness.cpp ${writers})
 target_link_libraries(fuzz_harness PUBLIC tsuite_formats tsuite_timeline)
 
-foreach(name file_fuzzer recording_fuzzer)
-  add_executable(${name} ${name}.cpp)
-  target_link_libraries(${name} PRIVATE fuzz_harness)
+add_custom_target(fuzzers)
+foreach(source ${fuzzers})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  add_dependencies(fuzzers ${name})
+  target_link_libraries(${name} PRIVATE fuzz_harness tsuite_render)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
 
