@@ -64,6 +64,7 @@ void Threads::on_fork(LocalTid pid, LocalTid tid, LocalTid parent_pid, LocalTid 
   const bool made_up = batch_.now() == 0_ns;
   if (!made_up) known_.erase(tid);
   seen_[slot_of(tid)] = {};
+  met_[static_cast<std::size_t>(raw(tid))] = false;
   Known& known = enter(pid, tid);
   known.parent = pid == parent_pid ? creator.parent : (is_named(parent_pid) ? parent_pid : LocalTid::none);
   if (!made_up) known.comm = creator.comm;
@@ -107,6 +108,7 @@ Tid Threads::see(LocalTid pid, LocalTid tid, Tid host) {
   // A payload has a fresher name than any record.
   if (!known.told) tell(tid, known, host == Tid::none || info_.pid_namespace);
   seen_[slot_of(tid)] = {tid, pid, host};
+  met_[static_cast<std::size_t>(raw(tid))] = true;
   return host_id(tid);
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/base/hash_map.hpp"
 #include "common/formats/file_source.hpp"
+#include "common/formats/limits.hpp"
 
 namespace tsuite::perf {
 
@@ -24,6 +25,8 @@ class Threads {
 
   /// Whether see() would learn nothing. It costs less.
   bool knows(LocalTid pid, LocalTid tid, Tid host) const {
+    // One bit a thread stays in the cache, however many there are. Only a fork gives a tid another process.
+    if (!info_.pid_namespace) return raw(tid) > 0 && met_[static_cast<std::size_t>(raw(tid))];
     const Seen& seen = seen_[slot_of(tid)];
     return seen.tid == tid && seen.pid == pid && seen.host == host;
   }
@@ -48,7 +51,7 @@ class Threads {
     Tid host = Tid::none;
   };
 
-  static constexpr std::size_t slots = 1U << 17U;
+  static constexpr std::size_t slots = 1U << 12U;
   static std::size_t slot_of(LocalTid tid) { return static_cast<std::size_t>(raw(tid)) % slots; }
   Known& enter(LocalTid pid, LocalTid tid);
   Tid host_id(LocalTid tid) const;
@@ -58,7 +61,8 @@ class Threads {
   const TraceInfo& info_;
   HashMap<LocalTid, Known> known_;
   HashMap<LocalTid, std::uint32_t> living_;  // threads, by process
-  std::vector<Seen> seen_ = std::vector<Seen>(slots);
+  std::vector<bool> met_ = std::vector<bool>(limits::tid + 1);
+  std::vector<Seen> seen_ = std::vector<Seen>(slots);  // in a PID namespace
 };
 
 }  // namespace tsuite::perf
