@@ -147,7 +147,7 @@ std::vector<DeviceUse> Line::devices() const {
   return devices;
 }
 
-std::vector<Line> make_lines(std::vector<Part> parts, Nanos significant, bool by_thread) {
+std::vector<Line> make_lines(const std::vector<Part>& parts, Nanos significant, bool by_thread) {
   using Key = std::tuple<Doing, Blank, Source, std::string_view, std::string_view>;
   std::map<Key, std::vector<Part>> kinds;
   for (const Part& part : parts) {

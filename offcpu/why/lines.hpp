@@ -37,7 +37,7 @@ struct Line {
 
 /// Largest first. Call sites stand apart from the first caller at which they differ, if two or more of them
 /// have `significant` time. With `by_thread` unset, names of threads make no difference.
-std::vector<Line> make_lines(std::vector<Part> parts, Nanos significant, bool by_thread);
+std::vector<Line> make_lines(const std::vector<Part>& parts, Nanos significant, bool by_thread);
 /// The causes of a line's parts. Waiters in the same queue and idle kernel threads only pass a wakeup on,
 /// so their causes stand in for them.
 std::vector<Part> causes_of(const Line& line);

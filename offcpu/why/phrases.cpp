@@ -171,7 +171,7 @@ std::string root_phrase(const RootCause& root) {
   const Line& line = root.line;
   const std::vector<const Who*> people = line.people();
   const std::string who = people.empty() ? "a thread" : people_phrase(people);
-  const std::string text = who + " " + activity_phrase(line, "wakes them");
+  std::string text = who + " " + activity_phrase(line, "wakes them");
   if (root.kind == RootCause::Kind::run_queue) return joined({text, usual_delay_phrase(line, true)}, ", ");
   if (root.kind == RootCause::Kind::unknown) return text + "; " + blank_phrase(root.blank);
   if (!is_storage(line.place().doing) && line.place().doing != Doing::network) return text;

@@ -128,9 +128,9 @@ void Places::describe_futex(const WaitKey& key, Place& place) {
   static const lock::FutexWait unknown;
   const lock::FutexWait* found = futexes_.classify(key.stack, key.call, key.waker);
   const lock::FutexWait& futex = found != nullptr ? *found : unknown;
-  place.doing = lock::is_idle(futex.kind)         ? Doing::condition
-                : futex.kind == lock::Kind::futex ? Doing::futex
-                                                  : Doing::user_lock;
+  place.doing = lock::is_idle(futex.kind) || futex.maybe_signal ? Doing::condition
+                : futex.kind == lock::Kind::futex               ? Doing::futex
+                                                                : Doing::user_lock;
   place.object = futex.name;
   place.label = futex.named ? futex.name : "";
   if (!futex.named && !futex.runtime.empty() && futex.identity == lock::Identity::site) {

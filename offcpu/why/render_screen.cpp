@@ -105,7 +105,7 @@ std::vector<Line> wait_lines(const Group& group, Nanos significant) {
   for (const Account* member : group.members) {
     for (const Cause& wait : member->waits) parts.push_back(part_of(wait));
   }
-  return make_lines(std::move(parts), significant, false);
+  return make_lines(parts, significant, false);
 }
 
 std::string lead_of(Nanos time, Nanos wall, std::string_view what) {

@@ -67,7 +67,7 @@ std::vector<RootCause> root_causes(const WhyResult& result) {
   std::vector<RootCause> roots;
   for (auto& [key, parts] : endings) {
     const auto [idle, kind, blank] = key;
-    for (Line& line : make_lines(std::move(parts), waited / 20, true)) {
+    for (Line& line : make_lines(parts, waited / 20, true)) {
       roots.push_back({kind, idle, blank, std::move(line)});
     }
   }
