@@ -10,11 +10,13 @@
 namespace tsuite::cli {
 namespace {
 
-std::atomic<bool> requested = false;
+/// When SIGUSR2 last came; 0 once it has been answered.
+std::atomic<std::int64_t> requested = 0;
 
 void catch_requests() {
+  monotonic_now();  // Its first call reads a file, which a handler must not.
   struct sigaction action {};
-  action.sa_handler = [](int) { requested = true; };
+  action.sa_handler = [](int) { requested = monotonic_now().count(); };
   action.sa_flags = SA_RESTART;
   sigaction(SIGUSR2, &action, nullptr);
 }
@@ -31,6 +33,7 @@ Feed::Feed(const Arguments& arguments, const RecordSettings& settings, bool to_s
 std::span<const Event> Feed::next() {
   const std::span<const Event> events = session_->next();
   Timeline& timeline = session_->timeline();
+  if (!events.empty()) reached_ = events.back().time;
   info_ = session_->info();
   if (const Target& named = timeline.scope().target; !session_->live() && !named.everything()) {
     info_.target = named;
@@ -44,7 +47,11 @@ std::span<const Event> Feed::next() {
   return events;
 }
 
-bool Feed::take_request() { return requested.exchange(false); }
+bool Feed::take_request() {
+  std::int64_t when = requested;
+  if (when == 0 || (session_->live() && reached_ < Nanos(when))) return false;
+  return requested.compare_exchange_strong(when, 0);
+}
 
 std::string Feed::describe(const std::string& name, const recording::Contents& contents, std::uint64_t size) {
   std::string text = fmt::format("wrote {}: {}, {} events, {}", name,

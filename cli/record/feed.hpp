@@ -19,8 +19,8 @@ class Feed {
   const TraceInfo& info() const { return info_; }
   /// The next events; none at the end.
   std::span<const Event> next();
-  /// Whether SIGUSR2 has come since the last call.
-  static bool take_request();
+  /// True once for a SIGUSR2, when the events, which run a little late, have caught up with it.
+  bool take_request();
 
   /// "wrote tsuite.data: 1.00 s, 5210 events, 18.2 KiB", with the counter behind any samples.
   std::string describe(const std::string& name, const recording::Contents& contents, std::uint64_t size);
@@ -29,6 +29,7 @@ class Feed {
   std::optional<Output> standard_output_;
   std::optional<Session> session_;
   TraceInfo info_;
+  Nanos reached_;
   bool feeds_timeline_;
   Sampling sampling_;
   NameId counter_ = NameId::none;

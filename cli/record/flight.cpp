@@ -31,7 +31,7 @@ class Flight {
     }
     for (auto events = feed_.next(); !events.empty(); events = feed_.next()) {
       recorder_.add(events);
-      if (Feed::take_request()) save_and_go_on();
+      if (feed_.take_request()) save_and_go_on();
       if (stall_waits() && events.back().time >= quiet_until_) save_stall(events.back().time);
     }
     if (settings_.over) feed_.session().timeline().finish();

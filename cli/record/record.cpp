@@ -28,7 +28,7 @@ void record_whole(Feed& feed, recording::Destination& destination, const RecordS
   bool stopped = false;
   for (Nanos next_flush; !events.empty(); events = feed.next()) {
     writer.add(events);
-    if (live && (Feed::take_request() || monotonic_now() >= next_flush)) {
+    if (live && (feed.take_request() || monotonic_now() >= next_flush)) {
       writer.flush();
       next_flush = monotonic_now() + flush_interval;
       if (writer.size() > 0 && !std::exchange(published, true)) publish(destination);
