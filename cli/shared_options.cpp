@@ -125,7 +125,8 @@ void declare_output_options(Options& options, const std::vector<Format>& formats
 
 Output::Settings output_settings(const Arguments& arguments, const std::vector<Format>& formats) {
   Output::Settings settings{.path = arguments.text("output").value_or("")};
-  if (same_file(settings.path, arguments.text("input").value_or("tsuite.data"))) {
+  if (same_file(settings.path, arguments.text("input").value_or("tsuite.data")) ||
+      same_file(settings.path, arguments.text("baseline").value_or(""))) {
     throw UsageError("-o names a recording, which the report would destroy", "choose another path for -o");
   }
   const std::optional<std::size_t> chosen = arguments.choice("format", names_of(formats));

@@ -119,7 +119,7 @@ void SwitchMap::on_handover(const Handover& handover) {
     introduce(runs_.back().thread);
   }
   if (heading_due_) write_heading();
-  line_ = " ";
+  line_ = std::string(1, ' ');
   for (const Run& run : runs_) append_cell(run, run.cpu == handover.cpu);
   line_ += fmt::format("  {} secs{}\n", format_timestamp(handover.time), legend_);
   output_.write(line_);

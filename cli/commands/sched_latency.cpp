@@ -154,9 +154,6 @@ LatencyReport read_baseline(const Arguments& arguments, Plan plan, const Latency
 int run(const Arguments& arguments) {
   const LatencySettings settings = read_settings(arguments);
   const Plan plan = plan_for(arguments, settings);
-  if (arguments.has("baseline") && arguments.text("baseline") == arguments.text("output")) {
-    throw UsageError("-o names the baseline, which the report would destroy", "choose another path for -o");
-  }
   Output output(output_settings(arguments, formats()));
   const LatencyView view = view_for(arguments, output);
   std::optional<LatencyReport> baseline;

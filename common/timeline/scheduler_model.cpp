@@ -144,7 +144,7 @@ void SchedulerModel::on_wakeup(Nanos now, const Event& event, const Wakeup& wake
   const bool created = wakeup.phase == Wakeup::Phase::created;
   const bool enqueued = wakeup.phase == Wakeup::Phase::enqueued;
   has_wakings_ = has_wakings_ || wakeup.phase == Wakeup::Phase::waking;
-  Tracked& thread = created ? give_birth(now, wakeup.wakee) : threads_.get(wakeup.wakee);
+  Tracked& thread = created ? give_birth(now, wakeup.wakee) : sleeper(wakeup.wakee);
   threads_.rename(thread, wakeup.comm);
   if (wakeup.priority != no_priority) thread.priority = wakeup.priority;
   const Cpu target = wakeup.target == no_cpu ? thread.cpu : wakeup.target;
@@ -195,7 +195,22 @@ void SchedulerModel::on_migrate(Nanos now, const Event& event, const Migrate& mo
   for (Observer* observer : reporter_.observers) observer->on_migrate(now, thread, move.from, move.to);
 }
 
+/// On a real-time kernel an exiting thread can sleep on a lock when it already counts as dead. Where births
+/// are traced, a dead thread's wakeup can mean nothing else.
+Tracked& SchedulerModel::sleeper(Tid tid) {
+  Tracked* thread = threads_.find(tid);
+  if (thread != nullptr && !thread->dead) return *thread;
+  if (thread == nullptr || !has_births_ || !is_final(thread->state) || last_hole_end_ > thread->since) {
+    return threads_.get(tid);
+  }
+  thread->dead = false;
+  thread->phase = Phase::blocked;
+  thread->state = TaskState::uninterruptible;
+  return *thread;
+}
+
 Tracked& SchedulerModel::give_birth(Nanos now, Tid tid) {
+  has_births_ = true;
   Tracked* earlier = threads_.find(tid);
   if (earlier != nullptr && earlier->phase != Phase::unseen && earlier->phase != Phase::unborn) {
     end_life(now, *earlier);

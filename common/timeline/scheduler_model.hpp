@@ -54,6 +54,7 @@ class SchedulerModel {
   void make_runnable(Tracked& thread, Nanos time, Cpu cpu);
   void announce_wakeup(const Tracked& thread);
   Waker waker_of(const Event& event);
+  Tracked& sleeper(Tid tid);
   Tracked& give_birth(Nanos now, Tid tid);
   void end_life(Nanos now, Tracked& thread);
   void exchange_ids(Tracked& thread, Tid other_tid);
@@ -80,6 +81,7 @@ class SchedulerModel {
   Nanos last_hole_end_ = dawn;
   bool has_snapshots_ = false;
   bool has_wakings_ = false;
+  bool has_births_ = false;
   bool has_whole_switches_ = false;
   Counters counters_;
 };

@@ -83,9 +83,7 @@ class Timeline::Machine {
                    [&](const Exec& exec) { model.on_exec(now, event, exec); },
                    [&](const Exit& exit) { model.on_exit(now, event, exit); },
                    [&](const Other&) { model.witness(event); },
-                   [&](const ThreadInfo& facts) {
-                     if (event.tid > Tid::idle) threads.describe(event.tid, facts);
-                   },
+                   [&](const ThreadInfo& facts) { describe(event, facts); },
                    [&](const Snapshot& snapshot) { model.on_snapshot(event, snapshot); },
                    [&](const SleeperStack& reading) { model.on_sleeper_stack(event, reading); },
                    [&](const Doubt& doubt) { doubts.add(doubt, catalog); },
@@ -105,6 +103,17 @@ class Timeline::Machine {
                    [&](const auto&) { pass_on(event, is_traced(event) ? model.witness(event) : nullptr); },
                },
                event.payload);
+  }
+
+  void describe(const Event& event, const ThreadInfo& facts) {
+    if (event.tid <= Tid::idle) return;
+    // In a trace without fork tracepoints, a stranger that comes with its parent's id has just been born.
+    if (opened_ && facts.parent != Tid::none && threads.find(event.tid) == nullptr) {
+      Tracked& newborn = threads.get(event.tid);
+      newborn.since = now;
+      newborn.assumed = false;
+    }
+    threads.describe(event.tid, facts);
   }
 
   void pass_on(const Event& event, const Thread* thread) const {

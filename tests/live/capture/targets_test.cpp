@@ -23,8 +23,7 @@ std::vector<std::string> unprivileged(const TempDir& folder, const std::vector<s
 
 TEST_CASE("-p covers children from before and after the start", "[capture]") {
   if (!can_trace()) return;
-  Process target(
-      {"sh", "-c", "trap 'timeout 0.1 tail -f /dev/null; exit' USR1; sleep 100 & echo ready; wait"});
+  Process target({"sh", "-c", "trap 'timeout 100 tail /dev/null; exit' USR1; sleep 100 & echo ready; wait"});
   target.await("ready");
   const std::vector<LocalTid> family = with_descendants({LocalTid{target.pid()}});
   Process tracer(

@@ -91,9 +91,7 @@ TEST_CASE("--wall adds the running time, and --inline and --lines the source", "
 
 TEST_CASE("a storm is rationed, and neither a quiet thread nor a rare long wait pays for it", "[offcpu]") {
   if (!can_trace()) return;
-  // The large buffer keeps a busy machine from losing samples before the storm is noticed.
-  const Outcome outcome =
-      run_tsuite({"offcpu", "--format", "json", "--buffer-size", "64M", "--", workload("offcpu_storm")});
+  const Outcome outcome = run_tsuite({"offcpu", "--format", "json", "--", workload("offcpu_storm")});
   INFO(outcome.err);
   const Json report = outcome.json();
   const Json storm = thread_named(report, "storm");

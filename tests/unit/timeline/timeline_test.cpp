@@ -102,6 +102,20 @@ TEST_CASE("a reused tid is another thread", "[timeline]") {
   CHECK(record(story).life(7) == "run 0-5 | queued 11-14, run 14-20");
 }
 
+TEST_CASE("without fork events, a life begins when the thread's parent is told", "[timeline]") {
+  Story story;
+  story.begin(0).place(0, 8).run(10, 0, 9).add(10, no_cpu, ThreadInfo{.parent = Tid{8}}).last().tid = Tid{7};
+  story.run(14, 0, 7).end(20);
+  CHECK(record(story).life(7) == "unknown 10-14, run 14-20");
+}
+
+TEST_CASE("a thread that sleeps on its way out is still one thread", "[timeline]") {
+  Story story;
+  story.begin(0).place(0, 8).add(1, 0, Fork{.child = Tid{7}}).run(2, 0, 7).run(5, 0, 8, TaskState::zombie);
+  story.wake(6, 0, 7).run(8, 0, 7).run(9, 0, 0, TaskState::zombie).end(20);
+  CHECK(record(story).life(7) == "run 2-5, blocked 5-6, queued 6-8, run 8-9");
+}
+
 TEST_CASE("a thread that execs takes its leader's id", "[timeline]") {
   Story story;
   story.thread(7, "leader").thread(8, "worker", 7).begin(0).place(0, 7).place(1, 8).run(1, 1, 0);
