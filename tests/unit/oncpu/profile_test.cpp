@@ -160,7 +160,7 @@ TEST_CASE("counters are never mixed, and one that is not time gives no times", "
   SECTION("a missing one is an error") { CHECK_THROWS_AS(story.samples({.counter = "cycles"}), Error); }
 }
 
-TEST_CASE("20,000 distinct stacks are all kept", "[oncpu]") {
+TEST_CASE("a profile keeps all of 20,000 distinct stacks", "[oncpu]") {
   Profiled story;
   for (int i = 0; i < 20'000; ++i) story.sample(1, fmt::format("main;f{}", i));
   const std::vector<HotSpot> rows = hot_spots(story.samples());
