@@ -19,7 +19,7 @@ struct Remedy {
 
 constexpr Remedy remedies[] = {
     {Feature::switches, "sched_switch events", "tsuite sched record, or perf sched record"},
-    {Feature::wakeups, "sched_waking or sched_wakeup events", "tsuite sched record, or perf sched record"},
+    {Feature::wakeups, "sched_waking or sched_wakeup events", "tsuite record, or perf sched record -g"},
     {Feature::switch_stacks, "stacks at its sched_switch events",
      "tsuite record, or perf record -a -g -e sched:sched_switch"},
     {Feature::waker_stacks, "stacks at its sched_waking events", "tsuite record, or perf sched record -g"},

@@ -26,6 +26,7 @@ LockResult LockAnalysis::result() {
                     .kernel_locks = features.has(Feature::kernel_locks),
                     .user_locks = features.has(Feature::switches) &&
                                   (features.has(Feature::calls) || features.has(Feature::switch_stacks))};
+  result.delays = features.has(Feature::switches) && features.has(Feature::wakeups);
   if (!result.kernel_locks && !result.user_locks) {
     throw Error(
         "the trace has neither lock:contention_begin and _end events, nor sched:sched_switch with stacks",

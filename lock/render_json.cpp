@@ -21,7 +21,7 @@ Json parties_json(const std::vector<Party>& parties, const Catalog& catalog, Sid
   return list;
 }
 
-Json row_json(const LockRow& row, const Catalog& catalog, const Layout& layout) {
+Json row_json(const LockRow& row, const Catalog& catalog, const Layout& layout, bool delays) {
   Json json =
       Json::object()
           .set("name", row.name)
@@ -39,7 +39,7 @@ Json row_json(const LockRow& row, const Catalog& catalog, const Layout& layout) 
       .set("wait_total_ns", row.total)
       .set("wait_spin_ns", row.spinning)
       .set("wait_sleep_ns", row.total - row.spinning)
-      .set("wait_queued_ns", row.queued)
+      .set("wait_queued_ns", delays ? Json(row.queued) : Json())
       .set("wait_mean_ns", row.waits.mean())
       .set("wait_min_ns", row.waits.min())
       .set("wait_p50_ns", row.waits.percentile(50))
@@ -57,7 +57,8 @@ Json row_json(const LockRow& row, const Catalog& catalog, const Layout& layout) 
 
 Json lock_json(const LockResult& result, const Catalog& catalog, const Layout& layout) {
   Json locks = Json::array();
-  for (const LockRow& row : top_rows(result, layout.row_limit)) locks.push(row_json(row, catalog, layout));
+  for (const LockRow& row : top_rows(result, layout.row_limit))
+    locks.push(row_json(row, catalog, layout, result.delays));
   Json idle;
   if (result.user_locks) {
     idle = Json::object()

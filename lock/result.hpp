@@ -79,6 +79,8 @@ struct LockResult {
   /// Whether the trace could show each half.
   bool kernel_locks = false;
   bool user_locks = false;
+  /// Whether it could show the time on the run queue.
+  bool delays = false;
   std::vector<Warning> warnings;
 };
 

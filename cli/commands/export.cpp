@@ -27,7 +27,7 @@ int run(const Arguments& arguments) {
 
 const Registration registration({
     .name = "export",
-    .summary = "write a trace that Perfetto's UI opens",
+    .summary = "Write a trace that Perfetto's UI opens",
     .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
     .description =
         "Writes the scheduler's part of a recording or a live trace in Perfetto's own format, with CPU\n"

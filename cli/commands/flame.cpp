@@ -152,7 +152,7 @@ int run(const Arguments& arguments) {
 
 const Registration registration({
     .name = "flame",
-    .summary = "draw folded stacks as a flame graph, or compare two files",
+    .summary = "Draw folded stacks as a flame graph, or compare two files",
     .usage = "[OPTIONS] [FILE] | --diff BEFORE AFTER",
     .description =
         "Draws a self-contained SVG, with zoom and search, from any tool's folded stacks: lines such as\n"

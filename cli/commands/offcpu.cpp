@@ -135,7 +135,7 @@ int run(const Arguments& arguments) {
 
 const Registration registration({
     .name = "offcpu",
-    .summary = "time off the CPU by stack, as folded text or a flame graph",
+    .summary = "Time off the CPU by stack, as folded text or a flame graph",
     .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
     .description =
         "Shows where threads wait. Each stack is weighted by the microseconds spent off the CPU there.\n"

@@ -175,7 +175,7 @@ int run(const Arguments& arguments) {
 
 const Registration registration({
     .name = "sched latency",
-    .summary = "how long threads waited for a CPU, and whose fault it was",
+    .summary = "How long threads waited for a CPU, and whose fault it was",
     .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
     .description =
         "A delay is time spent runnable but not running: from a wakeup or a preemption until the thread\n"

@@ -99,7 +99,7 @@ int run(const Arguments& arguments) {
 
 const Registration registration({
     .name = "sched map",
-    .summary = "who ran on each CPU: switch by switch, as a timeline or as a picture",
+    .summary = "Who ran on each CPU: switch by switch, as a timeline or as a picture",
     .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
     .description =
         "Prints a row for each switch and a column for each CPU. A label such as A0 is a thread, '*' marks\n"

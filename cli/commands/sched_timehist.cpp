@@ -70,7 +70,7 @@ int run(const Arguments& typed) {
 
 const Registration registration({
     .name = "sched timehist",
-    .summary = "every run of every thread, with the wait and the delay before it",
+    .summary = "Every run of every thread, with the wait and the delay before it",
     .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
     .description =
         "Prints a row each time a thread leaves a CPU. RUN TIME is how long it had the CPU, WAIT TIME how\n"

@@ -60,9 +60,9 @@ const Registration registration({
     .summary = "Count CPU time, run-queue delay, switches, faults and hardware events",
     .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
     .description =
-        "Counts without tracing, so it costs next to nothing. The run-queue delay is the time that the "
-        "threads\n"
-        "spent waiting for a CPU. A count that had to share a hardware counter is scaled, and marked with ~.",
+        "Counts without tracing, so it costs next to nothing. The run-queue delay is the time that\n"
+        "the threads spent waiting for a CPU. A count that had to share a hardware counter is scaled,\n"
+        "and marked with ~.",
     .examples = "tsuite stat -- make -j8\n"
                 "tsuite stat -p 1234 -d 10\n"
                 "tsuite stat -e cycles,instructions,LLC-load-misses -- ./solver\n"

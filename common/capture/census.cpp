@@ -112,7 +112,7 @@ void Census::on_change(const Event& event) {
   const LocalTid tid = parts_.roster.local_id(event.tid);
   if (tid == LocalTid::none) return;
   recruit_if_matching(tid, facts->comm, facts->cgroup);
-  if (facts->cgroup == NameId::none) return;
+  if (facts->cgroup == NameId::none || process_of(tid) != tid) return;
   // The event names only the leader when a whole process moves.
   for (const LocalTid sibling : list_threads(tid)) {
     if (sibling != tid) reread_cgroup(tid, sibling, facts->cgroup);

@@ -95,7 +95,8 @@ void Drainer::run() {
   prctl(PR_SET_NAME, "tsuite-drain");
   take_priority();
   try {
-    while (!finishing_) wait(queued_bytes_ > greatest_backlog ? 10_ms : haul(false));
+    // While threads are being attached the main thread may be waiting for that, and takes nothing.
+    while (!finishing_) wait(queued_bytes_ > greatest_backlog && !attaching_ ? 10_ms : haul(false));
     haul(true);
   } catch (...) {
     const std::lock_guard lock(mutex_);
@@ -108,7 +109,7 @@ void Drainer::run() {
 Nanos Drainer::haul(bool last) {
   const Nanos now = monotonic_now();
   Haul haul{.complete_until = last ? Nanos::max() : now - commit_margin};
-  const std::size_t fullest = pages_ == nullptr ? 0 : pages_->drain(last ? Nanos::max() : now, haul.pages);
+  const std::size_t fullest = pages_ == nullptr ? 0 : pages_->drain(now, haul.pages);
   for (const Pages& pages : haul.pages) haul.bytes += pages.bytes.size();
   if (sampler_ != nullptr) {
     haul.bytes += sampler_->drain(haul.records, queued_bytes_ > shedding_backlog);
@@ -116,7 +117,11 @@ Nanos Drainer::haul(bool last) {
     const std::vector<LocalTid> threads = std::exchange(to_attach_, {});
     lock.unlock();
     for (const LocalTid thread : threads) sampler_->attach(thread);
-    if (!last) sampler_->maintain(haul.records);
+    if (last) {
+      sampler_->confess_overflows(haul.records);
+    } else {
+      sampler_->maintain(haul.records);
+    }
   }
   const bool busy = sampler_ != nullptr && sampler_->attaching();
   {

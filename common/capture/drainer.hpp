@@ -62,7 +62,7 @@ class Drainer {
   std::condition_variable changed_;
   std::deque<Haul> queue_;
   std::vector<LocalTid> to_attach_;
-  bool attaching_ = false;
+  std::atomic<bool> attaching_ = false;
   std::exception_ptr failure_;
 
   std::thread thread_;

@@ -59,6 +59,13 @@ PerfRing::PerfRing(Fd event, std::size_t bytes)
 
 PerfRing::~PerfRing() { munmap(mapping_, page_size_ + data_size_); }
 
+std::optional<bool> PerfRing::full() const {
+  constexpr std::size_t largest_record = 20'000;
+  auto* control = reinterpret_cast<perf_event_mmap_page*>(mapping_);
+  const std::uint64_t used = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - control->data_tail;
+  return used == 0 ? std::nullopt : std::optional(used + largest_record > data_size_);
+}
+
 void PerfRing::drain(const std::function<void(std::span<const std::byte>)>& take) {
   auto* control = reinterpret_cast<perf_event_mmap_page*>(mapping_);
   const std::byte* data = mapping_ + page_size_;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -31,6 +32,8 @@ class PerfRing {
   PerfRing& operator=(const PerfRing&) = delete;
 
   int fd() const { return event_.get(); }
+  /// Whether it is so full that it may be refusing records; nothing if it is empty.
+  std::optional<bool> full() const;
   /// Passes on each record that is there now, header included, and frees its room.
   void drain(const std::function<void(std::span<const std::byte>)>& take);
 

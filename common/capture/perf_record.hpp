@@ -45,7 +45,11 @@ struct PerfRecord {
     LocalTid other_tid = LocalTid::none;
   };
   struct Dropped {
-    std::uint64_t count = 0;
+    std::uint64_t count = 0;  // 0 if it is not known
+  };
+  /// Not the kernel's: a thread's events could not be opened.
+  struct Unfollowed {
+    std::string cause;
   };
   /// Not the kernel's: a group has begun or ceased to ration a thread's stacks.
   struct Rationed {
@@ -58,7 +62,7 @@ struct PerfRecord {
   Cpu cpu = no_cpu;
   LocalTid pid = LocalTid::none;  // 0 for the idle task, and for a thread outside the namespace
   LocalTid tid = LocalTid::none;
-  std::variant<Exited, Sample, Mapping, Forked, Renamed, Switched, Dropped, Rationed> body;
+  std::variant<Exited, Sample, Mapping, Forked, Renamed, Switched, Dropped, Unfollowed, Rationed> body;
 };
 
 /// The id of the event that took a sample; nothing for other records.

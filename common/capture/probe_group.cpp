@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/base/error.hpp"
+
 namespace tsuite {
 
 ProbeGroup::ProbeGroup(const ProbeSet& set, std::size_t index, RingSet& rings)
@@ -73,6 +75,19 @@ void ProbeGroup::open_cpu_wide() {
   hot_events_ = std::move(hot);
 }
 
+void ProbeGroup::open_family(LocalTid thread) {
+  try {
+    const auto family = std::make_shared<RingSet::Events>(rings_);
+    for (const Probe& probe : set_.probes) family->open(set_.attributes, probe, "", thread, {index_, false});
+    members_[thread] = family;
+    any_opened_ = true;
+  } catch (const Error& error) {
+    // One thread that cannot be followed must not cost the user the whole trace.
+    if (!any_opened_) throw;
+    notices_.push_back({.time = monotonic_now(), .body = PerfRecord::Unfollowed{error.what()}});
+  }
+}
+
 /// Inherited events cannot be closed for one thread, so the rest of its family get new ones.
 void ProbeGroup::leave_family(LocalTid thread) {
   const auto found = members_.find(thread);
@@ -99,9 +114,7 @@ void ProbeGroup::maintain(Nanos deadline, std::vector<PerfRecord>& records) {
     const LocalTid thread = waiting_.front();
     waiting_.pop_front();
     if (!members_.contains(thread) || hot_.contains(thread)) continue;
-    const auto family = std::make_shared<RingSet::Events>(rings_);
-    for (const Probe& probe : set_.probes) family->open(set_.attributes, probe, "", thread, {index_, false});
-    members_[thread] = family;
+    open_family(thread);
   }
   if (filters_stale_ && now >= next_reopening_) {
     const Nanos began = monotonic_now();

@@ -35,6 +35,7 @@ class ProbeGroup {
   using Family = std::shared_ptr<RingSet::Events>;
 
   void open_cpu_wide();
+  void open_family(LocalTid thread);
   void leave_family(LocalTid thread);
 
   const ProbeSet& set_;
@@ -50,6 +51,7 @@ class ProbeGroup {
   std::unique_ptr<RingSet::Events> hot_events_;
   std::uint64_t period_ = 0;
   bool filters_stale_ = false;
+  bool any_opened_ = false;
   Nanos next_reopening_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <linux/capability.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -274,6 +275,15 @@ class Planner {
     if (!has_capability(CAP_IPC_LOCK)) usual = std::min(usual, mebibyte / 2 + 4 * mebibyte / cpus);
     usual = std::bit_floor(usual);
     plan_.ring_bytes = std::max(request_.buffer_size.value_or(usual), mebibyte / 16);
+    const std::uint64_t each = (plan_.tracepoints.empty() ? 0 : plan_.trace_buffer_bytes) +
+                               (plan_.uses_perf() ? std::bit_ceil(plan_.ring_bytes) : 0);
+    const auto memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    if (request_.buffer_size && each * cpus > memory / 8) {
+      throw Error(
+          fmt::format("the buffers of {} CPUs would pin {} MiB, over an eighth of the machine's memory", cpus,
+                      each * cpus / mebibyte),
+          "choose a smaller --buffer-size");
+    }
     plan_.ring_owner.watermark = 1;
     plan_.ring_owner.wakeup_watermark = static_cast<std::uint32_t>(std::min(plan_.ring_bytes / 8, mebibyte));
   }

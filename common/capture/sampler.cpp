@@ -28,6 +28,7 @@ std::size_t Sampler::drain(std::vector<PerfRecord>& records, bool shed) {
   std::size_t kept_bytes = 0;
   for (const auto& entry : rings_.rings()) {
     std::uint64_t dropped = 0;
+    if (const std::optional<bool> full = entry.second->full()) was_full_[entry.first] = *full;
     entry.second->drain([&](std::span<const std::byte> bytes) {
       std::optional<PerfRecord> record;
       std::size_t size = bytes.size() + sizeof(PerfRecord);
@@ -59,12 +60,27 @@ std::size_t Sampler::drain(std::vector<PerfRecord>& records, bool shed) {
   return kept_bytes;
 }
 
+void Sampler::confess_overflows(std::vector<PerfRecord>& records) const {
+  for (const auto& [cpu, full] : was_full_) {
+    if (full) records.push_back({.time = monotonic_now(), .cpu = cpu, .body = PerfRecord::Dropped{}});
+  }
+}
+
 void Sampler::follow_lives(std::span<const PerfRecord> records) {
   std::vector<const PerfRecord*> births;
-  std::vector<LocalTid> deaths;
+  std::vector<const PerfRecord*> deaths;
   for (const PerfRecord& record : records) {
     if (std::holds_alternative<PerfRecord::Forked>(record.body)) births.push_back(&record);
-    if (std::holds_alternative<PerfRecord::Exited>(record.body)) deaths.push_back(record.tid);
+    if (std::holds_alternative<PerfRecord::Exited>(record.body)) deaths.push_back(&record);
+  }
+  for (const PerfRecord& record : records) {
+    // A thread that execs takes over the id of its leader, which has just exited.
+    const auto* renamed = std::get_if<PerfRecord::Renamed>(&record.body);
+    if (renamed == nullptr || !renamed->exec) continue;
+    std::erase(exited_, record.tid);
+    std::erase_if(deaths, [&](const PerfRecord* death) {
+      return death->tid == record.tid && death->time < record.time;
+    });
   }
   std::sort(births.begin(), births.end(), [](const auto* a, const auto* b) { return a->time < b->time; });
   for (ProbeGroup& group : groups_) {
@@ -74,7 +90,8 @@ void Sampler::follow_lives(std::span<const PerfRecord> records) {
     // Deaths wait a round: a last fork may lie in a ring that was drained just before it came.
     for (const LocalTid thread : exited_) group.on_exit(thread);
   }
-  exited_ = std::move(deaths);
+  exited_.clear();
+  for (const PerfRecord* death : deaths) exited_.push_back(death->tid);
 }
 
 void Sampler::maintain(std::vector<PerfRecord>& records) {

@@ -23,6 +23,8 @@ class Sampler {
   std::size_t drain(std::vector<PerfRecord>& records, bool shed);
   /// Opens and closes events, for a few milliseconds at most.
   void maintain(std::vector<PerfRecord>& records);
+  /// The kernel tells of a loss only with its next record. After the last drain, this tells of the rest.
+  void confess_overflows(std::vector<PerfRecord>& records) const;
 
  private:
   void follow_lives(std::span<const PerfRecord> records);
@@ -31,6 +33,7 @@ class Sampler {
   RingSet rings_;
   std::deque<ProbeGroup> groups_;
   std::vector<LocalTid> exited_;
+  std::map<Cpu, bool> was_full_;  // when it last held anything
   Nanos next_hotplug_check_;
 };
 

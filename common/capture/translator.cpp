@@ -63,10 +63,18 @@ void Translator::translate(const PerfRecord& record) {
                  },
                  [&](const PerfRecord::Renamed& renamed) {
                    if (renamed.exec && follows(record.pid)) symbolizer.on_exec(record.pid);
+                   // After an exec by another thread, that thread has the id of the leader, which has exited.
+                   if (renamed.exec && parts_.roster.find(record.tid) == nullptr) {
+                     parts_.roster.add(record.pid, record.tid, parts_.roster.holds_target(record.pid));
+                   }
                    if (renamed.exec && record.pid == parts_.launching) parts_.launching = LocalTid::none;
                    stand_in(record, record.tid, ThreadInfo{.comm = parts_.catalog.intern(renamed.comm)});
                  },
                  [&](const PerfRecord::Switched& switched) { on_switch(record, switched); },
+                 [&](const PerfRecord::Unfollowed& failure) {
+                   parts_.doubt(record.time, "unfollowed_threads",
+                                "of the target's threads gave no samples: " + failure.cause, 1);
+                 },
                  [&](const PerfRecord::Dropped& dropped) { on_dropped(record, dropped.count); },
                  [&](const PerfRecord::Rationed& change) {
                    auto& hot =

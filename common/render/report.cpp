@@ -10,6 +10,7 @@
 #include <cstdlib>
 
 #include "common/base/error.hpp"
+#include "common/base/owners.hpp"
 #include "common/render/text.hpp"
 
 namespace tsuite {
@@ -36,6 +37,17 @@ Json trace_json(const TraceSummary& trace) {
       .set("doubts", std::move(doubts));
 }
 
+/// With O_CREAT the kernel's protection of files planted in shared folders applies.
+Fd open_existing(const std::string& path) {
+  struct stat status {};
+  const bool link = lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
+  if (link && !is_trusted_owner(status.st_uid)) {
+    throw Error(path + " is another user's symbolic link, so it is not followed",
+                "choose another path for -o");
+  }
+  return Fd(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (link ? 0 : O_NOFOLLOW), 0666));
+}
+
 bool has_keys(const Table& table) {
   return std::any_of(table.columns.begin(), table.columns.end(),
                      [](const Column& c) { return !c.key.empty(); });
@@ -49,8 +61,7 @@ Output::Output(Settings settings) : settings_(std::move(settings)) {
   if (!is_standard_output()) {
     file_ = Fd(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     created_ = static_cast<bool>(file_);
-    // With O_CREAT the kernel's protection of files planted in shared folders applies.
-    if (!file_ && errno == EEXIST) file_ = Fd(open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666));
+    if (!file_ && errno == EEXIST) file_ = open_existing(settings_.path);
     if (!file_) throw errno_error("cannot write " + settings_.path, "choose another path for -o");
   }
   terminal_ = isatty(file_ ? file_.get() : STDOUT_FILENO) != 0;
@@ -80,7 +91,10 @@ void Output::write(std::string_view bytes) {
   if (buffer_.size() >= buffer_limit) drain();
 }
 
-void Output::hold() { holding_ = true; }
+void Output::hold() {
+  struct stat status {};
+  holding_ = fstat(file_ ? file_.get() : STDOUT_FILENO, &status) != 0 || !S_ISREG(status.st_mode);
+}
 
 void Output::drain() {
   if (holding_ && !spool_) {

@@ -40,6 +40,25 @@ class Reporter {
     for (Observer* observer : observers) observer->on_run(run);
   }
   void wait(const Tracked& thread, Nanos end, Ending ending);
+  /// The same, for a runnable thread's switch-in. Most of those need no clipping and no stack.
+  void delay(const Tracked& thread, Nanos end) {
+    if (thread.since < window.begin || end > window.end || thread.rationed || thread.waker_rationed ||
+        thread.stack != StackId::none) {
+      wait(thread, end, Ending::ran);
+      return;
+    }
+    plain_.thread = &thread;
+    plain_.blocked = {thread.since, thread.woken};
+    plain_.queued = {thread.woken, end};
+    plain_.queues = thread.queues;
+    plain_.state = thread.state;
+    plain_.cpu = thread.cpu;
+    plain_.newborn = thread.newborn;
+    plain_.open_begin = thread.open_begin;
+    plain_.call = thread.call;
+    plain_.waker = thread.waker;
+    for (Observer* observer : observers) observer->on_wait(plain_);
+  }
   void gap(const Tracked& thread, Span span) const;
   void retire(const Thread& thread);
 
@@ -47,6 +66,7 @@ class Reporter {
   std::vector<Observer*> observers;
 
  private:
+  Wait plain_{.delayed = true};
   StackEstimator estimator_;
   std::vector<QueueStay> clipped_queues_;
 };

@@ -13,7 +13,8 @@ constexpr Nanos longest_overtaking = 10_ms;
 SchedulerModel::SchedulerModel(const TraceInfo& info, ThreadTable& threads, Reporter& reporter)
     : info_(info), threads_(threads), reporter_(reporter) {}
 
-void SchedulerModel::on_switch(Nanos now, const Event& event, const Switch& change, Tracked* next) {
+[[gnu::flatten]] void SchedulerModel::on_switch(Nanos now, const Event& event, const Switch& change,
+                                                Tracked* next) {
   CpuState& cpu = cpu_state(event.cpu);
   Tracked* prev = cpu.tid == event.tid ? cpu.thread : reconcile(now, event.cpu, event.tid);
   if (cpu.thread == nullptr) {
@@ -82,6 +83,7 @@ void SchedulerModel::leave(Nanos now, Tracked& thread, const Event& event, TaskS
     thread.dead = true;
   } else if (is_runnable(state)) {
     thread.waker = {};
+    thread.waker_rationed = false;
     make_runnable(thread, now, event.cpu);
   } else {
     thread.phase = Phase::blocked;
@@ -98,7 +100,7 @@ void SchedulerModel::arrive(Nanos now, Tracked& thread, Cpu cpu) {
     // Without sched_migrate_task, a wakeup names only the CPU that the thread last ran on.
     if (thread.queues.size() == 1 && !is_runnable(thread.state)) thread.queues[0].cpu = cpu;
     thread.cpu = cpu;
-    reporter_.wait(thread, now, Reporter::Ending::ran);
+    reporter_.delay(thread, now);
   } else {
     arrive_after_doubt(now, thread);
   }
@@ -115,8 +117,9 @@ void SchedulerModel::make_runnable(Tracked& thread, Nanos time, Cpu cpu) {
   thread.early_wakeup = false;
   thread.woken = time;
   thread.cpu = cpu;
-  thread.queues.clear();
-  thread.queues.push_back({time, cpu});
+  thread.queues.resize(1);
+  thread.queues[0].since = time;
+  thread.queues[0].cpu = cpu;
 }
 
 void SchedulerModel::announce_wakeup(const Tracked& thread) {
@@ -124,22 +127,22 @@ void SchedulerModel::announce_wakeup(const Tracked& thread) {
   for (Observer* observer : reporter_.observers) observer->on_wakeup(thread.woken, thread, thread.waker);
 }
 
-Waker SchedulerModel::waker_of(const Event& event) {
-  Waker waker{.context = event.context, .cpu = event.cpu, .stack = event.stack, .call = event.call};
-  const Tracked* current = witness(event);
+void SchedulerModel::note_waker(Tracked& wakee, const Event& event, const Tracked* current) {
   // The idle task wakes nobody of its own accord, even in a trace that lacks the interrupt flags.
-  if (event.context != Context::task || event.tid == Tid::idle) {
-    waker.kind = Waker::Kind::interrupt;
-    waker.call = CallId::none;
-  } else if (current != nullptr) {
-    waker.kind = Waker::Kind::thread;
-    waker.thread = current;
-  }
-  return waker;
+  const bool interrupt = event.context != Context::task || event.tid == Tid::idle;
+  Waker& waker = wakee.waker;
+  waker.thread = interrupt ? nullptr : current;
+  waker.kind = waker.thread != nullptr ? Waker::Kind::thread : Waker::Kind::unknown;
+  if (interrupt) waker.kind = Waker::Kind::interrupt;
+  waker.context = event.context;
+  waker.cpu = event.cpu;
+  waker.stack = event.stack;
+  waker.call = interrupt ? CallId::none : event.call;
+  wakee.waker_rationed = event.rationed;
 }
 
-void SchedulerModel::on_wakeup(Nanos now, const Event& event, const Wakeup& wakeup) {
-  const Waker waker = waker_of(event);
+[[gnu::flatten]] void SchedulerModel::on_wakeup(Nanos now, const Event& event, const Wakeup& wakeup) {
+  const Tracked* current = witness(event);
   if (wakeup.wakee <= Tid::idle) return;
   const bool created = wakeup.phase == Wakeup::Phase::created;
   const bool enqueued = wakeup.phase == Wakeup::Phase::enqueued;
@@ -153,8 +156,7 @@ void SchedulerModel::on_wakeup(Nanos now, const Event& event, const Wakeup& wake
     // A wakeup that is complete before the switch-out, or comes from the thread's own CPU, kept it running.
     thread.early_wakeup = !(enqueued && thread.early_wakeup) && event.cpu != thread.cpu;
     thread.woken = now;
-    thread.waker = waker;
-    thread.waker_rationed = event.rationed;
+    note_waker(thread, event, current);
     return;
   }
   if (thread.phase == Phase::runnable) {
@@ -178,8 +180,7 @@ void SchedulerModel::on_wakeup(Nanos now, const Event& event, const Wakeup& wake
     thread.since = now;
     thread.open_begin = true;
   }
-  thread.waker = waker;
-  thread.waker_rationed = event.rationed;
+  note_waker(thread, event, current);
   make_runnable(thread, now, target);
   announce_wakeup(thread);
 }
@@ -209,7 +210,7 @@ Tracked& SchedulerModel::sleeper(Tid tid) {
   return *thread;
 }
 
-Tracked& SchedulerModel::give_birth(Nanos now, Tid tid) {
+[[gnu::noinline]] Tracked& SchedulerModel::give_birth(Nanos now, Tid tid) {
   has_births_ = true;
   Tracked* earlier = threads_.find(tid);
   if (earlier != nullptr && earlier->phase != Phase::unseen && earlier->phase != Phase::unborn) {
@@ -299,7 +300,7 @@ void SchedulerModel::on_sleeper_stack(const Event& event, const SleeperStack& re
   thread->call = event.call;
 }
 
-Tracked* SchedulerModel::unexpected_witness(const Event& event) {
+[[gnu::noinline]] Tracked* SchedulerModel::unexpected_witness(const Event& event) {
   // This breaks no chain: between sched_switch and the switch itself, events still name the old thread.
   if (event.cpu != no_cpu && event.tid != Tid::none) {
     CpuState& cpu = cpu_state(event.cpu);

@@ -53,7 +53,7 @@ class SchedulerModel {
   void arrive(Nanos now, Tracked& thread, Cpu cpu);
   void make_runnable(Tracked& thread, Nanos time, Cpu cpu);
   void announce_wakeup(const Tracked& thread);
-  Waker waker_of(const Event& event);
+  static void note_waker(Tracked& wakee, const Event& event, const Tracked* current);
   Tracked& sleeper(Tid tid);
   Tracked& give_birth(Nanos now, Tid tid);
   void end_life(Nanos now, Tracked& thread);

@@ -25,10 +25,12 @@ class Timeline::Machine {
         threads(info, catalog, scope),
         model(info, threads, reporter) {}
 
-  void feed(const Event& event) {
-    if (held_.empty() && apply(event, true) == no_cpu) return;
-    held_.push_back(event);
-    release(false);
+  [[gnu::flatten]] void feed(std::span<const Event> batch) {
+    for (const Event& event : batch) {
+      if (held_.empty() && apply(event, true) == no_cpu) continue;
+      held_.push_back(event);
+      release(false);
+    }
   }
 
   void finish() {
@@ -65,6 +67,9 @@ class Timeline::Machine {
     } else if (const Wakeup* wakeup = event.as<Wakeup>()) {
       advance(event.time, true);
       model.on_wakeup(now, event, *wakeup);
+    } else if (event.as<Other>() != nullptr) {
+      advance(event.time, true);
+      model.witness(event);
     } else {
       apply_rare(event);
       if (!is_traced(event)) return no_cpu;
@@ -73,7 +78,7 @@ class Timeline::Machine {
     return no_cpu;
   }
 
-  void apply_rare(const Event& event) {
+  [[gnu::noinline]] void apply_rare(const Event& event) {
     const Mark* mark = event.as<Mark>();
     if (is_traced(event) || mark != nullptr) advance(event.time, mark == nullptr);
     std::visit(Overloaded{
@@ -82,7 +87,7 @@ class Timeline::Machine {
                    [&](const Fork& fork) { model.on_fork(now, event, fork); },
                    [&](const Exec& exec) { model.on_exec(now, event, exec); },
                    [&](const Exit& exit) { model.on_exit(now, event, exit); },
-                   [&](const Other&) { model.witness(event); },
+
                    [&](const ThreadInfo& facts) { describe(event, facts); },
                    [&](const Snapshot& snapshot) { model.on_snapshot(event, snapshot); },
                    [&](const SleeperStack& reading) { model.on_sleeper_stack(event, reading); },
@@ -135,7 +140,7 @@ class Timeline::Machine {
     if (scope.period > 0_ns) next_period_ = reporter.window.begin + scope.period;
   }
 
-  void end_periods_before(Nanos time) {
+  [[gnu::noinline]] void end_periods_before(Nanos time) {
     while (time >= next_period_ && next_period_ < reporter.window.end) {
       const Nanos last_end = reporter.window.end;
       now = reporter.window.end = next_period_;
@@ -164,7 +169,7 @@ class Timeline::Machine {
     }
   }
 
-  void release(bool last_chance) {
+  [[gnu::noinline]] void release(bool last_chance) {
     while (!held_.empty()) {
       const Cpu awaited = apply(held_.front(), true);
       if (awaited != no_cpu) {
@@ -208,9 +213,7 @@ Timeline::~Timeline() = default;
 
 void Timeline::add(Observer& observer) { machine_->reporter.observers.push_back(&observer); }
 
-void Timeline::feed(std::span<const Event> events) {
-  for (const Event& event : events) machine_->feed(event);
-}
+void Timeline::feed(std::span<const Event> events) { machine_->feed(events); }
 
 void Timeline::finish() { machine_->finish(); }
 

@@ -14,6 +14,7 @@
 #include <cstdlib>
 
 #include "common/base/error.hpp"
+#include "common/base/owners.hpp"
 #include "common/base/strings.hpp"
 
 namespace tsuite::recording {
@@ -21,14 +22,6 @@ namespace {
 
 constexpr int most_links = 40;
 constexpr const char* choose_another = "name another file with -o";
-
-/// The id that sudo left in `variable`, if this is root.
-std::optional<std::uint32_t> sudo_id(const char* variable) {
-  const char* text = geteuid() == 0 ? std::getenv(variable) : nullptr;
-  return text == nullptr ? std::nullopt : parse_integer<std::uint32_t>(text);
-}
-
-bool is_trusted(uid_t owner) { return owner == 0 || owner == geteuid() || owner == sudo_id("SUDO_UID"); }
 
 bool is_proc(const Fd& folder) {
   struct statfs system {};
@@ -80,7 +73,7 @@ void Destination::resolve(std::string path) {
     if (S_ISREG(status.st_mode)) return;
     if (S_ISDIR(status.st_mode)) throw Error(name_ + " is a folder", "name a file with -o");
     if (S_ISBLK(status.st_mode)) throw Error(name_ + " is a block device", choose_another);
-    if (!is_trusted(status.st_uid)) {
+    if (!is_trusted_owner(status.st_uid)) {
       throw Error(
           fmt::format("{} is a link or special file that belongs to another user ({})", name_, status.st_uid),
           "remove it, or name another file with -o");

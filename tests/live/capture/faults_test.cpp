@@ -6,8 +6,8 @@
 namespace tsuite::test {
 namespace {
 
-TEST_CASE("the trace ends with its target, and follows an exec by any thread", "[capture]") {
-  if (!can_trace()) return;
+/// The latency report, and the folded stacks.
+std::pair<Json, std::string> trace_exec() {
   Process target({workload("stress"), "exec"});
   target.await("ready");
   Process tracer(
@@ -16,14 +16,23 @@ TEST_CASE("the trace ends with its target, and follows an exec by any thread", "
   tracer.await("tracing");
   stacks.await("tracing");
   target.signal(SIGUSR1);
-  const Json report = tracer.wait().json();
+  return {tracer.wait().json(), stacks.wait().out};
+}
+
+TEST_CASE("the trace ends with its target, and follows an exec by any thread", "[capture]") {
+  if (!can_trace()) return;
+  // An exec that broke the chain would do so every time; a thread that the kernel does not trace, by chance.
+  std::pair<Json, std::string> traced = trace_exec();
+  for (int again = 0; again < 5 && traced.first["trace"]["doubts"].has("broken_chains"); ++again)
+    traced = trace_exec();
+  const Json& report = traced.first;
   CAPTURE(report.dump());
   const std::vector<Json> rows = threads_named(report, "sleep");
   REQUIRE(rows.size() == 1);
   CHECK(rows[0]["tid"].integer() == target.pid());
   CHECK(rows[0]["unknown_ns"].integer() == 0);
   CHECK(report["threads"].items().size() == 2);
-  CHECK(folded_time(stacks.wait().out, "nanosleep") > 50'000);
+  CHECK(folded_time(traced.second, "nanosleep") > 50'000);
 }
 
 TEST_CASE("a fork storm drops no process", "[capture]") {

@@ -89,6 +89,16 @@ TEST_CASE("the command inherits neither the tracer's priority nor its descriptor
   CHECK(contains(run_tsuite({"offcpu", "--", "sh", "-c", script}).err, run({"sh", "-c", script}).out));
 }
 
+TEST_CASE("rows for a pipe are held until the trace ends, and arrive whole", "[capture]") {
+  if (!can_trace()) return;
+  const std::string script =
+      fmt::format("{} sched timehist --format json --comm 'storm-*' -- {} storm 500 | cat", tsuite_program(),
+                  workload("stress"));
+  const Outcome outcome = run({"sh", "-c", script});
+  CHECK(outcome.out.size() > 100'000);
+  CHECK(outcome.json()["trace"]["lost_events"].integer() == 0);
+}
+
 TEST_CASE("a closed pipe or a full disk ends the run cleanly", "[capture]") {
   if (!can_trace()) return;
   Process piped({"sh", "-c",

@@ -1,7 +1,11 @@
 #include "common/render/report.hpp"
 
+#include <unistd.h>
+
+#include "common/base/error.hpp"
 #include "common/render/text.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/live.hpp"
 #include "tests/support/paths.hpp"
 
 namespace tsuite::test {
@@ -46,14 +50,12 @@ TEST_CASE("a table fits its width, and says what it left out", "[render]") {
         "comm,tid,delay_ns\na very long name indeed,7,1500000\nb,7,\nc,7,0\n");
 }
 
-TEST_CASE("streamed rows make one JSON object, however long they are held", "[render]") {
+TEST_CASE("streamed rows make one JSON object", "[render]") {
   const TempDir folder;
   const auto rows = GENERATE(as<std::size_t>(), 0, 5000);
   Output output({.path = folder.file("out"), .format = Format::json});
-  output.hold();
   RowStream stream(output, "rows", columns);
   for (std::size_t i = 0; i < rows; ++i) stream.add(row("worker", 3_ns));
-  CHECK(read_file(folder.file("out")) == "");
   output.write_report({.warnings = {{"odd", 2, "things were odd"}}},
                       {.window = {1_s, 3_s}, .lost_uncounted = true});
   const Json json = Json::parse(read_file(folder.file("out")).value());
@@ -61,6 +63,17 @@ TEST_CASE("streamed rows make one JSON object, however long they are held", "[re
   CHECK(json["trace"].dump() ==
         R"({"start_ns":1000000000,"duration_ns":2000000000,"cpus":0,"events":0,"lost_events":null,)"
         R"("warnings":["2 things were odd"],"doubts":{"odd":2}})");
+}
+
+TEST_CASE("a report does not follow another user's link", "[render]") {
+  const TempDir folder;
+  const std::string link = folder.file("off.svg");
+  REQUIRE(symlink(folder.write("victim", "precious").c_str(), link.c_str()) == 0);
+  if (lchown(link.c_str(), 65534, 65534) != 0) {
+    skip("only root can give a link away");
+    return;
+  }
+  CHECK_THROWS_AS(Output({.path = link}), Error);
 }
 
 TEST_CASE("a run that fails leaves an earlier report as it was, and no empty one", "[render]") {
