@@ -47,7 +47,7 @@ void ChartAnalysis::on_gap(const Gap& gap) { add(*gap.thread, {.span = gap.span}
 
 void ChartAnalysis::on_window_end(Span window) {
   chart_.window = window;
-  for (Cpu cpu = 0; cpu < chart_.cpu_lanes.count(); ++cpu) {
+  for (Cpu cpu = 0; cpu < static_cast<Cpu>(chart_.cpu_lanes.count()); ++cpu) {
     const std::span<const CpuStretch> lane = chart_.cpu_lanes[cpu];
     const bool used =
         std::any_of(lane.begin(), lane.end(), [](const CpuStretch& stretch) { return stretch.busy > 0_ns; });

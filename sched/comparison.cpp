@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "common/render/text.hpp"
@@ -21,8 +22,8 @@ struct Measures {
 Measures measures_of(const std::optional<Figures>& figures, Nanos duration) {
   if (!figures) return {};
   const double per_second = std::min(ratio(figures->delay(), duration), 1e9) * 1e9;
-  return {Nanos(static_cast<std::int64_t>(per_second + 0.5)), figures->delays.percentile(50),
-          figures->delays.percentile(99), figures->delays.max()};
+  return {Nanos(std::lround(per_second)), figures->delays.percentile(50), figures->delays.percentile(99),
+          figures->delays.max()};
 }
 
 Cell change_cell(std::optional<Nanos> before, std::optional<Nanos> after) {

@@ -52,7 +52,7 @@ void Occupancy::index_idleness() {
     bool begins;
   };
   std::vector<Edge> edges;
-  for (Cpu cpu = 0; cpu < lanes_.size(); ++cpu) {
+  for (Cpu cpu = 0; cpu < static_cast<Cpu>(lanes_.size()); ++cpu) {
     lanes_[cpu].alone_idle.clear();
     for (const Slice& slice : lanes_[cpu].slices) {
       if (!slice.idle) continue;

@@ -226,7 +226,7 @@ void PerfettoWriter::write_process_tree(Nanos time) {
 
 void PerfettoWriter::on_window_end(Span window) {
   if (!started_) write_system_info();
-  for (Cpu cpu = 0; cpu < lanes_.size(); ++cpu) {
+  for (Cpu cpu = 0; cpu < static_cast<Cpu>(lanes_.size()); ++cpu) {
     // A slice has a length only once another switch ends it.
     if (lanes_[cpu].until) add_switch(cpu, *lanes_[cpu].until, Task());
     flush(cpu, 1);

@@ -66,7 +66,7 @@ std::vector<ProcThread> Census::take(const std::vector<LocalTid>& tracer_pids) {
 }
 
 void Census::name_devices() {
-  for (std::string name : list_directory("/sys/class/block")) {
+  for (const std::string& name : list_directory("/sys/class/block")) {
     const std::string numbers = read_file("/sys/class/block/" + name + "/dev").value_or("");
     const std::vector<std::string_view> pair = split(trim(numbers), ':');
     if (pair.size() != 2) continue;

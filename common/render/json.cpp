@@ -9,7 +9,7 @@
 
 namespace tsuite {
 
-struct Json::Node {
+struct Json::Node {  // NOLINT(bugprone-exception-escape): making a null value cannot throw
   nlohmann::ordered_json value;
 
   /// Throws unless `right`.

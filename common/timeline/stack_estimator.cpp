@@ -34,7 +34,8 @@ void StackEstimator::complete(Wait& wait, bool rationed, Nanos blocked, Nanos wh
     return;
   }
   for (const int step : {0, -1, 1, -2, 2}) {
-    const auto near = static_cast<std::size_t>(own + step);
+    const int index = own + step;
+    const auto near = static_cast<std::size_t>(index);
     if (near >= classes || by_length[near].stack == StackId::none) continue;
     wait.stack = by_length[near].stack;
     wait.call = by_length[near].call;

@@ -18,6 +18,6 @@ void read_untrusted(std::string_view file);
 /// A recording's chunks without their compression and checksums, which a fuzzer could not get past: for each
 /// a byte for its type, two for its length, and its body. These two convert.
 std::string recording_of_bare_chunks(std::string_view chunks);
-std::string bare_chunks_of(std::string_view recording);
+std::string bare_chunks_of(std::string_view file);
 
 }  // namespace tsuite::test

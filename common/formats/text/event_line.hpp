@@ -29,6 +29,6 @@ struct EventLine {
   std::string_view short_name() const { return event.substr(event.find(':') + 1); }
 };
 
-std::optional<EventLine> parse_event_line(std::string_view line);
+std::optional<EventLine> parse_event_line(std::string_view text);
 
 }  // namespace tsuite::text

@@ -57,7 +57,8 @@ TEST_CASE("The man page is clean roff, with each command's options", "[manual]")
   CHECK(contains(page, ".TP\n\\fB\\-o\\fR, \\fB\\-\\-output\\fR \\fIFILE\\fR\n"));
   if (!have_program("mandoc")) return;
   const Outcome lint = run({"mandoc", "-T", "lint", "-W", "warning"}, page);
-  CHECK(lint.out + lint.err == "");
+  CAPTURE(lint.out, lint.err);
+  CHECK((lint.out.empty() && lint.err.empty()));
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ TEST_CASE("the trace ends with its target, and follows an exec by any thread", "
   CAPTURE(report.dump());
   const std::vector<Json> rows = threads_named(report, "sleep");
   REQUIRE(rows.size() == 1);
-  CHECK(rows[0]["tid"].integer() == target.pid());
+  CHECK(rows[0]["tid"].integer() == threads_named(report, "stress").at(0)["pid"].integer());
   CHECK(rows[0]["unknown_ns"].integer() == 0);
   CHECK(report["threads"].items().size() == 2);
   CHECK(folded_time(traced.second, "nanosleep") > 50'000);

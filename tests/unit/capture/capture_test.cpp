@@ -66,6 +66,7 @@ TEST_CASE("filters on threads fit the kernel's limit", "[capture]") {
   CHECK(few.outside ==
         std::vector<std::string>{"(common_pid<5||common_pid>6)&&(common_pid<9||common_pid>9)"});
   std::vector<Tid> many;
+  many.reserve(130);
   for (int i = 0; i < 130; ++i) many.push_back(Tid{4'000'000 + 2 * i});
   const TidFilters filters = tid_filters(many);
   REQUIRE(filters.outside.size() == 3);

@@ -83,10 +83,10 @@ TEST_CASE("a systrace page is read without its viewer", "[formats]") {
   const std::string viewer =
       "<!DOCTYPE html>\n<html>\n<script>\n" + std::string(3'000'000, 'j') + "\n</script>\n";
   const std::string block = "<script class=\"trace-data\" type=\"application/text\">\n";
-  for (const std::string& page :
-       {viewer + block + clean + "</script>\n" + block + "{\"traceEvents\": []}\n</script></html>\n",
-        viewer + "<script>var linuxPerfData = \"\\\n" + replaced(clean, "\n", "\\n\\\n") +
-            "\\n\";</script>\n"}) {
+  const std::vector<std::string> pages{
+      viewer + block + clean + "</script>\n" + block + "{\"traceEvents\": []}\n</script></html>\n",
+      viewer + "<script>var linuxPerfData = \"\\\n" + replaced(clean, "\n", "\\n\\\n") + "\\n\";</script>\n"};
+  for (const std::string& page : pages) {
     const Reading reading = read_trace(page);
     CHECK(reading.info.format == "systrace page");
     CHECK(reading.events == read_trace(clean).events);

@@ -84,7 +84,8 @@ TEST_CASE_METHOD(Live, "every instruction unwinds, in the PLT, the dynamic linke
   if (Architecture::host()->link_register && wrong.size() <= 4) {
     std::erase_if(wrong, [](const std::string& stack) { return stack.starts_with("[truncated]"); });
   }
-  CHECK(wrong == std::set<std::string>());
+  CAPTURE(wrong);
+  CHECK(wrong.empty());
   CHECK(leaves.contains("clock_gettime@plt"));
   CHECK(leaf_modules == std::set<std::string>{"[vd", "ld-", "lib", "sta"});
 }
