@@ -93,13 +93,16 @@ bool Writer::write_if_fits(std::uint64_t reserve) {
 
 /// Fills the file with ever smaller pieces, and ends its window at the first event that is left out.
 void Writer::write_what_fits(std::span<const Event> events, std::uint64_t reserve) {
-  // The halves add up to less than the whole, so an event is always left.
-  for (std::size_t count = events.size() / 2; count > 0; count /= 2) {
+  for (std::size_t count = events.size() / 2; count > 0;) {
     stage(events.first(count));
     if (write_if_fits(reserve)) {
       events = events.subspan(count);
+      // Pieces may pack better than the whole did.
+      if (events.empty()) return;
+      count = std::min(count, events.size());
     } else {
       packer_.take_back();
+      count /= 2;
     }
   }
   cut_ = events.front().time;
