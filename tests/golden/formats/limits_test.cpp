@@ -1,0 +1,212 @@
+// Files past each limit of common/formats/limits.hpp, read with 2 GB of address space.
+#include "common/formats/limits.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "common/event/ids.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/paths.hpp"
+#include "tests/support/process.hpp"
+#include "tests/support/traces/perf_writer.hpp"
+
+namespace tsuite::test {
+namespace {
+
+constexpr std::uint64_t past_the_cap = 3ULL << 30U;
+
+/// `tsuite info` on a file of these bytes, which a hole extends to `size` if that is given.
+Outcome capped_info(std::string_view bytes, std::uint64_t size = 0) {
+  const TempDir folder;
+  const std::string path = folder.write("file", bytes);
+  if (size != 0) REQUIRE(truncate(path.c_str(), static_cast<off_t>(size)) == 0);
+  return Process({"sh", "-c", R"(ulimit -v 2000000 && exec "$0" info file --format json)", tsuite_program()},
+                 {}, folder.path())
+      .wait(30_s);
+}
+
+/// The cause of a refusal, which must come with a remedy and without a report.
+std::string capped_refusal(std::string_view bytes, std::uint64_t size = 0) {
+  constexpr std::string_view label = "tsuite: error: ";
+  const Outcome outcome = capped_info(bytes, size);
+  INFO(outcome.err);
+  REQUIRE(outcome.status == 1);
+  REQUIRE(outcome.err.starts_with(label));
+  CHECK(outcome.out.empty());
+  CHECK(contains(outcome.err, "\ntsuite: hint: "));
+  return outcome.err.substr(label.size(), outcome.err.find('\n') - label.size());
+}
+
+/// For a file that is read: how many events it gave, and its doubts.
+std::string capped_reading(std::string_view bytes) {
+  const Json trace = capped_info(bytes).json()["trace"];
+  return fmt::format("{} {}", trace["events"].integer(), trace["doubts"].dump());
+}
+
+std::string damaged_at(std::size_t offset, std::string_view what) {
+  return fmt::format("file is damaged at byte {}: {}", offset, what);
+}
+
+Traced wakeup_of(int tid, int cpu = 0) { return woke(10, cpu, {7, "a"}, {tid, "b"}); }
+
+/// A trace.dat of version 6, as far as its formats.
+std::string trace_dat_start(std::size_t page_size = 4096) {
+  const TracingParts parts = tracing_parts({}, "6");
+  return Packer().raw(parts.preamble.substr(0, parts.preamble.size() - 4)).u32(page_size).bytes +
+         parts.ring_layout;
+}
+
+/// What follows the formats of ftrace's own events. Each CPU's pages lie past the end of the file.
+std::string trace_dat_end(std::size_t cpus, std::size_t bytes_each = 0) {
+  Packer rest;
+  rest.u32(0).u32(0).u32(0).u64(0).u32(cpus).string("flyrecord");
+  for (std::size_t cpu = 0; cpu < cpus; ++cpu) rest.u64(limits::mib).u64(bytes_each);
+  return rest.bytes;
+}
+
+const std::string no_formats = Packer().u32(0).bytes;
+
+TEST_CASE("a file may have 8,192 CPUs and no more", "[limits]") {
+  const std::string refused = "file claims 8193 CPUs, and the limit is 8192";
+  CHECK(capped_reading(PerfWriter({.cpus = max_cpus}).add({wakeup_of(8)}).bytes()) == "1 {}");
+  CHECK(capped_refusal(PerfWriter({.cpus = max_cpus + 1}).add({wakeup_of(8)}).bytes()) == refused);
+  CHECK(capped_reading(trace_dat_start() + no_formats + trace_dat_end(max_cpus)) == "0 {}");
+  CHECK(capped_refusal(trace_dat_start() + no_formats + trace_dat_end(max_cpus + 1)) == refused);
+  CHECK(capped_reading(text_of({wakeup_of(8, max_cpus - 1), wakeup_of(8, max_cpus)})) ==
+        R"(1 {"unparsed_lines":1})");
+}
+
+TEST_CASE("an id that no kernel gives is not taken for a thread's", "[limits]") {
+  constexpr int largest = limits::tid;
+  const Trace trace = {wakeup_of(largest), wakeup_of(largest + 1)};
+  CHECK(capped_reading(text_of(trace)) == R"(1 {"unparsed_lines":1})");
+  CHECK(capped_reading(PerfWriter().add(trace).bytes()) == R"(1 {"damaged_records":1})");
+}
+
+TEST_CASE("a stack is cut at 4,096 frames, with a warning", "[limits]") {
+  const auto cut_stacks = [](std::size_t depth) {
+    std::string text = text_of({wakeup_of(8)}, layout::perf);
+    for (std::size_t i = 0; i < depth; ++i) text += "\t1234 recurse+0x4 (/bin/app)\n";
+    const Json doubts = capped_info(text).json()["trace"]["doubts"];
+    return doubts.has("deep_stacks") ? doubts["deep_stacks"].integer() : 0;
+  };
+  CHECK(cut_stacks(limits::stack_depth) == 0);
+  CHECK(cut_stacks(limits::stack_depth + 1) == 1);
+}
+
+TEST_CASE("a line of text without end is never held whole", "[limits]") {
+  CHECK(capped_refusal("a title", past_the_cap) == "file is not a trace");
+  const std::string event = text_of({wakeup_of(8)});
+  const Json trace =
+      capped_info(event + std::string(3 * limits::line_size, 'x') + "\n" + event).json()["trace"];
+  CHECK(trace["events"].integer() == 2);
+  CHECK(trace["warnings"].items().at(0).text().ends_with("not understood; the first is line 2"));
+}
+
+TEST_CASE("a ring page above 16 MiB is refused", "[limits]") {
+  CHECK(capped_reading(trace_dat_start(limits::ring_page_size) + no_formats + trace_dat_end(1)) == "0 {}");
+  CHECK(capped_refusal(trace_dat_start(limits::ring_page_size + 1) + no_formats + trace_dat_end(1))
+            .ends_with("its pages have 16777217 bytes, and the limit is 16 MiB"));
+}
+
+TEST_CASE("CPUs whose pages together pass 768 MiB are refused", "[limits]") {
+  constexpr std::size_t page = limits::ring_page_size;
+  CHECK(capped_refusal(trace_dat_start(page) + no_formats + trace_dat_end(past_the_cap / page, page)) ==
+        "reading the file's CPUs together takes more than 768 MiB");
+}
+
+TEST_CASE("an event's format above 256 KiB is skipped, and counted", "[limits]") {
+  const auto with_format_of = [](std::size_t size) {
+    constexpr std::size_t count_and_length = 4 + 8;
+    std::string format = tracing_parts({}, "6").ftrace_formats.substr(count_and_length);
+    format.resize(size, '\n');
+    return trace_dat_start() + Packer().u32(1).counted(format, 8).bytes + trace_dat_end(1);
+  };
+  CHECK(capped_reading(with_format_of(limits::format_size)) == "0 {}");
+  CHECK(capped_reading(with_format_of(limits::format_size + 1)) == R"(0 {"damaged_formats":1})");
+}
+
+TEST_CASE("more than 65,536 kinds of event are refused", "[limits]") {
+  const std::string formats = trace_dat_start() + Packer().u32(limits::event_types + 1).bytes;
+  CHECK(capped_refusal(formats, past_the_cap) ==
+        damaged_at(formats.size(), "it describes more than 65536 kinds of event"));
+
+  constexpr std::uint32_t attribute_record = 64;
+  const std::string software_event = Packer().u32(1).u32(64).align(64).bytes;
+  Packer pipe;
+  pipe.raw("PERFILE2").u64(16);
+  for (std::size_t i = 0; i <= limits::event_types; ++i)
+    pipe.u32(attribute_record).u16(0).u16(8 + software_event.size()).raw(software_event);
+  CHECK(capped_refusal(pipe.bytes) == "the file has more than 65536 events, or 4194304 ids for them");
+}
+
+TEST_CASE("a part of a header above 256 MiB is refused, though the file holds it", "[limits]") {
+  const std::uint64_t size = GENERATE(as<std::uint64_t>(), limits::section_size + 1, past_the_cap);
+  const std::uint64_t file_size = size + limits::mib;
+  SECTION("the kernel's symbols in a trace.dat 6") {
+    const std::string start = trace_dat_start() + no_formats + Packer().u32(0).u32(size).bytes;
+    CHECK(capped_refusal(start, file_size) ==
+          damaged_at(start.size(),
+                     fmt::format("a part of its header has {} bytes, and the limit is 256 MiB", size)));
+  }
+  SECTION("a section of a trace.dat 7, plain or compressed") {
+    Packer start;
+    start.raw(tracing_parts({}, "7").preamble).string("zstd").string("1.0");
+    const std::size_t section = start.bytes.size() + 8;
+    start.u64(section).u16(0);
+    CHECK(capped_refusal(start.bytes + Packer().u16(0).u32(0).u64(size).bytes, file_size) ==
+          damaged_at(section + 16, "its header is above 256 MiB"));
+    CHECK(capped_refusal(start.bytes + Packer().u16(1).u32(0).u64(8).u32(0).u32(size).bytes) ==
+          damaged_at(section, "its header grows to more than 256 MiB"));
+  }
+  SECTION("the list of events in a perf.data") {
+    constexpr std::size_t header_size = 104;
+    Packer header;
+    header.raw("PERFILE2").u64(header_size).u64(144).u64(header_size).u64(size).align(header_size);
+    CHECK(capped_refusal(header.bytes, file_size) ==
+          damaged_at(header_size, "a part of its header is above 256 MiB"));
+  }
+}
+
+TEST_CASE("a chunk of a recording above 32 MiB is refused", "[limits]") {
+  constexpr std::size_t file_header_size = 12;
+  Packer file;
+  file.raw("TSUITE\r\n").u32(1).u32(1).u32(past_the_cap - limits::mib).u32(1).u32(0);
+  CHECK(capped_refusal(file.bytes, past_the_cap) ==
+        fmt::format("file is damaged at offset {}: a chunk passes the limit of 32 MiB", file_header_size));
+}
+
+TEST_CASE("a zstd window above 128 MiB is refused", "[limits]") {
+  const auto with_window = [](unsigned log) {
+    const std::string text = text_of({wakeup_of(8)});
+    // A frame of unknown length, with one block that is stored as it is.
+    Packer frame;
+    frame.u32(0xfd2fb528).number(0, 1).number((log - 10) << 3U, 1);
+    return frame.number(text.size() << 3U | 1U, 3).raw(text).bytes;
+  };
+  CHECK(capped_reading(with_window(limits::zstd_window_log)) == "1 {}");
+  CHECK(capped_refusal(with_window(limits::zstd_window_log + 1)).starts_with("file cannot be read"));
+}
+
+TEST_CASE("data may grow to 64 MiB at any ratio, and past that by no more than 1,000", "[limits]") {
+  const std::string mebibyte = zstd_compressed(std::string(limits::mib - 1, ' ') + "\n");
+  const auto growing_to = [&](std::uint64_t size) {
+    std::string file = zstd_compressed(text_of({wakeup_of(8)}));
+    for (std::uint64_t i = 0; i < size / limits::mib; ++i) file += mebibyte;
+    return file;
+  };
+  CHECK(capped_reading(growing_to(limits::free_expansion - limits::mib)) == "1 {}");
+  for (const std::uint64_t size : {limits::free_expansion + limits::mib, past_the_cap}) {
+    CHECK(capped_refusal(growing_to(size)) ==
+          "the compressed data grows more than 1000 times, which no trace does");
+  }
+}
+
+TEST_CASE("three layers of compression are taken off, and a fourth is refused", "[limits]") {
+  const std::string three = gzipped(zstd_compressed(gzipped(text_of({wakeup_of(8)}))));
+  CHECK(capped_reading(three) == "1 {}");
+  CHECK(capped_refusal(zstd_compressed(three)) == "file is compressed more than 3 times over");
+}
+
+}  // namespace
+}  // namespace tsuite::test
