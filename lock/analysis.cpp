@@ -35,6 +35,7 @@ LockResult LockAnalysis::result() {
   kernel_.finish();
   user_.finish();
   result.rows = make_rows(timeline_.catalog(), tally_);
+  result.filtered_out = tally_.filtered_out();
   result.idle = tally_.idle();
   result.warnings = doubts(result);
   return result;

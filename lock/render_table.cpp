@@ -103,7 +103,11 @@ std::string plural(std::uint64_t count, std::string_view noun) {
 
 std::vector<std::string> notes_on(const LockResult& result, const LockRow& sum) {
   std::vector<std::string> notes;
-  if (result.rows.empty()) notes.emplace_back("No contention to report.");
+  if (result.filtered_out) {
+    notes.emplace_back("The filter matched nothing: run without -L, -Y and -S to see every lock.");
+  } else if (result.rows.empty()) {
+    notes.emplace_back("No contention to report.");
+  }
   if (result.idle.waits != 0) {
     const bool listed =
         std::any_of(result.rows.begin(), result.rows.end(), [](const LockRow& row) { return row.idle; });

@@ -70,6 +70,8 @@ struct LockRow {
 struct LockResult {
   View view = View::lock;
   std::vector<LockRow> rows;
+  /// There were waits, and the filters of Settings let none of them in.
+  bool filtered_out = false;
   /// Idle waiting, whether or not it has rows.
   struct Idle {
     std::uint64_t waits = 0;

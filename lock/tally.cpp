@@ -60,6 +60,11 @@ const Tally::Verdict& Tally::verdict_on(const Origin& origin) {
   return verdicts_[identity] = {admits(origin), group};
 }
 
+bool Tally::filtered_out() const {
+  return !verdicts_.empty() && std::none_of(verdicts_.begin(), verdicts_.end(),
+                                            [](const auto& item) { return item.second.admitted; });
+}
+
 void Tally::add(const Contention& contention) {
   const Verdict& verdict = verdict_on(*contention.origin);
   if (!verdict.admitted) return;

@@ -36,6 +36,8 @@ class Tally : public ContentionSink {
   /// In the order of their first waits.
   const std::deque<Group>& groups() const { return groups_; }
   LockResult::Idle idle() const { return {idle_waits_, idle_threads_.size(), idle_time_}; }
+  /// Whether there were waits, and the filters let none of them in.
+  bool filtered_out() const;
 
  private:
   struct Key {

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "common/base/error.hpp"
+#include "lock/render.hpp"
 #include "tests/unit/lock/lock_story.hpp"
 
 namespace tsuite::test {
@@ -36,6 +37,22 @@ TEST_CASE("each combination of flags has its kind", "[lock]") {
     CHECK(rows_of(result) == Lines{"0xa0 " + kind + " 1x 5"});
     CHECK(result.rows[0].spinning == ((flags & spin) != 0 ? 5_us : 0_us));
   }
+}
+
+TEST_CASE("a filter that matches nothing is told from a lack of contention", "[lock]") {
+  const auto notes = [](const lock::Settings& settings, bool contended) {
+    Story story;
+    cast(story);
+    story.begin(0);
+    if (contended) story.add(10, 0, LockBegin{pipe_lock, spin}).add(15, 0, LockEnd{pipe_lock});
+    story.end(20);
+    return lock::lock_tables(analyse(story, settings), story.catalog, {}).notes;
+  };
+  const Lines unmatched{"The filter matched nothing: run without -L, -Y and -S to see every lock."};
+  CHECK(notes({.locks = {"nope"}}, true) == unmatched);
+  CHECK(notes({.kinds = {lock::parse_kind_filter("mutex")}}, true) == unmatched);
+  CHECK(notes({.locks = {"0xa0"}}, true).empty());
+  CHECK(notes({.locks = {"nope"}}, false) == Lines{"No contention to report."});
 }
 
 TEST_CASE("a mutex's several begins are one wait, with spinning apart from sleeping", "[lock]") {
