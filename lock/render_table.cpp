@@ -34,7 +34,8 @@ constexpr std::array<Heading, 6> view_headings = {{{"lock", "locks"},
 
 constexpr std::size_t usual_histograms = 5;
 
-Cell figure_cell(const LockRow& row, Field field) {
+Cell figure_cell(const LockRow& row, Field field, bool delays) {
+  if (field == Field::wait_queued && !delays) return {};
   const std::optional<std::int64_t> figure = row.figure(field);
   if (!figure || field == Field::contended || field == Field::acquired) return Cell::count(figure);
   const bool at_least =
@@ -71,10 +72,10 @@ std::vector<Column> columns_for(View view, const std::vector<Field>& fields) {
   return columns;
 }
 
-std::vector<Cell> cells_for(const LockRow& row, View view, const std::vector<Field>& fields) {
+std::vector<Cell> cells_for(const LockRow& row, View view, const std::vector<Field>& fields, bool delays) {
   std::vector<Cell> cells = {Cell::text(row_label(row, view)), Cell::text(row.name),
                              Cell::text(kind_label(row))};
-  for (const Field field : fields) cells.push_back(figure_cell(row, field));
+  for (const Field field : fields) cells.push_back(figure_cell(row, field, delays));
   cells.insert(cells.end(),
                {row.address ? Cell::text(fmt::format("{:#x}", *row.address)) : Cell(),
                 row.thread ? Cell::count(row.thread->tid) : Cell(), caller_cell(row.waiters),
@@ -149,11 +150,11 @@ Report lock_tables(const LockResult& result, const Catalog& catalog, const Layou
     if (layout.fields.empty() && sum.spinning == 0_ns && column.key == "wait_spin_ns") column.title.clear();
   }
   for (const LockRow& row : result.rows) {
-    table.rows.push_back(
-        {cells_for(row, result.view, fields), detail_lines(row, result.view, catalog, layout.whole_stacks)});
+    table.rows.push_back({cells_for(row, result.view, fields, result.delays),
+                          detail_lines(row, result.view, catalog, layout.whole_stacks)});
   }
   if (result.rows.size() > 1) {
-    table.totals = cells_for(sum, View::lock, fields);
+    table.totals = cells_for(sum, View::lock, fields, result.delays);
     table.totals[0] = Cell::text(sum.name);
     table.totals[2] = Cell::text("");
   }

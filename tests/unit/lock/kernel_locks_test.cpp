@@ -55,6 +55,18 @@ TEST_CASE("a filter that matches nothing is told from a lack of contention", "[l
   CHECK(notes({.locks = {"nope"}}, false) == Lines{"No contention to report."});
 }
 
+TEST_CASE("without wakeups, the time on the run queue is not known", "[lock]") {
+  Story story;
+  cast(story);
+  story.info.features.remove(Feature::wakeups);
+  story.add(10, 0, LockBegin{pipe_lock, mutex_sleep}).add(15, 0, LockEnd{pipe_lock});
+  const Report report =
+      lock::lock_tables(analyse(story), story.catalog, {.fields = {lock::Field::wait_queued}});
+  const Table& table = report.tables.at(0);
+  REQUIRE(table.columns.at(3).key == "wait_queued_ns");
+  CHECK(table.rows.at(0).cells.at(3).display() == "-");
+}
+
 TEST_CASE("a mutex's several begins are one wait, with spinning apart from sleeping", "[lock]") {
   Story story;
   cast(story);
