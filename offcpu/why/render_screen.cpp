@@ -298,7 +298,7 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
     const bool brief = group.idle && !settings.expand_idle;
     const bool full = brief ? idle.size() == idle_lines_on_a_screen : lines >= entry_lines_on_a_screen;
     if (shown == settings.entries || (fit && full)) {
-      left_out += group.members.size();
+      ++left_out;
       continue;
     }
     ++shown;
@@ -319,7 +319,7 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
   if (groups.empty()) report.notes.emplace_back("No thread has any time in the window.");
   if (left_out != 0) {
     report.notes.push_back(fmt::format("{} more {} not shown (-E {} shows all).", left_out,
-                                       left_out == 1 ? "thread is" : "threads are", groups.size()));
+                                       left_out == 1 ? "entry is" : "entries are", shown + left_out));
   }
   if (unseen != 0) {
     report.notes.push_back(

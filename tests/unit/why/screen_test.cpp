@@ -190,6 +190,17 @@ db (3)   1.00 ms wall
 )");
 }
 
+TEST_CASE("what -E leaves out is counted in entries", "[why]") {
+  Story story;
+  story.thread(1, "db").thread(2, "worker-1").thread(3, "worker-2").thread(4, "unseen");
+  story.begin(0).run(0, 0, 1).run(0, 1, 2).run(0, 2, 3);
+  story.run(100, 1, 0).with_stack("main;ep_poll_[k]");
+  story.run(100, 2, 0).with_stack("main;ep_poll_[k]").end(1000);
+  const WhyResult result = explain(story);
+  CHECK(render_screen(result, {.entries = 1}).notes.at(0) == "1 more entry is not shown (-E 2 shows all).");
+  CHECK(screen(result, {.entries = 2}).find("not shown") == std::string::npos);
+}
+
 TEST_CASE("a thread that is stuck throughout leads, and is said to be still waiting", "[why]") {
   Story story;
   story.thread(1, "worker").run(0, 0, 1);
