@@ -18,7 +18,7 @@
 namespace tsuite::cli {
 namespace {
 
-constexpr Tracepoint used_tracepoints[] = {
+constexpr TracepointName used_tracepoints[] = {
     {"sched", "sched_switch"},     {"sched", "sched_waking"},   {"lock", "contention_begin"},
     {"lock", "contended_release"}, {"block", "block_rq_issue"},
 };
@@ -94,7 +94,7 @@ Probes probe_machine() {
   probes.kernel_symbols = kernel_symbols_visible();
 
   probes.tracefs = tracefs_obstacle();
-  for (const Tracepoint& tracepoint : used_tracepoints) {
+  for (const TracepointName& tracepoint : used_tracepoints) {
     if (!probes.tracefs && !tracepoint_id(tracepoint))
       probes.missing_tracepoints.emplace_back(tracepoint.name);
   }

@@ -22,7 +22,7 @@ constexpr std::string_view name_prefix = "tsuite-";
 
 std::string instances_directory() { return tracefs_directory() + "/instances"; }
 
-std::optional<std::string> read_event_file(Tracepoint tracepoint, const char* file) {
+std::optional<std::string> read_event_file(TracepointName tracepoint, const char* file) {
   return read_file(
       fmt::format("{}/events/{}/{}/{}", tracefs_directory(), tracepoint.system, tracepoint.name, file));
 }
@@ -70,11 +70,11 @@ void remove_stale_instances() {
 
 }  // namespace
 
-std::optional<std::string> read_format(Tracepoint tracepoint) {
+std::optional<std::string> read_format(TracepointName tracepoint) {
   return read_event_file(tracepoint, "format");
 }
 
-std::optional<std::uint64_t> tracepoint_id(Tracepoint tracepoint) {
+std::optional<std::uint64_t> tracepoint_id(TracepointName tracepoint) {
   return parse_integer<std::uint64_t>(trim(read_event_file(tracepoint, "id").value_or("")));
 }
 
@@ -138,7 +138,7 @@ void Instance::set(const char* file, const std::string& value, const char* hint)
   }
 }
 
-void Instance::enable(Tracepoint tracepoint) {
+void Instance::enable(TracepointName tracepoint) {
   set(fmt::format("events/{}/{}/enable", tracepoint.system, tracepoint.name).c_str(), "1");
 }
 

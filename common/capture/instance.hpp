@@ -14,15 +14,15 @@ struct tracefs_instance;
 
 namespace tsuite {
 
-struct Tracepoint {
+struct TracepointName {
   const char* system;
   const char* name;
 };
 
 /// Nothing if this kernel lacks it.
-std::optional<std::string> read_format(Tracepoint tracepoint);
+std::optional<std::string> read_format(TracepointName tracepoint);
 /// For perf_event_open.
-std::optional<std::uint64_t> tracepoint_id(Tracepoint tracepoint);
+std::optional<std::uint64_t> tracepoint_id(TracepointName tracepoint);
 
 /// A process that removes an instance when its owner dies, however that happens.
 class Watchdog {
@@ -47,7 +47,7 @@ class Instance {
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
 
-  void enable(Tracepoint tracepoint);
+  void enable(TracepointName tracepoint);
   void start();
   void stop();
 

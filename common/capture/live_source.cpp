@@ -40,7 +40,7 @@ struct KernelSide {
       pages.emplace(*instance);
     }
     if (plan.uses_perf()) sampler.emplace(plan);
-    for (const Tracepoint tracepoint : plan.tracepoints) instance->enable(tracepoint);
+    for (const TracepointName tracepoint : plan.tracepoints) instance->enable(tracepoint);
     drainer.emplace(pages ? &*pages : nullptr, sampler ? &*sampler : nullptr, plan.trace_buffer_bytes);
     if (instance) instance->start();
   }
@@ -72,7 +72,7 @@ class LiveSource::Run {
     if (command_) parts_.launching = command_->pid();
     info.features = plan_.features;
     info.pid_namespace = parts_.roster.two_ids();
-    for (const Tracepoint tracepoint : plan_.tracepoints) {
+    for (const TracepointName tracepoint : plan_.tracepoints) {
       if (!parts_.decoder.add_format(tracepoint.system, read_format(tracepoint).value_or(""))) {
         throw Error(fmt::format("cannot understand this kernel's format of {}", tracepoint.name),
                     "please report this");

@@ -24,10 +24,10 @@ constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20U;
 constexpr std::uint32_t stack_copy_bytes = 16384;
 constexpr LocalTid own_thread{0};
 
-constexpr Tracepoint sched_switch{"sched", "sched_switch"};
-constexpr Tracepoint sched_waking{"sched", "sched_waking"};
-constexpr Tracepoint contention_begin{"lock", "contention_begin"};
-constexpr Tracepoint contended_release{"lock", "contended_release"};
+constexpr TracepointName sched_switch{"sched", "sched_switch"};
+constexpr TracepointName sched_waking{"sched", "sched_waking"};
+constexpr TracepointName contention_begin{"lock", "contention_begin"};
+constexpr TracepointName contended_release{"lock", "contended_release"};
 
 perf_event_attr basic_attributes(std::uint32_t type) {
   perf_event_attr attributes{};
@@ -72,13 +72,13 @@ class Planner {
   bool wants(Feature feature) const { return request_.wants.has(feature); }
   bool stacks() const { return request_.call_graph != CallGraph::none; }
 
-  bool enable(Tracepoint tracepoint) {
+  bool enable(TracepointName tracepoint) {
     const bool present = tracepoint_id(tracepoint).has_value();
     if (present) plan_.tracepoints.push_back(tracepoint);
     return present;
   }
 
-  static Probe probe(Tracepoint tracepoint, std::string filter = {}) {
+  static Probe probe(TracepointName tracepoint, std::string filter = {}) {
     return {fmt::format("the tracepoint {}", tracepoint.name), tracepoint_id(tracepoint).value_or(0),
             std::move(filter)};
   }

@@ -31,7 +31,7 @@ struct ProbeSet {
 
 struct CapturePlan {
   /// For the instance; none if there is to be no instance.
-  std::vector<Tracepoint> tracepoints;
+  std::vector<TracepointName> tracepoints;
   std::vector<ProbeSet> sets;
   /// The event that owns each CPU's ring. It is CPU-wide, or else on the tracer's own thread.
   perf_event_attr ring_owner{};
