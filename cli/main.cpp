@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -101,11 +102,20 @@ int report(const Error& error, int status) {
   return status;
 }
 
+/// A file that took the number of a closed standard stream would get what is printed there. The stand-in
+/// can be neither read nor written, so the stream still fails as a closed one does.
+void occupy_closed_streams() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0) return;
+  }
+}
+
 }  // namespace
 }  // namespace tsuite::cli
 
 int main(int argc, char** argv) {
   using namespace tsuite;
+  cli::occupy_closed_streams();
   // A closed pipe or a file-size limit must come back as an error, so that the trace is cleared away.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
