@@ -141,8 +141,10 @@ class FoldedReader {
     const bool both = reading_.side == FoldedReading::Side::both;
     if (!last || (both && !first)) return false;
 
-    total_ += *last + (both ? *first : 0);
-    if (total_ >= heaviest_total) throw Error("its counts are too large to add up", "divide them by 1000");
+    const std::int64_t weight = *last + (both ? *first : 0);
+    if (weight >= heaviest_total - total_)
+      throw Error("its counts are too large to add up", "divide them by 1000");
+    total_ += weight;
     CallTree::Node& node = tree_.node(add_stack(both ? shorter : line));
     (reading_.side == FoldedReading::Side::before ? node.before : node.self) += *last;
     if (both) node.before += *first;
