@@ -15,6 +15,8 @@ constexpr std::uint64_t largest_section = 512U << 20U;
 constexpr std::uint64_t most_debug_data = 1536U << 20U;
 constexpr std::uint64_t largest_notes = 64U << 10U;
 constexpr std::size_t most_segments = 256;
+/// Each variable gets a copy of its name, though millions may share one in the file.
+constexpr std::size_t most_variable_name_bytes = 128U << 20U;
 
 GElf_Shdr header_of(Elf_Scn* section) {
   GElf_Shdr header{};
@@ -179,6 +181,7 @@ void ElfFile::read_symbols(SymbolTable& functions, SymbolTable& variables) const
   // On 32-bit Arm the lowest bit of a function's address marks Thumb code.
   const std::uint64_t address_bits = header.e_machine == EM_ARM ? ~1ULL : ~0ULL;
   GElf_Sym symbol{};
+  std::size_t copied = 0;
   for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
     if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS || symbol.st_name >= names.size())
       continue;
@@ -186,10 +189,10 @@ void ElfFile::read_symbols(SymbolTable& functions, SymbolTable& variables) const
     const bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
     if (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && symbol.st_size != 0)) {
       functions.add(symbol.st_value & address_bits, symbol.st_size, base + symbol.st_name, local);
-    } else if (type == STT_OBJECT && symbol.st_size != 0) {
+    } else if (type == STT_OBJECT && symbol.st_size != 0 && copied < most_variable_name_bytes) {
       const std::string_view name = names.substr(symbol.st_name, 256);
-      variables.add(symbol.st_value, symbol.st_size, variables.add_names(name.substr(0, name.find('\0'))),
-                    local);
+      copied = variables.add_names(name.substr(0, name.find('\0')));
+      variables.add(symbol.st_value, symbol.st_size, copied, local);
     }
   }
 }

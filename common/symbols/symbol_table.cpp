@@ -38,11 +38,18 @@ void SymbolTable::sort() {
     name = name.substr(0, name.find('@'));
     return std::tuple(entry.size == 0, name.find_first_not_of('_'), entry.local != 0, name.size(), name);
   };
-  std::sort(entries_.begin(), entries_.end(), [&](const Entry& a, const Entry& b) {
-    return a.start != b.start ? a.start < b.start : rank(a) < rank(b);
-  });
-  const auto same_start = [](const Entry& a, const Entry& b) { return a.start == b.start; };
-  entries_.erase(std::unique(entries_.begin(), entries_.end(), same_start), entries_.end());
+  // Ranking reads the names, so it stays out of the sort: any number of long ones may share an address.
+  std::sort(entries_.begin(), entries_.end(),
+            [](const Entry& a, const Entry& b) { return a.start < b.start; });
+  std::size_t kept = 0;
+  for (const Entry entry : entries_) {
+    if (kept == 0 || entries_[kept - 1].start != entry.start) {
+      entries_[kept++] = entry;
+    } else if (rank(entry) < rank(entries_[kept - 1])) {
+      entries_[kept - 1] = entry;
+    }
+  }
+  entries_.resize(kept);
   entries_.shrink_to_fit();
 }
 
