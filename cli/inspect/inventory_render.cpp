@@ -70,7 +70,7 @@ Table facts_table(const Inventory& inventory) {
 
 Table events_table(const Inventory& inventory) {
   Table table{.columns = {{"Event", "name", Align::left}, {"Count", "count"}, {"With a stack", "with_stack"}},
-              .row_noun = "event"};
+              .row_noun = "events"};
   std::uint64_t count = 0;
   std::uint64_t with_stack = 0;
   for (const Inventory::Kind& kind : inventory.kinds) {
