@@ -70,10 +70,6 @@ Baseline read_baseline(const Arguments& arguments, const SampleFilter& filter) {
   for (const char* name : {"comm", "cgroup", "cpus", "self", "symfs", "kallsyms"}) {
     if (arguments.has(name)) shared.values[name] = arguments.values.at(name);
   }
-  // The check that keeps -o off the input also keeps it off the baseline.
-  Arguments as_input = arguments;
-  as_input.values["input"] = arguments.values.at("baseline");
-  output_settings(as_input, formats);
   if (const auto window = arguments.text("baseline-time")) shared.values["time"] = {*window};
   const Plan plan{
       .wants = {Feature::cpu_samples}, .needs = {Feature::cpu_samples}, .input = *arguments.text("baseline")};

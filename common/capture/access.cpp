@@ -23,9 +23,9 @@ namespace {
 constexpr const char* usual_mount = "/sys/kernel/tracing";
 constexpr const char* use_sudo = "run the same command with sudo";
 
-bool is_tracefs(const char* path) {
+bool is_writable_tracefs(const char* path) {
   struct statfs status {};
-  return statfs(path, &status) == 0 && status.f_type == TRACEFS_MAGIC;
+  return statfs(path, &status) == 0 && status.f_type == TRACEFS_MAGIC && (status.f_flags & MS_RDONLY) == 0;
 }
 
 bool in_user_namespace() {
@@ -60,10 +60,7 @@ Fd mount_privately() {
 }
 
 std::string find_or_mount() {
-  struct statfs status {};
-  if (is_tracefs(usual_mount) && statfs(usual_mount, &status) == 0 && (status.f_flags & MS_RDONLY) == 0) {
-    return usual_mount;
-  }
+  if (is_writable_tracefs(usual_mount)) return usual_mount;
   static Fd private_mount;
   private_mount = mount_privately();
   if (private_mount) return fmt::format("/proc/self/fd/{}", private_mount.get());

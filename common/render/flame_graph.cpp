@@ -41,8 +41,6 @@ std::string with_commas(std::int64_t number) {
   return digits;
 }
 
-std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
-
 double share_of(std::int64_t part, std::int64_t whole) { return ratio(Nanos(part), Nanos(whole)); }
 
 std::vector<std::string> wrapped(const std::vector<std::string>& notes) {
@@ -118,9 +116,10 @@ class FlameWriter {
   }
 
   std::string measure(const FlameFrame& frame) const {
-    if (!options_.compare) return amount(frame.total) + ", " + percent(share_of(frame.total, root().total));
+    if (!options_.compare)
+      return amount(frame.total) + ", " + format_share(share_of(frame.total, root().total));
     const std::int64_t after = frame.total - frame.before;
-    std::string change = (after < frame.before ? "" : "+") + percent(share_of(after, frame.before) - 1);
+    std::string change = (after < frame.before ? "" : "+") + format_share(share_of(after, frame.before) - 1);
     if (frame.before == 0 || after == 0) change = after == 0 ? "gone" : "new";
     return fmt::format("{} \u2192 {}, {}", amount(frame.before), amount(after), change);
   }
