@@ -8,6 +8,7 @@
 #include "common/base/error.hpp"
 #include "common/capture/cgroups.hpp"
 #include "common/capture/live_source.hpp"
+#include "common/event/read_ahead.hpp"
 #include "common/formats/open_trace.hpp"
 #include "common/render/text.hpp"
 #include "common/timeline/doubt_ledger.hpp"
@@ -153,6 +154,8 @@ Session::Session(const Arguments& arguments, const Plan& plan, Output* output)
                               .stacks = wants_stacks(plan.wants) || wants_stacks(plan.needs),
                               .describe_other = plan.describe_other};
     state.source = open_trace(input, options, state.catalog);
+    // Only a file on disk can tell its progress, and only that is sure not to keep its reader waiting.
+    if (state.source->progress() >= 0) state.source = read_ahead(std::move(state.source));
     state.first_events = state.source->next();
     for (std::string& cgroup : scope.target.cgroups) cgroup = plain_cgroup_path(cgroup);
     if (scope.target.everything()) scope.target = recorded_target();
@@ -163,7 +166,7 @@ Session::Session(const Arguments& arguments, const Plan& plan, Output* output)
 
 Session::~Session() = default;
 
-Catalog& Session::catalog() { return state_->catalog; }
+const Catalog& Session::catalog() const { return state_->catalog; }
 
 const TraceInfo& Session::info() const { return state_->source->info(); }
 

@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
+#include <array>
+#include <bit>
 
 #include "common/base/hash_map.hpp"
 #include "common/base/strings.hpp"
@@ -34,10 +35,41 @@ struct StoredStack {
   Stack::Quality quality = Stack::Quality::whole;
 };
 
-/// Entry 0 is the empty value. Keys may point into `values`, whose elements never move.
+/// A list whose elements never move, and may be read while another thread appends. It begins with an
+/// empty value.
+template <typename Value>
+class StableList {
+ public:
+  StableList() { append({}); }
+
+  std::size_t size() const { return size_; }
+  const Value& operator[](std::size_t index) const {
+    return starts_[segment_of(index)][index + 1 - std::bit_floor(index + 1)];
+  }
+  const Value& append(Value value) {
+    const std::size_t segment = segment_of(size_++);
+    if (starts_[segment] == nullptr) {
+      segments_[segment].reserve(std::size_t{1} << segment);
+      starts_[segment] = segments_[segment].data();
+    }
+    return segments_[segment].emplace_back(std::move(value));
+  }
+
+ private:
+  /// Each is twice as long as the one before.
+  static std::size_t segment_of(std::size_t index) {
+    return static_cast<std::size_t>(std::bit_width(index + 1)) - 1;
+  }
+
+  std::array<const Value*, 33> starts_{};
+  std::array<std::vector<Value>, 33> segments_;
+  std::size_t size_ = 0;
+};
+
+/// Keys may point into `values`.
 template <typename Id, typename Key, typename Value>
 struct Table {
-  std::deque<Value> values = std::deque<Value>(1);
+  StableList<Value> values;
   HashMap<Key, Id> ids;
 
   /// `store` appends the value for a new key, and returns the key to keep.
@@ -64,23 +96,23 @@ Catalog::~Catalog() = default;
 
 NameId Catalog::intern(std::string_view name) {
   return tables_->names.intern(name,
-                               [&](auto& values) { return std::string_view(values.emplace_back(name)); });
+                               [&](auto& values) { return std::string_view(values.append(std::string(name))); });
 }
 
 FrameId Catalog::intern(const Frame& frame) {
-  return tables_->frames.intern({frame}, [&](auto& values) { return FrameKey{values.emplace_back(frame)}; });
+  return tables_->frames.intern({frame}, [&](auto& values) { return FrameKey{values.append(frame)}; });
 }
 
 StackId Catalog::intern(const Stack& stack) {
   if (stack.frames.empty() && stack.quality == Stack::Quality::whole) return StackId::none;
   return tables_->stacks.intern({stack}, [&](auto& values) {
-    values.push_back({{stack.frames.begin(), stack.frames.end()}, stack.quality});
-    return StackKey{{values.back().frames, stack.quality}};
+    const StoredStack& stored = values.append({{stack.frames.begin(), stack.frames.end()}, stack.quality});
+    return StackKey{{stored.frames, stack.quality}};
   });
 }
 
 CallId Catalog::intern(const Call& call) {
-  return tables_->calls.intern({call}, [&](auto& values) { return CallKey{values.emplace_back(call)}; });
+  return tables_->calls.intern({call}, [&](auto& values) { return CallKey{values.append(call)}; });
 }
 
 std::string_view Catalog::name(NameId id) const { return tables_->names.values[raw(id)]; }
