@@ -1,17 +1,16 @@
 #include "oncpu/profile/annotation.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <map>
 #include <tuple>
 
 #include "common/base/error.hpp"
-#include "common/base/file.hpp"
 #include "common/base/strings.hpp"
 #include "oncpu/profile/disassembly.hpp"
 #include "oncpu/profile/hot_spots.hpp"
+#include "oncpu/profile/source_text.hpp"
 
 namespace tsuite::oncpu {
 namespace {
@@ -52,17 +51,6 @@ std::vector<HotSpot> find_functions(const Samples& samples, const std::string& n
               hottest.empty()
                   ? ""
                   : "an inlined function counts in its caller; the hottest are " + join(hottest, ", "));
-}
-
-/// The binary names its sources, so it must not make root show a file that the binary's owner could not read.
-std::string read_source(const std::string& path, const std::string& binary) {
-  constexpr off_t largest = 64 << 20;
-  struct stat source {};
-  struct stat program {};
-  if (stat(path.c_str(), &source) != 0 || stat(binary.c_str(), &program) != 0) return {};
-  if (!S_ISREG(source.st_mode) || source.st_size == 0 || source.st_size > largest) return {};
-  if ((source.st_mode & S_IROTH) == 0 && source.st_uid != program.st_uid) return {};
-  return read_file(path).value_or("");
 }
 
 std::optional<std::string> line_of(std::string_view source, std::uint32_t number) {
