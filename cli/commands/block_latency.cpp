@@ -10,13 +10,13 @@ const std::vector<Format> formats = {Format::table, Format::json, Format::csv};
 
 void declare(Options& options) {
   options.flag("hist", "draw the distribution of latency for each device and operation");
-  options.value("over", "DURATION", "list each request that takes longer, such as 10ms");
+  options.value("over", "DURATION", "list each request that takes longer; a bare number is in ms");
   declare_source_options(options);
   declare_output_options(options, formats);
 }
 
 int run(const Arguments& arguments) {
-  const std::optional<Nanos> over = arguments.duration("over");
+  const std::optional<Nanos> over = arguments.duration("over", 1_ms);
   Output output(output_settings(arguments, formats));
   const Plan plan{.wants = {Feature::block_io}, .needs = {Feature::block_io}, .whole_machine = true};
   Session session(arguments, plan, &output);
