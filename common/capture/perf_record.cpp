@@ -147,6 +147,7 @@ std::optional<PerfRecord> parse_sideband(std::span<const std::byte> bytes) {
       fields.get<std::uint64_t>();  // the id
       record.body = PerfRecord::Dropped{fields.get<std::uint64_t>()};
       return record;
+    case PERF_RECORD_THROTTLE: record.body = PerfRecord::Throttled{}; return record;
     default: return std::nullopt;
   }
 }

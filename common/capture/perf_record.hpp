@@ -47,6 +47,7 @@ struct PerfRecord {
   struct Dropped {
     std::uint64_t count = 0;  // 0 if it is not known
   };
+  struct Throttled {};
   /// Not the kernel's: a thread's events could not be opened.
   struct Unfollowed {
     std::string cause;
@@ -62,7 +63,8 @@ struct PerfRecord {
   Cpu cpu = no_cpu;
   LocalTid pid = LocalTid::none;  // 0 for the idle task, and for a thread outside the namespace
   LocalTid tid = LocalTid::none;
-  std::variant<Exited, Sample, Mapping, Forked, Renamed, Switched, Dropped, Unfollowed, Rationed> body;
+  std::variant<Exited, Sample, Mapping, Forked, Renamed, Switched, Dropped, Throttled, Unfollowed, Rationed>
+      body;
 };
 
 /// The id of the event that took a sample; nothing for other records.

@@ -76,6 +76,11 @@ void Translator::translate(const PerfRecord& record) {
                                 "of the target's threads gave no samples: " + failure.cause, 1);
                  },
                  [&](const PerfRecord::Dropped& dropped) { on_dropped(record, dropped.count); },
+                 [&](const PerfRecord::Throttled&) {
+                   parts_.doubt(record.time, "throttled_sampling",
+                                "times the kernel throttled the sampling, so samples are missing; lower -F",
+                                1);
+                 },
                  [&](const PerfRecord::Rationed& change) {
                    auto& hot =
                        hot_[parts_.plan.sets[change.group].purpose == ProbeSet::Purpose::lock_stacks ? 1 : 0];

@@ -1,5 +1,6 @@
 #include "common/capture/cgroups.hpp"
 #include "common/capture/event_merger.hpp"
+#include "common/capture/perf_record.hpp"
 #include "common/capture/proc.hpp"
 #include "common/capture/ration.hpp"
 #include "tests/support/catch.hpp"
@@ -18,6 +19,19 @@ TEST_CASE("a sample joins its own switch, on either side of it", "[capture]") {
   CHECK(merger.find_twin(switch_at(15_us, 0, 7, 8))->time == 18_us);
   CHECK(merger.find_twin(switch_at(13_us, 1, 7, 8)) == nullptr);
   CHECK(merger.find_twin(switch_at(9_us, 0, 8, 7)) == nullptr);
+}
+
+TEST_CASE("the kernel's throttling of samples is noticed", "[capture]") {
+  const struct {
+    perf_event_header header{PERF_RECORD_THROTTLE, 0, 56};
+    std::uint64_t time = 900, id = 1, stream = 1;
+    std::uint32_t pid = 7, tid = 8;
+    std::uint64_t sample_time = 1000, sample_id = 1;
+  } bytes;
+  const auto record = parse_sideband(std::as_bytes(std::span(&bytes, 1)));
+  REQUIRE(record);
+  CHECK(std::holds_alternative<PerfRecord::Throttled>(record->body));
+  CHECK(record->time == 1_us);
 }
 
 TEST_CASE("CPUs merge in time order, as far as they are complete", "[capture]") {
