@@ -17,16 +17,22 @@ constexpr int most_jumps_followed = 8;
 
 }  // namespace
 
+std::string CallChecker::read(std::uint64_t address, std::size_t size) {
+  if (reads_left_ == 0) return {};
+  --reads_left_;
+  return read_live_memory(tid_, address, size);
+}
+
 /// Nothing if the target is not code.
 std::optional<Branch> CallChecker::resolve(Branch branch) {
   if (branch.kind == Branch::Kind::computed) return branch;
   std::optional<std::uint64_t> slot = branch.target;
   if (branch.kind == Branch::Kind::direct) {
     if (!process_.is_code(branch.target)) return std::nullopt;
-    slot = stub_slot(architecture_, read_live_memory(tid_, branch.target, longest_stub), branch.target);
+    slot = stub_slot(architecture_, read(branch.target, longest_stub), branch.target);
     if (!slot) return branch;
   }
-  const std::string bytes = read_live_memory(tid_, *slot, sizeof branch.target);
+  const std::string bytes = read(*slot, sizeof branch.target);
   const auto target = ThreadMemory(*slot, std::as_bytes(std::span(bytes))).word(*slot);
   if (!target || !process_.is_code(*target & architecture_.address_bits)) return std::nullopt;
   branch.kind = Branch::Kind::direct;
@@ -38,8 +44,7 @@ std::optional<Branch> CallChecker::call_before(std::uint64_t return_address) {
   if (!process_.is_code(return_address - 1)) return std::nullopt;
   const std::uint64_t start = return_address - longest_call;
   std::optional<Branch> best;
-  for (const Branch& branch :
-       find_branches(architecture_, read_live_memory(tid_, start, longest_call), start)) {
+  for (const Branch& branch : find_branches(architecture_, read(start, longest_call), start)) {
     if (!branch.call || branch.end != return_address) continue;
     const auto call = resolve(branch);
     if (call && (!best || call->kind == Branch::Kind::direct)) best = call;
@@ -49,7 +54,7 @@ std::optional<Branch> CallChecker::call_before(std::uint64_t return_address) {
 
 std::vector<Branch> CallChecker::branches_in(AddressRange function) {
   const std::uint64_t size = std::min(function.end - function.begin, most_code_read);
-  return find_branches(architecture_, read_live_memory(tid_, function.begin, size), function.begin);
+  return find_branches(architecture_, read(function.begin, size), function.begin);
 }
 
 CallChecker::Verdict CallChecker::leads_to(std::uint64_t target, AddressRange callee, int tail_calls) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "common/symbols/machine_code.hpp"
@@ -29,6 +30,8 @@ class CallChecker {
   std::vector<std::uint64_t> calls_between(std::uint64_t caller, std::uint64_t callee);
 
  private:
+  /// Nothing once the allowance is spent: crafted code could otherwise ask for millions of reads.
+  std::string read(std::uint64_t address, std::size_t size);
   std::optional<Branch> resolve(Branch branch);
   std::vector<Branch> branches_in(AddressRange function);
   Verdict leads_to(std::uint64_t target, AddressRange callee, int tail_calls);
@@ -36,6 +39,7 @@ class CallChecker {
   const Architecture& architecture_;
   ProcessImage& process_;
   LocalTid tid_;
+  int reads_left_ = 20'000;
 };
 
 }  // namespace tsuite

@@ -194,7 +194,8 @@ std::optional<Symbolizer::Resolved> Symbolizer::read_sleeper(LocalTid pid, Local
   Resolved resolved;
   Syscall syscall = state.syscalls.in_stack(state.kernel_frames);
   if (syscall.name == NameId::none) syscall = state.syscalls.numbered(found.number);
-  if (syscall.name != NameId::none && found.number >= 0) {
+  // A 32-bit thread's calls have other numbers.
+  if (syscall.name != NameId::none && found.number >= 0 && found.stack_pointer > UINT32_MAX) {
     resolved.call = state.calls.name(syscall, found.arguments, state.processes.find(pid, tid), tid, memory);
   }
   if (!sleeper->still_asleep() || (user.frames.empty() && state.kernel_frames.empty())) return std::nullopt;
