@@ -98,6 +98,7 @@ void Throttling::add(Nanos time, const CgroupStat& reading) {
   } else if (growth > 0_ns) {
     quota.last_throttled = time;
     const Nanos unmarked = std::max(0_ns, growth - quota.ahead);
+    quota.ahead = std::max(0_ns, quota.ahead - growth);
     share_out(quota, stalls_in(quota, recent_stays(quota, time)), unmarked);
   }
   quota.read_at = time;
