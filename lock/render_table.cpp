@@ -98,10 +98,6 @@ LockRow sum_of(const std::vector<LockRow>& rows) {
   return sum;
 }
 
-std::string plural(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::vector<std::string> notes_on(const LockResult& result, const LockRow& sum) {
   std::vector<std::string> notes;
   if (result.filtered_out) {
@@ -113,13 +109,13 @@ std::vector<std::string> notes_on(const LockResult& result, const LockRow& sum) 
     const bool listed =
         std::any_of(result.rows.begin(), result.rows.end(), [](const LockRow& row) { return row.idle; });
     notes.push_back(fmt::format("Idle, not contention: {} in {} by {}{}.", format_duration(result.idle.time),
-                                plural(result.idle.waits, "wait"), plural(result.idle.threads, "thread"),
+                                counted(result.idle.waits, "wait"), counted(result.idle.threads, "thread"),
                                 listed ? ", listed above" : "; --idle lists them"));
   }
   if (sum.open_ended != 0) {
     notes.push_back(
         fmt::format("> {} crossed an edge of the trace: in the total and max, but not in the count.",
-                    plural(sum.open_ended, "wait")));
+                    counted(sum.open_ended, "wait")));
   }
   if (sum.estimated > 0_ns) {
     notes.push_back(fmt::format(

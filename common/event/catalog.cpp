@@ -95,8 +95,8 @@ Catalog::Catalog() : tables_(std::make_unique<Tables>()) {}
 Catalog::~Catalog() = default;
 
 NameId Catalog::intern(std::string_view name) {
-  return tables_->names.intern(name,
-                               [&](auto& values) { return std::string_view(values.append(std::string(name))); });
+  return tables_->names.intern(
+      name, [&](auto& values) { return std::string_view(values.append(std::string(name))); });
 }
 
 FrameId Catalog::intern(const Frame& frame) {

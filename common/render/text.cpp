@@ -90,6 +90,10 @@ std::string format_bytes(std::uint64_t bytes) {
   return three_digits(value / 1024, "TiB");
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string format_share(double share) { return fmt::format("{:.1f}%", share * 100); }
 
 std::string valid_utf8(std::string_view text) {

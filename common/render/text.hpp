@@ -17,6 +17,8 @@ std::string format_timestamp(Nanos time);
 std::string format_bytes(std::uint64_t bytes);
 /// 0.123 gives "12.3%".
 std::string format_share(double share);
+/// "1 sample", "2 samples".
+std::string counted(std::uint64_t count, std::string_view noun);
 
 /// Bytes that are not UTF-8 become U+FFFD.
 std::string valid_utf8(std::string_view text);

@@ -84,10 +84,6 @@ Table thread_table(const LatencyResult& result) {
   return table;
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 void add_notes(const DeviceLatency& device, std::vector<std::string>& notes) {
   const std::string name = printable(device.name);
   if (device.totals.errors != 0) {

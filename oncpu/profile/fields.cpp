@@ -64,10 +64,6 @@ std::string marked_name(const Function& function) {
   return (function.kernel ? "[k] " : "[.] ") + function.name;
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string describe_samples(const Samples& samples) {
   std::string text = counted(samples.total.samples, "sample");
   if (samples.counter != NameId::none) text += fmt::format(" of {}", samples.catalog->name(samples.counter));

@@ -50,8 +50,6 @@ Json json_of(const std::vector<Item>& items, const Describe& describe,
 
 /// "[k] schedule" or "[.] main".
 std::string marked_name(const Function& function);
-/// "1 sample", "2 samples".
-std::string counted(std::uint64_t count, std::string_view noun);
 /// "396 samples of cpu-clock, 4.00 s on the CPU".
 std::string describe_samples(const Samples& samples);
 

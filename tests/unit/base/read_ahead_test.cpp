@@ -46,7 +46,8 @@ class Counting final : public Source {
 void count_right(Source& source, const Catalog& catalog, std::int64_t& right) {
   for (auto batch = source.next(); !batch.empty(); batch = source.next()) {
     for (const Event& event : batch) {
-      if (event.time == Nanos(right) && catalog.name(event.as<Other>()->name) == std::to_string(right)) ++right;
+      if (event.time == Nanos(right) && catalog.name(event.as<Other>()->name) == std::to_string(right))
+        ++right;
     }
   }
 }
