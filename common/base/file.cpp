@@ -27,11 +27,16 @@ Pipe make_pipe() {
 }
 
 std::optional<std::string> read_all(int fd) {
+  constexpr std::size_t largest_read = std::size_t{1} << 30U;
   std::string text;
   std::array<char, 16384> buffer;
   for (;;) {
     const ssize_t got = read(fd, buffer.data(), buffer.size());
     if (got == 0) return text;
+    if (got > 0 && text.size() + static_cast<std::size_t>(got) > largest_read) {
+      errno = EFBIG;
+      return std::nullopt;
+    }
     if (got > 0) {
       text.append(buffer.data(), static_cast<std::size_t>(got));
     } else if (errno != EINTR) {

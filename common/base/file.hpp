@@ -36,7 +36,7 @@ struct Pipe {
 };
 Pipe make_pipe();
 
-/// All that is left to read from `fd`, or nothing (see errno).
+/// All that is left to read from `fd`, or nothing (see errno). Past 1 GiB that is EFBIG.
 std::optional<std::string> read_all(int fd);
 /// The whole of a small file such as one in /proc, or nothing (see errno).
 std::optional<std::string> read_file(const std::string& path);

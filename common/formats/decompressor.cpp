@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 #include <new>
@@ -55,6 +56,10 @@ class Zstd final : public Decompressor {
     ZSTD_inBuffer from{input.data(), input.size(), 0};
     ZSTD_outBuffer to{output.data(), output.size(), 0};
     const std::size_t result = ZSTD_decompressStream(context_.get(), &to, &from);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge) {
+      throw Error("the compressed data needs a window above the limit of 128 MiB",
+                  "if you trust the file, pipe it in: zstd -dc --long=31 FILE | tsuite ... -i -");
+    }
     return {from.pos, to.pos, result == 0, ZSTD_isError(result) != 0};
   }
   void reset() override { ZSTD_DCtx_reset(context_.get(), ZSTD_reset_session_only); }
@@ -73,6 +78,13 @@ std::optional<Compression> compression_of(ByteSpan start) {
   return std::nullopt;
 }
 
+void check_expansion(std::uint64_t packed, std::uint64_t plain) {
+  if (plain <= limits::free_expansion || plain / limits::expansion_ratio <= packed) return;
+  throw Error(fmt::format("the compressed data grows more than {} times, which no trace does",
+                          limits::expansion_ratio),
+              "if you trust the file, decompress it first");
+}
+
 std::unique_ptr<Decompressor> Decompressor::make(Compression compression) {
   if (compression == Compression::zlib) return std::make_unique<Zlib>();
   return std::make_unique<Zstd>();
@@ -86,11 +98,7 @@ std::size_t Decompressor::run(ByteSpan& input, std::span<std::byte> output) {
   at_frame_end_ = done.frame_ended;
   taken_ += done.taken;
   filled_ += done.filled;
-  if (filled_ > limits::free_expansion && filled_ / limits::expansion_ratio > taken_) {
-    throw Error(fmt::format("the compressed data grows more than {} times, which no trace does",
-                            limits::expansion_ratio),
-                "if you trust the file, decompress it first");
-  }
+  check_expansion(taken_, filled_);
   return done.filled;
 }
 

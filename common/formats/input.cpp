@@ -22,6 +22,8 @@ class Input::Stream {
   virtual std::size_t read_some(std::span<std::byte> into) = 0;
   virtual double progress() const { return -1; }
   virtual std::string damage() const { return {}; }
+  /// The input that it decompresses, if it does.
+  virtual const Input* packed() const { return nullptr; }
 };
 
 namespace {
@@ -89,12 +91,16 @@ class DecompressingStream final : public Input::Stream {
       const std::size_t before = offered_.size();
       const std::size_t filled = decompressor_->run(offered_, into);
       packed_->skip(before - offered_.size());
+      filled_ += filled;
+      // Layers multiply, so the limit also holds for all of them together.
+      check_expansion(packed_->stored_offset(), filled_);
       if (filled != 0) return filled;
       ended_ = offered_.size() == before;
     }
     return 0;
   }
   double progress() const override { return packed_->progress(); }
+  const Input* packed() const override { return packed_.get(); }
   std::string damage() const override {
     if (!ended_ || decompressor_->at_frame_end()) return packed_->damage();
     return fmt::format("the compressed file is {} at byte {}",
@@ -105,6 +111,7 @@ class DecompressingStream final : public Input::Stream {
   std::unique_ptr<Input> packed_;
   std::unique_ptr<Decompressor> decompressor_;
   ByteSpan offered_;  // in the buffer of `packed_`, which skipping leaves in place
+  std::uint64_t filled_ = 0;
   bool ended_ = false;
 };
 
@@ -232,6 +239,10 @@ std::uint64_t Input::skip(std::uint64_t size) {
   }
   offset_ += done;
   return done;
+}
+
+std::uint64_t Input::stored_offset() const {
+  return stream_->packed() != nullptr ? stream_->packed()->stored_offset() : offset_;
 }
 
 double Input::progress() const { return stream_->progress(); }

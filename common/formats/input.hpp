@@ -52,6 +52,8 @@ class Input {
   std::uint64_t skip(std::uint64_t size);
   /// How many bytes have been taken, counted after decompression.
   std::uint64_t offset() const { return offset_; }
+  /// The same in the file as it is stored, outside any compression.
+  std::uint64_t stored_offset() const;
   /// From 0 to 1; negative for a pipe.
   double progress() const;
   /// Why the stream ended early, if the compression around it was cut or damaged; otherwise empty.

@@ -90,8 +90,6 @@ void Cgroup::set_quota(Nanos quota, Nanos period) const {
   }
 }
 
-void Cgroup::add(pid_t pid) const { set(folder() + "/cgroup.procs", std::to_string(pid)); }
-
 std::vector<std::string> Cgroup::command(const std::vector<std::string>& words) const {
   std::vector<std::string> result = {"sh", "-c", R"(echo $$ > "$0" && exec "$@")",
                                      folder() + "/cgroup.procs"};

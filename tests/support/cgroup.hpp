@@ -28,8 +28,6 @@ class Cgroup {
   std::string folder() const;
 
   void set_quota(Nanos quota, Nanos period = 100_ms) const;
-  /// Moves a process in, with all its threads.
-  void add(pid_t pid) const;
   /// A command that enters the cgroup, and then becomes `words` under the same pid.
   std::vector<std::string> command(const std::vector<std::string>& words) const;
   /// What cpu.stat has counted so far.

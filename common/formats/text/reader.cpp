@@ -53,11 +53,12 @@ class Reader final : public FileSource {
   std::uint64_t line_number_ = 0;
   std::uint64_t bad_lines_ = 0;
   std::uint64_t first_bad_line_ = 0;
+  std::uint64_t last_bad_line_ = 0;  // A long line comes in pieces.
 };
 
 std::optional<std::string_view> Reader::next_line() {
+  if (!lines_.cut()) ++line_number_;
   std::optional<std::string_view> line = lines_.next();
-  ++line_number_;
   // Early systrace pages hold the trace in a JavaScript string.
   if (line && in_page_ && line->ends_with("\\n\\")) line->remove_suffix(3);
   return line;
@@ -72,7 +73,7 @@ void Reader::find_first_event() {
       if (in_page_) info_.format = "systrace page";
       survey();
       lines_.put_back();
-      --line_number_;
+      if (!lines_.cut()) --line_number_;
       return;
     }
     if (opens_page(*line)) {
@@ -128,7 +129,7 @@ void Reader::read_other_line(std::string_view line) {
   if (const std::optional<Remark> remark = parse_remark(line, info_)) {
     if (remark->kind == Remark::Kind::tracer) has_header_ = in_trace_ = true;
     builder_.add_remark(*remark);
-  } else if (in_trace_ && bad_lines_++ == 0) {
+  } else if (in_trace_ && std::exchange(last_bad_line_, line_number_) != line_number_ && bad_lines_++ == 0) {
     first_bad_line_ = line_number_;
   }
 }

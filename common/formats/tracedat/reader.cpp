@@ -63,6 +63,7 @@ class Reader final : public FileSource {
   HashMap<std::uint32_t, std::size_t> owners_;  // the instance, by format id and CPU
   std::vector<std::uint64_t> chain_;
   std::uint64_t repeats_ = 0;
+  std::uint64_t deep_stacks_ = 0;
   bool started_ = false;
   bool traced_ = false;
 };
@@ -207,13 +208,16 @@ void Reader::add_stack(Event& event, const Use& owner, ByteSpan record, const Ev
   if (!options_.stacks) return;
   // The format declares eight slots, whatever the record has.
   const std::size_t word = contents_.tracing.long_size;
-  const std::size_t most =
-      std::min<std::uint64_t>(depth ? depth.number(record, order_) : ~0ULL, limits::stack_depth);
+  const std::uint64_t most = depth ? depth.number(record, order_) : ~0ULL;
   chain_ = {PERF_CONTEXT_KERNEL};
   for (ByteCursor cursor(record.subspan(callers.offset), order_);
        cursor.rest().size() >= word && chain_.size() <= most;) {
     const std::uint64_t address = word == 4 ? cursor.u32() : cursor.u64();
     if (address == 0 || address == ~0ULL >> (64 - 8 * word)) break;
+    if (chain_.size() > limits::stack_depth) {
+      ++deep_stacks_;
+      break;
+    }
     chain_.push_back(address);
   }
   event.stack = symbolizer_.resolve({.callchain = chain_}).stack;
@@ -230,6 +234,7 @@ void Reader::finish() {
                            shared_.first_damage.value_or(0)));
   batch_.count("unknown_options", contents_.unknown_options, "options of unknown kinds were skipped");
   batch_.count("repeated_events", repeats_, "events were also in another tracing instance, and were skipped");
+  batch_.count("deep_stacks", deep_stacks_, fmt::format("stacks were cut at {} frames", limits::stack_depth));
   if (decoder_.states_shifted()) warn_of_shifted_states();
   for (const Doubt& doubt : symbolizer_.doubts()) batch_.add(no_cpu, Tid::none).payload = doubt;
 }

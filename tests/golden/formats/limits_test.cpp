@@ -100,6 +100,7 @@ TEST_CASE("a line of text without end is never held whole", "[limits]") {
   const Json trace =
       capped_info(event + std::string(3 * limits::line_size, 'x') + "\n" + event).json()["trace"];
   CHECK(trace["events"].integer() == 2);
+  CHECK(trace["doubts"]["unparsed_lines"].integer() == 1);
   CHECK(trace["warnings"].items().at(0).text().ends_with("not understood; the first is line 2"));
 }
 
@@ -185,7 +186,8 @@ TEST_CASE("a zstd window above 128 MiB is refused", "[limits]") {
     return frame.number(text.size() << 3U | 1U, 3).raw(text).bytes;
   };
   CHECK(capped_reading(with_window(limits::zstd_window_log)) == "1 {}");
-  CHECK(capped_refusal(with_window(limits::zstd_window_log + 1)).starts_with("file cannot be read"));
+  CHECK(capped_refusal(with_window(limits::zstd_window_log + 1)) ==
+        "the compressed data needs a window above the limit of 128 MiB");
 }
 
 TEST_CASE("data may grow to 64 MiB at any ratio, and past that by no more than 1,000", "[limits]") {
@@ -199,6 +201,28 @@ TEST_CASE("data may grow to 64 MiB at any ratio, and past that by no more than 1
   for (const std::uint64_t size : {limits::free_expansion + limits::mib, past_the_cap}) {
     CHECK(capped_refusal(growing_to(size)) ==
           "the compressed data grows more than 1000 times, which no trace does");
+  }
+}
+
+TEST_CASE("layers of compression share one limit on growth", "[limits]") {
+  std::string inner = gzipped(text_of({wakeup_of(8)}));
+  const std::string piece = gzipped(std::string(16 * limits::kib - 1, ' ') + "\n");
+  REQUIRE(piece.size() * limits::expansion_ratio > 32 * limits::kib);
+  for (std::uint64_t size = 0; size < 2 * limits::free_expansion; size += 16 * limits::kib) inner += piece;
+  CHECK(capped_reading(inner) == "1 {}");
+  CHECK(capped_refusal(zstd_compressed(inner)) ==
+        "the compressed data grows more than 1000 times, which no trace does");
+}
+
+TEST_CASE("folded stacks and kernel symbols are refused past 1 GiB", "[limits]") {
+  for (const char* words : {"flame /dev/zero", "offcpu -i file --kallsyms /dev/zero"}) {
+    const TempDir folder;
+    folder.write("file", PerfWriter().add({wakeup_of(8)}).bytes());
+    const std::string script = fmt::format(R"(ulimit -v 2000000 && exec "$0" {})", words);
+    const Outcome outcome = Process({"sh", "-c", script, tsuite_program()}, {}, folder.path()).wait(60_s);
+    INFO(outcome.err);
+    CHECK(outcome.status == 1);
+    CHECK(contains(outcome.err, "cannot read /dev/zero: File too large"));
   }
 }
 
