@@ -166,7 +166,7 @@ Session::Session(const Arguments& arguments, const Plan& plan, Output* output)
 
 Session::~Session() = default;
 
-const Catalog& Session::catalog() const { return state_->catalog; }
+Catalog& Session::catalog() { return state_->catalog; }
 
 const TraceInfo& Session::info() const { return state_->source->info(); }
 

@@ -40,7 +40,7 @@ class Session {
   Session(const Arguments& arguments, const Plan& plan, Output* output);
   ~Session();
 
-  const Catalog& catalog() const;
+  Catalog& catalog();
   const TraceInfo& info() const;
   Timeline& timeline();
   bool live() const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <mutex>
 
 #include "common/base/hash_map.hpp"
 #include "common/base/strings.hpp"
@@ -71,10 +72,12 @@ template <typename Id, typename Key, typename Value>
 struct Table {
   StableList<Value> values;
   HashMap<Key, Id> ids;
+  std::mutex adding;
 
   /// `store` appends the value for a new key, and returns the key to keep.
   template <typename Store>
   Id intern(const Key& key, Store store) {
+    const std::lock_guard lock(adding);
     if (const auto found = ids.find(key); found != ids.end()) return found->second;
     const auto id = static_cast<Id>(values.size());
     ids.emplace(store(values), id);

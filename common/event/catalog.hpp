@@ -58,7 +58,7 @@ struct Call {
 };
 
 /// Ids count up from 1, and what a lookup returns stays valid for the catalog's life. Looking up `none`
-/// gives an empty value. One thread adds to a catalog; another may look up the ids that it is handed.
+/// gives an empty value. Threads may share a catalog.
 class Catalog {
  public:
   Catalog();

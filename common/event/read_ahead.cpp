@@ -13,9 +13,10 @@ namespace {
 constexpr std::size_t parcel_size = 1024;
 constexpr std::size_t parcels = 12;
 
-/// Some events, and the state of the source after them.
+/// Some batches of events, and the state of the source after them.
 struct Parcel {
   std::vector<Event> events;
+  std::vector<std::size_t> bounds;  // where each batch begins, and where the last ends
   TraceInfo info;
   double progress = 0;
   bool last = false;
@@ -42,15 +43,18 @@ class ReadAhead final : public Source {
   double progress() const override { return current_ != nullptr ? current_->progress : 0; }
 
   std::span<const Event> next() override {
-    if (current_ == nullptr || !current_->last) {
-      take();
-      if (!current_->events.empty()) return current_->events;
+    if (current_ == nullptr || (used_up() && !current_->last)) take();
+    if (!used_up()) {
+      const std::size_t begin = current_->bounds[batch_];
+      return std::span(current_->events).subspan(begin, current_->bounds[++batch_] - begin);
     }
     if (current_->error) std::rethrow_exception(current_->error);
     return {};
   }
 
  private:
+  bool used_up() const { return batch_ + 1 == current_->bounds.size(); }
+
   // A wakeup costs as much as a parcel's analysis, so whoever waits does so for half of the parcels.
   bool worth_filling() const { return filled_ - used_ <= parcels / 2 || abandoned_; }
   bool worth_taking() const { return filled_ - used_ >= parcels / 2 || all_filled_; }
@@ -63,6 +67,7 @@ class ReadAhead final : public Source {
     current_ = &parcels_[used_ % parcels];
     lock.unlock();
     info_ = current_->info;
+    batch_ = 0;
   }
 
   void read() {
@@ -82,11 +87,13 @@ class ReadAhead final : public Source {
 
   void fill(Parcel& parcel) {
     parcel.events.clear();
+    parcel.bounds = {0};
     try {
       while (!parcel.last && parcel.events.size() < parcel_size) {
         const std::span<const Event> batch = source_->next();
         parcel.events.insert(parcel.events.end(), batch.begin(), batch.end());
         parcel.last = batch.empty();
+        if (!parcel.last) parcel.bounds.push_back(parcel.events.size());
       }
     } catch (...) {
       parcel.error = std::current_exception();
@@ -100,6 +107,7 @@ class ReadAhead final : public Source {
   TraceInfo info_;
   std::array<Parcel, parcels> parcels_;
   const Parcel* current_ = nullptr;
+  std::size_t batch_ = 0;
 
   std::mutex mutex_;
   std::condition_variable changed_;

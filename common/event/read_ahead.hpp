@@ -7,9 +7,8 @@
 
 namespace tsuite {
 
-/// Yields the same events and then the same error as `source`, less than a megabyte behind it. Nobody else
-/// may add to the source's catalog meanwhile. Destroying the result waits for a call of `source->next()`
-/// to return, so this is not for a pipe.
+/// Yields the same batches and then the same error as `source`, which runs a little ahead. Destroying
+/// the result waits for a call of `source->next()` to return, so this is not for a pipe.
 std::unique_ptr<Source> read_ahead(std::unique_ptr<Source> source);
 
 }  // namespace tsuite
