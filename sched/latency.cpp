@@ -5,6 +5,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "common/base/prefetch.hpp"
+
 namespace tsuite::sched {
 namespace {
 
@@ -106,6 +108,15 @@ void LatencyAnalysis::on_event(const Event& event, const Thread* thread) {
 void LatencyAnalysis::on_window_end(Span window) {
   window_ = window;
   if (blame_) blame_->on_window_end(window);
+}
+
+void LatencyAnalysis::prefetch(std::span<const Thread* const> threads) const {
+  for (const Thread* thread : threads) {
+    if (const Figures* figures = figures_.find(*thread)) prefetch_whole(figures);
+  }
+  for (const Thread* thread : threads) {
+    if (const Figures* figures = figures_.find(*thread)) figures->delays.prefetch();
+  }
 }
 
 void LatencyAnalysis::clear() {
@@ -216,6 +227,7 @@ LatencyReport LatencyAnalysis::result() const {
                        .has_blame = settings_.blame};
   const Leaders leaders(timeline_);
   const std::vector<const Thread*> threads = reported_threads();
+  report.threads.reserve(threads.size());
   for (const Thread* thread : threads) {
     report.threads.push_back(row_of(name_of(timeline_, *thread), {thread}, leaders));
     report.total.merge(report.threads.back().figures);

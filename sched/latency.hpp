@@ -74,6 +74,7 @@ class LatencyAnalysis : public Observer {
   void on_handover(const Handover& handover) override;
   void on_event(const Event& event, const Thread* thread) override;
   void on_window_end(Span window) override;
+  void prefetch(std::span<const Thread* const> threads) const override;
 
  private:
   template <typename Interval>

@@ -114,13 +114,19 @@ std::vector<Cell> figure_cells(const Figures& figures, bool has_wakeups, Format 
   return cells;
 }
 
-Table latency_table(const LatencyReport& report, Grouping grouping, Format format) {
+std::span<const LatencyRow> shown_rows(const std::vector<LatencyRow>& rows, const LatencyView& view) {
+  return std::span(rows).first(std::min(rows.size(), view.row_limit.value_or(rows.size())));
+}
+
+Table latency_table(const LatencyReport& report, Grouping grouping, const LatencyView& view, Format format) {
   Table table{.columns = name_columns(grouping), .row_noun = words_for(grouping).plural};
   table.totals.assign(table.columns.size(), Cell::text(""));
   table.totals.front() = Cell::text("total");
   append(table.columns, figure_columns(format));
   append(table.totals, figure_cells(report.total, report.has_wakeups, format));
-  for (const LatencyRow& row : grouping == Grouping::thread ? report.threads : report.groups) {
+  const std::vector<LatencyRow>& rows = grouping == Grouping::thread ? report.threads : report.groups;
+  table.rows_not_made = rows.size() - shown_rows(rows, view).size();
+  for (const LatencyRow& row : shown_rows(rows, view)) {
     Row line{name_cells(row, grouping)};
     append(line.cells, figure_cells(row.figures, report.has_wakeups, format));
     if (row.blame) line.details = explanation_lines(*row.blame, false);
@@ -175,7 +181,7 @@ Table csv_table(const LatencyReport& report, const LatencyView& view) {
     if (report.outliers) return outliers_table(*report.outliers);
     if (report.has_blame) return blame_csv(report);
     if (view.histograms == LatencyView::Histograms::none)
-      return latency_table(report, report.grouping, Format::csv);
+      return latency_table(report, report.grouping, view, Format::csv);
     return histogram_csv(report, view.histograms == LatencyView::Histograms::each_row);
   }();
   if (view.periodic) {
@@ -195,19 +201,18 @@ bool has_host_ids(const LatencyReport& report) {
 }
 
 void add_tables(Report& out, const LatencyReport& report, const LatencyView& view) {
-  out.tables.push_back(latency_table(report, report.grouping, Format::table));
+  out.tables.push_back(latency_table(report, report.grouping, view, Format::table));
   if (view.periodic) {
     out.tables.back().title = fmt::format("From {} to {}", format_timestamp(report.window.begin),
                                           format_timestamp(report.window.end));
   }
   if (report.has_blame && report.grouping == Grouping::cpu) {
-    out.tables.push_back(latency_table(report, Grouping::thread, Format::table));
+    out.tables.push_back(latency_table(report, Grouping::thread, view, Format::table));
   }
   if (view.histograms == LatencyView::Histograms::overall) {
     out.tables.push_back(histogram_table("Delays of all threads", report.total.delays));
   } else if (view.histograms == LatencyView::Histograms::each_row) {
-    const std::size_t count = std::min(report.rows().size(), view.row_limit.value_or(report.rows().size()));
-    for (const LatencyRow& row : std::span(report.rows()).first(count)) {
+    for (const LatencyRow& row : shown_rows(report.rows(), view)) {
       if (row.figures.delays.count() == 0) continue;
       out.tables.push_back(
           histogram_table("Delays of " + row_label(row, report.grouping), row.figures.delays));
@@ -233,8 +238,7 @@ Json name_json(const LatencyRow& row, Grouping grouping) {
 Json rows_json(const LatencyReport& report, Grouping grouping, const LatencyView& view) {
   const std::vector<LatencyRow>& rows = grouping == Grouping::thread ? report.threads : report.groups;
   Json array = Json::array();
-  for (const LatencyRow& row :
-       std::span(rows).first(std::min(rows.size(), view.row_limit.value_or(rows.size())))) {
+  for (const LatencyRow& row : shown_rows(rows, view)) {
     Json json = name_json(row, grouping);
     json.merge(figures_json(row.figures, report.has_wakeups));
     if (row.blame) json.merge(explanation_json(*row.blame));

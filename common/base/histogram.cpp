@@ -17,6 +17,8 @@ Nanos Histogram::bucket_floor(std::size_t bucket) {
 
 void Histogram::store(Nanos value) {
   if (buckets_.empty() && few_.size() < most_kept_exactly) {
+    // Fourfold, since each move costs more than the room.
+    if (few_.size() == few_.capacity()) few_.reserve(std::max<std::size_t>(2, 4 * few_.size()));
     few_.push_back(value);
     return;
   }
@@ -45,7 +47,11 @@ void Histogram::merge(const Histogram& other) {
   max_ = std::max(max_, other.max_);
   count_ += other.count_;
   total_ += other.total_;
-  for (const Nanos value : other.few_) store(value);
+  if (buckets_.empty() && few_.size() + other.few_.size() <= most_kept_exactly) {
+    few_.insert(few_.end(), other.few_.begin(), other.few_.end());
+  } else {
+    for (const Nanos value : other.few_) store(value);
+  }
   if (!other.buckets_.empty()) spill();
   for (std::size_t slot = 0; slot < other.buckets_.size(); ++slot) {
     count_in(other.first_bucket_ + slot, other.buckets_[slot]);

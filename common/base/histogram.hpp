@@ -35,6 +35,8 @@ class Histogram {
     }
   }
   void merge(const Histogram& other);
+  /// Asks for the memory that add() will write, while the values are few.
+  void prefetch() const { __builtin_prefetch(few_.data() + few_.size()); }
 
   std::uint64_t count() const { return count_; }
   Nanos total() const { return total_; }

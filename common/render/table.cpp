@@ -117,8 +117,9 @@ std::string detail_lines(const Row& row, std::size_t width) {
 }
 
 std::string render_table(const Table& table, const TableStyle& style) {
-  const std::size_t all = table.rows.size();
-  const std::size_t rows = table.row_noun.empty() ? all : std::min(all, style.max_rows.value_or(all));
+  const std::size_t made = table.rows.size();
+  const std::size_t all = made + table.rows_not_made;
+  const std::size_t rows = table.row_noun.empty() ? made : std::min(made, style.max_rows.value_or(made));
   std::vector<Column> columns = table.columns;
   fit(columns, table, rows, style.width);
   const bool headed =

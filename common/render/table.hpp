@@ -82,6 +82,8 @@ struct Table {
   std::vector<Cell> totals;  // a last row, in tables only
   /// What a row is, for "12 more threads". Empty: rows are never left out.
   std::string row_noun;
+  /// Rows after `rows` that were never made, since they would not be shown.
+  std::size_t rows_not_made = 0;
 };
 
 struct TableStyle {

@@ -131,6 +131,8 @@ class Observer {
   virtual void on_window_end(Span /*window*/) {}
   /// With periods, after on_window_end: a dead thread is forgotten, and its index and address will be reused.
   virtual void on_retire(const Thread& /*thread*/) {}
+  /// A hint, given only where threads are too many for the cache: these are about to wake or run.
+  virtual void prefetch(std::span<const Thread* const> /*threads*/) const {}
 };
 
 /// An analysis's own value for each thread.

@@ -1,8 +1,10 @@
 #include "common/timeline/timeline.hpp"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 
+#include "common/base/prefetch.hpp"
 #include "common/timeline/doubt_ledger.hpp"
 #include "common/timeline/scheduler_model.hpp"
 
@@ -12,6 +14,9 @@ namespace {
 /// How far one CPU's clock may lag another's and still be put right.
 constexpr Nanos greatest_skew = 1_ms;
 constexpr std::size_t most_events_held = 4096;
+/// With more threads than this, their state is prefetched for a group of events at a time.
+constexpr std::size_t threads_in_cache = 2048;
+constexpr std::size_t prefetch_group = 64;
 
 }  // namespace
 
@@ -31,6 +36,27 @@ class Timeline::Machine {
       held_.push_back(event);
       release(false);
     }
+  }
+
+  /// Each pass asks for what the next one reads, so that the cache's misses overlap.
+  void prefetch(std::span<const Event> group) const {
+    std::array<Tid, prefetch_group> tids{};
+    std::size_t count = 0;
+    for (const Event& event : group) {
+      if (const Wakeup* wakeup = event.as<Wakeup>()) tids[count++] = wakeup->wakee;
+      if (const Switch* change = event.as<Switch>()) tids[count++] = change->next;
+    }
+    std::array<const Thread*, prefetch_group> coming{};
+    std::size_t known = 0;
+    for (const Tid tid : std::span(tids).first(count)) {
+      const Tracked* thread = threads.find(tid);
+      if (thread == nullptr) continue;
+      prefetch_whole(thread);
+      coming[known++] = thread;
+    }
+    const std::span found = std::span(coming).first(known);
+    for (const Thread* thread : found) __builtin_prefetch(static_cast<const Tracked*>(thread)->queues.data());
+    for (const Observer* observer : reporter.observers) observer->prefetch(found);
   }
 
   void finish() {
@@ -213,7 +239,15 @@ Timeline::~Timeline() = default;
 
 void Timeline::add(Observer& observer) { machine_->reporter.observers.push_back(&observer); }
 
-void Timeline::feed(std::span<const Event> events) { machine_->feed(events); }
+void Timeline::feed(std::span<const Event> events) {
+  while (!events.empty()) {
+    const bool crowded = machine_->threads.slots().size() > threads_in_cache;
+    const auto group = crowded ? events.first(std::min(events.size(), prefetch_group)) : events;
+    if (crowded) machine_->prefetch(group);
+    machine_->feed(group);
+    events = events.subspan(group.size());
+  }
+}
 
 void Timeline::finish() { machine_->finish(); }
 
