@@ -35,7 +35,7 @@ def postgres_server(bench: Bench) -> Iterator[tuple[int, Callable[[], float]]]:
     output_of([*as_postgres, programs / "initdb", "--no-sync", "-A", "trust", data])
     # Without fsync the disk's moods stay out of the figure, and the tracer's cost is at its worst.
     server = [*as_postgres, programs / "postgres", "-D", data, "-k", data, "-c", "listen_addresses=", "-c", "fsync=off"]
-    client = [programs / "pgbench", "-h", data, "-U", "postgres"]
+    client = [programs / "pgbench", "-h", data, "-U", "postgres", "postgres"]
     with running(server, ready="ready to accept") as pid:
         output_of([*client, "-i", "-s", 4])
         yield pid, lambda: float(re.findall(r"tps = ([\d.]+)", output_of([*client, "-c", 4, "-T", 2]))[0])
