@@ -33,10 +33,10 @@ def cached(name: str, make: Callable[[Path], None]) -> Path:
 
 
 class Apt:
-    """The host's package sources, with lists of its own and nothing installed."""
+    """The host's package sources, or one line of sources.list, with lists of its own and nothing installed."""
 
-    def __init__(self, architecture: str, scratch: Path) -> None:
-        state = CACHE / f"apt-{architecture}"
+    def __init__(self, architecture: str, scratch: Path, source: str | None = None) -> None:
+        state = CACHE / f"apt-{architecture}" if source is None else scratch / "state"
         (state / "lists" / "partial").mkdir(parents=True, exist_ok=True)
         (state / "status").touch()
         self.archives = scratch / "archives"
@@ -49,6 +49,9 @@ class Apt:
             "Dir::Cache": scratch,
             "Debug::NoLocking": "true",
         }
+        if source is not None:
+            (scratch / "sources.list").write_text(source + "\n")
+            settings |= {"Dir::Etc::sourcelist": scratch / "sources.list", "Dir::Etc::sourceparts": "-"}
         self.options = [f"-o{key}={value}" for key, value in settings.items()]
         # A source that cannot be reached matters only if a package is then missing.
         subprocess.run(["apt-get", *self.options, "-qq", "update"], check=False)

@@ -1,0 +1,43 @@
+"""QEMU from Debian 13, with its own libraries, unpacked into the cache.
+
+Debian 12's QEMU can go on running its old translation of code that another CPU has patched. Linux patches
+itself whenever a tracepoint is enabled, so guests there hang on a breakpoint that is no longer in memory.
+"""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from packages import CACHE, Apt, cached
+
+RELEASE = "trixie"
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
+
+def debian_mirror() -> str:
+    listing = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian", "Created-By: Packages"]
+    mirrors = subprocess.check_output(listing, text=True).split()
+    if not mirrors:
+        sys.exit("apt knows no mirror of Debian: run apt-get update, on Debian")
+    return mirrors[0]
+
+
+def fetch_emulator(program: str, package: str) -> list[str]:
+    """The words that start the program."""
+
+    def make(root: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            architecture = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
+            source = f"deb [signed-by={KEYRING}] {debian_mirror()} {RELEASE} main"
+            Apt(architecture, Path(scratch), source).unpack([package], root, with_dependencies=True)
+
+    usr = cached(package, make) / "usr"
+    loader = next(usr.glob("lib/*-linux-gnu/ld-linux*"))
+    return [
+        "env", f"QEMU_MODULE_DIR={loader.parent / 'qemu'}",
+        str(loader), "--library-path", str(loader.parent), str(usr / "bin" / program),
+        "-L", str(usr / "share" / "qemu"), "-L", str(usr / "share" / "seabios"),
+    ]
