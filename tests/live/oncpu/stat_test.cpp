@@ -28,6 +28,8 @@ bool hears_exits(const Json& report) {
 
 TEST_CASE("stat agrees with getrusage and schedstat over threads and children that have exited", "[oncpu]") {
   if (!can_trace()) return;
+  // getrusage begins before the exec, so the exec must not have to wait for the program's file.
+  REQUIRE(run({workload("cpu_family")}).status == 0);
   const Outcome outcome = run_tsuite({"stat", "--format", "json", "--", workload("cpu_family")});
   const Json report = outcome.json();
   const Json truth = workload_truth(outcome.err);
