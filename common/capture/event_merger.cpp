@@ -56,10 +56,12 @@ Event* EventMerger::find_twin(const Event& sampled) {
   return twin;
 }
 
-const Event* EventMerger::switch_before(Cpu cpu, Nanos time) {
+const Event* EventMerger::claim_switch(Cpu cpu, Nanos time) {
+  if (cpu >= claimed_until_.size()) claimed_until_.resize(cpu + 1U);
+  const Nanos claimed = std::exchange(claimed_until_[cpu], time);
   std::vector<Event>& events = lane(cpu);
   for (auto event = first_after(events, time); event != events.begin() && (--event)->as<Lost>() == nullptr;) {
-    if (event->as<Switch>() != nullptr) return &*event;
+    if (event->as<Switch>() != nullptr) return event->time > claimed ? &*event : nullptr;
   }
   return nullptr;
 }

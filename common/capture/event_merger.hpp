@@ -16,8 +16,9 @@ class EventMerger {
 
   /// The held event that a sample was taken at, given the sample's own copy of it; null if there is none.
   Event* find_twin(const Event& sampled);
-  /// The switch on this CPU that a switch record at `time` tells of.
-  const Event* switch_before(Cpu cpu, Nanos time);
+  /// The traced switch that a switch record at this time tells of: the CPU's last, unless an earlier record
+  /// had it. Null too if the switch was not traced, as after the instance has stopped.
+  const Event* claim_switch(Cpu cpu, Nanos time);
 
   /// Appends the events up to `until` in time order. One that has come too late takes the present time.
   void release(Nanos until, std::vector<Event>& out);
@@ -27,6 +28,7 @@ class EventMerger {
   /// The first holds the events from outside the rings.
   std::vector<std::vector<Event>> lanes_ = std::vector<std::vector<Event>>(1);
   bool added_in_order_ = true;
+  std::vector<Nanos> claimed_until_;  // on each CPU
   Nanos released_;
 };
 

@@ -173,7 +173,7 @@ void Translator::on_switch(const PerfRecord& record, const PerfRecord::Switched&
     return;
   }
   // The record on the way out names both threads of the switch that was traced just before it.
-  const Event* traced = switched.out ? parts_.merger.switch_before(record.cpu, record.time) : nullptr;
+  const Event* traced = switched.out ? parts_.merger.claim_switch(record.cpu, record.time) : nullptr;
   if (traced == nullptr) return;
   bind(traced->time, traced->tid, record.pid, record.tid);
   bind(traced->time, traced->as<Switch>()->next, switched.other_pid, switched.other_tid);

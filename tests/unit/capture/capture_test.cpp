@@ -34,6 +34,17 @@ TEST_CASE("the kernel's throttling of samples is noticed", "[capture]") {
   CHECK(record->time == 1_us);
 }
 
+TEST_CASE("a switch record whose own switch was not traced takes no other's", "[capture]") {
+  EventMerger merger;
+  merger.lane(0) = {switch_at(10_us, 0, 7, 8), switch_at(30_us, 0, 9, 7)};
+  merger.lane(1) = {switch_at(5_us, 1, 3, 4)};
+  CHECK(merger.claim_switch(0, 12_us)->time == 10_us);
+  CHECK(merger.claim_switch(1, 13_us)->time == 5_us);
+  CHECK(merger.claim_switch(0, 22_us) == nullptr);
+  CHECK(merger.claim_switch(0, 32_us)->time == 30_us);
+  CHECK(merger.claim_switch(0, 42_us) == nullptr);
+}
+
 TEST_CASE("CPUs merge in time order, as far as they are complete", "[capture]") {
   EventMerger merger;
   merger.lane(1) = {switch_at(1_us, 1, 1, 0), switch_at(5_us, 1, 3, 0), switch_at(9_us, 1, 6, 0)};
