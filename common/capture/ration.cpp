@@ -10,6 +10,8 @@ namespace tsuite {
 namespace {
 
 constexpr Nanos burst = 200_ms;
+/// The debt of all threads together that makes a crowd. A storm runs up one `burst` before its two are hot.
+constexpr Nanos crowd_debt = burst * 2;
 constexpr Nanos review_interval = 100_ms;
 constexpr Nanos cooling_time = 1_s;
 
@@ -27,11 +29,11 @@ Ration::Ration(std::size_t cpus) : budget_(shared_rate * static_cast<std::int64_
 
 bool Ration::admit(Tid thread, Nanos time) {
   if (is_hot(thread)) return false;
-  const bool crowded = all_paid_until_ > time + burst;
+  const bool crowded = all_paid_until_ > time + crowd_debt;
   Nanos& paid_until = paid_until_[thread];
   paid_until = std::max(paid_until, time) + 1_s * (crowded ? 10 : 1) / thread_rate;
   if (paid_until <= time + burst) {
-    all_paid_until_ = std::min(std::max(all_paid_until_, time) + 1_s / budget_, time + burst * 2);
+    all_paid_until_ = std::min(std::max(all_paid_until_, time) + 1_s / budget_, time + crowd_debt + burst);
     return true;
   }
   paid_until_.erase(thread);

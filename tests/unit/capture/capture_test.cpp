@@ -84,6 +84,21 @@ TEST_CASE("a storm is rationed, its quiet neighbour is not, and it cools", "[cap
   CHECK_FALSE(ration.is_hot(storm));
 }
 
+TEST_CASE("the onset of a storm does not cost a starting thread its stacks, and a crowd does", "[capture]") {
+  const auto starter_turns_hot = [](int storming) {
+    Ration ration(2);
+    const Tid starter{1};
+    Nanos now = 1_s;
+    for (int round = 0; round < 500; ++round) {
+      for (int thread = 0; thread < storming; ++thread) ration.admit(Tid{10 + thread}, now += 2_us);
+      if (round >= 400) ration.admit(starter, now);
+    }
+    return ration.is_hot(starter);
+  };
+  CHECK_FALSE(starter_turns_hot(3));
+  CHECK(starter_turns_hot(20));
+}
+
 TEST_CASE("filters on threads fit the kernel's limit", "[capture]") {
   const TidFilters few = tid_filters({Tid{5}, Tid{6}, Tid{9}});
   CHECK(few.inside ==
