@@ -83,6 +83,8 @@ class LiveSource::Run {
   void start(const std::function<void()>& announce) {
     // The analysis must keep up with a workload that has every CPU. The command was forked before this.
     setpriority(PRIO_PROCESS, static_cast<id_t>(getpid()), -15);
+    // That takes a while, in which the descriptors of the first samples could be closed.
+    if (plan_.cpu_wide && plan_.features.has(Feature::calls)) parts_.symbolizer.load_kernel_symbols();
     kernel_ = std::make_unique<KernelSide>(plan_);
     translator_.emplace(parts_, census_, kernel_->instance ? kernel_->instance->page_size() : 0);
     std::vector<LocalTid> tracer{LocalTid{getpid()}};

@@ -29,6 +29,7 @@ class KernelFrames {
   /// From a line of /proc/PID/stack, such as "[<0>] pipe_read+0x2c/0x40 [module]"; `none` if it is not one.
   FrameId frame_of_line(std::string_view line);
   NameId data_symbol(std::uint64_t address);
+  void preload() { symbols(); }
 
   /// Why there are no symbols, once they have been needed; else empty.
   std::string_view problem() const;

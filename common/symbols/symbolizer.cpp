@@ -205,6 +205,8 @@ std::optional<Symbolizer::Resolved> Symbolizer::read_sleeper(LocalTid pid, Local
 
 NameId Symbolizer::kernel_data_symbol(std::uint64_t address) { return state_->kernel.data_symbol(address); }
 
+void Symbolizer::load_kernel_symbols() { state_->kernel.preload(); }
+
 std::vector<Doubt> Symbolizer::doubts() {
   std::vector<Doubt> found;
   const auto add = [&](std::string_view name, std::string_view message, std::uint64_t count) {

@@ -76,6 +76,8 @@ class Symbolizer {
   std::optional<Resolved> read_sleeper(LocalTid pid, LocalTid tid, bool unwind_user);
   /// "name" or "name+0x40" for an address inside one of the kernel's data symbols.
   NameId kernel_data_symbol(std::uint64_t address);
+  /// Reads the kernel's symbols now, rather than at their first use.
+  void load_kernel_symbols();
 
   /// What went wrong so far, such as hidden kernel symbols.
   std::vector<Doubt> doubts();
