@@ -6,6 +6,8 @@ namespace {
 constexpr std::uint64_t word = 8;
 /// A frame pointer further up than this is some other value.
 constexpr std::uint64_t largest_frame = 8U << 20U;
+/// How far above a frame record its frame's end is looked for.
+constexpr std::uint64_t largest_search = 512;
 
 }  // namespace
 
@@ -101,6 +103,23 @@ bool StackWalker::leave_frameless_function(const Cursor& from, Cursor& to) {
   return false;
 }
 
+/// Without tables, as in arm64's vDSO. The link register is stale if it leads into the function's own
+/// mapping, and is not needed if it is in the frame record.
+bool StackWalker::leave_by_link_register(const Cursor& from, Cursor& to) {
+  const auto pointer = from.registers.get(architecture_.frame_pointer);
+  const auto link = from.registers.get(architecture_.return_address);
+  if (!architecture_.link_register || !pointer || !link) return false;
+  const std::uint64_t caller = *link & architecture_.address_bits;
+  if (!process_.is_code(caller) ||
+      process_.space().find(caller) == process_.space().find(from.registers.pc) ||
+      (memory_.word(*pointer + word).value_or(0) & architecture_.address_bits) == caller) {
+    return false;
+  }
+  to.registers.pc = caller;
+  to.stack_pointer_exact = false;
+  return true;
+}
+
 bool StackWalker::advance(Walk& walk, const CodeSite& site, CodeSite& next) {
   const Cursor& from = walk.cursor;
   Cursor to{.registers = from.registers, .interrupted = false};
@@ -112,7 +131,7 @@ bool StackWalker::advance(Walk& walk, const CodeSite& site, CodeSite& next) {
     stop = follow_rule(*site.rule, from, to);
   } else if (from.interrupted && site.has_tables && leave_frameless_function(from, to)) {
     guessed = !architecture_.link_register;
-  } else {
+  } else if (!from.interrupted || !leave_by_link_register(from, to)) {
     stop = follow_frame_pointer(from, to);
   }
   if (!stop) {
@@ -142,10 +161,26 @@ bool StackWalker::step(Walk& walk) {
   return advance(walk, site.value_or(CodeSite()), next);
 }
 
-void StackWalker::finish(Walk& walk) {
+void StackWalker::step_to_end(Walk& walk) {
   CodeSite site =
       process_.site(walk.cursor.registers.pc, !walk.cursor.interrupted, &architecture_).value_or(CodeSite());
   for (CodeSite next; advance(walk, site, next);) site = next;
+}
+
+void StackWalker::finish(Walk& walk) {
+  step_to_end(walk);
+  if (walk.end == Walk::End::entry || walk.cursor.stack_pointer_exact) return;
+  // A frame without a frame pointer, over one that does not tell its size: try each size.
+  const std::uint64_t least = walk.cursor.registers.get(architecture_.stack_pointer).value_or(0);
+  for (std::uint64_t size = 0; size <= largest_search; size += 2 * word) {
+    Walk trial = walk;
+    trial.cursor.registers.set(architecture_.stack_pointer, least + size);
+    trial.cursor.stack_pointer_exact = trial.inferred = true;
+    step_to_end(trial);
+    if (trial.end != Walk::End::entry) continue;
+    walk = std::move(trial);
+    return;
+  }
 }
 
 }  // namespace tsuite

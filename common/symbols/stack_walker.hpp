@@ -55,9 +55,11 @@ class StackWalker {
   Stop follow_rule(const UnwindRule& rule, const Cursor& from, Cursor& to);
   Stop follow_frame_pointer(const Cursor& from, Cursor& to);
   bool leave_frameless_function(const Cursor& from, Cursor& to);
+  bool leave_by_link_register(const Cursor& from, Cursor& to);
   std::optional<std::uint64_t> frame_address(const UnwindRule& rule, const Cursor& cursor);
   Walk::End unreadable(std::uint64_t address) const;
   bool advance(Walk& walk, const CodeSite& site, CodeSite& next);
+  void step_to_end(Walk& walk);
 
   const Architecture& architecture_;
   ProcessImage& process_;
