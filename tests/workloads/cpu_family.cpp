@@ -81,6 +81,8 @@ long nanoseconds(const timeval& time) { return time.tv_sec * 1'000'000'000 + tim
 }  // namespace
 
 int main(int argc, char** argv) {
+  rusage before{};
+  getrusage(RUSAGE_SELF, &before);
   const auto given = [&](std::string_view word) {
     for (int i = 1; i < argc; ++i) {
       if (word == argv[i]) return true;
@@ -118,6 +120,7 @@ int main(int argc, char** argv) {
     switches += usage.ru_nvcsw + usage.ru_nivcsw;
     faults += usage.ru_minflt + usage.ru_majflt;
   }
-  std::printf("{\"delay\": %ld, \"cpu\": %ld, \"switches\": %ld, \"faults\": %ld}\n",
-              shared->delay + own_delay(), cpu, switches, faults);
+  std::printf(
+      "{\"delay\": %ld, \"cpu\": %ld, \"switches\": %ld, \"switches_before_main\": %ld, \"faults\": %ld}\n",
+      shared->delay + own_delay(), cpu, switches, before.ru_nvcsw + before.ru_nivcsw, faults);
 }

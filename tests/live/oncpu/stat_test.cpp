@@ -28,13 +28,16 @@ bool hears_exits(const Json& report) {
 
 TEST_CASE("stat agrees with getrusage and schedstat over threads and children that have exited", "[oncpu]") {
   if (!can_trace()) return;
-  // getrusage begins before the exec, so the exec must not have to wait for the program's file.
-  REQUIRE(run({workload("cpu_family")}).status == 0);
   const Outcome outcome = run_tsuite({"stat", "--format", "json", "--", workload("cpu_family")});
   const Json report = outcome.json();
   const Json truth = workload_truth(outcome.err);
   CHECK(value_of(report, "task-clock") == Approx(truth["cpu"].number()).epsilon(emulated() ? 0.3 : 0.1));
-  CHECK(value_of(report, "context-switches") == Approx(truth["switches"].number()).epsilon(0.03).margin(10));
+  // getrusage begins at the fork and the counter at the exec, which on a network file system is many
+  // switches later. Nothing tells how those before main() divide.
+  const double switches = value_of(report, "context-switches");
+  const double most = truth["switches"].number();
+  const double nearest_truth = std::clamp(switches, most - truth["switches_before_main"].number(), most);
+  CHECK(switches == Approx(nearest_truth).epsilon(0.03).margin(10));
   CHECK(value_of(report, "page-faults") == Approx(truth["faults"].number()).epsilon(0.03));
   CHECK(report["user_ns"].number() + report["system_ns"].number() >= truth["cpu"].number() - 2e3);
   const Json cycles = row_named(report["counters"], "cycles");
