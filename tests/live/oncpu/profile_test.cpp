@@ -41,8 +41,11 @@ Json record(const std::string& path, const std::string& milliseconds, const std:
 
 TEST_CASE("a live profile splits the time as the workload's clock does", "[oncpu]") {
   if (!can_trace()) return;
+  // An emulated kernel throttles the default rate.
   const Outcome outcome =
-      run_tsuite({"cpu", "report", "--format", "json", "--", workload("cpu_split"), "1000"});
+      emulated() ? run_tsuite({"cpu", "report", "-F", "199", "--format", "json", "--", workload("cpu_split"),
+                               "5000"})
+                 : run_tsuite({"cpu", "report", "--format", "json", "--", workload("cpu_split"), "1000"});
   const Json report = outcome.json();
   check_split(report, workload_truth(outcome.err));
   CHECK((report["counter"].text() == "cycles" || report["counter"].text() == "cpu-clock"));

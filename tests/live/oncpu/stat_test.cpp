@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <csignal>
 
 #include "oncpu/stat/exit_listener.hpp"
