@@ -1,7 +1,8 @@
 """QEMU from Debian 13, with its own libraries, unpacked into the cache.
 
-Debian 12's QEMU can go on running its old translation of code that another CPU has patched. Linux patches
-itself whenever a tracepoint is enabled, so guests there hang on a breakpoint that is no longer in memory.
+QEMU can go on running its old translation of code that another CPU has patched. Linux patches itself
+whenever a tracepoint is enabled, so a guest can die of a breakpoint that is no longer in memory.
+Debian 12's QEMU does that far more often.
 """
 
 from __future__ import annotations
