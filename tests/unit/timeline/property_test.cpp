@@ -2,6 +2,7 @@
 // damaged, the timeline must still account for every moment once.
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include "tests/support/catch.hpp"
 #include "tests/unit/timeline/recorded.hpp"
