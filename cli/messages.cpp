@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/base/file.hpp"
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 
 namespace tsuite::cli {
 namespace {

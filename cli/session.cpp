@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "cli/checks.hpp"
 #include "common/base/error.hpp"
-#include "common/capture/cgroups.hpp"
+#include "common/base/text.hpp"
 #include "common/capture/live_source.hpp"
 #include "common/event/read_ahead.hpp"
-#include "common/formats/open_trace.hpp"
-#include "common/render/text.hpp"
+#include "common/linux/cgroups.hpp"
 #include "common/timeline/doubt_ledger.hpp"
+#include "session/checks.hpp"
+#include "session/open_trace.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -9,14 +9,28 @@ if(TSUITE_SANITIZE)
   target_link_options(tsuite_flags INTERFACE -fsanitize=${TSUITE_SANITIZE})
 endif()
 
-# tsuite_module(NAME FOLDER [DEPENDENCY...]): the library tsuite_NAME, from every source under FOLDER.
-function(tsuite_module name folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(sources)
-    add_library(tsuite_${name} STATIC ${sources})
-    target_link_libraries(tsuite_${name} PUBLIC tsuite_flags ${ARGN})
-  else()
-    add_library(tsuite_${name} INTERFACE)
-    target_link_libraries(tsuite_${name} INTERFACE tsuite_flags ${ARGN})
-  endif()
+# tsuite_module(FOLDER [USES MODULE...] [LIBRARIES LIBRARY...])
+# Makes the library tsuite_NAME, named after the folder, from every source under it. The build fails if one of
+# its files includes a header from a module that USES does not lead to.
+function(tsuite_module folder)
+  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "USES;LIBRARIES")
+  get_filename_component(name ${folder} NAME)
+  set(visible ${folder})
+  foreach(used IN LISTS module_USES)
+    get_target_property(folders tsuite_${used} VISIBLE_FOLDERS)
+    list(APPEND visible ${folders})
+    list(APPEND module_LIBRARIES tsuite_${used})
+  endforeach()
+  list(REMOVE_DUPLICATES visible)
+
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.hpp)
+  set(check ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake)
+  set(stamp ${PROJECT_BINARY_DIR}/CMakeFiles/${name}.includes)
+  add_custom_command(OUTPUT ${stamp} DEPENDS ${files} ${check} COMMENT "Checking the includes of ${folder}" VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/${folder} "-DVISIBLE=${visible}" -P ${check}
+                     COMMAND ${CMAKE_COMMAND} -E touch ${stamp})
+
+  add_library(tsuite_${name} STATIC ${files} ${stamp})
+  target_link_libraries(tsuite_${name} PUBLIC tsuite_flags ${module_LIBRARIES})
+  set_target_properties(tsuite_${name} PROPERTIES VISIBLE_FOLDERS "${visible}")
 endfunction()

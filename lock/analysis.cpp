@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "common/base/error.hpp"
-#include "common/render/text.hpp"
-#include "common/symbols/coverage.hpp"
-#include "lock/rows.hpp"
+#include "common/base/text.hpp"
+#include "common/frames/coverage.hpp"
+#include "lock/report/rows.hpp"
 
 namespace tsuite::lock {
 

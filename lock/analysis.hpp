@@ -1,10 +1,10 @@
 // The lock report's analysis: the kernel's locks and programs' locks, in one ranking.
 #pragma once
 
-#include "lock/kernel_waits.hpp"
-#include "lock/result.hpp"
-#include "lock/tally.hpp"
-#include "lock/user_waits.hpp"
+#include "lock/kernel/kernel_waits.hpp"
+#include "lock/report/result.hpp"
+#include "lock/report/tally.hpp"
+#include "lock/user/user_waits.hpp"
 
 namespace tsuite::lock {
 

@@ -1,7 +1,7 @@
+#include "block/latency.hpp"
+#include "block/render.hpp"
 #include "cli/command.hpp"
 #include "cli/session.hpp"
-#include "offcpu/block/latency.hpp"
-#include "offcpu/block/render.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/session.hpp"
 #include "common/base/error.hpp"
-#include "sched/perfetto.hpp"
+#include "sched/export/perfetto.hpp"
 
 namespace tsuite::cli {
 namespace {

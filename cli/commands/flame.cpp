@@ -8,8 +8,8 @@
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
-#include "common/render/flame_graph.hpp"
-#include "common/render/folded_reader.hpp"
+#include "common/render/profile/folded_reader.hpp"
+#include "common/render/svg/flame_graph.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "lock/analysis.hpp"
-#include "lock/render.hpp"
+#include "lock/report/render.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include "cli/command.hpp"
 #include "cli/session.hpp"
 #include "common/base/error.hpp"
-#include "offcpu/stacks/stack_report.hpp"
+#include "offcpu/stack_report.hpp"
 
 namespace tsuite::cli {
 namespace {

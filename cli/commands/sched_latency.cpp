@@ -4,8 +4,8 @@
 #include "cli/command.hpp"
 #include "cli/session.hpp"
 #include "common/base/error.hpp"
-#include "sched/comparison.hpp"
-#include "sched/latency_render.hpp"
+#include "sched/latency/comparison.hpp"
+#include "sched/latency/latency_render.hpp"
 
 namespace tsuite::cli {
 namespace {

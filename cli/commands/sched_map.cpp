@@ -4,8 +4,8 @@
 #include "cli/session.hpp"
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
-#include "sched/chart.hpp"
-#include "sched/switch_map.hpp"
+#include "sched/map/chart.hpp"
+#include "sched/map/switch_map.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/session.hpp"
 #include "common/base/error.hpp"
-#include "sched/timehist.hpp"
+#include "sched/timehist/timehist.hpp"
 
 namespace tsuite::cli {
 namespace {

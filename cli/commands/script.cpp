@@ -1,10 +1,10 @@
 // tsuite script: every event of a trace, as text.
 #include <limits>
 
-#include "cli/checks.hpp"
 #include "cli/command.hpp"
 #include "cli/inspect/script_writer.hpp"
 #include "cli/session.hpp"
+#include "session/checks.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/session.hpp"
 #include "common/base/error.hpp"
-#include "common/capture/proc.hpp"
+#include "common/linux/proc.hpp"
 #include "oncpu/stat/measurement.hpp"
 #include "oncpu/stat/stat_report.hpp"
 

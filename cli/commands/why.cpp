@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/session.hpp"
-#include "offcpu/why/analysis.hpp"
-#include "offcpu/why/render.hpp"
+#include "why/analysis/analysis.hpp"
+#include "why/report/render.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/base/strings.hpp"
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 
 namespace tsuite::cli {
 namespace {

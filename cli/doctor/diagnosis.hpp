@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/doctor/probes.hpp"
-#include "common/render/report.hpp"
+#include "common/render/report/report.hpp"
 
 namespace tsuite::cli {
 

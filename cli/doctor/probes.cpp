@@ -11,9 +11,9 @@
 #include <cerrno>
 
 #include "common/base/strings.hpp"
-#include "common/capture/access.hpp"
-#include "common/capture/instance.hpp"
-#include "common/capture/perf_event.hpp"
+#include "common/capture/tracefs/instance.hpp"
+#include "common/linux/access.hpp"
+#include "common/linux/perf_event.hpp"
 
 namespace tsuite::cli {
 namespace {

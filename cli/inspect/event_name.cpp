@@ -1,6 +1,6 @@
 #include "cli/inspect/event_name.hpp"
 
-#include "common/formats/tracepoints.hpp"
+#include "common/kernel_abi/tracepoints.hpp"
 
 namespace tsuite::cli {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/base/hash_map.hpp"
-#include "common/render/report.hpp"
+#include "common/render/report/report.hpp"
 #include "common/timeline/timeline.hpp"
 
 namespace tsuite::cli {

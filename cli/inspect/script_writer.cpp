@@ -4,8 +4,8 @@
 
 #include "cli/inspect/event_name.hpp"
 #include "common/base/strings.hpp"
-#include "common/formats/tracepoints.hpp"
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
+#include "common/kernel_abi/tracepoints.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <csignal>
 
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 
 namespace tsuite::cli {
 namespace {

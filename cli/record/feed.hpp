@@ -5,7 +5,7 @@
 #include <string>
 
 #include "cli/record/settings.hpp"
-#include "common/formats/recording/writer.hpp"
+#include "common/recording/writer.hpp"
 
 namespace tsuite::cli {
 

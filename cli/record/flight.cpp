@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "cli/record/stall_watch.hpp"
-#include "common/formats/recording/flight_recorder.hpp"
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
+#include "common/recording/flight_recorder.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/record/feed.hpp"
-#include "common/formats/recording/destination.hpp"
+#include "common/recording/destination.hpp"
 
 namespace tsuite::cli {
 

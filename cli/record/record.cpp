@@ -4,7 +4,7 @@
 
 #include "cli/record/feed.hpp"
 #include "cli/record/flight.hpp"
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "cli/profile_options.hpp"
 #include "common/base/error.hpp"
-#include "common/capture/counters.hpp"
+#include "common/linux/counters.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 
 namespace tsuite::cli {
 

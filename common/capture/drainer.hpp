@@ -8,8 +8,8 @@
 #include <mutex>
 #include <thread>
 
-#include "common/capture/page_reader.hpp"
-#include "common/capture/sampler.hpp"
+#include "common/capture/perf/sampler.hpp"
+#include "common/capture/tracefs/page_reader.hpp"
 
 namespace tsuite {
 

@@ -10,12 +10,12 @@
 #include <bit>
 #include <future>
 
-#include "common/capture/access.hpp"
-#include "common/capture/child_command.hpp"
 #include "common/capture/live_target.hpp"
-#include "common/capture/signals.hpp"
-#include "common/capture/sleepers.hpp"
-#include "common/capture/translator.hpp"
+#include "common/capture/stream/sleepers.hpp"
+#include "common/capture/stream/translator.hpp"
+#include "common/linux/access.hpp"
+#include "common/linux/child_command.hpp"
+#include "common/linux/signals.hpp"
 
 namespace tsuite {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
-#include "common/capture/access.hpp"
-#include "common/capture/proc.hpp"
+#include "common/linux/access.hpp"
+#include "common/linux/proc.hpp"
 
 namespace tsuite {
 namespace {

@@ -1,8 +1,8 @@
 // The target and the machine of a live trace.
 #pragma once
 
-#include "common/capture/cgroups.hpp"
 #include "common/capture/request.hpp"
+#include "common/linux/cgroups.hpp"
 
 namespace tsuite {
 

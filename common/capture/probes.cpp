@@ -9,11 +9,11 @@
 #include <cerrno>
 #include <ctime>
 
-#include "common/capture/access.hpp"
-#include "common/capture/counters.hpp"
-#include "common/capture/perf_event.hpp"
-#include "common/capture/perf_record.hpp"
-#include "common/capture/proc.hpp"
+#include "common/capture/perf/perf_record.hpp"
+#include "common/linux/access.hpp"
+#include "common/linux/counters.hpp"
+#include "common/linux/perf_event.hpp"
+#include "common/linux/proc.hpp"
 
 namespace tsuite {
 namespace {

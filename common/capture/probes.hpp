@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "common/capture/instance.hpp"
 #include "common/capture/request.hpp"
+#include "common/capture/tracefs/instance.hpp"
 
 namespace tsuite {
 

@@ -10,7 +10,7 @@
 #include <new>
 
 #include "common/base/error.hpp"
-#include "common/formats/limits.hpp"
+#include "common/base/limits.hpp"
 
 namespace tsuite {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "common/formats/bytes.hpp"
+#include "common/kernel_abi/bytes.hpp"
 
 namespace tsuite {
 

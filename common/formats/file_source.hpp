@@ -14,6 +14,15 @@
 
 namespace tsuite {
 
+struct ReadOptions {
+  std::string kallsyms;  // the recording machine's kernel symbols
+  std::string symfs;     // a folder that holds its binaries
+  /// Without this, readers may leave stacks out, which is much faster.
+  bool stacks = true;
+  /// Fill in Other::text. The catalog then grows with the trace.
+  bool describe_other = false;
+};
+
 /// The events that a reader is about to hand over. It keeps their times from going backwards.
 class Batch {
  public:

@@ -10,8 +10,8 @@
 #include <cstdlib>
 
 #include "common/base/error.hpp"
+#include "common/base/limits.hpp"
 #include "common/formats/decompressor.hpp"
-#include "common/formats/limits.hpp"
 
 namespace tsuite {
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "common/base/file.hpp"
-#include "common/formats/bytes.hpp"
+#include "common/kernel_abi/bytes.hpp"
 
 namespace tsuite {
 

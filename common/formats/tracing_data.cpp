@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/error.hpp"
-#include "common/formats/limits.hpp"
+#include "common/base/limits.hpp"
 
 namespace tsuite {
 

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "common/formats/event_format.hpp"
 #include "common/formats/input.hpp"
-#include "common/formats/tracepoint_decoder.hpp"
+#include "common/kernel_abi/event_format.hpp"
+#include "common/kernel_abi/tracepoint_decoder.hpp"
 
 namespace tsuite {
 

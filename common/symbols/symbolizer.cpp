@@ -6,11 +6,11 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
-#include "common/symbols/calls.hpp"
-#include "common/symbols/kernel_frames.hpp"
-#include "common/symbols/process_table.hpp"
-#include "common/symbols/sleeper.hpp"
-#include "common/symbols/user_stack.hpp"
+#include "common/linux/sleeper.hpp"
+#include "common/symbols/calls/calls.hpp"
+#include "common/symbols/kernel/kernel_frames.hpp"
+#include "common/symbols/process/process_table.hpp"
+#include "common/symbols/unwind/user_stack.hpp"
 
 namespace tsuite {
 namespace {

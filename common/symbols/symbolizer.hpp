@@ -12,7 +12,7 @@
 
 #include "common/event/catalog.hpp"
 #include "common/event/event.hpp"
-#include "common/symbols/mapping.hpp"
+#include "common/symbols/process/mapping.hpp"
 
 namespace tsuite {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/symbols/source_lines.hpp"
+#include "common/symbols/elf/source_lines.hpp"
 #include "oncpu/profile/functions.hpp"
 #include "oncpu/profile/samples.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/base/strings.hpp"
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 #include "oncpu/profile/fields.hpp"
 #include "oncpu/profile/profile_report.hpp"
 

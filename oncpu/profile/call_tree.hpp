@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "common/render/profile.hpp"
+#include "common/render/profile/profile.hpp"
 #include "oncpu/profile/functions.hpp"
 #include "oncpu/profile/samples.hpp"
 

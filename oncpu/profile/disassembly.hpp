@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/symbols/source_lines.hpp"
+#include "common/symbols/elf/source_lines.hpp"
 
 namespace tsuite::oncpu {
 

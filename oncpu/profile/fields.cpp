@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 
 namespace tsuite::oncpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/render/table.hpp"
+#include "common/render/report/table.hpp"
 #include "oncpu/profile/hot_spots.hpp"
 
 namespace tsuite::oncpu {

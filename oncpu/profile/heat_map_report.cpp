@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 #include "oncpu/profile/fields.hpp"
 #include "oncpu/profile/profile_report.hpp"
 

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "common/base/strings.hpp"
-#include "common/render/text.hpp"
-#include "common/symbols/coverage.hpp"
+#include "common/base/text.hpp"
+#include "common/frames/coverage.hpp"
 #include "oncpu/profile/fields.hpp"
 
 namespace tsuite::oncpu {

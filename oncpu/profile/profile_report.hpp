@@ -1,7 +1,7 @@
 // The reports of `cpu report`. Each view starts from the flat profile, so its JSON always has `functions`.
 #pragma once
 
-#include "common/render/report.hpp"
+#include "common/render/report/report.hpp"
 #include "oncpu/profile/annotation.hpp"
 #include "oncpu/profile/call_tree.hpp"
 #include "oncpu/profile/comparison.hpp"

@@ -8,7 +8,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
-#include "common/capture/counters.hpp"
+#include "common/linux/counters.hpp"
 
 namespace tsuite::oncpu {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "common/symbols/untrusted_file.hpp"
+#include "common/linux/untrusted_file.hpp"
 
 namespace tsuite::oncpu {
 namespace {

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "common/capture/access.hpp"
-#include "common/capture/perf_event.hpp"
-#include "common/capture/proc.hpp"
+#include "common/linux/access.hpp"
+#include "common/linux/perf_event.hpp"
+#include "common/linux/proc.hpp"
 
 namespace tsuite::oncpu {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/base/units.hpp"
-#include "common/capture/counters.hpp"
+#include "common/linux/counters.hpp"
 
 namespace tsuite::oncpu {
 

@@ -8,7 +8,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
-#include "common/capture/proc.hpp"
+#include "common/linux/proc.hpp"
 
 namespace tsuite::oncpu {
 namespace {

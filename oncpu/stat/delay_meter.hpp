@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "common/capture/perf_event.hpp"
+#include "common/linux/perf_event.hpp"
 #include "oncpu/stat/counts.hpp"
 #include "oncpu/stat/delay_ledger.hpp"
 

@@ -11,9 +11,9 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
-#include "common/capture/child_command.hpp"
-#include "common/capture/proc.hpp"
-#include "common/capture/signals.hpp"
+#include "common/linux/child_command.hpp"
+#include "common/linux/proc.hpp"
+#include "common/linux/signals.hpp"
 #include "oncpu/stat/counter_set.hpp"
 #include "oncpu/stat/delay_meter.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 
 namespace tsuite::oncpu {
 namespace {

@@ -1,7 +1,7 @@
 // The report of `stat`.
 #pragma once
 
-#include "common/render/report.hpp"
+#include "common/render/report/report.hpp"
 #include "oncpu/stat/counts.hpp"
 
 namespace tsuite::oncpu {

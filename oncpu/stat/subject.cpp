@@ -6,7 +6,7 @@
 
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
-#include "common/capture/proc.hpp"
+#include "common/linux/proc.hpp"
 
 namespace tsuite::oncpu {
 

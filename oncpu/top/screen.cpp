@@ -6,7 +6,7 @@
 #include <map>
 
 #include "common/base/strings.hpp"
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 #include "oncpu/profile/fields.hpp"
 
 namespace tsuite::oncpu {

@@ -4,14 +4,14 @@ file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)
 if(NOT TSUITE_FUZZ)
   # Compile them all the same, so that they keep up with the code.
   add_library(fuzz_sources OBJECT harness.cpp write_seeds.cpp ${fuzzers})
-  target_link_libraries(fuzz_sources PRIVATE tsuite_formats tsuite_render)
+  target_link_libraries(fuzz_sources PRIVATE tsuite_session tsuite_render)
   target_compile_definitions(fuzz_sources PRIVATE TSUITE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   return()
 endif()
 
 file(GLOB writers ../support/traces/*.cpp)
 add_library(fuzz_harness STATIC harness.cpp ${writers})
-target_link_libraries(fuzz_harness PUBLIC tsuite_formats tsuite_timeline)
+target_link_libraries(fuzz_harness PUBLIC tsuite_session)
 
 add_custom_target(fuzzers)
 foreach(source ${fuzzers})

@@ -1,8 +1,8 @@
 // An ELF file: its symbols, unwind rules and lines.
-#include "common/symbols/binary.hpp"
+#include "common/symbols/elf/binary.hpp"
 
-#include "common/symbols/line_table.hpp"
-#include "common/symbols/names.hpp"
+#include "common/frames/names.hpp"
+#include "common/symbols/elf/line_table.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace tsuite;

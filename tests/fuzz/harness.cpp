@@ -4,9 +4,9 @@
 
 #include "common/base/error.hpp"
 #include "common/formats/input.hpp"
-#include "common/formats/open_trace.hpp"
-#include "common/formats/recording/chunk.hpp"
+#include "common/recording/chunk.hpp"
 #include "common/timeline/timeline.hpp"
+#include "session/open_trace.hpp"
 #include "tests/support/traces/traced.hpp"
 
 namespace tsuite::test {

@@ -1,12 +1,12 @@
 // The small formats behind names: kallsyms, JIT maps, files in /proc, mangled names and machine code.
-#include "common/symbols/address_space.hpp"
-#include "common/symbols/descriptors.hpp"
-#include "common/symbols/elf_file.hpp"
-#include "common/symbols/jit_map.hpp"
-#include "common/symbols/kallsyms.hpp"
-#include "common/symbols/machine_code.hpp"
-#include "common/symbols/names.hpp"
-#include "common/symbols/sleeper.hpp"
+#include "common/frames/names.hpp"
+#include "common/linux/sleeper.hpp"
+#include "common/symbols/calls/descriptors.hpp"
+#include "common/symbols/elf/elf_file.hpp"
+#include "common/symbols/kernel/kallsyms.hpp"
+#include "common/symbols/process/address_space.hpp"
+#include "common/symbols/process/jit_map.hpp"
+#include "common/symbols/unwind/machine_code.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace tsuite;

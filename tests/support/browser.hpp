@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/render/json.hpp"
+#include "common/render/report/json.hpp"
 
 namespace tsuite::test {
 

@@ -9,7 +9,7 @@
 
 #include "common/base/file.hpp"
 #include "common/base/units.hpp"
-#include "common/render/json.hpp"
+#include "common/render/report/json.hpp"
 
 namespace tsuite::test {
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "common/event/summary.hpp"
-#include "common/formats/recording/reader.hpp"
-#include "common/formats/recording/writer.hpp"
+#include "common/recording/reader.hpp"
+#include "common/recording/writer.hpp"
 
 namespace tsuite::test {
 namespace {

@@ -12,9 +12,9 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
-#include "common/symbols/address_space.hpp"
-#include "common/symbols/sleeper.hpp"
-#include "common/symbols/thread_memory.hpp"
+#include "common/linux/sleeper.hpp"
+#include "common/symbols/process/address_space.hpp"
+#include "common/symbols/unwind/thread_memory.hpp"
 
 namespace tsuite::test {
 

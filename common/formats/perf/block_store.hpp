@@ -8,8 +8,8 @@
 #include <optional>
 #include <vector>
 
+#include "common/base/limits.hpp"
 #include "common/formats/input.hpp"
-#include "common/formats/limits.hpp"
 
 namespace tsuite::perf {
 

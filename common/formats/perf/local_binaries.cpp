@@ -8,8 +8,8 @@
 #include <array>
 #include <ctime>
 
-#include "common/symbols/elf_file.hpp"
-#include "common/symbols/untrusted_file.hpp"
+#include "common/linux/untrusted_file.hpp"
+#include "common/symbols/elf/elf_file.hpp"
 
 namespace tsuite::perf {
 namespace {

@@ -9,7 +9,7 @@
 #include <tuple>
 
 #include "common/event/source.hpp"
-#include "common/symbols/mapping.hpp"
+#include "common/symbols/process/mapping.hpp"
 
 namespace tsuite::perf {
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "common/formats/input.hpp"
-#include "common/formats/open_trace.hpp"
+#include "common/formats/file_source.hpp"
 
 namespace tsuite {
 

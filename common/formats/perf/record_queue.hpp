@@ -12,8 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "common/base/merge_heap.hpp"
 #include "common/formats/decompressor.hpp"
-#include "common/formats/merge_heap.hpp"
 #include "common/formats/perf/block_store.hpp"
 #include "common/formats/perf/header.hpp"
 

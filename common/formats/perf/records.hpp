@@ -8,8 +8,8 @@
 #include <string>
 
 #include "common/base/hash_map.hpp"
-#include "common/formats/bytes.hpp"
-#include "common/formats/tracepoints.hpp"
+#include "common/kernel_abi/bytes.hpp"
+#include "common/kernel_abi/tracepoints.hpp"
 
 namespace tsuite::perf {
 

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "common/formats/bytes.hpp"
+#include "common/kernel_abi/bytes.hpp"
 #include "common/symbols/symbolizer.hpp"
 
 namespace tsuite::perf {

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/formats/open_trace.hpp"
 #include "common/formats/perf/header.hpp"
 #include "common/formats/perf/local_binaries.hpp"
 #include "common/symbols/symbolizer.hpp"
+#include "common/formats/file_source.hpp"
 
 namespace tsuite::perf {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "common/base/hash_map.hpp"
+#include "common/base/limits.hpp"
 #include "common/formats/file_source.hpp"
-#include "common/formats/limits.hpp"
 
 namespace tsuite::perf {
 

@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include "common/event/catalog.hpp"
-#include "common/formats/task_states.hpp"
 #include "common/formats/text/pattern.hpp"
-#include "common/formats/tracepoints.hpp"
+#include "common/kernel_abi/task_states.hpp"
+#include "common/kernel_abi/tracepoints.hpp"
 
 namespace tsuite::text {
 

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "common/base/hash_map.hpp"
-#include "common/formats/open_trace.hpp"
 #include "common/formats/text/event_body.hpp"
 #include "common/formats/text/event_line.hpp"
 #include "common/formats/text/remarks.hpp"
 #include "common/formats/text/reorder_buffer.hpp"
 #include "common/formats/text/stack_lines.hpp"
+#include "common/formats/file_source.hpp"
 
 namespace tsuite::text {
 

@@ -4,7 +4,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/formats/text/pattern.hpp"
-#include "common/formats/tracepoints.hpp"
+#include "common/kernel_abi/tracepoints.hpp"
 
 namespace tsuite::text {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/formats/limits.hpp"
+#include "common/base/limits.hpp"
 
 namespace tsuite::text {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "common/base/limits.hpp"
 #include "common/base/strings.hpp"
-#include "common/formats/limits.hpp"
-#include "common/symbols/names.hpp"
+#include "common/frames/names.hpp"
 
 namespace tsuite::text {
 namespace {

@@ -7,8 +7,8 @@
 #include <map>
 
 #include "common/base/error.hpp"
+#include "common/base/limits.hpp"
 #include "common/base/strings.hpp"
-#include "common/formats/limits.hpp"
 
 namespace tsuite::tracedat {
 namespace {

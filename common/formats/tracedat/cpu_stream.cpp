@@ -6,8 +6,8 @@
 #include <array>
 
 #include "common/base/error.hpp"
+#include "common/base/limits.hpp"
 #include "common/formats/file_source.hpp"
-#include "common/formats/limits.hpp"
 
 namespace tsuite::tracedat {
 

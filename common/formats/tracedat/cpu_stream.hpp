@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/formats/ring_page.hpp"
 #include "common/formats/tracedat/contents.hpp"
+#include "common/kernel_abi/ring_page.hpp"
 
 namespace tsuite::tracedat {
 

@@ -6,11 +6,11 @@
 #include <deque>
 
 #include "common/base/hash_map.hpp"
+#include "common/base/merge_heap.hpp"
 #include "common/base/strings.hpp"
 #include "common/formats/file_source.hpp"
-#include "common/formats/merge_heap.hpp"
 #include "common/formats/tracedat/cpu_stream.hpp"
-#include "common/formats/tracepoints.hpp"
+#include "common/kernel_abi/tracepoints.hpp"
 #include "common/symbols/symbolizer.hpp"
 
 namespace tsuite {

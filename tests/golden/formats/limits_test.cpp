@@ -1,5 +1,5 @@
 // Files past each limit of common/formats/limits.hpp, read with 2 GB of address space.
-#include "common/formats/limits.hpp"
+#include "common/base/limits.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>

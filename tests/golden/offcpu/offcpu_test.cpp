@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "common/base/strings.hpp"
-#include "common/formats/recording/writer.hpp"
+#include "common/recording/writer.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/paths.hpp"

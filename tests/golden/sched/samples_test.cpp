@@ -3,7 +3,7 @@
 #include <map>
 
 #include "common/base/strings.hpp"
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "common/base/strings.hpp"
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 #include "tests/golden/sched/stories.hpp"
 #include "tests/support/browser.hpp"
 #include "tests/support/catch.hpp"

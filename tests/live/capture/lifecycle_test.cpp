@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "common/capture/proc.hpp"
+#include "common/linux/proc.hpp"
 #include "tests/live/capture/tracing.hpp"
 
 namespace tsuite::test {

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <map>
 
-#include "common/capture/proc.hpp"
+#include "common/linux/proc.hpp"
 #include "tests/live/capture/tracing.hpp"
 #include "tests/support/cgroup.hpp"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "common/base/strings.hpp"
-#include "common/capture/access.hpp"
+#include "common/linux/access.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/paths.hpp"

@@ -1,7 +1,7 @@
 // A container that is already running, named from the host by its pid.
 #include <sys/stat.h>
 
-#include "common/capture/proc.hpp"
+#include "common/linux/proc.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/subject.hpp"

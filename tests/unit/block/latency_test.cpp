@@ -1,8 +1,8 @@
-#include "offcpu/block/latency.hpp"
+#include "block/latency.hpp"
 
 #include <fmt/core.h>
 
-#include "offcpu/block/render.hpp"
+#include "block/render.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/story.hpp"
 

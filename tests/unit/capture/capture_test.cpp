@@ -1,8 +1,8 @@
-#include "common/capture/cgroups.hpp"
-#include "common/capture/event_merger.hpp"
-#include "common/capture/perf_record.hpp"
-#include "common/capture/proc.hpp"
-#include "common/capture/ration.hpp"
+#include "common/capture/perf/perf_record.hpp"
+#include "common/capture/perf/ration.hpp"
+#include "common/capture/stream/event_merger.hpp"
+#include "common/linux/cgroups.hpp"
+#include "common/linux/proc.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tsuite::test {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "common/base/hash_map.hpp"
-#include "common/formats/merge_heap.hpp"
+#include "common/base/merge_heap.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/traces/perf_writer.hpp"

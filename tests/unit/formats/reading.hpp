@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/formats/open_trace.hpp"
+#include "session/open_trace.hpp"
 
 namespace tsuite::test {
 

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "common/base/error.hpp"
-#include "common/capture/perf_event.hpp"
-#include "common/symbols/elf_file.hpp"
-#include "common/symbols/untrusted_file.hpp"
+#include "common/linux/perf_event.hpp"
+#include "common/linux/untrusted_file.hpp"
+#include "common/symbols/elf/elf_file.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/traces/traced.hpp"

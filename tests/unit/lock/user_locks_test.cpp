@@ -1,5 +1,5 @@
 #include "common/base/error.hpp"
-#include "lock/render.hpp"
+#include "lock/report/render.hpp"
 #include "tests/unit/lock/lock_story.hpp"
 
 namespace tsuite::test {

@@ -1,11 +1,11 @@
 // Folded text, written and read, and the layout of flame graphs.
-#include "common/render/profile.hpp"
+#include "common/render/profile/profile.hpp"
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
-#include "common/render/flame_layout.hpp"
-#include "common/render/folded.hpp"
-#include "common/render/folded_reader.hpp"
+#include "common/render/profile/folded.hpp"
+#include "common/render/profile/folded_reader.hpp"
+#include "common/render/svg/flame_layout.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 

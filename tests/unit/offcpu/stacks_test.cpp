@@ -3,7 +3,7 @@
 #include <map>
 
 #include "common/base/strings.hpp"
-#include "offcpu/stacks/stack_report.hpp"
+#include "offcpu/stack_report.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/story.hpp"
 

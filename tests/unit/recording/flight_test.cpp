@@ -5,7 +5,7 @@
 
 #include "common/base/hash_map.hpp"
 #include "common/base/strings.hpp"
-#include "common/formats/recording/flight_recorder.hpp"
+#include "common/recording/flight_recorder.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/recordings.hpp"

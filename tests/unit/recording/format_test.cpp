@@ -3,9 +3,9 @@
 
 #include "common/base/file.hpp"
 #include "common/base/hash_map.hpp"
-#include "common/formats/recording/column.hpp"
-#include "common/formats/recording/info_codec.hpp"
-#include "common/formats/recording/writer.hpp"
+#include "common/recording/column.hpp"
+#include "common/recording/info_codec.hpp"
+#include "common/recording/writer.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"

@@ -1,9 +1,9 @@
-#include "common/render/report.hpp"
+#include "common/render/report/report.hpp"
 
 #include <unistd.h>
 
 #include "common/base/error.hpp"
-#include "common/render/text.hpp"
+#include "common/base/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/paths.hpp"

@@ -1,4 +1,4 @@
-#include "sched/blame.hpp"
+#include "sched/blame/blame.hpp"
 
 #include <fmt/core.h>
 

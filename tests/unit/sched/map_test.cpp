@@ -1,7 +1,7 @@
-#include "sched/lanes.hpp"
+#include "sched/map/lanes.hpp"
 
 #include "common/base/hash_map.hpp"
-#include "sched/switch_map.hpp"
+#include "sched/map/switch_map.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/story.hpp"

@@ -10,9 +10,9 @@
 #include <cstdlib>
 
 #include "common/base/strings.hpp"
-#include "common/symbols/debug_files.hpp"
-#include "common/symbols/process_table.hpp"
-#include "common/symbols/source_lines.hpp"
+#include "common/symbols/elf/debug_files.hpp"
+#include "common/symbols/elf/source_lines.hpp"
+#include "common/symbols/process/process_table.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/subject.hpp"

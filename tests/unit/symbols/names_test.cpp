@@ -1,5 +1,5 @@
 // Symbol tables, the kernel's names, and the small formats of /proc.
-#include "common/symbols/names.hpp"
+#include "common/frames/names.hpp"
 
 #include <fmt/core.h>
 #include <linux/futex.h>
@@ -8,15 +8,15 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
-#include "common/symbols/address_space.hpp"
-#include "common/symbols/calls.hpp"
-#include "common/symbols/coverage.hpp"
-#include "common/symbols/debug_files.hpp"
-#include "common/symbols/kallsyms.hpp"
-#include "common/symbols/machine_code.hpp"
-#include "common/symbols/process_table.hpp"
-#include "common/symbols/sleeper.hpp"
+#include "common/frames/coverage.hpp"
+#include "common/linux/sleeper.hpp"
+#include "common/symbols/calls/calls.hpp"
+#include "common/symbols/elf/debug_files.hpp"
+#include "common/symbols/kernel/kallsyms.hpp"
+#include "common/symbols/process/address_space.hpp"
+#include "common/symbols/process/process_table.hpp"
 #include "common/symbols/symbolizer.hpp"
+#include "common/symbols/unwind/machine_code.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/paths.hpp"

@@ -9,9 +9,9 @@
 #include <set>
 
 #include "common/base/strings.hpp"
-#include "common/symbols/architecture.hpp"
-#include "common/symbols/calls.hpp"
-#include "common/symbols/process_table.hpp"
+#include "common/symbols/calls/calls.hpp"
+#include "common/symbols/process/process_table.hpp"
+#include "common/symbols/unwind/architecture.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/subject.hpp"

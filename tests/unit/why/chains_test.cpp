@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <map>
 
-#include "offcpu/why/render.hpp"
-#include "offcpu/why/root_causes.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/why/why_support.hpp"
+#include "why/report/render.hpp"
+#include "why/report/root_causes.hpp"
 
 namespace tsuite::why {
 namespace {

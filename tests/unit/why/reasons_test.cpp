@@ -1,10 +1,10 @@
-#include "offcpu/why/reasons.hpp"
+#include "why/analysis/reasons.hpp"
 
 #include "common/base/strings.hpp"
-#include "offcpu/why/lines.hpp"
-#include "offcpu/why/places.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/story.hpp"
+#include "why/analysis/places.hpp"
+#include "why/report/lines.hpp"
 
 namespace tsuite::why {
 namespace {

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "offcpu/why/render.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 #include "tests/unit/why/why_support.hpp"
+#include "why/report/render.hpp"
 
 namespace tsuite::why {
 namespace {

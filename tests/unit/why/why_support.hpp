@@ -1,8 +1,8 @@
 // Runs `why` on a story.
 #pragma once
 
-#include "offcpu/why/analysis.hpp"
 #include "tests/support/story.hpp"
+#include "why/analysis/analysis.hpp"
 
 namespace tsuite::why {
 

@@ -1,5 +1,0 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(tsuite ${sources})
-target_link_libraries(tsuite PRIVATE tsuite_offcpu tsuite_oncpu tsuite_capture Boost::program_options)
-set_target_properties(tsuite PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS TSUITE_VERSION="${PROJECT_VERSION}")

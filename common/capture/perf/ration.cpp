@@ -1,0 +1,115 @@
+#include "common/capture/perf/ration.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/strings.hpp"
+
+namespace tsuite {
+namespace {
+
+constexpr Nanos burst = 200_ms;
+/// The debt of all threads together that makes a crowd. A storm runs up one `burst` before its two are hot.
+constexpr Nanos crowd_debt = burst * 2;
+constexpr Nanos review_interval = 100_ms;
+constexpr Nanos cooling_time = 1_s;
+
+std::uint64_t prime_from(std::uint64_t number) {
+  for (number = std::max<std::uint64_t>(number, 3) | 1U;; number += 2) {
+    std::uint64_t divisor = 3;
+    while (divisor * divisor <= number && number % divisor != 0) divisor += 2;
+    if (divisor * divisor > number) return number;
+  }
+}
+
+}  // namespace
+
+Ration::Ration(std::size_t cpus) : budget_(shared_rate * static_cast<std::int64_t>((cpus + 3) / 4)) {}
+
+bool Ration::admit(Tid thread, Nanos time) {
+  if (is_hot(thread)) return false;
+  const bool crowded = all_paid_until_ > time + crowd_debt;
+  Nanos& paid_until = paid_until_[thread];
+  paid_until = std::max(paid_until, time) + 1_s * (crowded ? 10 : 1) / thread_rate;
+  if (paid_until <= time + burst) {
+    all_paid_until_ = std::min(std::max(all_paid_until_, time) + 1_s / budget_, time + crowd_debt + burst);
+    return true;
+  }
+  paid_until_.erase(thread);
+  if (hot_.empty()) reviewed_ = time;
+  hot_[thread] = {.since = time};
+  return false;
+}
+
+void Ration::count_sampled(Tid thread) {
+  ++sampled_;
+  if (const auto found = hot_.find(thread); found != hot_.end()) found->second.events += period_;
+}
+
+std::vector<Tid> Ration::review(Nanos now) {
+  std::vector<Tid> cooled;
+  if (now - reviewed_ < review_interval) return cooled;
+  const double rate = static_cast<double>(sampled_ * period_) / (now - reviewed_).seconds();
+  const auto allowed = static_cast<double>(std::min(budget_, std::ssize(hot_) * thread_rate / 2));
+  if (!hot_.empty()) {
+    const double wanted = std::max(rate / allowed, static_cast<double>(period_) / 4);
+    const double change = wanted / static_cast<double>(period_);
+    if (change > 1.25 || change < 0.7) period_ = prime_from(static_cast<std::uint64_t>(wanted) + 1);
+  }
+  sampled_ = 0;
+  reviewed_ = now;
+
+  // With many hot threads, the rate at which they would turn hot again is the crowded one.
+  const std::int64_t cool_rate =
+      (std::ssize(hot_) * thread_rate / 4 > budget_ ? thread_rate / 10 : thread_rate) / 4;
+  for (auto& [thread, hot] : hot_) {
+    const double seconds = (now - hot.since).seconds();
+    // It takes a few samples' worth of time to tell a cool thread from an unlucky one.
+    const double expected = static_cast<double>(cool_rate) * seconds;
+    if (now - hot.since < cooling_time || expected < static_cast<double>(2 * period_)) continue;
+    if (static_cast<double>(hot.events) < expected) cooled.push_back(thread);
+    hot = {.since = now};
+  }
+  for (const Tid thread : cooled) hot_.erase(thread);
+  for (auto entry = paid_until_.begin(); entry != paid_until_.end();) {
+    entry = entry->second < now ? paid_until_.erase(entry) : std::next(entry);
+  }
+  return cooled;
+}
+
+void Ration::forget(Tid thread) { hot_.erase(thread); }
+
+std::vector<Tid> Ration::hot_threads() const {
+  std::vector<Tid> threads;
+  threads.reserve(hot_.size());
+  for (const auto& entry : hot_) threads.push_back(entry.first);
+  return threads;
+}
+
+TidFilters tid_filters(const std::vector<Tid>& sorted) {
+  constexpr std::size_t ranges_in_a_filter = 64;
+  std::vector<std::pair<std::int32_t, std::int32_t>> ranges;
+  for (const Tid tid : sorted) {
+    if (ranges.empty() || ranges.back().second + 1 != raw(tid)) ranges.emplace_back(raw(tid), 0);
+    ranges.back().second = raw(tid);
+  }
+  TidFilters filters;
+  if (ranges.empty()) filters.outside.emplace_back();
+  for (std::size_t start = 0; start < ranges.size(); start += ranges_in_a_filter) {
+    const std::size_t end = std::min(start + ranges_in_a_filter, ranges.size());
+    std::vector<std::string> in;
+    std::vector<std::string> out;
+    if (start > 0) out.push_back(fmt::format("common_pid>={}", ranges[start].first));
+    if (end < ranges.size()) out.push_back(fmt::format("common_pid<{}", ranges[end].first));
+    for (std::size_t i = start; i < end; ++i) {
+      in.push_back(fmt::format("(common_pid>={}&&common_pid<={})", ranges[i].first, ranges[i].second));
+      out.push_back(fmt::format("(common_pid<{}||common_pid>{})", ranges[i].first, ranges[i].second));
+    }
+    filters.inside.push_back(join(in, "||"));
+    filters.outside.push_back(join(out, "&&"));
+  }
+  return filters;
+}
+
+}  // namespace tsuite

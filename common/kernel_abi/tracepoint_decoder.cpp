@@ -1,0 +1,289 @@
+#include "common/kernel_abi/tracepoint_decoder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "common/base/hash_map.hpp"
+#include "common/kernel_abi/task_states.hpp"
+#include "common/kernel_abi/tracepoints.hpp"
+
+namespace tsuite {
+namespace {
+
+using Kind = Tracepoint::Kind;
+
+/// Names by their 16 raw bytes. Threads that share a name share an entry, so it suits any number of them.
+class CommCache {
+ public:
+  static constexpr std::size_t comm_size = 16;
+
+  NameId intern(const std::byte* comm, Catalog& catalog) {
+    const auto low = ByteOrder().load<std::uint64_t>(comm);
+    const auto high = ByteOrder().load<std::uint64_t>(comm + 8);
+    Entry& entry = entries_[(low + high) * 0x9e3779b97f4a7c15ULL >> (64 - index_bits)];
+    if (entry.low != low || entry.high != high || entry.name == NameId::none) [[unlikely]] {
+      entry = {low, high, catalog.intern(c_string({comm, comm_size}))};
+    }
+    return entry.name;
+  }
+
+ private:
+  struct Entry {
+    std::uint64_t low = 0;
+    std::uint64_t high = 0;
+    NameId name = NameId::none;
+  };
+  static constexpr unsigned index_bits = 12;
+  std::array<Entry, 1U << index_bits> entries_;
+};
+
+/// One format, with the fields that its kind reads looked up.
+struct Layout {
+  Tracepoint tracepoint;
+  std::size_t least_size = 0;
+  NameId full_name = NameId::none;
+  Field flags, common_pid;
+  Field pid, comm, priority;                  // the thread that the event is about
+  Field next_pid, next_comm, next_priority;   // sched_switch
+  Field state, cpu, from_cpu, old_pid, text;  // `text` is a path or the block layer's letters
+  Field address, code, device, sectors;       // `code` is flags or a result; `address` also a sector
+  EventFormat format;
+};
+
+/// Looks up the fields of the layout's kind. False if one that it cannot do without is missing.
+bool resolve(Layout& layout) {
+  bool complete = true;
+  const auto optional = [&](std::string_view name) {
+    const Field field = layout.format.field(name);
+    layout.least_size = std::max(layout.least_size, field.end());
+    return field;
+  };
+  const auto required = [&](std::string_view name) {
+    const Field field = optional(name);
+    if (!field) complete = false;
+    return field;
+  };
+  const auto subject = [&](const std::string& prefix) {
+    layout.pid = required(prefix + "pid");
+    layout.comm = required(prefix + "comm");
+    layout.priority = optional(prefix + "prio");
+  };
+  layout.flags = optional("common_flags");
+  layout.common_pid = required("common_pid");
+  switch (layout.tracepoint.kind) {
+    case Kind::context_switch:
+      subject("prev_");
+      layout.state = required("prev_state");
+      layout.next_pid = required("next_pid");
+      layout.next_comm = required("next_comm");
+      layout.next_priority = optional("next_prio");
+      break;
+    case Kind::wakeup:
+      subject("");
+      layout.cpu = optional("target_cpu");
+      break;
+    case Kind::migrate:
+      subject("");
+      layout.from_cpu = optional("orig_cpu");
+      layout.cpu = required("dest_cpu");
+      break;
+    case Kind::fork: subject("child_"); break;
+    case Kind::new_task:
+      subject("");
+      layout.code = required("clone_flags");
+      break;
+    case Kind::exec:
+      layout.old_pid = required("old_pid");
+      layout.text = required("filename");
+      break;
+    case Kind::exit: subject(""); break;
+    case Kind::rename:
+      layout.pid = optional("pid");
+      layout.comm = required("newcomm");
+      break;
+    case Kind::cgroup_attach:
+      layout.pid = required("pid");
+      layout.code = required("dst_root");
+      layout.text = required("dst_path");
+      break;
+    case Kind::lock_begin: layout.code = required("flags"); [[fallthrough]];
+    case Kind::lock_release: layout.address = required("lock_addr"); break;
+    case Kind::lock_end:
+      layout.address = required("lock_addr");
+      layout.code = required("ret");
+      break;
+    case Kind::block:
+      layout.device = required("dev");
+      layout.address = required("sector");
+      layout.sectors = required("nr_sector");
+      layout.text = required("rwbs");
+      layout.code = optional(layout.format.field("errors") ? "errors" : "error");
+      break;
+    case Kind::other: break;
+  }
+  return complete;
+}
+
+constexpr Context context_of(std::uint64_t flags) {
+  if ((flags & 0x58U) == 0) return Context::task;
+  if ((flags & 0x40U) != 0) return Context::nmi;
+  return (flags & 0x08U) != 0 ? Context::hardirq : Context::softirq;
+}
+
+/// The fields of one record that is long enough for its layout.
+struct Fields {
+  ByteSpan record;
+  ByteOrder order;
+  Catalog& catalog;
+  CommCache& comms;
+  bool valid = true;
+
+  std::uint64_t u64(const Field& field) const { return field.number(record, order); }
+  std::uint32_t u32(const Field& field) const { return static_cast<std::uint32_t>(u64(field)); }
+  std::int32_t i32(const Field& field) const { return static_cast<std::int32_t>(u64(field)); }
+  Cpu cpu(const Field& field) const { return field ? to_cpu(u64(field)) : no_cpu; }
+  Priority priority(const Field& field) const { return field ? to_priority(i32(field)) : no_priority; }
+  Tid tid(const Field& field) {
+    const std::int32_t number = i32(field);
+    if (!is_tid(number)) valid = false;
+    return Tid{number};
+  }
+  [[gnu::always_inline]] NameId name(const Field& field) const {
+    if (field.size == CommCache::comm_size && field.storage == Field::Storage::in_place) {
+      return comms.intern(record.data() + field.offset, catalog);
+    }
+    return catalog.intern(c_string(field.data(record, order)));
+  }
+};
+
+}  // namespace
+
+struct TracepointDecoder::State {
+  Machine machine;
+  Catalog& catalog;
+  std::vector<std::unique_ptr<Layout>> layouts;  // by id
+  Features features;
+  TaskStates states;
+  CommCache comms;
+
+  [[gnu::always_inline]] void decode_switch(const Layout& layout, Fields& fields, Event& event);
+  [[gnu::noinline]] bool decode_rare(const Layout& layout, Fields fields, Event& event) const;
+};
+
+TracepointDecoder::TracepointDecoder(const Machine& machine, Catalog& catalog)
+    : state_(new State{.machine = machine, .catalog = catalog}) {}
+
+TracepointDecoder::~TracepointDecoder() = default;
+
+bool TracepointDecoder::add_format(std::string_view system, std::string_view text) {
+  std::optional<EventFormat> parsed = parse_event_format(system, text);
+  if (!parsed) return false;
+  auto layout = std::make_unique<Layout>();
+  layout->format = std::move(*parsed);
+  const EventFormat& added = layout->format;
+  if (const Tracepoint& known = find_tracepoint(added.name); known.system == system)
+    layout->tracepoint = known;
+  if (!resolve(*layout)) return false;
+  layout->full_name = state_->catalog.intern(added.system + ":" + added.name);
+  if (layout->tracepoint.kind == Kind::context_switch) {
+    state_->states = TaskStates(state_->machine.kernel, added.print_format);
+  }
+  add_features(state_->features, layout->tracepoint.kind, false);
+  const std::size_t id = added.id;
+  if (id >= state_->layouts.size()) state_->layouts.resize(id + 1);
+  state_->layouts[id] = std::move(layout);
+  return true;
+}
+
+Features TracepointDecoder::features() const { return state_->features; }
+
+const EventFormat* TracepointDecoder::format(std::uint64_t id) const {
+  return id < state_->layouts.size() && state_->layouts[id] ? &state_->layouts[id]->format : nullptr;
+}
+
+bool TracepointDecoder::states_shifted() const { return state_->states.shifted(); }
+
+bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) {
+  State& state = *state_;
+  const ByteOrder order{state.machine.big_endian};
+  if (record.size() < 2) return false;
+  const std::size_t id = order.load<std::uint16_t>(record.data());
+  if (id >= state.layouts.size() || !state.layouts[id]) return false;
+  const Layout& layout = *state.layouts[id];
+  if (record.size() < layout.least_size) return false;
+
+  Fields fields{record, order, state.catalog, state.comms};
+  event.context = context_of(fields.u64(layout.flags));
+  event.tid = fields.tid(layout.common_pid);
+  const Kind kind = layout.tracepoint.kind;
+  if (kind == Kind::context_switch) {
+    state.decode_switch(layout, fields, event);
+  } else if (kind == Kind::wakeup) {
+    event.payload.emplace<Wakeup>(Wakeup{fields.tid(layout.pid), fields.name(layout.comm),
+                                         fields.priority(layout.priority), fields.cpu(layout.cpu),
+                                         layout.tracepoint.wakeup_phase});
+  } else if (kind == Kind::other) {
+    event.payload.emplace<Other>(Other{layout.full_name});
+  } else {
+    return state.decode_rare(layout, {record, order, state.catalog, state.comms, fields.valid}, event);
+  }
+  return fields.valid;
+}
+
+inline void TracepointDecoder::State::decode_switch(const Layout& layout, Fields& fields, Event& event) {
+  event.tid = fields.tid(layout.pid);
+  const NameId comm = fields.name(layout.comm);
+  const std::uint64_t number = fields.u64(layout.state);
+  // Only the unusual states can depend on the thread's name.
+  const TaskState left = states.from_number(number, event.tid, number > 2 ? catalog.name(comm) : "");
+  event.payload.emplace<Switch>(Switch{fields.tid(layout.next_pid), comm, fields.name(layout.next_comm),
+                                       fields.priority(layout.priority),
+                                       fields.priority(layout.next_priority), left});
+}
+
+bool TracepointDecoder::State::decode_rare(const Layout& layout, Fields fields, Event& event) const {
+  switch (layout.tracepoint.kind) {
+    case Kind::migrate:
+      event.payload =
+          Migrate{fields.tid(layout.pid), fields.name(layout.comm), fields.priority(layout.priority),
+                  fields.cpu(layout.from_cpu), fields.cpu(layout.cpu)};
+      break;
+    case Kind::fork: event.payload = Fork{fields.tid(layout.pid), fields.name(layout.comm)}; break;
+    case Kind::new_task:
+      event.payload =
+          Fork{fields.tid(layout.pid), fields.name(layout.comm), fork_kind(fields.u64(layout.code))};
+      break;
+    case Kind::exec: event.payload = Exec{fields.tid(layout.old_pid), fields.name(layout.text)}; break;
+    case Kind::exit: event.payload = Exit{fields.name(layout.comm), fields.priority(layout.priority)}; break;
+    case Kind::rename:
+      if (layout.pid) event.tid = fields.tid(layout.pid);
+      event.payload = ThreadInfo{.comm = fields.name(layout.comm)};
+      break;
+    case Kind::cgroup_attach:
+      if (fields.i32(layout.code) == machine.cgroup_hierarchy) {
+        event.tid = fields.tid(layout.pid);
+        event.payload = ThreadInfo{.cgroup = fields.name(layout.text)};
+      } else {
+        event.payload = Other{layout.full_name};
+      }
+      break;
+    case Kind::lock_begin:
+      event.payload = LockBegin{fields.u64(layout.address), fields.u32(layout.code)};
+      break;
+    case Kind::lock_end: event.payload = LockEnd{fields.u64(layout.address), fields.i32(layout.code)}; break;
+    case Kind::lock_release: event.payload = LockRelease{fields.u64(layout.address)}; break;
+    case Kind::block:
+      event.payload = BlockIo{fields.u64(layout.address),
+                              fields.u32(layout.device),
+                              fields.u32(layout.sectors),
+                              fields.name(layout.text),
+                              static_cast<std::int16_t>(fields.i32(layout.code)),
+                              layout.tracepoint.block_phase};
+      break;
+    default: break;
+  }
+  return fields.valid;
+}
+
+}  // namespace tsuite

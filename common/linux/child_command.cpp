@@ -1,0 +1,107 @@
+#include "common/linux/child_command.hpp"
+
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "common/base/error.hpp"
+#include "common/linux/proc.hpp"
+
+namespace tsuite {
+namespace {
+
+void tell(int fd, std::int64_t number) {
+  write_all(fd, {reinterpret_cast<const char*>(&number), sizeof number});
+}
+
+[[noreturn]] void run_when_told(std::vector<char*>& argv, int gate, int news, bool divert_output) {
+  char go = 0;
+  ssize_t got = 0;
+  do {
+    got = read(gate, &go, 1);
+  } while (got < 0 && errno == EINTR);
+  if (got != 1) _exit(1);
+  // The command does not outlive a tracer that is killed.
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGXFSZ, SIG_DFL);
+  if (divert_output) dup2(STDERR_FILENO, STDOUT_FILENO);
+  tell(news, monotonic_now().count());
+  execvp(argv[0], argv.data());
+  tell(news, errno);
+  _exit(127);
+}
+
+}  // namespace
+
+ChildCommand::ChildCommand(const std::vector<std::string>& words, bool divert_output)
+    : program_(words.at(0)) {
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (const std::string& word : words) argv.push_back(const_cast<char*>(word.c_str()));
+  argv.push_back(nullptr);
+  Pipe gate = make_pipe();
+  Pipe news = make_pipe();
+  // An inherited SIG_IGN would throw the exit status away.
+  std::signal(SIGCHLD, SIG_DFL);
+  monotonic_now();
+  const pid_t pid = fork();
+  if (pid < 0) throw errno_error("cannot start " + program_);
+  if (pid == 0) {
+    gate.write.close();
+    run_when_told(argv, gate.read.get(), news.write.get(), divert_output);
+  }
+  pid_ = LocalTid{pid};
+  gate_ = std::move(gate.write);
+  news_ = std::move(news.read);
+  exit_fd_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+}
+
+ChildCommand::~ChildCommand() {
+  if (gate_) kill(raw(pid_), SIGKILL);
+  terminate();
+}
+
+Nanos ChildCommand::start() {
+  write_all(gate_.get(), "g");
+  gate_.close();
+  const std::string news = read_all(news_.get()).value_or("");
+  std::int64_t numbers[2] = {monotonic_now().count(), 0};
+  std::memcpy(numbers, news.data(), std::min(news.size(), sizeof numbers));
+  if (numbers[1] != 0) {
+    errno = static_cast<int>(numbers[1]);
+    throw errno_error("cannot run " + program_,
+                      errno == ENOENT ? "check its name, or give its path: sudo has a PATH of its own" : "");
+  }
+  return Nanos(numbers[0]);
+}
+
+std::optional<int> ChildCommand::status() {
+  int state = 0;
+  if (!status_ && waitpid(raw(pid_), &state, WNOHANG) != 0) {
+    status_ = WIFEXITED(state) ? WEXITSTATUS(state) : 128 + WTERMSIG(state);
+  }
+  return status_;
+}
+
+void ChildCommand::terminate() {
+  if (status()) return;
+  for (const LocalTid pid : with_descendants({pid_})) {
+    kill(raw(pid), SIGTERM);
+    kill(raw(pid), SIGCONT);
+  }
+  const Nanos deadline = monotonic_now() + 3_s;
+  while (!status()) {
+    if (monotonic_now() > deadline) kill(raw(pid_), SIGKILL);
+    // One that is stuck in the kernel must not keep the report back.
+    if (monotonic_now() > deadline + 2_s) return;
+    usleep(2000);
+  }
+}
+
+}  // namespace tsuite

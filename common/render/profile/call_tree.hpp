@@ -1,0 +1,58 @@
+// Stacks merged by their common roots: what folded text, flame graphs and pprof are written from.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string_view>
+#include <vector>
+
+#include "common/base/hash_map.hpp"
+#include "common/render/profile/profile.hpp"
+
+namespace tsuite {
+
+class CallTree {
+ public:
+  using Index = std::uint32_t;
+  static constexpr Index root = 0;
+
+  /// A node comes after its parent.
+  struct Node {
+    Index parent = root;
+    Index frame = 0;
+    std::int64_t self = 0;    // the weight of the stack that ends here
+    std::int64_t before = 0;  // the same in the earlier profile of a comparison
+  };
+
+  CallTree();
+  CallTree(const CallTree&) = delete;
+  CallTree& operator=(const CallTree&) = delete;
+
+  /// The node for this frame above `parent`, made if it is new.
+  Index child(Index parent, std::string_view name, ProfileFrame::Kind kind);
+  Node& node(Index index) { return nodes_[index]; }
+
+  const std::vector<Node>& nodes() const { return nodes_; }
+  /// Frame 0 is the root's, "all".
+  const std::deque<ProfileFrame>& frames() const { return frames_; }
+  /// The frames from a node down to the root, which is left out.
+  std::vector<Index> frames_from_leaf(Index leaf) const;
+
+ private:
+  struct FrameKey {
+    std::string_view name;
+    ProfileFrame::Kind kind;
+
+    bool operator==(const FrameKey&) const = default;
+    std::size_t hash() const { return hash_of(std::hash<std::string_view>()(name), kind); }
+  };
+
+  Index intern(std::string_view name, ProfileFrame::Kind kind);
+
+  std::vector<Node> nodes_;
+  std::deque<ProfileFrame> frames_;  // a deque, since the keys below point into it
+  HashMap<FrameKey, Index> frame_indices_;
+  HashMap<std::uint64_t, Index> children_;  // by parent and frame
+};
+
+}  // namespace tsuite

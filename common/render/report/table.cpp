@@ -1,0 +1,189 @@
+#include "common/render/report/table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/strings.hpp"
+#include "common/base/text.hpp"
+#include "common/event/event.hpp"
+
+namespace tsuite {
+namespace {
+
+constexpr std::size_t narrowest_text = 8;
+
+std::string bold(const std::string& text, bool colour) {
+  return colour ? "\x1b[1m" + text + "\x1b[0m" : text;
+}
+
+/// Measures the columns, and takes what is over the width from the widest columns of text.
+void fit(std::vector<Column>& columns, const Table& table, std::size_t rows, std::size_t width) {
+  std::size_t total = 0;
+  std::size_t shown = 0;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    Column& column = columns[i];
+    if (column.title.empty()) continue;
+    const auto measure = [&](const std::vector<Cell>& cells) {
+      if (i < cells.size()) column.width = std::max(column.width, display_width(cells[i].display()));
+    };
+    column.width = std::max(column.width, display_width(column.title));
+    for (std::size_t row = 0; row < rows; ++row) measure(table.rows[row].cells);
+    measure(table.totals);
+    total += column.width;
+    ++shown;
+  }
+  const std::uint8_t gutter = total + 2 * shown > width + 2 && shown > 6 ? 1 : 2;
+  for (Column& column : columns) column.gutter = gutter;
+  total += gutter * shown;
+  const auto slack = [](const Column& column) {
+    const bool text = column.align == Column::Align::left && !column.title.empty();
+    return text && column.width > std::max(narrowest_text, column.title.size()) ? column.width : 0;
+  };
+  for (; total > width + gutter; --total) {
+    const auto widest =
+        std::max_element(columns.begin(), columns.end(),
+                         [&](const Column& a, const Column& b) { return slack(a) < slack(b); });
+    if (slack(*widest) == 0) break;
+    --widest->width;
+  }
+}
+
+}  // namespace
+
+std::string Cell::display() const {
+  return std::visit(
+      Overloaded{
+          [](std::monostate) { return std::string("-"); },
+          [](const std::string& text) { return printable(text); },
+          [](std::int64_t count) { return std::to_string(count); },
+          [](double share) { return format_share(share); },
+          [](Duration time) { return (time.at_least ? ">" : "") + format_duration(time.value); },
+          [](Timestamp time) { return format_timestamp(time.value); },
+          [](Bytes size) { return format_bytes(size.value); },
+      },
+      value_);
+}
+
+std::string Cell::csv(std::string_view separator) const {
+  return std::visit(Overloaded{
+                        [](std::monostate) { return std::string(); },
+                        [&](const std::string& text) { return csv_field(text, separator); },
+                        [](std::int64_t count) { return std::to_string(count); },
+                        [](double share) { return fmt::format("{:.6f}", share); },
+                        [](Bytes size) { return std::to_string(size.value); },
+                        [](auto time) { return std::to_string(time.value.count()); },
+                    },
+                    value_);
+}
+
+Json Cell::json() const {
+  return std::visit(Overloaded{
+                        [](std::monostate) { return Json(); },
+                        [](const std::string& text) { return Json(text); },
+                        [](std::int64_t count) { return Json(count); },
+                        [](double share) { return Json(share); },
+                        [](auto quantity) { return Json(quantity.value); },
+                    },
+                    value_);
+}
+
+std::string table_line(const std::vector<Column>& columns, const std::vector<Cell>& cells, bool cut_last) {
+  std::string line;
+  for (std::size_t i = 0; i < std::min(columns.size(), cells.size()); ++i) {
+    const Column& column = columns[i];
+    if (column.title.empty()) continue;
+    const bool right = column.align == Column::Align::right;
+    const bool whole = right || (!cut_last && i + 1 == columns.size());
+    const std::string text = cells[i].display();
+    line += padded(whole ? text : shortened(text, column.width), column.width, right);
+    line.append(column.gutter, ' ');
+  }
+  line.erase(line.find_last_not_of(' ') + 1);
+  return line;
+}
+
+std::string table_heading(const std::vector<Column>& columns, bool colour) {
+  std::vector<Cell> titles;
+  titles.reserve(columns.size());
+  for (const Column& column : columns) titles.push_back(Cell::text(column.title));
+  return bold(table_line(columns, titles, false), colour) + '\n';
+}
+
+std::string detail_lines(const Row& row, std::size_t width) {
+  std::string text;
+  for (const std::string& detail : row.details) text += shortened(printable(detail), width) + '\n';
+  return text;
+}
+
+std::string render_table(const Table& table, const TableStyle& style) {
+  const std::size_t made = table.rows.size();
+  const std::size_t all = made + table.rows_not_made;
+  const std::size_t rows = table.row_noun.empty() ? made : std::min(made, style.max_rows.value_or(made));
+  std::vector<Column> columns = table.columns;
+  fit(columns, table, rows, style.width);
+  const bool headed =
+      std::any_of(columns.begin(), columns.end(), [](const Column& c) { return !c.title.empty(); });
+
+  std::string text;
+  if (!table.title.empty()) text += bold(wrapped(printable(table.title), style.width), style.colour) + '\n';
+  if (headed) text += table_heading(columns, style.colour);
+  for (std::size_t i = 0; i < rows; ++i) {
+    if (headed) text += table_line(columns, table.rows[i].cells, true) + '\n';
+    text += detail_lines(table.rows[i], style.width);
+  }
+  if (rows < all) text += fmt::format("... {} more {} (-E {} shows all)\n", all - rows, table.row_noun, all);
+  if (!table.totals.empty()) text += bold(table_line(columns, table.totals, true), style.colour) + '\n';
+  return text;
+}
+
+std::string csv_heading(const std::vector<Column>& columns, std::string_view separator) {
+  std::vector<std::string> keys;
+  for (const Column& column : columns) {
+    if (!column.key.empty()) keys.push_back(csv_field(column.key, separator));
+  }
+  return join(keys, separator) + '\n';
+}
+
+std::string csv_line(const std::vector<Column>& columns, const std::vector<Cell>& cells,
+                     std::string_view separator) {
+  std::vector<std::string> fields;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!columns[i].key.empty()) fields.push_back(i < cells.size() ? cells[i].csv(separator) : "");
+  }
+  return join(fields, separator) + '\n';
+}
+
+std::string render_csv(const Table& table, std::optional<std::size_t> max_rows, std::string_view separator) {
+  std::string text = csv_heading(table.columns, separator);
+  const std::size_t rows = std::min(table.rows.size(), max_rows.value_or(table.rows.size()));
+  for (std::size_t i = 0; i < rows; ++i) text += csv_line(table.columns, table.rows[i].cells, separator);
+  return text;
+}
+
+Table histogram_table(std::string title, const Histogram& histogram) {
+  constexpr std::uint64_t longest_bar = 50;
+  Table table{
+      .title = std::move(title),
+      .columns = {
+          {"from", "low_ns"}, {"below", "high_ns"}, {"count", "count"}, {" ", "", Column::Align::left}}};
+  const std::vector<Histogram::Bar> bars = histogram.bars();
+  std::uint64_t most = 1;
+  for (const Histogram::Bar& bar : bars) most = std::max(most, bar.count);
+  for (const Histogram::Bar& bar : bars) {
+    const std::string drawn((bar.count * longest_bar + most - 1) / most, '#');
+    table.rows.push_back(
+        {{Cell::duration(bar.low), Cell::duration(bar.high), Cell::count(bar.count), Cell::text(drawn)}});
+  }
+  return table;
+}
+
+Json histogram_json(const Histogram& histogram) {
+  Json bars = Json::array();
+  for (const Histogram::Bar& bar : histogram.bars()) {
+    bars.push(Json::object().set("low_ns", bar.low).set("high_ns", bar.high).set("count", bar.count));
+  }
+  return bars;
+}
+
+}  // namespace tsuite

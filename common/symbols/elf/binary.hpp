@@ -1,0 +1,71 @@
+// A program or library: the name and the unwind rule at each address, each looked up once.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/base/hash_map.hpp"
+#include "common/event/catalog.hpp"
+#include "common/symbols/elf/mapped_file.hpp"
+#include "common/symbols/unwind/unwind_tables.hpp"
+
+namespace tsuite {
+
+struct CodeSite {
+  FrameId frame = FrameId::none;
+  bool entry = false;                // by its name or place, the stack may end here
+  bool dead_end = false;             // what lies above its frame is not its caller
+  bool has_tables = false;           // its binary has unwind tables
+  bool rule_sought = false;          // and so `rule` and `has_tables` are final
+  const UnwindRule* rule = nullptr;  // valid for the binary's life
+};
+
+struct BinarySymbols {
+  SymbolTable functions;
+  SymbolTable variables;
+
+  /// Reads the binary's own symbols, and if it is stripped, those of `debug_file` (which may be null) or
+  /// of its .gnu_debugdata.
+  void read(const ElfFile& binary, const ElfFile* debug_file);
+};
+
+class Binary {
+ public:
+  /// `carried` may be null.
+  Binary(MappedFile file, const CarriedSymbols* carried, Catalog& catalog);
+
+  MappedFile& file() { return file_; }
+  /// With an `architecture`, it has the unwind rule too.
+  CodeSite site(std::uint64_t file_offset, bool return_address, const Architecture* architecture);
+  /// In file offsets.
+  std::optional<AddressRange> function_at(std::uint64_t file_offset);
+  const LoadLayout& layout();
+  /// "name" or "name+0x40" for a virtual address; empty if no variable is there.
+  std::string variable_at(std::uint64_t address);
+
+ private:
+  void load_symbols();
+  void load_carried_symbols();
+  void load_tables();
+  CodeSite name_site(std::uint64_t file_offset, bool return_address);
+  std::optional<UnwindRule> find_rule(std::uint64_t address, bool return_address,
+                                      const Architecture& architecture);
+
+  MappedFile file_;
+  const CarriedSymbols* carried_;
+  Catalog& catalog_;
+
+  bool symbols_loaded_ = false;
+  LoadLayout layout_;
+  BinarySymbols symbols_;
+  bool tables_loaded_ = false;
+  std::deque<UnwindTables> tables_;  // the binary's, and its debug file's if it has none
+
+  HashMap<std::uint64_t, CodeSite> leaves_;
+  HashMap<std::uint64_t, CodeSite> returns_;
+  std::deque<UnwindRule> rules_;
+};
+
+}  // namespace tsuite

@@ -1,0 +1,122 @@
+#include "common/symbols/process/process_image.hpp"
+
+#include <fmt/core.h>
+
+#include "common/linux/process_stat.hpp"
+
+namespace tsuite {
+namespace {
+
+constexpr Nanos shortest_reload_period = 50_ms;
+constexpr std::int64_t reload_rest = 100;  // times as long as the last load took
+
+std::vector<Mapping> read_maps(LocalTid id) {
+  return parse_maps(read_file(fmt::format("/proc/{}/maps", raw(id))).value_or(""));
+}
+
+}  // namespace
+
+ProcessImage::ProcessImage(LocalTid pid, Machine& machine)
+    : pid_(pid),
+      machine_(machine),
+      space_(std::make_shared<AddressSpace>()),
+      outer_frames_(std::make_shared<OuterFrames>()) {}
+
+ProcessImage::ProcessImage(LocalTid pid, const ProcessImage& parent)
+    : pid_(pid), machine_(parent.machine_), space_(parent.space_), outer_frames_(parent.outer_frames_) {}
+
+void ProcessImage::map(Mapping mapping, LocalTid user) {
+  constexpr std::string_view deleted = " (deleted)";
+  if (mapping.path.ends_with(deleted)) mapping.path.resize(mapping.path.size() - deleted.size());
+  // For memory without a file, perf gives the address here.
+  if (mapping.path == "[vdso]") mapping.file_offset = 0;
+  auto binary = mapping.executable ? machine_.binaries.binary_of(user, mapping) : nullptr;
+  if (mapping.executable && !binary) jit_map();
+  if (space_.use_count() > 1) space_ = std::make_shared<AddressSpace>(*space_);
+  space_->map({std::move(mapping), std::move(binary)});
+}
+
+void ProcessImage::load(LocalTid tid) {
+  const Nanos start = monotonic_now();
+  LocalTid user = pid_;
+  std::vector<Mapping> mappings = read_maps(user);
+  if (mappings.empty() && tid != pid_) mappings = read_maps(user = tid);
+  for (Mapping& mapping : mappings) {
+    // /proc is ahead of the trace, so it must not replace what the trace has told.
+    const Region* first = space_->find(mapping.start);
+    const Region* last = space_->find(mapping.start + mapping.length - 1);
+    const bool has_code = (first != nullptr && first->binary) || (last != nullptr && last->binary);
+    if (!has_code && (first == nullptr || last == nullptr)) map(std::move(mapping), user);
+  }
+  const Nanos end = monotonic_now();
+  next_load_ = end + std::min(1_s, std::max(shortest_reload_period, (end - start) * reload_rest));
+}
+
+void ProcessImage::expect_mapped(std::uint64_t address, LocalTid tid) {
+  if (machine_.live && space_->find(address) == nullptr && monotonic_now() >= next_load_) load(tid);
+}
+
+JitMap& ProcessImage::jit_map() {
+  if (!jit_map_) jit_map_ = machine_.live ? JitMap(pid_) : JitMap(pid_, machine_.symfs);
+  return *jit_map_;
+}
+
+CodeSite ProcessImage::jit_site(std::uint64_t address, bool return_address) {
+  Frame frame{.address = address, .module = machine_.catalog.intern("[jit]"), .space = Frame::Space::jit};
+  const bool refused_before = jit_map().refused();
+  if (const auto symbol = jit_map().find(address - (return_address ? 1 : 0))) {
+    frame.function = machine_.catalog.intern(symbol->name);
+    frame.offset = static_cast<std::uint32_t>(address - symbol->start);
+  }
+  if (jit_map().refused() && !refused_before) ++machine_.refused_jit_maps;
+  return {.frame = machine_.catalog.intern(frame)};
+}
+
+std::optional<CodeSite> ProcessImage::site(std::uint64_t address, bool return_address,
+                                           const Architecture* architecture) {
+  const Region* region = space_->find(address - (return_address ? 1 : 0));
+  if (region == nullptr || !region->mapping.executable) return std::nullopt;
+  if (!region->binary) return jit_site(address, return_address);
+  return region->binary->site(region->file_offset(address), return_address, architecture);
+}
+
+bool ProcessImage::is_code(std::uint64_t address) const {
+  const Region* region = space_->find(address);
+  return region != nullptr && region->mapping.executable;
+}
+
+std::optional<AddressRange> ProcessImage::function_at(std::uint64_t address) const {
+  const Region* region = space_->find(address);
+  if (region == nullptr || !region->binary) return std::nullopt;
+  const std::uint64_t offset = region->file_offset(address);
+  const auto range = region->binary->function_at(offset);
+  if (!range) return std::nullopt;
+  return AddressRange{range->begin - offset + address, range->end - offset + address};
+}
+
+std::optional<ProcessImage::Variable> ProcessImage::variable_at(std::uint64_t address) const {
+  const Region* code = space_->binary_below(address);
+  if (code == nullptr) return std::nullopt;
+  // The end of .bss is anonymous memory, so it is the code that tells where the binary was loaded.
+  const LoadLayout& layout = code->binary->layout();
+  const Mapping& mapping = code->mapping;
+  for (const LoadLayout::Segment& segment : layout.segments) {
+    if (!segment.executable || segment.file_offset >= mapping.file_offset + mapping.length ||
+        segment.file_offset + segment.size <= mapping.file_offset) {
+      continue;
+    }
+    const std::uint64_t linked = code->file_offset(address) - segment.file_offset + segment.address;
+    if (layout.contains(linked)) return Variable{code->binary->variable_at(linked), mapping.path};
+  }
+  return std::nullopt;
+}
+
+std::string_view ProcessImage::name_of(const Region& region) {
+  const std::string& path = region.mapping.path;
+  if (!path.empty() && path != "//anon") return path;
+  // The kernel reports the heap's first mapping before it knows it for the heap.
+  if (!heap_start_ && machine_.live) heap_start_ = read_stat_field(pid_, StatField::heap_start);
+  return region.mapping.start == heap_start_.value_or(0) ? "[heap]" : "[anon]";
+}
+
+}  // namespace tsuite

@@ -1,0 +1,73 @@
+// One process's code and data, as they were at the point that the trace has reached.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/symbols/elf/binary_cache.hpp"
+#include "common/symbols/process/address_space.hpp"
+#include "common/symbols/process/jit_map.hpp"
+
+namespace tsuite {
+
+class ProcessImage {
+ public:
+  /// What all of a trace's processes have in common.
+  struct Machine {
+    bool live;
+    std::string symfs;
+    Catalog& catalog;
+    BinaryCache binaries;
+    std::uint64_t refused_jit_maps = 0;
+  };
+  /// The frames outside a frame, leaf first, by a hash of its address and stack pointer. None if they varied.
+  using OuterFrames = HashMap<std::uint64_t, std::vector<FrameId>>;
+
+  ProcessImage(LocalTid pid, Machine& machine);
+  ProcessImage(LocalTid pid, const ProcessImage& parent);
+
+  LocalTid pid() const { return pid_; }
+  void map(const Mapping& mapping) { map(mapping, pid_); }
+  /// Adds from /proc what is not known yet. `tid` is a thread to ask if the first one has exited.
+  void load(LocalTid tid);
+  /// Loads again if a live process has nothing at an address that it is known to use; but not often.
+  void expect_mapped(std::uint64_t address, LocalTid tid);
+
+  const AddressSpace& space() const { return *space_; }
+  /// Nothing unless there is code at the address. With an `architecture`, the site has its unwind rule.
+  std::optional<CodeSite> site(std::uint64_t address, bool return_address, const Architecture* architecture);
+  bool is_code(std::uint64_t address) const;
+  /// Stands for a frame that is known to be missing.
+  FrameId unknown_frame() { return machine_.catalog.intern(Frame()); }
+  std::optional<AddressRange> function_at(std::uint64_t address) const;
+
+  struct Variable {
+    std::string name;  // empty if it has no symbol
+    std::string_view path;
+  };
+  /// Nothing outside the data of a program or library.
+  std::optional<Variable> variable_at(std::uint64_t address) const;
+
+  /// "[heap]", "[anon]", "[stack]" or a path.
+  std::string_view name_of(const Region& region);
+
+  /// Shared with forked children, whose stacks lie at the same addresses.
+  OuterFrames& outer_frames() { return *outer_frames_; }
+
+ private:
+  void map(Mapping mapping, LocalTid user);
+  JitMap& jit_map();
+  CodeSite jit_site(std::uint64_t address, bool return_address);
+
+  LocalTid pid_;
+  Machine& machine_;
+  std::shared_ptr<AddressSpace> space_;  // shared with relatives until one of them maps something
+  std::shared_ptr<OuterFrames> outer_frames_;
+  std::optional<JitMap> jit_map_;
+  Nanos next_load_;
+  std::optional<std::uint64_t> heap_start_;
+};
+
+}  // namespace tsuite

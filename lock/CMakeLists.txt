@@ -1,1 +1,0 @@
-tsuite_module(lock . tsuite_timeline tsuite_render tsuite_symbols)

@@ -1,0 +1,32 @@
+#include "lock/report/render.hpp"
+
+namespace tsuite::lock {
+
+Profile lock_profile(const LockResult& result, const Catalog& catalog, Side side,
+                     std::optional<std::size_t> row_limit) {
+  Profile profile(
+      side == Side::waiters ? "Lock waits, by the waiter's stack" : "Lock waits, by the holder's stack",
+      Profile::Unit::nanoseconds);
+  for (const LockRow& row : top_rows(result, row_limit)) {
+    const ProfileFrame leaf{row.name.starts_with('[') ? row.name : "[" + row.name + "]",
+                            ProfileFrame::Kind::label};
+    Nanos unexplained = row.total;
+    for (const Party& party : side == Side::waiters ? row.waiters : row.holders) {
+      std::vector<ProfileFrame> frames = profile_frames(catalog, party.stack);
+      frames.insert(frames.begin(), {{}, ProfileFrame::Kind::thread});
+      frames.push_back(leaf);
+      for (const ThreadTime& thread : party.threads) {
+        frames.front().name = thread.comm;
+        profile.add(frames, thread.time.count());
+      }
+      unexplained -= party.time;
+    }
+    if (unexplained > 0_ns) {
+      const ProfileFrame frames[] = {{"[unknown holder]", ProfileFrame::Kind::label}, leaf};
+      profile.add(frames, unexplained.count());
+    }
+  }
+  return profile;
+}
+
+}  // namespace tsuite::lock

@@ -1,0 +1,123 @@
+#include "lock/report/tally.hpp"
+
+#include <algorithm>
+
+#include "common/base/strings.hpp"
+
+namespace tsuite::lock {
+namespace {
+
+/// A name also stands for the locks inside that symbol, and for those of that name at any call site.
+bool is_lock(const std::string& wanted, const Origin& origin) {
+  const std::string_view digits = std::string_view(wanted).substr(wanted.starts_with("0x") ? 2 : 0);
+  if (origin.address && parse_integer<std::uint64_t>(digits, 16) == origin.address) return true;
+  const std::string_view name = origin.name;
+  const std::string_view stem = name.substr(0, std::min(name.find("+0x"), name.find(" in ")));
+  return wanted == name || wanted == stem || glob_matches(wanted, name) || glob_matches(wanted, stem);
+}
+
+template <typename Entry, typename Test>
+bool passes(const std::vector<Entry>& filter, Test test) {
+  return filter.empty() || std::any_of(filter.begin(), filter.end(), test);
+}
+
+LockKey key_of(const Thread* thread) {
+  return {.place = thread == nullptr ? 0 : std::uint64_t{thread->index} + 1};
+}
+
+Nanos part_of(Nanos time, double share) {
+  return Nanos(static_cast<std::int64_t>(static_cast<double>(time.count()) * share));
+}
+
+}  // namespace
+
+bool Tally::admits(const Origin& origin) const {
+  const auto is_kind = [&](const KindFilter& filter) {
+    return filter.kind == origin.lock.kind &&
+           (filter.access == Access::plain || filter.access == origin.access);
+  };
+  const auto is_on_stack = [&](const std::string& part) {
+    const auto frames = catalog_.stack(origin.stack).frames;
+    return std::any_of(frames.begin(), frames.end(),
+                       [&](FrameId frame) { return catalog_.label(frame).find(part) != std::string::npos; });
+  };
+  return passes(settings_.kinds, is_kind) && passes(settings_.functions, is_on_stack) &&
+         passes(settings_.locks, [&](const std::string& wanted) { return is_lock(wanted, origin); });
+}
+
+const Tally::Verdict& Tally::verdict_on(const Origin& origin) {
+  const auto identity = reinterpret_cast<std::uintptr_t>(&origin);
+  if (const auto found = verdicts_.find(identity); found != verdicts_.end()) return found->second;
+  LockKey group{.kind = origin.lock.kind};
+  if (settings_.view == View::lock) {
+    group = origin.lock;
+  } else if (settings_.view == View::name) {
+    group.place = names_.of(origin.name);
+  } else if (settings_.view == View::caller) {
+    group.space = raw(origin.access);
+    group.place = names_.of(catalog_.label(origin.site));
+  }
+  return verdicts_[identity] = {admits(origin), group};
+}
+
+bool Tally::filtered_out() const {
+  return !verdicts_.empty() && std::none_of(verdicts_.begin(), verdicts_.end(),
+                                            [](const auto& item) { return item.second.admitted; });
+}
+
+void Tally::add(const Contention& contention) {
+  const Verdict& verdict = verdict_on(*contention.origin);
+  if (!verdict.admitted) return;
+  if (contention.idle) {
+    ++idle_waits_;
+    idle_time_ += contention.time;
+    idle_threads_[contention.thread->index] = true;
+    if (!settings_.idle) return;
+  }
+  if (settings_.view == View::holder) {
+    add_by_holder(contention);
+  } else {
+    add_to(settings_.view == View::thread ? key_of(contention.thread) : verdict.group, contention);
+  }
+}
+
+/// Each holder's share counts as a wait of its own.
+void Tally::add_by_holder(const Contention& contention) {
+  if (contention.shares.empty()) add_to({.by_address = false}, contention);
+  std::vector<Share> shares(contention.shares.begin(), contention.shares.end());
+  for (auto first = shares.begin(); first != shares.end();) {
+    const Thread* holder = first->holder.thread;
+    const auto last = std::stable_partition(
+        first, shares.end(), [&](const Share& share) { return share.holder.thread == holder; });
+    Contention part = contention;
+    part.shares = {first, last};
+    part.time = 0_ns;
+    for (const Share& share : part.shares) part.time += share.time;
+    part.spinning = part_of(contention.spinning, ratio(part.time, contention.time));
+    part.queued = part_of(contention.queued, ratio(part.time, contention.time));
+    add_to(key_of(holder), part);
+    first = last;
+  }
+}
+
+void Tally::add_to(const LockKey& key, const Contention& contention) {
+  Group*& group = groups_by_key_[{key, contention.idle}];
+  if (group == nullptr) group = &groups_.emplace_back();
+  LockRow& row = group->figures;
+  row.idle = contention.idle;
+  if (contention.open) {
+    ++row.open_ended;
+    row.longest_open = std::max(row.longest_open, contention.time);
+  } else {
+    row.waits.add(contention.time);
+    if (contention.failed) ++row.failed;
+  }
+  row.total += contention.time;
+  row.spinning += contention.spinning;
+  row.queued += contention.queued;
+  if (contention.estimated) row.estimated += contention.time;
+  group->waiters[{contention.origin, contention.thread}] += contention.time;
+  for (const Share& share : contention.shares) group->holders[share.holder] += share.time;
+}
+
+}  // namespace tsuite::lock

@@ -1,0 +1,72 @@
+// Filters waits, and adds them up in the groups of a view.
+#pragma once
+
+#include <deque>
+
+#include "common/event/catalog.hpp"
+#include "lock/contention.hpp"
+#include "lock/report/result.hpp"
+
+namespace tsuite::lock {
+
+/// A row before its names are known: those of threads can change until the end.
+struct Group {
+  struct Waiter {
+    const Origin* origin = nullptr;
+    const Thread* thread = nullptr;
+
+    bool operator==(const Waiter&) const = default;
+    std::size_t hash() const {
+      return hash_of(reinterpret_cast<std::uintptr_t>(origin), reinterpret_cast<std::uintptr_t>(thread));
+    }
+  };
+
+  LockRow figures;
+  HashMap<Waiter, Nanos> waiters;
+  HashMap<Holder, Nanos> holders;
+};
+
+class Tally : public ContentionSink {
+ public:
+  Tally(const Catalog& catalog, Settings settings) : catalog_(catalog), settings_(std::move(settings)) {}
+
+  void add(const Contention& contention) override;
+
+  const Settings& settings() const { return settings_; }
+  /// In the order of their first waits.
+  const std::deque<Group>& groups() const { return groups_; }
+  LockResult::Idle idle() const { return {idle_waits_, idle_threads_.size(), idle_time_}; }
+  /// Whether there were waits, and the filters let none of them in.
+  bool filtered_out() const;
+
+ private:
+  struct Key {
+    LockKey lock;
+    bool idle = false;
+
+    bool operator==(const Key&) const = default;
+    std::size_t hash() const { return lock.hash(); }
+  };
+  /// What follows from the origin alone.
+  struct Verdict {
+    bool admitted = false;
+    LockKey group;
+  };
+
+  const Verdict& verdict_on(const Origin& origin);
+  bool admits(const Origin& origin) const;
+  void add_by_holder(const Contention& contention);
+  void add_to(const LockKey& key, const Contention& contention);
+
+  const Catalog& catalog_;
+  Settings settings_;
+  HashMap<std::uintptr_t, Verdict> verdicts_;
+  HashMap<Key, Group*> groups_by_key_;
+  std::deque<Group> groups_;
+  NameNumbers names_;
+  HashMap<std::uint32_t, bool> idle_threads_;
+  std::uint64_t idle_waits_ = 0;
+  Nanos idle_time_;
+};
+
+}  // namespace tsuite::lock

@@ -1,0 +1,158 @@
+#include "lock/user/user_waits.hpp"
+
+namespace tsuite::lock {
+namespace {
+
+constexpr std::size_t most_timed_out = 1024;
+
+/// Semaphores and bare futexes serve as locks and as signals alike. Where no thread ended the wait, nothing
+/// suggests that one held it.
+bool is_idle_wait(Kind kind, const Wait& wait) {
+  if (is_idle(kind)) return true;
+  if (kind != Kind::futex && kind != Kind::user_semaphore) return false;
+  return wait.waker.kind == Waker::Kind::interrupt ||
+         (wait.waker.kind == Waker::Kind::unknown && wait.open_end);
+}
+
+}  // namespace
+
+const FutexWait* UserWaits::classify(const Wait& wait) {
+  const FutexWait* futex = classifier_.classify(wait.stack, wait.call, wait.waker.stack);
+  if (futex == nullptr || wait.call == CallId::none) return futex;
+  if (futex->kind == Kind::futex) {
+    const auto found = telling_wakers_.find(wait.call);
+    return found == telling_wakers_.end() ? futex
+                                          : classifier_.classify(wait.stack, wait.call, found->second);
+  }
+  if (classifier_.classify(wait.stack, wait.call)->kind == Kind::futex)
+    telling_wakers_[wait.call] = wait.waker.stack;
+  return futex;
+}
+
+void UserWaits::on_wait(const Wait& wait) {
+  if (wait.state != TaskState::sleeping && wait.state != TaskState::blocked) return;
+  if (wait.newborn || wait.whole().empty() || !timeline_.shows(wait.thread, wait.cpu)) return;
+  if (wait.stack == StackId::none && wait.call == CallId::none) {
+    if (wait.thread->role == ThreadInfo::Role::kernel) return;
+    ++unread_.count;
+    unread_.time += wait.whole().length();
+    return;
+  }
+  const FutexWait* futex = classify(wait);
+  if (futex == nullptr) return;
+
+  const Known& known = know(*futex, wait);
+  Lock& lock = *known.lock;
+  const bool woken = is_woken_by_holder(lock, wait);
+  const Contention contention{.origin = &known.origin,
+                              .thread = wait.thread,
+                              .time = wait.whole().length(),
+                              .queued = wait.queued.length(),
+                              .open = wait.open_begin || wait.open_end,
+                              .idle = is_signal(lock, *futex, wait) || is_idle_wait(futex->kind, wait),
+                              .estimated = wait.estimated || (woken && wait.waker.estimated)};
+  // Locks known only by their call site may be several, so one's release says nothing of another's waiters.
+  const bool split = futex->identity != Identity::site && !contention.idle;
+  const bool retries = futex->kind == Kind::gil || futex->kind == Kind::monitor;
+  if ((split || retries) && (woken || futex->step == FutexWait::Step::hand_over))
+    note_release(lock, *futex, wait);
+
+  if (woken) {
+    report(contention, wait.whole(), holder(wait.waker.thread, wait.waker.stack),
+           split ? &lock.releases : nullptr);
+    settle_timeouts(lock, split);
+  } else if (retries && !wait.open_end && lock.timed_out.size() < most_timed_out) {
+    lock.timed_out.push_back({contention, wait.whole(), wait.blocked.end});
+  } else {
+    sink_.add(contention);
+  }
+}
+
+/// Threads take turns at a lock, whereas a signal goes one way.
+bool UserWaits::is_signal(Lock& lock, const FutexWait& futex, const Wait& wait) {
+  if (futex.runtime != "CPython" || futex.kind != Kind::user_semaphore) return false;
+  lock.python_waiters[wait.thread->tid] = true;
+  return futex.maybe_signal &&
+         (wait.waker.thread == nullptr || lock.python_waiters.count(wait.waker.thread->tid) == 0);
+}
+
+/// A wait with a borrowed stack may really have been for something else, and its waker a stranger to the
+/// lock.
+bool UserWaits::is_woken_by_holder(Lock& lock, const Wait& wait) {
+  if (wait.waker.kind != Waker::Kind::thread) return false;
+  const Tid process = wait.waker.thread->pid;
+  if (process == wait.thread->pid) return true;
+  if (!wait.estimated) lock.releasing_processes[process] = true;
+  return lock.releasing_processes.count(process) != 0;
+}
+
+void UserWaits::note_release(Lock& lock, const FutexWait& futex, const Wait& wait) {
+  if (futex.step == FutexWait::Step::hand_over) {
+    lock.releases.add(wait.blocked.begin, holder(wait.thread, wait.stack));
+  } else if (futex.step == FutexWait::Step::acquire) {
+    lock.releases.add(wait.blocked.end, holder(wait.waker.thread, wait.waker.stack));
+  }
+}
+
+void UserWaits::settle_timeouts(Lock& lock, bool split) {
+  std::erase_if(lock.timed_out, [&](const TimedOut& wait) {
+    const ReleaseLog::Release* next = lock.releases.first_from(wait.woken, wait.contention.thread);
+    if (next != nullptr) report(wait.contention, wait.span, next->holder, split ? &lock.releases : nullptr);
+    return next != nullptr;
+  });
+}
+
+void UserWaits::report(Contention contention, Span span, const Holder& last, const ReleaseLog* releases) {
+  if (releases != nullptr) {
+    // What was released once the waiter was runnable did not keep it asleep.
+    const Span asleep{span.begin, span.end - contention.queued};
+    releases->share_out(asleep, asleep.length(), contention.thread, last, shares_);
+    charge(shares_, last, contention.queued);
+  } else {
+    shares_ = {{last, contention.time}};
+  }
+  contention.shares = shares_;
+  sink_.add(contention);
+}
+
+void UserWaits::finish() {
+  for (Lock& lock : locks_) {
+    for (const TimedOut& wait : lock.timed_out) sink_.add(wait.contention);
+    lock.timed_out.clear();
+  }
+}
+
+Holder UserWaits::holder(const Thread* thread, StackId stack) {
+  const auto [site, is_new] = release_sites_.try_emplace(stack);
+  if (is_new) release_sites_[stack] = classifier_.release_site(stack);
+  return {thread, stack, site->second};
+}
+
+const UserWaits::Known& UserWaits::know(const FutexWait& futex, const Wait& wait) {
+  const Call& call = timeline_.catalog().call(wait.call);
+  const Tid process = call.key_space != 0 ? Tid::none : wait.thread->pid;
+  const Known*& known = known_by_key_[{&futex, process}];
+  if (known != nullptr) return *known;
+
+  Origin origin{.lock = {.kind = futex.kind,
+                         .space = call.key_space != 0 ? call.key_space : static_cast<std::uint32_t>(process)},
+                .access = futex.access,
+                .name = futex.name,
+                .naming = futex.named ? Origin::Naming::symbol : Origin::Naming::call_site,
+                .runtime = futex.runtime,
+                .stack = wait.stack,
+                .site = futex.site};
+  if (futex.identity == Identity::address) {
+    origin.address = call.address - futex.offset;
+    origin.lock.place = (call.key_space != 0 ? call.key_offset : call.address) - futex.offset;
+  } else {
+    origin.lock.by_address = false;
+    origin.lock.place = names_.of(futex.name);
+  }
+  Lock*& lock = locks_by_key_[origin.lock];
+  if (lock == nullptr) lock = &locks_.emplace_back();
+  known = &known_.emplace_back(Known{std::move(origin), lock});
+  return *known;
+}
+
+}  // namespace tsuite::lock

@@ -1,0 +1,80 @@
+// Turns sleeps on futexes into waits for a program's locks.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "common/timeline/timeline.hpp"
+#include "lock/contention.hpp"
+#include "lock/release_log.hpp"
+#include "lock/user/futex_classifier.hpp"
+
+namespace tsuite::lock {
+
+class UserWaits {
+ public:
+  /// Sleeps that came with neither a stack nor a call, and so may have been for a lock.
+  struct Unread {
+    std::uint64_t count = 0;
+    Nanos time;
+  };
+
+  UserWaits(const Timeline& timeline, ContentionSink& sink)
+      : timeline_(timeline), sink_(sink), classifier_(timeline.catalog()) {}
+
+  void on_wait(const Wait& wait);
+  /// Reports the waits whose holder never showed.
+  void finish();
+  const Unread& unread() const { return unread_; }
+
+ private:
+  /// A wait that timed out, as the GIL's do every 5 ms. The next release tells who the holder was.
+  struct TimedOut {
+    Contention contention;
+    Span span;
+    Nanos woken;
+  };
+  struct Lock {
+    ReleaseLog releases;
+    std::vector<TimedOut> timed_out;
+    HashMap<Tid, bool> python_waiters;
+    HashMap<Tid, bool> releasing_processes;  // as shown by waits that have their own stacks
+  };
+  struct Known {
+    Origin origin;
+    Lock* lock = nullptr;
+  };
+  struct KnownKey {
+    const FutexWait* futex;
+    Tid process;
+
+    bool operator==(const KnownKey&) const = default;
+    std::size_t hash() const { return hash_of(reinterpret_cast<std::uintptr_t>(futex), process); }
+  };
+
+  const FutexWait* classify(const Wait& wait);
+  const Known& know(const FutexWait& futex, const Wait& wait);
+  Holder holder(const Thread* thread, StackId stack);
+  static bool is_signal(Lock& lock, const FutexWait& futex, const Wait& wait);
+  static bool is_woken_by_holder(Lock& lock, const Wait& wait);
+  void note_release(Lock& lock, const FutexWait& futex, const Wait& wait);
+  void settle_timeouts(Lock& lock, bool split);
+  void report(Contention contention, Span span, const Holder& last, const ReleaseLog* releases);
+
+  const Timeline& timeline_;
+  ContentionSink& sink_;
+  FutexClassifier classifier_;
+  HashMap<KnownKey, const Known*> known_by_key_;
+  std::deque<Known> known_;
+  HashMap<LockKey, Lock*> locks_by_key_;
+  std::deque<Lock> locks_;
+  NameNumbers names_;
+  HashMap<StackId, FrameId> release_sites_;
+  /// For a futex that only its wakers explain: the last such stack.
+  HashMap<CallId, StackId> telling_wakers_;
+  std::vector<Share> shares_;
+  Unread unread_;
+};
+
+}  // namespace tsuite::lock

@@ -1,0 +1,25 @@
+// The report of `tsuite offcpu`, in each of its formats.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/render/report/report.hpp"
+#include "offcpu/stack_rows.hpp"
+#include "offcpu/stack_times.hpp"
+
+namespace tsuite::offcpu {
+
+struct StackReportSettings {
+  StackSettings analysis;
+  FrameSettings frames;
+  Format format = Format::folded;
+  std::optional<std::size_t> row_limit;
+  std::optional<std::string> title;
+  std::vector<std::string> trace_warnings;  // a picture shows them with the report's own
+};
+
+Report report_stacks(const Timeline& timeline, const StackTimes& times, const StackReportSettings& settings);
+
+}  // namespace tsuite::offcpu

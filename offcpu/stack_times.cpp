@@ -1,0 +1,184 @@
+#include "offcpu/stack_times.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tsuite::offcpu {
+namespace {
+
+using Role = ThreadInfo::Role;
+
+void note_waker(const Wait& wait, Site& site) {
+  const Waker& waker = wait.waker;
+  site.waker_stack = waker.stack;
+  switch (waker.kind) {
+    case Waker::Kind::thread:
+      site.woken_by = Site::WokenBy::thread;
+      site.waker = waker.thread;
+      break;
+    case Waker::Kind::interrupt:
+      site.woken_by = waker.context == Context::softirq ? Site::WokenBy::softirq : Site::WokenBy::interrupt;
+      break;
+    case Waker::Kind::unknown:
+      site.woken_by = wait.open_end && !wait.delayed ? Site::WokenBy::nobody : Site::WokenBy::unknown;
+      break;
+  }
+}
+
+/// Only a user thread has user frames or makes system calls.
+Role role_shown_by(const Catalog& catalog, StackId stack) {
+  const std::span<const FrameId> frames = catalog.stack(stack).frames;
+  if (frames.empty()) return Role::unknown;
+  const Frame& root = catalog.frame(frames.front());
+  const std::string_view name = catalog.name(root.function);
+  const bool from_user = name.starts_with("entry_SYS") || name.starts_with("el0");
+  return root.space != Frame::Space::kernel || from_user ? Role::user : Role::kernel;
+}
+
+}  // namespace
+
+Times& Times::operator+=(const Times& other) {
+  blocked += other.blocked;
+  run_queue += other.run_queue;
+  preempted += other.preempted;
+  running += other.running;
+  unknown += other.unknown;
+  estimated += other.estimated;
+  waits += other.waits;
+  return *this;
+}
+
+void StackTimesAnalysis::on_run(const Run& run) {
+  if (run.thread != nullptr && timeline_.shows(run.cpu)) totals_[*run.thread].running += run.span.length();
+}
+
+void StackTimesAnalysis::on_gap(const Gap& gap) {
+  if (timeline_.shows(gap.cpu)) totals_[*gap.thread].unknown += gap.span.length();
+}
+
+void StackTimesAnalysis::on_wait(const Wait& wait) {
+  const Nanos length = wait.whole().length();
+  if (length == 0_ns || !timeline_.shows(wait.cpu)) return;
+
+  Site site{.thread = wait.thread};
+  if (!settings_.filter.admits(wait.state, length)) {
+    if (settings_.filter.states && wait.state == TaskState::blocked && !wait.newborn) {
+      totals_[*wait.thread].stateless += length;
+    }
+    if (!settings_.wall) return;
+    site.origin = Site::Origin::filtered_wait;
+  } else if (wait.newborn) {
+    site.origin = Site::Origin::birth;
+  } else {
+    site.stack = wait.stack;
+    if (settings_.wakers && !wait.preempted()) note_waker(wait, site);
+  }
+
+  Times& times = times_at(site);
+  ++times.waits;
+  times.blocked += wait.blocked.length();
+  (wait.preempted() && !wait.newborn ? times.preempted : times.run_queue) += wait.queued.length();
+  if (wait.estimated && site.stack != StackId::none) times.estimated += length;
+  if (wait.waker.estimated && site.waker_stack != StackId::none) {
+    totals_[*wait.thread].waker_estimated += wait.blocked.length();
+  }
+}
+
+void StackTimesAnalysis::on_event(const Event& event, const Thread* thread) {
+  const auto* sample = event.as<CpuSample>();
+  if (sample == nullptr || thread == nullptr || !settings_.wall) return;
+  if (!timeline_.window().contains(event.time) || !timeline_.shows(event.cpu)) return;
+  if (!counter_) counter_ = sample->counter;
+  if (sample->counter != *counter_) return;
+
+  const Site site{.thread = thread, .stack = event.stack, .origin = Site::Origin::run};
+  const auto [place, added] = sample_indices_.try_emplace(site, samples_.size());
+  if (added) samples_.push_back({site});
+  samples_[place->second].weight += sample->weight > 0_ns
+                                        ? static_cast<double>(sample->weight.count())
+                                        : static_cast<double>(std::max<std::uint64_t>(sample->period, 1));
+}
+
+Times& StackTimesAnalysis::times_at(const Site& site) {
+  const auto [place, added] = site_indices_.try_emplace(site, sites_.size());
+  if (added) sites_.push_back({site, {}});
+  return sites_[place->second].times;
+}
+
+/// Other tools' files do not say which threads are the kernel's, but their stacks show it.
+PerThread<Role> StackTimesAnalysis::guess_roles() const {
+  PerThread<Role> roles;
+  for (const SiteTimes& entry : sites_) {
+    Role& role = roles[*entry.site.thread];
+    const Role shown = role_shown_by(timeline_.catalog(), entry.site.stack);
+    if (role != Role::user && shown != Role::unknown) role = shown;
+  }
+  return roles;
+}
+
+/// The samples only divide the running time: how much there was is known exactly.
+void StackTimesAnalysis::add_rest_of_life(const Thread& thread, const std::vector<Sampled>& samples,
+                                          std::vector<SiteTimes>& sites) const {
+  const Totals* totals = totals_.find(thread);
+  if (totals == nullptr) return;
+  double whole = 0;
+  for (const Sampled& sampled : samples) whole += sampled.weight;
+
+  double seen = 0;
+  Nanos given;
+  for (const Sampled& sampled : samples) {
+    seen += sampled.weight;
+    const Nanos due =
+        &sampled == &samples.back()
+            ? totals->running
+            : Nanos(std::llround(static_cast<double>(totals->running.count()) * (seen / whole)));
+    if (due > given) sites.push_back({sampled.site, {.running = due - given}});
+    given = std::max(given, due);
+  }
+  if (given < totals->running) {
+    sites.push_back({{.thread = &thread, .origin = Site::Origin::run}, {.running = totals->running - given}});
+  }
+  if (totals->unknown > 0_ns) {
+    sites.push_back({{.thread = &thread, .origin = Site::Origin::hole}, {.unknown = totals->unknown}});
+  }
+}
+
+StackTimes StackTimesAnalysis::result() const {
+  PerThread<std::vector<SiteTimes>> sites;
+  for (const SiteTimes& entry : sites_) sites[*entry.site.thread].push_back(entry);
+  PerThread<std::vector<Sampled>> samples;
+  for (const Sampled& sampled : samples_) samples[*sampled.site.thread].push_back(sampled);
+  PerThread<Role> guessed_roles = guess_roles();
+  PerThread<Totals> totals = totals_;
+
+  StackTimes result;
+  for (const Thread* thread : timeline_.threads()) {
+    if (!thread->selected) continue;
+    std::vector<SiteTimes>& own = sites[*thread];
+    if (settings_.wall) add_rest_of_life(*thread, samples[*thread], own);
+    if (settings_.threads != StackSettings::Threads::all) {
+      const Role role = thread->role != Role::unknown ? thread->role : guessed_roles[*thread];
+      if (role == Role::unknown && !own.empty()) ++result.roleless_threads;
+      const bool wants_kernel = settings_.threads == StackSettings::Threads::kernel;
+      if (role == Role::unknown || (role == Role::kernel) != wants_kernel) continue;
+    }
+    result.stateless += totals[*thread].stateless;
+    result.waker_estimated += totals[*thread].waker_estimated;
+    if (own.empty()) continue;
+
+    Times times;
+    for (const SiteTimes& entry : own) times += entry.times;
+    times.running = totals[*thread].running;
+    times.unknown = totals[*thread].unknown;
+    result.threads.push_back({thread, times});
+    result.sites.insert(result.sites.end(), own.begin(), own.end());
+  }
+  std::stable_sort(result.threads.begin(), result.threads.end(),
+                   [](const ThreadTimes& a, const ThreadTimes& b) {
+                     if (a.times.off_cpu() != b.times.off_cpu()) return a.times.off_cpu() > b.times.off_cpu();
+                     return a.thread->shown_tid() < b.thread->shown_tid();
+                   });
+  return result;
+}
+
+}  // namespace tsuite::offcpu

@@ -1,0 +1,113 @@
+// Adds up each thread's time off the CPU, and perhaps on it, by stack.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "common/base/hash_map.hpp"
+#include "common/timeline/timeline.hpp"
+#include "offcpu/wait_filter.hpp"
+
+namespace tsuite::offcpu {
+
+struct StackSettings {
+  enum class Threads : std::uint8_t { all, user, kernel };
+  Threads threads = Threads::all;
+  WaitFilter filter;
+  bool wakers = false;
+  /// Account for the rest of each thread's life too: running time, holes and the waits that the filter drops.
+  bool wall = false;
+};
+
+struct Times {
+  Nanos blocked;
+  Nanos run_queue;  // after a wakeup
+  Nanos preempted;
+  Nanos running;
+  Nanos unknown;
+  Nanos estimated;  // the part of the first three whose stack is that of a like wait
+  std::uint64_t waits = 0;
+
+  Nanos off_cpu() const { return blocked + run_queue + preempted; }
+  Nanos total() const { return off_cpu() + running + unknown; }
+  Times& operator+=(const Times& other);
+};
+
+/// Where a thread spent time.
+struct Site {
+  enum class Origin : std::uint8_t { wait, birth, filtered_wait, run, hole };
+  enum class WokenBy : std::uint8_t { not_asked, thread, interrupt, softirq, nobody, unknown };
+  const Thread* thread = nullptr;
+  const Thread* waker = nullptr;
+  StackId stack = StackId::none;
+  StackId waker_stack = StackId::none;
+  Origin origin = Origin::wait;
+  WokenBy woken_by = WokenBy::not_asked;
+
+  bool operator==(const Site&) const = default;
+  std::size_t hash() const {
+    return hash_of(std::uint64_t{thread->index} << 32U | raw(stack),
+                   std::uint64_t{waker == nullptr ? 0 : waker->index} << 32U | raw(waker_stack));
+  }
+};
+
+struct SiteTimes {
+  Site site;
+  Times times;
+};
+
+struct ThreadTimes {
+  const Thread* thread = nullptr;
+  Times times;  // `running` and `unknown` are filled in even without StackSettings::wall
+};
+
+struct StackTimes {
+  std::vector<SiteTimes> sites;        // of the threads below
+  std::vector<ThreadTimes> threads;    // the most time off the CPU first
+  Nanos waker_estimated;               // blocked time whose waker's stack is that of a like wakeup
+  Nanos stateless;                     // left out, as the filter needs a state that the trace does not give
+  std::uint64_t roleless_threads = 0;  // left out, as the trace does not tell whether they are the kernel's
+};
+
+class StackTimesAnalysis : public Observer {
+ public:
+  StackTimesAnalysis(const Timeline& timeline, const StackSettings& settings)
+      : timeline_(timeline), settings_(settings) {}
+
+  void on_run(const Run& run) override;
+  void on_wait(const Wait& wait) override;
+  void on_gap(const Gap& gap) override;
+  void on_event(const Event& event, const Thread* thread) override;
+
+  StackTimes result() const;
+
+ private:
+  struct Totals {
+    Nanos running;
+    Nanos unknown;
+    Nanos stateless;
+    Nanos waker_estimated;
+  };
+  struct Sampled {
+    Site site;
+    double weight = 0;
+  };
+
+  Times& times_at(const Site& site);
+  PerThread<ThreadInfo::Role> guess_roles() const;
+  void add_rest_of_life(const Thread& thread, const std::vector<Sampled>& samples,
+                        std::vector<SiteTimes>& sites) const;
+
+  const Timeline& timeline_;
+  StackSettings settings_;
+  // Vectors keep the order of first appearance, which makes the result the same in every run.
+  std::vector<SiteTimes> sites_;
+  HashMap<Site, std::size_t> site_indices_;
+  std::vector<Sampled> samples_;
+  HashMap<Site, std::size_t> sample_indices_;
+  std::optional<NameId> counter_;  // of several, only the first is used
+  PerThread<Totals> totals_;
+};
+
+}  // namespace tsuite::offcpu

@@ -1,1 +1,0 @@
-tsuite_module(sched . tsuite_timeline tsuite_render)

@@ -1,0 +1,54 @@
+#include "why/analysis/cause_tree.hpp"
+
+namespace tsuite::why {
+namespace {
+
+/// In a pool, every thread wakes every other. Past this many causes, new threads go by their name alone.
+constexpr std::uint32_t most_distinct_children = 256;
+
+}  // namespace
+
+CauseTree::NodeId CauseTree::add_wait(const Thread& thread, PlaceId place, Span span) {
+  return charge(find_or_add({.place = place, .thread = &thread, .first = span.begin}), span.length());
+}
+
+CauseTree::NodeId CauseTree::add_cause(NodeId parent, const Thread* thread, PlaceId place, Nanos time,
+                                       Nanos when) {
+  Node node{.parent = parent, .place = place, .thread = thread, .first = when};
+  if (const auto known = ids_.find(key_of(node)); known != ids_.end()) return charge(known->second, time);
+
+  // As room runs out, direct wakers are the last to lose their ids.
+  const std::size_t room = nodes_[parent].parent == root ? most_causes_ * 3 / 4 : most_causes_ / 2;
+  const bool crowded = nodes_[parent].children >= most_distinct_children || causes_ >= room;
+  if (thread != nullptr && crowded) {
+    node.thread = nullptr;
+    node.comm = thread->comm;
+    if (const auto known = ids_.find(key_of(node)); known != ids_.end()) return charge(known->second, time);
+  }
+  if (causes_ >= most_causes_) node = {.parent = parent, .place = blank_place(Blank::cut), .first = when};
+  return charge(find_or_add(node), time);
+}
+
+CauseTree::Key CauseTree::key_of(const Node& node) {
+  const std::uint64_t who =
+      node.thread != nullptr ? node.thread->index + 1 : std::uint64_t{raw(node.comm)} << 32U;
+  return {node.parent, node.place, who};
+}
+
+CauseTree::NodeId CauseTree::find_or_add(const Node& node) {
+  const auto [entry, added] = ids_.try_emplace(key_of(node), static_cast<NodeId>(nodes_.size()));
+  if (added) {
+    ++nodes_[node.parent].children;
+    if (node.parent != root) ++causes_;
+    nodes_.push_back(node);
+  }
+  return entry->second;
+}
+
+CauseTree::NodeId CauseTree::charge(NodeId id, Nanos time) {
+  ++nodes_[id].count;
+  nodes_[id].time += time;
+  return id;
+}
+
+}  // namespace tsuite::why

@@ -1,0 +1,70 @@
+#include "why/analysis/disk_waits.hpp"
+
+#include <algorithm>
+
+namespace tsuite::why {
+namespace {
+
+constexpr std::size_t most_requests_of_a_wait = 4096;
+/// A completion wakes its waiters from the same interrupt, well within this.
+constexpr Nanos longest_completion = 500_us;
+
+}  // namespace
+
+void DiskWaits::on_event(const Event& event, const Thread* thread) {
+  const std::optional<block::Request> request = tracker_.feed(event, thread);
+  if (!request) return;
+  active_ = true;
+  const Done done{request->device, request->latency(), request->ended};
+  if (event.cpu != no_cpu) {
+    if (event.cpu >= last_on_cpu_.size()) last_on_cpu_.resize(event.cpu + 1U);
+    last_on_cpu_[event.cpu] = done;
+  }
+  if (request->submitter == nullptr) return;
+  std::vector<Done>& own = recent_[*request->submitter].own;
+  if (own.size() == most_requests_of_a_wait)
+    own.erase(own.begin(), own.begin() + most_requests_of_a_wait / 2);
+  own.push_back(done);
+}
+
+void DiskWaits::on_wakeup(Nanos time, const Thread& wakee, const Waker& waker) {
+  if (waker.kind != Waker::Kind::interrupt || waker.cpu >= last_on_cpu_.size()) return;
+  const Done& last = last_on_cpu_[waker.cpu];
+  if (last.time <= time && time - last.time <= longest_completion) recent_[wakee].waking = last;
+}
+
+bool DiskWaits::take_requests(const Wait& wait) {
+  const auto during = [&](const Done& done) {
+    return wait.blocked.begin <= done.time && done.time <= wait.blocked.end;
+  };
+  Recent& recent = recent_[*wait.thread];
+  std::copy_if(recent.own.begin(), recent.own.end(), std::back_inserter(matched_), during);
+  if (matched_.empty() && during(recent.waking)) matched_.push_back(recent.waking);
+  recent.own.clear();
+  return !matched_.empty();
+}
+
+void DiskWaits::charge(const Thread& thread, PlaceId place) {
+  for (const Done& done : matched_) {
+    std::vector<Use>& uses = uses_[key_of(thread, place)];
+    auto use =
+        std::find_if(uses.begin(), uses.end(), [&](const Use& one) { return one.device == done.device; });
+    if (use == uses.end()) use = uses.insert(use, Use{.device = done.device});
+    ++use->totals.requests;
+    use->totals.total += done.latency;
+    use->totals.longest = std::max(use->totals.longest, done.latency);
+  }
+}
+
+std::vector<DeviceUse> DiskWaits::devices(const Thread& thread, PlaceId place) const {
+  const auto uses = uses_.find(key_of(thread, place));
+  if (uses == uses_.end()) return {};
+  std::vector<DeviceUse> devices;
+  for (const Use& use : uses->second)
+    devices.emplace_back(use.totals).name = tracker_.device_name(use.device);
+  std::stable_sort(devices.begin(), devices.end(),
+                   [](const DeviceUse& a, const DeviceUse& b) { return a.total > b.total; });
+  return devices;
+}
+
+}  // namespace tsuite::why

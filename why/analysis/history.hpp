@@ -1,0 +1,81 @@
+// What one thread has been doing: its recent time exactly, and older time as totals.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "common/timeline/intervals.hpp"
+#include "why/analysis/place.hpp"
+
+namespace tsuite::why {
+
+/// What ended a wait: a thread that ran at `place`, or else the interrupt or blank that `place` is.
+struct Link {
+  const Thread* thread = nullptr;
+  PlaceId place = blank_place(Blank::cut);
+
+  bool operator==(const Link&) const = default;
+};
+
+/// `time` of `span` was spent at `place`. That is all of it, unless the piece comes from totals.
+struct Piece {
+  Span span;
+  double time = 0;
+  PlaceId place{};
+  Link waker;
+  bool from_totals = false;
+};
+
+/// Only time off the CPU is stored: whatever lies between is running.
+class History {
+ public:
+  /// The waits that are always kept exactly. Up to twice as many may be.
+  static constexpr std::size_t exact_waits = 256;
+
+  /// Every interval of the thread must be announced, in order, by one of these.
+  void add_run(Span span) { start_at(span.begin); }
+  void add_wait(const Wait& wait, PlaceId place, Link waker);
+  void add_gap(Span span);
+
+  /// Appends the pieces that make up `span`, which must end no later than the thread's present run.
+  void collect(Span span, std::vector<Piece>& pieces) const;
+  /// How many records it holds.
+  std::size_t size() const;
+
+ private:
+  /// Blocked from `begin`, and runnable from `woken` to `end`.
+  struct Spell {
+    Nanos begin;
+    Nanos woken;
+    Nanos end;
+    const Thread* waker;
+    PlaceId waker_place;
+    PlaceId place;
+  };
+  struct Part {
+    PlaceId place;
+    Link waker;
+    Nanos time;
+  };
+  struct Era {
+    Span span;
+    std::vector<Part> parts;  // they add up to the span
+
+    void add(Part part);
+  };
+
+  void start_at(Nanos time) {
+    if (born_ == Nanos::max()) born_ = time;
+  }
+  void push(const Spell& spell);
+  void fold_oldest_spells();
+  void merge_two_eras();
+  Nanos exact_since() const { return eras_.empty() ? born_ : eras_.back().span.end; }
+
+  Nanos born_ = Nanos::max();
+  Link creator_;
+  std::vector<Era> eras_;
+  std::vector<Spell> spells_;
+};
+
+}  // namespace tsuite::why

@@ -1,0 +1,48 @@
+// What a thread was doing, on what, and where in its code.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "why/analysis/call_site.hpp"
+#include "why/analysis/doing.hpp"
+#include "why/analysis/reasons.hpp"
+
+namespace tsuite::why {
+
+/// Why a stretch of time has no explanation.
+enum class Blank : std::uint8_t {
+  none,
+  no_waker,    // the trace does not show the wakeup
+  unfinished,  // the wait outlasted the window
+  gap,         // events were lost
+  unborn,      // the thread had not been created
+  cut,         // a limit on the length or number of chains was reached
+};
+
+struct Place {
+  Doing doing = Doing::unknown;
+  std::string object;  // the lock, file, pipe or socket; may be empty
+  std::string label;   // the same for people: short, and empty if it would tell them nothing
+  /// For Doing::running, the stack and site are those at which it woke the waiter.
+  StackId stack = StackId::none;
+  CallSite site;
+  /// The thread had work to do and could not: it was not waiting for work, or for time to pass.
+  bool held_up = false;
+  bool wants_work = false;  // an idle kernel thread
+  bool unsure = false;      // a futex whose waker may tell what it is for
+  /// Waits with the same value, unless 0, stand in one queue.
+  std::uint64_t queue = 0;
+  Source source = Source::unknown;  // for Doing::interrupt
+  std::size_t foreign_frames = 0;   // those at the root of an interrupt's stack, which it landed on
+  Blank blank = Blank::none;        // for Doing::unknown
+};
+
+enum class PlaceId : std::uint32_t {};
+
+/// The places that every analysis starts with.
+constexpr PlaceId blank_place(Blank blank) { return PlaceId{raw(blank)}; }
+inline constexpr PlaceId running_place{raw(Blank::cut) + 1};
+inline constexpr PlaceId runnable_place{raw(Blank::cut) + 2};
+
+}  // namespace tsuite::why

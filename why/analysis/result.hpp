@@ -1,0 +1,93 @@
+// What `why` found, as a value.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/event/summary.hpp"
+#include "sched/blame/blame.hpp"
+#include "why/analysis/disk_waits.hpp"
+#include "why/analysis/place.hpp"
+
+namespace tsuite::why {
+
+/// A part of the time that a thread was runnable.
+struct Delay {
+  sched::Share::Cause cause = sched::Share::Cause::unknown;
+  std::optional<std::int32_t> tid;
+  std::optional<std::string> name;  // of the thread that had the CPU, or of the throttled cgroup
+  Cpu cpu = no_cpu;
+  Nanos time;
+};
+
+/// A thread or, without a tid, several of one name.
+struct Who {
+  std::optional<std::int32_t> tid;
+  std::optional<std::int32_t> pid;
+  std::optional<std::string> comm;
+  std::vector<Delay> delays;  // over the whole window, largest first
+};
+
+/// Time that a thread spent at a place: a wait, or what a wait's waker was doing meanwhile.
+struct Cause {
+  const Who* who = nullptr;  // null for an interrupt or a blank
+  const Place* place = nullptr;
+  Nanos time;
+  Nanos first;              // when it first happened
+  std::uint64_t count = 0;  // of waits
+  /// The requests of all of this thread's waits at this place.
+  std::vector<DeviceUse> devices;
+  /// Largest first. They add up to `time` wherever the place is a blocked one.
+  std::vector<Cause> causes;
+};
+
+/// One stretch off the CPU.
+struct Stall {
+  Span blocked;
+  Span queued;
+  bool open_begin = false;
+  bool open_end = false;
+  std::optional<Cause> wait;  // nothing if it was only runnable
+};
+
+struct Account {
+  const Who* who = nullptr;
+  Nanos running;
+  Nanos runnable;
+  Nanos blocked;
+  Nanos unknown;
+  Nanos estimated_stacks;    // of `blocked`: the stack is that of a like wait
+  Nanos estimated_causes;    // of `blocked`: the causes are from totals or samples
+  std::vector<Cause> waits;  // largest first; they add up to `blocked`
+  /// The longest whole wait in which it was held up.
+  std::optional<Span> longest_hold_up;
+  /// Its longest wait of any kind, where Settings::stalls asks for it.
+  std::optional<Stall> stall;
+
+  Nanos wall() const { return running + runnable + blocked + unknown; }
+  /// The time in which it had work to do.
+  Nanos busy() const;
+  bool idle() const;
+};
+
+/// Causes point into it, so it can be moved but not copied.
+struct WhyResult {
+  WhyResult() = default;
+  WhyResult(WhyResult&&) = default;
+  WhyResult& operator=(WhyResult&&) = default;
+
+  Span window;
+  std::vector<Account> threads;  // the busiest first, and idle ones last
+  /// False when the threads that are not idle did next to nothing, so the idle ones are the story.
+  bool sets_idle_aside = false;
+  bool has_wakeups = false;
+  std::vector<Warning> warnings;
+
+  std::vector<Place> places;
+  std::deque<Who> people;
+};
+
+}  // namespace tsuite::why

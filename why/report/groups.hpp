@@ -1,0 +1,23 @@
+// Folds threads that behave alike.
+#pragma once
+
+#include <vector>
+
+#include "why/analysis/result.hpp"
+
+namespace tsuite::why {
+
+struct Group {
+  std::vector<const Account*> members;
+  bool idle = false;
+
+  Nanos sum(Nanos Account::*part) const;
+  Nanos wall() const;
+  std::vector<const Who*> people() const;
+};
+
+/// Threads are alike if their names differ only in a number, and most of their time goes to the same things.
+/// The busiest group is first, and idle ones are last. With `fold` unset, each thread is a group.
+std::vector<Group> group_threads(const WhyResult& result, bool fold);
+
+}  // namespace tsuite::why

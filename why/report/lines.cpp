@@ -1,0 +1,229 @@
+#include "why/report/lines.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+namespace tsuite::why {
+namespace {
+
+/// Callers further out than this rarely say what a wait is for.
+constexpr std::size_t deepest_split = 3;
+
+template <typename Item>
+void sort_by_time(std::vector<Item>& items) {
+  std::stable_sort(items.begin(), items.end(), [](const Item& a, const Item& b) { return a.time > b.time; });
+}
+
+Nanos total_of(const std::vector<Part>& parts) {
+  Nanos total;
+  for (const Part& part : parts) total += part.time;
+  return total;
+}
+
+/// The distinct values of `key`, by their time; equals keep the order of their first parts.
+template <typename KeyOf>
+auto ranked(const std::vector<Part>& parts, KeyOf key_of) {
+  using Key = decltype(key_of(parts.front()));
+  struct Entry {
+    Key key;
+    Nanos time;
+  };
+  std::vector<Entry> entries;
+  std::map<Key, std::size_t> positions;
+  for (const Part& part : parts) {
+    const auto [position, added] = positions.try_emplace(key_of(part), entries.size());
+    if (added) entries.push_back({position->first, 0_ns});
+    entries[position->second].time += part.time;
+  }
+  sort_by_time(entries);
+  std::vector<Key> keys;
+  keys.reserve(entries.size());
+  for (Entry& entry : entries) keys.push_back(std::move(entry.key));
+  return keys;
+}
+
+std::string_view function_at(const Part& part, std::size_t depth) {
+  const std::vector<std::string>& functions = part.place->site.functions;
+  return depth < functions.size() ? std::string_view(functions[depth]) : std::string_view();
+}
+
+Line line_of(std::vector<Part> parts, std::size_t telling) {
+  sort_by_time(parts);
+  Line line{.time = total_of(parts), .telling = telling};
+  std::vector<Part> sharing = parts;
+  for (std::size_t depth = 0; !sharing.empty(); ++depth) {
+    const std::string_view top =
+        ranked(sharing, [&](const Part& part) { return function_at(part, depth); }).front();
+    std::erase_if(sharing, [&](const Part& part) { return function_at(part, depth) != top; });
+    if (top.empty() || ratio(total_of(sharing), line.time) < 0.9) break;
+    line.site.emplace_back(top);
+  }
+  line.parts = std::move(parts);
+  return line;
+}
+
+/// By the functions of their sites, out to `depth`.
+using Branches = std::map<std::vector<std::string_view>, std::vector<Part>>;
+
+Branches branches_of(const std::vector<Part>& parts, std::size_t depth) {
+  Branches branches;
+  for (const Part& part : parts) {
+    std::vector<std::string_view> functions;
+    for (std::size_t at = 0; at <= depth; ++at) functions.push_back(function_at(part, at));
+    branches[functions].push_back(part);
+  }
+  return branches;
+}
+
+bool forks(const Branches& branches, Nanos significant) {
+  return std::count_if(branches.begin(), branches.end(),
+                       [&](const auto& branch) { return total_of(branch.second) >= significant; }) >= 2;
+}
+
+void split_by_caller(std::vector<Part> parts, std::size_t deepest, Nanos significant,
+                     std::vector<Line>& lines) {
+  const Place& place = *parts.front().place;
+  const bool has_callers = place.doing != Doing::running && !place.site.in_kernel;
+  for (std::size_t depth = 1; has_callers && depth <= deepest; ++depth) {
+    Branches branches = branches_of(parts, depth);
+    if (!forks(branches, significant)) continue;
+    for (auto& [functions, branch] : branches) lines.push_back(line_of(std::move(branch), depth + 1));
+    return;
+  }
+  lines.push_back(line_of(std::move(parts), 1));
+}
+
+// A function that does all of a program's waiting says little, so its callers are looked at further out.
+void split_by_site(const std::vector<Part>& parts, Nanos significant, std::vector<Line>& lines) {
+  Branches branches = branches_of(parts, 0);
+  const std::size_t deepest = forks(branches, significant) ? deepest_split - 1 : deepest_split;
+  for (auto& [functions, branch] : branches) split_by_caller(std::move(branch), deepest, significant, lines);
+}
+
+void add_causes(const Cause& cause, std::uint64_t queue, std::vector<Part>& parts) {
+  for (const Cause& next : cause.causes) {
+    const bool passes_on = next.place->wants_work || next.place->blank == Blank::unborn ||
+                           (queue != 0 && next.place->queue == queue);
+    if (passes_on && !next.causes.empty()) {
+      add_causes(next, queue, parts);
+    } else {
+      parts.push_back({next.who, &likely_place(cause, next), next.time, &next});
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<const Who*> Line::people() const {
+  std::vector<const Who*> people = ranked(parts, [](const Part& part) { return part.who; });
+  std::erase(people, nullptr);
+  return people;
+}
+
+std::vector<std::string> Line::labels() const {
+  std::vector<std::string> labels = ranked(parts, [](const Part& part) { return part.place->label; });
+  std::erase(labels, "");
+  return labels;
+}
+
+std::vector<DeviceUse> Line::devices() const {
+  std::vector<DeviceUse> devices;
+  std::set<std::pair<const Who*, const Place*>> seen;
+  for (const Part& part : parts) {
+    if (part.cause == nullptr || !seen.emplace(part.who, part.place).second) continue;
+    for (const DeviceUse& use : part.cause->devices) {
+      auto same =
+          std::find_if(devices.begin(), devices.end(), [&](const auto& one) { return one.name == use.name; });
+      if (same == devices.end()) same = devices.insert(same, DeviceUse{.name = use.name});
+      same->requests += use.requests;
+      same->total += use.total;
+      same->longest = std::max(same->longest, use.longest);
+    }
+  }
+  std::stable_sort(devices.begin(), devices.end(),
+                   [](const auto& a, const auto& b) { return a.total > b.total; });
+  return devices;
+}
+
+std::vector<Line> make_lines(const std::vector<Part>& parts, Nanos significant, bool by_thread) {
+  using Key = std::tuple<Doing, Blank, Source, std::string_view, std::string_view>;
+  std::map<Key, std::vector<Part>> kinds;
+  for (const Part& part : parts) {
+    const Place& place = *part.place;
+    const bool one_object = is_lock(place.doing) || place.doing == Doing::other;
+    const std::string_view label = one_object ? std::string_view(place.label) : "";
+    kinds[{place.doing, place.blank, place.source, label, by_thread ? name_stem(part.who) : ""}].push_back(
+        part);
+  }
+  std::vector<Line> lines;
+  for (auto& [key, kind] : kinds) split_by_site(kind, significant, lines);
+  sort_by_time(lines);
+  return lines;
+}
+
+std::vector<Part> causes_of(const Line& line) {
+  std::vector<Part> parts;
+  for (const Part& part : line.parts) {
+    if (part.cause != nullptr) add_causes(*part.cause, part.place->queue, parts);
+  }
+  return parts;
+}
+
+const Place& likely_place(const Cause& wait, const Cause& cause) {
+  if (cause.place->doing != Doing::interrupt || cause.place->stack != StackId::none) return *cause.place;
+  const Place* usual = cause.place;
+  Nanos agreeing;
+  Nanos seen;
+  for (const Cause& other : wait.causes) {
+    if (other.place->doing != Doing::interrupt || other.place->stack == StackId::none) continue;
+    if (seen == 0_ns) usual = other.place;
+    seen += other.time;
+    if (other.place->source == usual->source) agreeing += other.time;
+  }
+  return ratio(agreeing, seen) >= 0.9 ? *usual : *cause.place;
+}
+
+std::vector<Delay> merged_delays(const std::vector<const Who*>& people) {
+  struct Sum {
+    Delay delay;
+    std::map<Cpu, Nanos> by_cpu;
+  };
+  std::map<std::pair<sched::Share::Cause, std::optional<std::string>>, Sum> sums;
+  for (const Who* who : people) {
+    for (const Delay& delay : who->delays) {
+      std::optional<std::string> stem = delay.name;
+      if (delay.tid && stem) stem = name_stem(*delay.name);
+      const auto [entry, added] = sums.try_emplace({delay.cause, stem}, Sum{delay, {}});
+      Delay& sum = entry->second.delay;
+      if (!added) sum.time += delay.time;
+      if (sum.tid != delay.tid) sum = {.cause = sum.cause, .name = stem, .time = sum.time};
+      entry->second.by_cpu[delay.cpu] += delay.time;
+    }
+  }
+  std::vector<Delay> delays;
+  for (auto& [key, sum] : sums) {
+    sum.delay.cpu = no_cpu;
+    for (const auto& [cpu, time] : sum.by_cpu) {
+      if (ratio(time, sum.delay.time) >= 0.8) sum.delay.cpu = cpu;
+    }
+    delays.push_back(std::move(sum.delay));
+  }
+  sort_by_time(delays);
+  return delays;
+}
+
+std::string_view name_stem(std::string_view comm) {
+  if (comm.starts_with("kworker/")) return "kworker";
+  const std::size_t last = comm.find_last_not_of("0123456789");
+  if (last == std::string_view::npos || last + 1 == comm.size()) return comm;
+  const std::size_t end = comm.substr(0, last + 1).find_last_not_of("-_/#:. ");
+  return end == std::string_view::npos ? comm : comm.substr(0, end + 1);
+}
+
+std::string_view name_stem(const Who* who) {
+  return who != nullptr && who->comm ? name_stem(*who->comm) : "";
+}
+
+}  // namespace tsuite::why

@@ -1,0 +1,197 @@
+#include "why/report/phrases.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/strings.hpp"
+#include "common/base/text.hpp"
+
+namespace tsuite::why {
+namespace {
+
+constexpr std::size_t longest_name = 44;
+constexpr std::size_t most_functions = 3;
+
+std::string name(std::string_view text) { return shortened(printable(text), longest_name); }
+
+std::string joined(std::vector<std::string> pieces, std::string_view separator) {
+  std::erase(pieces, "");
+  return join(pieces, separator);
+}
+
+std::string object_phrase(const Line& line) {
+  const std::vector<std::string> labels = line.labels();
+  if (labels.empty()) return {};
+  return name(labels.front()) + (labels.size() == 1 ? "" : fmt::format(" and {} more", labels.size() - 1));
+}
+
+std::string device_phrase(const Line& line) {
+  const std::vector<DeviceUse> devices = line.devices();
+  if (devices.empty()) return {};
+  const DeviceUse& first = devices.front();
+  return fmt::format("{} {} a request", name(first.name),
+                     format_duration(first.total / static_cast<std::int64_t>(first.requests)));
+}
+
+/// "in fdatasync < sync_ledger < main", with `count` functions of the site.
+std::string site_phrase(const Line& line, std::size_t count, bool with_call) {
+  count = std::min(std::max(count, line.telling), line.site.size());
+  if (count == 0) return {};
+  std::vector<std::string> names;
+  if (with_call) names.push_back(name(line.place().site.call));
+  for (std::size_t depth = 0; depth < count; ++depth) {
+    const bool skipped = count > most_functions && depth > 0 && depth + 1 < count;
+    if (!skipped || depth == 1) names.push_back(skipped ? ".." : name(line.site[depth]));
+  }
+  return (line.place().site.in_kernel ? "in the kernel's " : "in ") + joined(names, " < ");
+}
+
+std::string waiting_phrase(const Line& line) {
+  const std::string object = object_phrase(line);
+  const auto either = [&](std::string_view verb, std::string_view otherwise) {
+    return fmt::format("{} {}", verb, object.empty() ? otherwise : object);
+  };
+  switch (line.place().doing) {
+    case Doing::user_lock: return either("waiting for", "a lock");
+    case Doing::kernel_lock: return either("waiting for the kernel's", "lock");
+    case Doing::condition: return either("waiting on", "a condition");
+    case Doing::futex: return either("waiting on", "a futex");
+    case Doing::disk: return "waiting on disk";
+    case Doing::page_fault: return "waiting on a page fault";
+    case Doing::network: return "waiting on a socket";
+    case Doing::pipe: return "waiting on a pipe";
+    case Doing::poll: return "polling";
+    case Doing::sleep: return "sleeping";
+    case Doing::child: return "waiting for a child";
+    case Doing::stopped: return "stopped";
+    case Doing::other: return object.empty() ? "blocked" : "waiting for " + object;
+    case Doing::running: return "running";
+    case Doing::runnable: return "waiting for a CPU";
+    case Doing::interrupt:
+    case Doing::unknown: break;
+  }
+  return "in a part of the trace that is missing";
+}
+
+// A delay's cause is known for a thread's whole time only, so it is told only if it is the usual one.
+std::string usual_delay_phrase(const Line& line, bool with_cpu) {
+  std::vector<Delay> delays = merged_delays(line.people());
+  Nanos total;
+  for (const Delay& delay : delays) total += delay.time;
+  if (!with_cpu && !delays.empty()) delays.front().cpu = no_cpu;
+  const bool usual = !delays.empty() && ratio(delays.front().time, total) > 0.5;
+  return usual && delays.front().cause != sched::Share::Cause::unknown
+             ? "mostly " + delay_phrase(delays.front())
+             : "";
+}
+
+std::string activity_phrase(const Line& line, std::string_view wakes) {
+  const Place& place = line.place();
+
+  if (place.doing != Doing::running) {
+    // For most reasons, the kernel's function only repeats the reason.
+    const bool unexplained = place.doing == Doing::other && place.label.empty();
+    const bool telling =
+        !place.site.in_kernel || unexplained || is_storage(place.doing) || place.doing == Doing::kernel_lock;
+    return joined({waiting_phrase(line), telling ? site_phrase(line, 1, unexplained) : ""}, " ");
+  }
+  if (line.site.empty() || place.site.in_kernel) return "running";
+  return fmt::format("running ({} {})", wakes, site_phrase(line, 1, false));
+}
+
+std::string blank_phrase(Blank blank) {
+  switch (blank) {
+    case Blank::unfinished: return "still waiting at the end";
+    case Blank::no_waker: return "no waker seen";
+    case Blank::gap: return "events missing";
+    default: return "not followed further";
+  }
+}
+
+std::string interrupt_phrase(Source source, const Place& waiter) {
+  switch (source) {
+    case Source::timer: return waiter.doing == Doing::other ? "woken by a timer" : "until its timeout";
+    case Source::disk: return "woken by a disk";
+    case Source::network: return "woken by the network";
+    case Source::unknown: break;
+  }
+  return "woken by an interrupt";
+}
+
+}  // namespace
+
+std::string percent(Nanos part, Nanos whole) {
+  const double share = 100 * ratio(part, whole);
+  return part > 0_ns && share < 0.5 ? "<1%" : fmt::format("{:.0f}%", share);
+}
+
+std::string people_phrase(const std::vector<const Who*>& people) {
+  const Who& first = *people.front();
+  const bool one_name =
+      std::all_of(people.begin(), people.end(), [&](const Who* who) { return who->comm == first.comm; });
+  const std::string comm = first.comm ? name(one_name ? *first.comm : name_stem(&first)) : "?";
+  if (!std::all_of(people.begin(), people.end(), [](const Who* who) { return who->tid.has_value(); })) {
+    return comm + " threads";
+  }
+  return people.size() == 1 ? fmt::format("{} ({})", comm, *first.tid)
+                            : fmt::format("{} x{}", comm, people.size());
+}
+
+std::string wait_phrase(const Line& line, std::size_t width) {
+  const Doing doing = line.place().doing;
+  const bool with_call = !is_lock(doing) && doing != Doing::condition && doing != Doing::futex &&
+                         doing != Doing::sleep && doing != Doing::page_fault;
+  if (line.place().wants_work) return "waiting for work";
+  std::string object = object_phrase(line);
+  if (doing == Doing::other && !object.empty()) object.insert(0, "waiting for ");
+  std::string text;
+  for (std::size_t count = 2; count > 0; --count) {
+    text = joined({joined({object, site_phrase(line, count, with_call)}, ", "), device_phrase(line)}, "; ");
+    if (display_width(text) <= width) break;
+  }
+  return text.empty() && line.place().stack == StackId::none && doing == Doing::other ? "no stack" : text;
+}
+
+std::string cause_phrase(const Line& line, const Place& waiter) {
+  const Place& place = line.place();
+  if (place.doing == Doing::interrupt) return interrupt_phrase(place.source, waiter);
+  const std::vector<const Who*> people = line.people();
+  if (people.empty()) return blank_phrase(place.blank);
+  const bool lock = is_lock(waiter.doing);
+  const bool several = people.size() > 1 || !people.front()->tid;
+  const std::string delay = place.doing == Doing::runnable ? usual_delay_phrase(line, false) : "";
+  const std::string activity =
+      delay.empty() ? activity_phrase(line, lock ? "unlocks" : "wakes it") : "runnable, " + delay;
+  return fmt::format("{} {}, which {} {}", lock ? "held by" : "waiting for", people_phrase(people),
+                     several ? "were" : "was", activity);
+}
+
+std::string root_phrase(const RootCause& root) {
+  const Line& line = root.line;
+  const std::vector<const Who*> people = line.people();
+  const std::string who = people.empty() ? "a thread" : people_phrase(people);
+  std::string text = who + " " + activity_phrase(line, "wakes them");
+  if (root.kind == RootCause::Kind::run_queue) return joined({text, usual_delay_phrase(line, true)}, ", ");
+  if (root.kind == RootCause::Kind::unknown) return text + "; " + blank_phrase(root.blank);
+  if (!is_storage(line.place().doing) && line.place().doing != Doing::network) return text;
+  // The kind says "disk" or "network" already.
+  const std::string where = joined({who, site_phrase(line, 1, false)}, " ");
+  return joined({where, joined({object_phrase(line), device_phrase(line)}, "; ")}, ": ");
+}
+
+std::string delay_phrase(const Delay& delay) {
+  const std::string cpu = delay.cpu == no_cpu ? "" : fmt::format(" on CPU {}", delay.cpu);
+  switch (delay.cause) {
+    case sched::Share::Cause::thread:
+      if (delay.tid) return fmt::format("behind {} ({}){}", name(delay.name.value_or("?")), *delay.tid, cpu);
+      return fmt::format("behind {} threads{}", name(delay.name.value_or("many")), cpu);
+    case sched::Share::Cause::throttled:
+      return fmt::format("throttled by the quota of {} (inferred)", name(delay.name.value_or("its cgroup")));
+    case sched::Share::Cause::idle: return "on a CPU that was idle";
+    case sched::Share::Cause::unknown: break;
+  }
+  return "on a CPU that the trace does not show";
+}
+
+}  // namespace tsuite::why

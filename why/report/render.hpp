@@ -1,0 +1,32 @@
+// The report of `why`, in each format.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/event/catalog.hpp"
+#include "common/render/profile/profile.hpp"
+#include "common/render/report/report.hpp"
+#include "why/analysis/result.hpp"
+
+namespace tsuite::why {
+
+struct ScreenSettings {
+  bool fold = true;
+  bool expand_idle = false;
+  double least_share = 0.02;           // of an entry's time, for a line to be shown
+  std::optional<std::size_t> entries;  // -E
+  bool one_screen = false;             // without -E, stop when a screen is full
+  bool suggest_stall = false;          // the trace is a file, so it can be looked at again
+};
+
+/// Fills in a report's tables and notes.
+Report render_screen(const WhyResult& result, const ScreenSettings& settings);
+Json render_json(const WhyResult& result, const Catalog& catalog, std::optional<std::size_t> threads);
+/// A row for each part of each thread's time.
+Table render_rows(const WhyResult& result);
+/// Each thread's wall time: its waits by stack, with their wakers on top.
+Profile render_profile(const WhyResult& result, const Catalog& catalog);
+
+}  // namespace tsuite::why

@@ -1,0 +1,93 @@
+// The flame graph: a thread, the stack and reason of its wait, and on top of those each waker in turn.
+#include <algorithm>
+
+#include "why/report/render.hpp"
+
+namespace tsuite::why {
+namespace {
+
+using Kind = ProfileFrame::Kind;
+
+class Painter {
+ public:
+  Painter(Profile& profile, const Catalog& catalog) : profile_(profile), catalog_(catalog) {}
+
+  void paint(const Account& account) {
+    frames_ = {{account.who->comm.value_or("[unknown]"), Kind::thread}};
+    add_leaf(running(), account.running);
+    add_leaf({"[unknown]", Kind::label}, account.unknown);
+    frames_.push_back(runnable());
+    Nanos unblamed = account.runnable;
+    for (const Delay& delay : account.who->delays) {
+      const bool thread = delay.cause == sched::Share::Cause::thread;
+      const std::string what =
+          thread ? "behind " + delay.name.value_or("others") : std::string(cause_name(delay.cause));
+      add_leaf({"[" + what + "]", Kind::run_queue}, std::min(delay.time, unblamed));
+      unblamed -= std::min(delay.time, unblamed);
+    }
+    profile_.add(frames_, unblamed.count());
+    frames_.pop_back();
+    for (const Cause& wait : account.waits) paint(wait, false);
+  }
+
+ private:
+  static ProfileFrame running() { return {std::string(pseudo_frame::on_cpu), Kind::on_cpu}; }
+  static ProfileFrame runnable() { return {std::string(pseudo_frame::run_queue), Kind::run_queue}; }
+
+  static ProfileFrame label(const Place& place) {
+    if (place.doing == Doing::running) return running();
+    if (place.doing == Doing::runnable) return runnable();
+    const std::string& object = place.doing == Doing::interrupt ? place.object : place.label;
+    // Pipes and sockets are too many to tell apart.
+    const bool shown = !object.empty() && place.doing != Doing::pipe && place.doing != Doing::network;
+    return {"[" + std::string(doing_name(place.doing)) + (shown ? " " + object : "") + "]", Kind::label};
+  }
+
+  void add_leaf(ProfileFrame frame, Nanos time) {
+    frames_.push_back(std::move(frame));
+    profile_.add(frames_, time.count());
+    frames_.pop_back();
+  }
+
+  // The reason sums up the kernel's frames, and wakers keep to their call sites, or chains would tower.
+  void add_stack(const Place& place, bool waker) {
+    const CallSite& site = place.site;
+    if (waker || site.in_kernel) {
+      const Kind kind = !site.in_kernel ? Kind::waker_user : waker ? Kind::waker_kernel : Kind::kernel;
+      for (auto name = site.functions.rbegin(); name != site.functions.rend(); ++name)
+        frames_.push_back({*name, kind});
+      return;
+    }
+    for (ProfileFrame& frame : profile_frames(catalog_, place.stack)) {
+      if (!frame.in_kernel()) frames_.push_back(std::move(frame));
+    }
+  }
+
+  void paint(const Cause& cause, bool waker) {
+    const std::size_t base = frames_.size();
+    if (waker && cause.who != nullptr)
+      frames_.push_back({cause.who->comm.value_or("[unknown]"), Kind::thread});
+    if (is_blocked(cause.place->doing)) add_stack(*cause.place, waker);
+    frames_.push_back(label(*cause.place));
+    if (cause.causes.empty()) profile_.add(frames_, cause.time.count());
+    for (const Cause& next : cause.causes) paint(next, true);
+    frames_.resize(base);
+  }
+
+  Profile& profile_;
+  const Catalog& catalog_;
+  std::vector<ProfileFrame> frames_;
+};
+
+}  // namespace
+
+Profile render_profile(const WhyResult& result, const Catalog& catalog) {
+  Profile profile("Wall time, with the wakers behind each wait", Profile::Unit::nanoseconds);
+  profile.set_measure("wall");
+  profile.set_window(result.window.length());
+  Painter painter(profile, catalog);
+  for (const Account& account : result.threads) painter.paint(account);
+  return profile;
+}
+
+}  // namespace tsuite::why

@@ -1,0 +1,333 @@
+// The one screen: an entry for each group of threads, the idle ones in brief, and the root causes.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "common/base/strings.hpp"
+#include "common/base/text.hpp"
+#include "why/report/groups.hpp"
+#include "why/report/phrases.hpp"
+#include "why/report/render.hpp"
+
+namespace tsuite::why {
+namespace {
+
+using Text = std::vector<std::string>;
+
+constexpr std::size_t screen_width = 100;
+constexpr std::size_t margin = 20;  // where the words begin
+constexpr std::size_t entry_lines_on_a_screen = 28;
+constexpr std::size_t idle_lines_on_a_screen = 4;
+constexpr std::size_t most_root_causes = 5;
+/// A cause is shown if it has this many times the least share, of its wait.
+constexpr double cause_factor = 5;
+
+Nanos share_of(Nanos time, double share) {
+  return Nanos(static_cast<std::int64_t>(static_cast<double>(time.count()) * share));
+}
+
+void add_line(Text& text, const std::string& lead, const std::string& words) {
+  const std::size_t indent = display_width(lead);
+  const std::string lines = wrapped(words, screen_width - indent, 2);
+  if (lines.empty()) text.push_back(lead.substr(0, lead.find_last_not_of(' ') + 1));
+  bool first = true;
+  for (const std::string_view line : split(lines, '\n')) {
+    text.push_back((std::exchange(first, false) ? lead : std::string(indent, ' ')) + std::string(line));
+  }
+}
+
+std::string with_ending(const std::string& words, const std::string& ending) {
+  return words.empty() || ending.empty() ? words + ending : words + "; " + ending;
+}
+
+/// Writes a wait and the chains behind it, with shares of the wait or else with durations.
+struct ChainWriter {
+  Text& text;
+  Nanos whole;
+  Nanos least;
+  bool durations = false;
+
+  // That a timer ends a sleep, or a disk a read, goes without saying.
+  static bool obvious(const Line& cause, const Place& waiter) {
+    const Place& place = cause.place();
+    if (place.blank == Blank::no_waker) return true;
+    if (place.blank == Blank::unfinished) return !waiter.held_up;
+    if (place.doing != Doing::interrupt) return false;
+    return is_storage(waiter.doing) || waiter.doing == Doing::sleep ||
+           (waiter.doing == Doing::network && place.source != Source::timer);
+  }
+
+  /// The causes that deserve lines. One that is most of the wait and no thread becomes `ending` instead.
+  std::vector<Line> causes(const Line& wait, std::string& ending) const {
+    std::vector<Line> lines = make_lines(causes_of(wait), least, true);
+    std::erase_if(lines, [&](const Line& line) { return line.time < least || obvious(line, wait.place()); });
+    const double share = lines.empty() ? 0 : ratio(lines.front().time, wait.time);
+    if (share >= (lines.size() == 1 ? 0.6 : 0.9) && lines.front().people().empty()) {
+      ending = (share < 0.9 ? "mostly " : "") + cause_phrase(lines.front(), wait.place());
+      lines.erase(lines.begin());
+    }
+    if (durations) {
+      std::stable_sort(lines.begin(), lines.end(),
+                       [](const Line& a, const Line& b) { return first(a) < first(b); });
+    }
+    return lines;
+  }
+
+  static Nanos first(const Line& line) {
+    Nanos time = Nanos::max();
+    for (const Part& part : line.parts) time = std::min(time, part.cause->first);
+    return time;
+  }
+
+  void write_wait(const std::string& lead, const Line& wait) const {
+    std::string ending;
+    const std::vector<Line> lines = causes(wait, ending);
+    const std::size_t room = screen_width - display_width(lead) - (ending.empty() ? 0 : ending.size() + 2);
+    add_line(text, lead, with_ending(wait_phrase(wait, room), ending));
+    for (const Line& line : lines) write_cause(line, wait.place(), 0);
+  }
+
+  void write_cause(const Line& cause, const Place& waiter, std::size_t depth) const {
+    std::string ending;
+    const std::vector<Line> lines = causes(cause, ending);
+    const std::string amount =
+        durations ? format_duration(cause.time) : percent(cause.time, whole) + " of it";
+    const std::string lead = padded(amount, margin - 2, true) + std::string(2 + 2 * depth, ' ');
+    add_line(text, lead, with_ending(cause_phrase(cause, waiter), ending));
+    for (const Line& line : lines) write_cause(line, cause.place(), depth + 1);
+  }
+};
+
+std::vector<Line> wait_lines(const Group& group, Nanos significant) {
+  std::vector<Part> parts;
+  for (const Account* member : group.members) {
+    for (const Cause& wait : member->waits) parts.push_back(part_of(wait));
+  }
+  return make_lines(parts, significant, false);
+}
+
+std::string lead_of(Nanos time, Nanos wall, std::string_view what) {
+  return fmt::format("{:>5}  {:<11}  ", percent(time, wall), what);
+}
+
+void write_delays(Text& text, const Group& group, double least_share) {
+  const Nanos runnable = group.sum(&Account::runnable);
+  const Nanos least =
+      std::max(share_of(runnable, 2 * cause_factor * least_share), share_of(group.wall(), least_share));
+  std::string lead = lead_of(runnable, group.wall(), "runnable");
+  const std::vector<Delay> delays = merged_delays(group.people());
+  if (delays.empty()) add_line(text, lead, "");
+  for (const Delay& delay : delays) {
+    if (&delay != &delays.front() && delay.time < least) break;
+    add_line(text, lead, percent(delay.time, runnable) + " of it " + delay_phrase(delay));
+    lead.assign(margin, ' ');
+  }
+}
+
+/// What the time without lines of its own mostly went to: "disk, running, user-lock".
+std::string small_parts(const Group& group, const std::vector<Line>& waits, Nanos least) {
+  std::map<Doing, Nanos> times;
+  const auto add = [&](Doing doing, Nanos time) {
+    if (time > 0_ns && time < least) times[doing] += time;
+  };
+  add(Doing::running, group.sum(&Account::running));
+  add(Doing::runnable, group.sum(&Account::runnable));
+  add(Doing::unknown, group.sum(&Account::unknown));
+  for (const Line& wait : waits) add(wait.place().doing, wait.time);
+  std::set<std::pair<Nanos, Doing>, std::greater<>> ranked;
+  for (const auto& [doing, time] : times) ranked.emplace(time, doing);
+  Text names;
+  for (const auto& [time, doing] : ranked) {
+    if (time >= ranked.begin()->first / 10) names.emplace_back(doing_name(doing));
+  }
+  return join(names, ", ");
+}
+
+Table entry_table(const Group& group, const ScreenSettings& settings) {
+  struct Item {
+    Nanos time;
+    Text text;
+  };
+  const Nanos wall = group.wall();
+  const Nanos least = std::max(share_of(wall, settings.least_share), 1_ns);
+  std::vector<Item> items;
+  const auto add_item = [&](Nanos time) -> Text& { return items.emplace_back(Item{time, {}}).text; };
+  if (const Nanos running = group.sum(&Account::running); running >= least) {
+    add_line(add_item(running), lead_of(running, wall, "running"), "");
+  }
+  if (const Nanos runnable = group.sum(&Account::runnable); runnable >= least) {
+    write_delays(add_item(runnable), group, settings.least_share);
+  }
+  if (const Nanos unknown = group.sum(&Account::unknown); unknown >= least) {
+    add_line(add_item(unknown), lead_of(unknown, wall, "unknown"), "the trace does not cover this time");
+  }
+  const std::vector<Line> waits = wait_lines(group, least * 2);
+  for (const Line& wait : waits) {
+    if (wait.time < least) break;
+    // A stall is told in full below.
+    const Nanos least_cause = std::max(share_of(wait.time, cause_factor * settings.least_share), least);
+    const ChainWriter writer{add_item(wait.time), wait.time,
+                             group.members.front()->stall ? Nanos::max() : least_cause};
+    writer.write_wait(lead_of(wait.time, wall, doing_name(wait.place().doing)), wait);
+  }
+  std::stable_sort(items.begin(), items.end(), [](const Item& a, const Item& b) { return a.time > b.time; });
+
+  Row row;
+  Nanos rest = wall;
+  for (const Item& item : items) {
+    row.details.insert(row.details.end(), item.text.begin(), item.text.end());
+    rest -= item.time;
+  }
+  if (rest >= least) {
+    add_line(row.details, lead_of(rest, wall, "the rest"), small_parts(group, waits, least));
+  }
+  return {.title = fmt::format("{}   {} wall", people_phrase(group.people()), format_duration(wall)),
+          .rows = {row}};
+}
+
+Table stall_table(const Account& account, double least_share) {
+  const Stall& stall = *account.stall;
+  const Nanos length = stall.queued.end - stall.blocked.begin;
+  Row row;
+  const auto lead = [](Nanos time, Doing doing) {
+    return fmt::format("{:>7} {:<11} ", format_duration(time), doing_name(doing));
+  };
+  if (stall.wait) {
+    const Nanos least = std::max(share_of(length, least_share), 1_ns);
+    ChainWriter{row.details, length, least, true}.write_wait(
+        lead(stall.wait->time, stall.wait->place->doing),
+        make_lines({part_of(*stall.wait)}, least, false).front());
+  }
+  if (!stall.queued.empty()) add_line(row.details, lead(stall.queued.length(), Doing::runnable), "");
+  if (stall.open_begin) row.details.emplace_back("  It began before the window.");
+  if (stall.open_end)
+    row.details.emplace_back("  It outlasts the window: end --time later to see how it ends.");
+  return {.title = fmt::format("Longest stall of {}: {}, from {} to {}", people_phrase({account.who}),
+                               format_duration(length), format_timestamp(stall.blocked.begin),
+                               format_timestamp(stall.queued.end)),
+          .rows = {row}};
+}
+
+Table idle_table(const std::vector<const Group*>& groups) {
+  std::size_t name_width = 0;
+  for (const Group* group : groups)
+    name_width = std::max(name_width, display_width(people_phrase(group->people())));
+  Table table{.title = "Idle"};
+  for (const Group* group : groups) {
+    const std::vector<Line> waits = wait_lines(*group, group->wall() / 4);
+    const bool known = !waits.empty() && waits.front().time >= group->sum(&Account::unknown);
+    std::string line =
+        known ? lead_of(waits.front().time, group->wall(), doing_name(waits.front().place().doing))
+              : lead_of(group->sum(&Account::unknown), group->wall(), "unknown");
+    line += padded(people_phrase(group->people()), name_width + 2);
+    if (known) line += wait_phrase(waits.front(), screen_width - std::min(screen_width, display_width(line)));
+    table.rows.push_back({.details = {line.substr(0, line.find_last_not_of(' ') + 1)}});
+  }
+  return table;
+}
+
+std::optional<Table> root_table(const WhyResult& result, double least_share) {
+  constexpr std::string_view kinds[] = {"CPU work", "run queue", "timer",  "disk",
+                                        "network",  "interrupt", "unknown"};
+  std::vector<RootCause> roots = root_causes(result);
+  std::erase_if(roots, [](const RootCause& root) { return root.idle; });
+  Nanos total;
+  for (const RootCause& root : roots) total += root.line.time;
+  if (!result.has_wakeups || total == 0_ns || ratio(total, result.window.length()) < least_share)
+    return std::nullopt;
+
+  Row row;
+  for (std::size_t rank = 0; rank < std::min(roots.size(), most_root_causes); ++rank) {
+    const RootCause& root = roots[rank];
+    if (rank > 0 && ratio(root.line.time, total) < 2 * least_share) break;
+    add_line(row.details, lead_of(root.line.time, total, kinds[raw(root.kind)]), root_phrase(root));
+  }
+  return Table{.title = fmt::format("Root causes of {} of waiting", format_duration(total)), .rows = {row}};
+}
+
+void add_estimate_notes(const WhyResult& result, Text& notes) {
+  Group all;
+  for (const Account& account : result.threads) {
+    if (!result.sets_idle_aside || !account.idle()) all.members.push_back(&account);
+  }
+  const Nanos blocked = all.sum(&Account::blocked);
+  if (const Nanos stacks = all.sum(&Account::estimated_stacks); ratio(stacks, blocked) >= 0.005) {
+    notes.push_back(fmt::format("Stacks were sampled: reasons are estimated for {} of the blocked time.",
+                                percent(stacks, blocked)));
+  }
+  if (const Nanos causes = all.sum(&Account::estimated_causes); ratio(causes, blocked) >= 0.005) {
+    notes.push_back(fmt::format(
+        "Wakers were too busy to follow exactly: causes are estimated for {} of the blocked time.",
+        percent(causes, blocked)));
+  }
+}
+
+void suggest_stall(const WhyResult& result, Text& notes) {
+  const Account* worst = nullptr;
+  for (const Account& account : result.threads) {
+    if (!account.longest_hold_up || account.stall) continue;
+    if (worst == nullptr || account.longest_hold_up->length() > worst->longest_hold_up->length())
+      worst = &account;
+  }
+  if (worst == nullptr) return;
+  const Span span = *worst->longest_hold_up;
+  notes.push_back(fmt::format("The longest stall took {}. For its chain, add: -t {} --time {},{}",
+                              format_duration(span.length()), *worst->who->tid,
+                              format_timestamp(std::max(span.begin - 1_us, 0_ns)),
+                              format_timestamp(span.end + 2_us)));
+}
+
+}  // namespace
+
+Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
+  Report report;
+  const std::vector<Group> groups = group_threads(result, settings.fold);
+  const bool fit = settings.one_screen && !settings.entries;
+  std::vector<const Group*> idle;
+  std::size_t lines = 0;
+  std::size_t shown = 0;
+  std::size_t left_out = 0;
+  std::size_t unseen = 0;
+  for (const Group& group : groups) {
+    if (group.sum(&Account::unknown) == group.wall()) {
+      unseen += group.members.size();
+      continue;
+    }
+    const bool brief = group.idle && !settings.expand_idle;
+    const bool full = brief ? idle.size() == idle_lines_on_a_screen : lines >= entry_lines_on_a_screen;
+    if (shown == settings.entries || (fit && full)) {
+      ++left_out;
+      continue;
+    }
+    ++shown;
+    if (brief) {
+      idle.push_back(&group);
+      continue;
+    }
+    report.tables.push_back(entry_table(group, settings));
+    lines += report.tables.back().rows.front().details.size() + 2;
+    for (const Account* member : group.members) {
+      if (member->stall) report.tables.push_back(stall_table(*member, settings.least_share));
+    }
+  }
+  if (!idle.empty()) report.tables.push_back(idle_table(idle));
+  if (std::optional<Table> roots = root_table(result, settings.least_share))
+    report.tables.push_back(std::move(*roots));
+
+  if (groups.empty()) report.notes.emplace_back("No thread has any time in the window.");
+  if (left_out != 0) {
+    report.notes.push_back(fmt::format("{} more {} not shown (-E {} shows all).", left_out,
+                                       left_out == 1 ? "entry is" : "entries are", shown + left_out));
+  }
+  if (unseen != 0) {
+    report.notes.push_back(
+        fmt::format("The trace shows nothing of {} thread{}.", unseen, unseen == 1 ? "" : "s"));
+  }
+  add_estimate_notes(result, report.notes);
+  if (settings.suggest_stall) suggest_stall(result, report.notes);
+  return report;
+}
+
+}  // namespace tsuite::why

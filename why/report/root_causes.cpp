@@ -1,0 +1,80 @@
+#include "why/report/root_causes.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace tsuite::why {
+namespace {
+
+using Kind = RootCause::Kind;
+using Endings = std::map<std::tuple<bool, Kind, Blank>, std::vector<Part>>;
+
+/// The kind of a chain in which `waiter` was last, and was woken by an interrupt or a blank.
+Kind kind_of(const Place& waiter, const Place& end) {
+  if (is_storage(waiter.doing) || end.source == Source::disk) return Kind::device;
+  if (end.source == Source::timer) return Kind::timer;
+  if (end.source == Source::network) return Kind::network;
+  if (waiter.doing == Doing::sleep) return Kind::timer;
+  if (end.doing != Doing::interrupt) return Kind::unknown;
+  return waiter.doing == Doing::network ? Kind::network : Kind::interrupt;
+}
+
+struct Walk {
+  const Cause& wait;
+  bool idle;
+  Endings& endings;
+
+  // `last` is the last waiter that matters. Behind a wait on storage are only the kernel's helpers.
+  void visit(const Cause& cause, const Place& place, const Cause& last) const {
+    if (!cause.causes.empty()) {
+      const bool matters = is_blocked(place.doing) && !place.wants_work && !is_storage(last.place->doing);
+      for (const Cause& next : cause.causes) visit(next, likely_place(cause, next), matters ? cause : last);
+    } else if (place.doing == Doing::running || place.doing == Doing::runnable) {
+      endings[{idle, place.doing == Doing::running ? Kind::cpu : Kind::run_queue, Blank::none}].push_back(
+          part_of(cause));
+    } else {
+      const Kind kind = kind_of(*last.place, place);
+      const bool by_choice =
+          &last == &wait && !wait.place->held_up && (kind == Kind::timer || place.blank == Blank::unfinished);
+      endings[{idle || by_choice, kind, kind == Kind::unknown ? place.blank : Blank::none}].push_back(
+          {last.who, last.place, cause.time, &last});
+    }
+  }
+};
+
+}  // namespace
+
+std::string_view kind_name(RootCause::Kind kind) {
+  constexpr std::string_view names[] = {"cpu",     "run-queue", "timer",  "device",
+                                        "network", "interrupt", "unknown"};
+  return names[raw(kind)];
+}
+
+std::vector<RootCause> root_causes(const WhyResult& result) {
+  Endings endings;
+  Nanos waited;
+  for (const Account& account : result.threads) {
+    const bool idle = result.sets_idle_aside && account.idle();
+    if (!idle) waited += account.blocked + account.runnable;
+    if (account.runnable > 0_ns) {
+      endings[{idle, Kind::run_queue, Blank::none}].push_back(
+          {account.who, &result.places[raw(runnable_place)], account.runnable});
+    }
+    for (const Cause& wait : account.waits)
+      Walk{wait, idle || wait.place->wants_work, endings}.visit(wait, *wait.place, wait);
+  }
+  std::vector<RootCause> roots;
+  for (auto& [key, parts] : endings) {
+    const auto [idle, kind, blank] = key;
+    for (Line& line : make_lines(parts, waited / 20, true)) {
+      roots.push_back({kind, idle, blank, std::move(line)});
+    }
+  }
+  std::stable_sort(roots.begin(), roots.end(), [](const RootCause& a, const RootCause& b) {
+    return std::pair(a.idle, b.line.time) < std::pair(b.idle, a.line.time);
+  });
+  return roots;
+}
+
+}  // namespace tsuite::why
