@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/event/doubt_table.hpp"
+
 namespace tsuite::block {
 namespace {
 
@@ -338,8 +340,9 @@ std::string RequestTracker::device_name(std::uint32_t device) const {
 }
 
 std::vector<Warning> RequestTracker::warnings() const {
-  if (forgotten_ == 0) return {};
-  return {{"block_requests_dropped", forgotten_, "block requests are left out, since events were missing"}};
+  std::vector<Warning> warnings;
+  count_doubt(warnings, "block_requests_dropped", forgotten_);
+  return warnings;
 }
 
 }  // namespace tsuite::block

@@ -1,5 +1,6 @@
 #include "cli/messages.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <string>
@@ -21,18 +22,19 @@ void inform(std::string_view text) {
   write_all(STDERR_FILENO, (isatty(STDERR_FILENO) != 0 ? wrapped(line, 100, 8) : line) + '\n');
 }
 
-ProgressLine::ProgressLine(bool wanted)
-    : enabled_(wanted && isatty(STDERR_FILENO) != 0), next_(monotonic_now() + 500_ms) {}
-
-bool ProgressLine::due() {
-  if (!enabled_ || monotonic_now() < next_) return false;
-  next_ = monotonic_now() + 500_ms;
-  return true;
+void warn(const std::vector<Warning>& warnings) {
+  for (const Warning& warning : warnings) inform("warning: " + warning.text());
 }
 
-void ProgressLine::show(std::string_view text) {
+ProgressLine::ProgressLine(std::string_view verb) : verb_(verb), enabled_(isatty(STDERR_FILENO) != 0) {}
+
+void ProgressLine::operator()(std::uint64_t events, double share) {
+  if (!enabled_ || monotonic_now() < shown_ + 500_ms) return;
+  shown_ = monotonic_now();
   progress_showing = true;
-  write_all(STDERR_FILENO, "\r" + printable(text) + "\x1b[K");
+  write_all(STDERR_FILENO,
+            fmt::format("\r{}: {:.0f} s, {} events{}\x1b[K", verb_, (shown_ - started_).seconds(), events,
+                        share < 0 ? "" : fmt::format(", {:.0f}%", share * 100)));
 }
 
 void ProgressLine::clear() {

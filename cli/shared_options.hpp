@@ -5,7 +5,7 @@
 
 #include "cli/options.hpp"
 #include "common/capture/request.hpp"
-#include "common/render/report/report.hpp"
+#include "common/render/report/output.hpp"
 #include "common/timeline/timeline.hpp"
 
 namespace tsuite::cli {

@@ -4,6 +4,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
+#include "common/event/doubt_table.hpp"
 #include "common/frames/coverage.hpp"
 #include "lock/report/rows.hpp"
 
@@ -43,34 +44,19 @@ LockResult LockAnalysis::result() {
 
 std::vector<Warning> LockAnalysis::doubts(const LockResult& result) const {
   std::vector<Warning> warnings;
-  const auto count = [&](const char* name, std::uint64_t times, std::string message) {
-    if (times != 0) warnings.push_back({name, times, std::move(message)});
-  };
-  if (!result.kernel_locks) {
-    warnings.push_back(
-        {"no_kernel_lock_events", 0,
-         "no lock:contention_begin and _end events (Linux 5.19 and later have them): of the kernel's "
-         "locks only sleeping ones show, and only by call site"});
-  }
-  if (!result.user_locks) {
-    warnings.push_back({"no_user_lock_events", 0,
-                        "no sched:sched_switch events with stacks, so only the kernel's locks show; 'tsuite "
-                        "lock record' records both"});
-  }
+  if (!result.kernel_locks) warnings.push_back(doubt("no_kernel_lock_events"));
+  if (!result.user_locks) warnings.push_back(doubt("no_user_lock_events"));
   const KernelWaits::Unpaired& unpaired = kernel_.unpaired();
-  count("unmatched_lock_begins", unpaired.begins, "kernel lock waits had no end event, and are left out");
-  count("unmatched_lock_ends", unpaired.ends, "kernel lock waits had no begin event, and are not counted");
-  count("lock_waits_in_holes", unpaired.in_holes, "kernel lock waits ran into lost events, and are left out");
-
+  count_doubt(warnings, "unmatched_lock_begins", unpaired.begins);
+  count_doubt(warnings, "unmatched_lock_ends", unpaired.ends);
+  count_doubt(warnings, "lock_waits_in_holes", unpaired.in_holes);
   // A few always escape, such as those of a thread that exits. They matter once they could change the
   // ranking.
   const UserWaits::Unread& unread = user_.unread();
   Nanos contention;
   for (const LockRow& row : result.rows) contention += row.idle ? 0_ns : row.total;
   if (result.user_locks && unread.time * 20 > contention) {
-    count("sleeps_without_stack", unread.count,
-          fmt::format("sleeps ({}) came with no stack, so any user lock among them is missing",
-                      format_duration(unread.time)));
+    count_doubt(warnings, "sleeps_without_stack", unread.count, format_duration(unread.time));
   }
   StackCoverage coverage(timeline_.catalog());
   for (const LockRow& row : result.rows) {

@@ -3,7 +3,7 @@
 
 #include "lock/kernel/kernel_waits.hpp"
 #include "lock/report/result.hpp"
-#include "lock/report/tally.hpp"
+#include "lock/report/totals.hpp"
 #include "lock/user/user_waits.hpp"
 
 namespace tsuite::lock {
@@ -22,7 +22,7 @@ class LockAnalysis : public Observer {
   std::vector<Warning> doubts(const LockResult& result) const;
 
   const Timeline& timeline_;
-  Tally tally_;
+  LockTotals tally_;
   KernelWaits kernel_;
   UserWaits user_;
 };

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "common/base/text.hpp"
+#include "common/event/doubt_table.hpp"
 #include "common/frames/coverage.hpp"
 
 namespace tsuite::offcpu {
@@ -17,21 +18,13 @@ constexpr double visible_share = 0.0005;
 
 void warn_of_shares(const StackQuality& quality, Nanos waker_estimated, std::vector<Warning>& warnings) {
   if (const double share = ratio(quality.estimated, quality.off_cpu); share >= visible_share) {
-    warnings.push_back({"estimated_stacks", 0,
-                        format_share(share) +
-                            " of the time off the CPU has estimated stacks, as those of busy "
-                            "threads are sampled; each thread's total is exact"});
+    warnings.push_back(doubt("estimated_stacks", format_share(share)));
   }
   if (const double share = ratio(waker_estimated, quality.off_cpu); share >= visible_share) {
-    warnings.push_back(
-        {"estimated_waker_stacks", 0,
-         format_share(share) + " of the time off the CPU has an estimated stack for its waker"});
+    warnings.push_back(doubt("estimated_waker_stacks", format_share(share)));
   }
   if (const double share = ratio(quality.no_stack, quality.off_cpu); share >= notable_share) {
-    warnings.push_back({"missing_stacks", 0,
-                        fmt::format("{} of the time off the CPU is under {}: those waits began before the "
-                                    "trace, or their stacks were not kept",
-                                    format_share(share), pseudo_frame::no_stack)});
+    warnings.push_back(doubt("missing_stacks", format_share(share), pseudo_frame::no_stack));
   }
 }
 
@@ -64,28 +57,20 @@ std::vector<Warning> coverage_warnings(const Catalog& catalog, const StackTimes&
 void warn_of_features(const Features& features, const StackSettings& settings,
                       std::vector<Warning>& warnings) {
   if (settings.wall && !features.has(Feature::cpu_samples)) {
-    warnings.push_back({"no_cpu_samples", 0,
-                        "the trace has no CPU samples, so running time has no stacks; record them with "
-                        "tsuite record --offcpu --cpu"});
+    warnings.push_back(doubt("no_cpu_samples"));
   }
   if (settings.wakers && !features.has(Feature::waker_stacks)) {
-    warnings.push_back(
-        {"no_waker_stacks", 0, "the trace has no stacks at sched_waking, so wakers have only names"});
+    warnings.push_back(doubt("no_waker_stacks:offcpu"));
   }
 }
 
 void warn_of_filters(const StackTimes& times, std::vector<Warning>& warnings) {
   if (times.stateless > 0_ns) {
-    warnings.push_back({"unknown_states", 0,
-                        fmt::format("--state left out {} of waits whose state the trace does not give",
-                                    format_duration(times.stateless))});
+    warnings.push_back(doubt("unknown_states", format_duration(times.stateless)));
   }
-  if (times.roleless_threads != 0) {
-    warnings.push_back({"unknown_roles", times.roleless_threads,
-                        "threads were left out, as the trace does not tell whether they are kernel threads"});
-  }
+  count_doubt(warnings, "unknown_roles", times.roleless_threads);
   if (times.sites.empty()) {
-    warnings.push_back({"no_waits", 0, "no wait of the chosen threads matched, so the profile is empty"});
+    warnings.push_back(doubt("no_waits"));
   }
 }
 
@@ -111,14 +96,9 @@ std::vector<Warning> stack_warnings(const Timeline& timeline, const StackSetting
   warn_of_filters(times, warnings);
   warn_of_features(timeline.info().features, settings, warnings);
   warn_of_shares(measure_quality(timeline.catalog(), times), times.waker_estimated, warnings);
-  for (Warning& warning : coverage_warnings(timeline.catalog(), times, frames.spaces)) {
-    warnings.push_back(std::move(warning));
-  }
+  append(warnings, coverage_warnings(timeline.catalog(), times, frames.spaces));
   if (rows.lacks_debug_info) {
-    warnings.push_back(
-        {"no_debug_info", 0,
-         "no binary with debug information is at hand, so there are no lines or inlined frames; "
-         "build with -g, install the -dbgsym packages, or give --symfs"});
+    warnings.push_back(doubt("no_debug_info"));
   }
   return warnings;
 }

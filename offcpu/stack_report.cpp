@@ -51,19 +51,16 @@ class StackRenderer {
     for (const StackRow& row : rows_) all_ += row.times;
   }
 
-  std::string document(const std::vector<Warning>& warnings) const {
+  auto document() const {
     Profile profile(title(), Profile::Unit::nanoseconds);
     profile.set_measure(wall() ? "wall" : "off_cpu");
-    profile.set_window(timeline_.summary().window.length(), timeline_.info().wall_time);
     const std::span<const StackRow> rows = limited(rows_, settings_.row_limit);
     for (const StackRow& row : rows) add_to_profile(row, profile);
 
-    std::vector<std::string> notes = settings_.trace_warnings;
-    for (const Warning& warning : warnings) notes.push_back(warning.text());
     if (rows.size() < rows_.size()) {
-      notes.push_back(fmt::format("only the longest {} of {} stacks are shown", rows.size(), rows_.size()));
+      profile.add_note(fmt::format("only the longest {} of {} stacks are shown", rows.size(), rows_.size()));
     }
-    return profile.render(settings_.format, notes);
+    return profile.document(settings_.format);
   }
 
   Table table() const {
@@ -221,7 +218,7 @@ Report report_stacks(const Timeline& timeline, const StackTimes& times, const St
   } else if (settings.format == Format::table || settings.format == Format::csv) {
     report.tables.push_back(renderer.table());
   } else {
-    report.document = renderer.document(report.warnings);
+    report.document = renderer.document();
   }
   return report;
 }

@@ -17,7 +17,6 @@ struct StackReportSettings {
   Format format = Format::folded;
   std::optional<std::size_t> row_limit;
   std::optional<std::string> title;
-  std::vector<std::string> trace_warnings;  // a picture shows them with the report's own
 };
 
 Report report_stacks(const Timeline& timeline, const StackTimes& times, const StackReportSettings& settings);

@@ -8,7 +8,7 @@
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 
-namespace tsuite::cli {
+namespace tsuite {
 namespace {
 
 struct Remedy {
@@ -79,4 +79,4 @@ void check_scope(const Timeline& timeline) {
               "tsuite sched latency -a lists the threads, with their ids and names");
 }
 
-}  // namespace tsuite::cli
+}  // namespace tsuite

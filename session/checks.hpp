@@ -4,11 +4,11 @@
 #include "common/event/source.hpp"
 #include "common/timeline/timeline.hpp"
 
-namespace tsuite::cli {
+namespace tsuite {
 
 /// Throws an Error that names what the trace lacks, and how to record it.
 void check_features(const TraceInfo& info, Features needs);
 /// Throws if the window, the CPUs or the target lie outside the trace.
 void check_scope(const Timeline& timeline);
 
-}  // namespace tsuite::cli
+}  // namespace tsuite

@@ -1,7 +1,7 @@
 #include "block/latency.hpp"
 #include "block/render.hpp"
 #include "cli/command.hpp"
-#include "cli/session.hpp"
+#include "cli/command_session.hpp"
 
 namespace tsuite::cli {
 namespace {
@@ -19,7 +19,7 @@ int run(const Arguments& arguments) {
   const std::optional<Nanos> over = arguments.duration("over", 1_ms);
   Output output(output_settings(arguments, formats));
   const Plan plan{.wants = {Feature::block_io}, .needs = {Feature::block_io}, .whole_machine = true};
-  Session session(arguments, plan, &output);
+  CommandSession session(arguments, plan, &output);
 
   block::LatencyAnalysis analysis(session.timeline());
   std::optional<RowStream> slow;

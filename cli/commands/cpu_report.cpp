@@ -1,9 +1,10 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
+#include "cli/command_session.hpp"
 #include "cli/profile_options.hpp"
-#include "cli/session.hpp"
 #include "common/base/error.hpp"
+#include "common/event/doubt_table.hpp"
 
 namespace tsuite::cli {
 namespace {
@@ -59,7 +60,7 @@ View choose_view(const Arguments& arguments, Format format) {
 
 /// A profile, with the session that owns its catalog.
 struct Baseline {
-  std::unique_ptr<Session> session;
+  std::unique_ptr<CommandSession> session;
   Samples samples;
   std::vector<Warning> warnings;
 };
@@ -73,22 +74,14 @@ Baseline read_baseline(const Arguments& arguments, const SampleFilter& filter) {
   if (const auto window = arguments.text("baseline-time")) shared.values["time"] = {*window};
   const Plan plan{
       .wants = {Feature::cpu_samples}, .needs = {Feature::cpu_samples}, .input = *arguments.text("baseline")};
-  Baseline baseline{std::make_unique<Session>(shared, plan, nullptr)};
+  Baseline baseline{std::make_unique<CommandSession>(shared, plan, nullptr)};
   SampleCollector collector(baseline.session->timeline(), filter);
   baseline.session->play({&collector});
   baseline.samples = collector.take();
-  for (const std::string& text : baseline.session->warning_texts()) {
-    baseline.warnings.push_back({"baseline", 0, "in the baseline, " + text});
+  for (const std::string& text : baseline.session->summary().warning_texts()) {
+    baseline.warnings.push_back(doubt("baseline", text));
   }
   return baseline;
-}
-
-Report stacks_report(const Samples& samples, const Session& session, Format format) {
-  Report report{.warnings = sample_warnings(samples)};
-  std::vector<std::string> notes = session.warning_texts();
-  for (const Warning& warning : report.warnings) notes.push_back(warning.text());
-  report.document = stack_profile(samples).render(format, notes);
-  return report;
 }
 
 int run(const Arguments& arguments) {
@@ -97,11 +90,11 @@ int run(const Arguments& arguments) {
   const double least_share = arguments.number("min-percent", 0, 100).value_or(0.5) / 100;
   const Output::Settings destination = output_settings(arguments, formats);
   const View view = choose_view(arguments, destination.format);
-  const Layout layout{destination.format, destination.row_limit, settings.grouping, settings.ranking};
+  const ProfileView layout{destination.format, destination.row_limit, settings.grouping, settings.ranking};
   Output output(destination);
   const Baseline baseline = view == View::comparison ? read_baseline(arguments, settings.filter) : Baseline{};
 
-  Session session(
+  CommandSession session(
       arguments,
       {.wants = {Feature::cpu_samples}, .needs = {Feature::cpu_samples}, .sampling = settings.sampling},
       &output);
@@ -124,8 +117,9 @@ int run(const Arguments& arguments) {
     report = comparison_report(baseline.samples, samples, layout);
     report.warnings.insert(report.warnings.end(), baseline.warnings.begin(), baseline.warnings.end());
   } else {
-    report =
-        view == View::stacks ? stacks_report(samples, session, layout.format) : flat_report(samples, layout);
+    report = view == View::stacks ? Report{.document = stack_profile(samples).document(layout.format),
+                                           .warnings = sample_warnings(samples)}
+                                  : flat_report(samples, layout);
   }
   return session.finish(std::move(report));
 }

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
+#include "cli/command_session.hpp"
 #include "cli/profile_options.hpp"
-#include "cli/session.hpp"
 #include "common/base/error.hpp"
 #include "oncpu/top/screen.hpp"
 
@@ -26,8 +26,8 @@ void declare(Options& options) {
 /// Shows each interval as it ends: on the whole terminal, or else as one snapshot after another.
 class Top : public Observer {
  public:
-  Top(const Arguments& arguments, const ProfileSettings& settings, std::int64_t screens, Session& session,
-      Output& output)
+  Top(const Arguments& arguments, const ProfileSettings& settings, std::int64_t screens,
+      CommandSession& session, Output& output)
       : session_(session),
         output_(output),
         collector_(session.timeline(), settings.filter),
@@ -79,15 +79,15 @@ class Top : public Observer {
 
   void draw() {
     std::string status = paused_ ? "Paused  " + keys_ : keys_;
-    for (const std::string& warning : session_.warning_texts()) status += "  ! " + warning;
+    for (const std::string& warning : session_.summary().warning_texts()) status += "  ! " + warning;
     terminal_->draw(
         screen_lines(table_, status, terminal_->size(), output_.row_limit(), output_.style().colour));
   }
 
-  Session& session_;
+  CommandSession& session_;
   Output& output_;
   SampleCollector collector_;
-  Layout layout_;
+  ProfileView layout_;
   bool callers_;
   std::int64_t screens_left_;
   std::optional<Terminal> terminal_;
@@ -108,14 +108,14 @@ int run(const Arguments& given) {
   const std::int64_t screens = arguments.integer("count", 1, INT64_MAX).value_or(INT64_MAX);
 
   Output output(output_settings(arguments, formats));
-  Session session(arguments,
-                  {.wants = {Feature::cpu_samples},
-                   .needs = {Feature::cpu_samples},
-                   .always_live = true,
-                   .prints_live = true,
-                   .period = interval,
-                   .sampling = settings.sampling},
-                  &output);
+  CommandSession session(arguments,
+                         {.wants = {Feature::cpu_samples},
+                          .needs = {Feature::cpu_samples},
+                          .always_live = true,
+                          .prints_live = true,
+                          .period = interval,
+                          .sampling = settings.sampling},
+                         &output);
   {
     Top top(arguments, settings, screens, session, output);
     session.play({&top});

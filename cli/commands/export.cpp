@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "cli/session.hpp"
+#include "cli/command_session.hpp"
 #include "common/base/error.hpp"
 #include "sched/export/perfetto.hpp"
 
@@ -15,11 +15,11 @@ int run(const Arguments& arguments) {
   if (arguments.has("entries"))
     throw UsageError("an export has no rows for -E to limit", "pick a part with --time A,B");
   Output output(output_settings(arguments, {Format::perfetto}));
-  Session session(arguments,
-                  Plan{.wants = {Feature::switches, Feature::wakeups},
-                       .needs = {Feature::switches},
-                       .whole_machine = true},
-                  &output);
+  CommandSession session(arguments,
+                         Plan{.wants = {Feature::switches, Feature::wakeups},
+                              .needs = {Feature::switches},
+                              .whole_machine = true},
+                         &output);
   sched::PerfettoWriter writer(session.timeline(), [&](std::string_view bytes) { output.write(bytes); });
   session.play({&writer});
   return session.finish(Report{.warnings = writer.warnings()});

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/command.hpp"
-#include "cli/session.hpp"
+#include "cli/command_session.hpp"
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"

@@ -1,7 +1,7 @@
 // tsuite info: what a trace file holds.
 #include "cli/command.hpp"
+#include "cli/command_session.hpp"
 #include "cli/inspect/inventory.hpp"
-#include "cli/session.hpp"
 #include "common/base/error.hpp"
 
 namespace tsuite::cli {
@@ -25,7 +25,7 @@ int run(const Arguments& given) {
     throw UsageError("info describes one file", "name it once: tsuite info FILE");
   }
   Output output(output_settings(arguments, formats));
-  Session session(arguments, Plan{.wants = {Feature::switch_stacks}, .never_live = true}, &output);
+  CommandSession session(arguments, Plan{.wants = {Feature::switch_stacks}, .never_live = true}, &output);
   Timeline& timeline = session.timeline();
   InventoryTaker taker(timeline);
   for (auto batch = session.next(); !batch.empty(); batch = session.next()) {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "cli/command.hpp"
-#include "cli/session.hpp"
+#include "cli/command_session.hpp"
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "lock/analysis.hpp"
@@ -71,8 +71,8 @@ lock::Settings read_settings(const Arguments& arguments, View usual_view) {
   return settings;
 }
 
-lock::Layout read_layout(const Arguments& arguments) {
-  lock::Layout layout{.histograms = arguments.has("hist"), .whole_stacks = arguments.has("verbose")};
+lock::LockView read_layout(const Arguments& arguments) {
+  lock::LockView layout{.histograms = arguments.has("hist"), .whole_stacks = arguments.has("verbose")};
   const std::vector<std::string> names = lock::field_names();
   for (const std::string& name : arguments.list("field")) {
     const auto found = std::find(names.begin(), names.end(), name);
@@ -112,10 +112,10 @@ Output::Settings read_output(const Arguments& arguments) {
 int run(const Arguments& arguments, View usual_view) {
   const lock::Settings settings = read_settings(arguments, usual_view);
   const auto side = static_cast<lock::Side>(arguments.choice("stacks", {"waiters", "holders"}).value_or(0));
-  lock::Layout layout = read_layout(arguments);
+  lock::LockView layout = read_layout(arguments);
   Output output(read_output(arguments));
   layout.row_limit = output.row_limit();
-  Session session(
+  CommandSession session(
       arguments,
       Plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks, Feature::waker_stacks,
                      Feature::calls, Feature::kernel_locks, Feature::lock_releases}},
@@ -128,10 +128,8 @@ int run(const Arguments& arguments, View usual_view) {
   if (output.format() == Format::json) {
     report.json = lock::lock_json(result, session.catalog(), layout);
   } else if (holds_stacks(output.format())) {
-    std::vector<std::string> notes = session.warning_texts();
-    for (const Warning& warning : result.warnings) notes.push_back(warning.text());
     report.document =
-        lock::lock_profile(result, session.catalog(), side, layout.row_limit).render(output.format(), notes);
+        lock::lock_profile(result, session.catalog(), side, layout.row_limit).document(output.format());
   } else {
     report = lock::lock_tables(result, session.catalog(), layout);
   }

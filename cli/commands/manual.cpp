@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "common/base/error.hpp"
-#include "common/render/report/report.hpp"
+#include "common/render/report/output.hpp"
 
 namespace tsuite::cli {
 namespace {

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "cli/session.hpp"
+#include "cli/command_session.hpp"
 #include "common/base/error.hpp"
 #include "offcpu/stack_report.hpp"
 
@@ -123,13 +123,12 @@ int run(const Arguments& arguments) {
   offcpu::StackReportSettings settings = read_settings(arguments);
   const Plan plan = make_plan(arguments, settings.analysis);
   Output output(read_output(arguments));
-  Session session(arguments, plan, &output);
+  CommandSession session(arguments, plan, &output);
   offcpu::StackTimesAnalysis analysis(session.timeline(), settings.analysis);
   session.play({&analysis});
 
   settings.format = output.format();
   settings.row_limit = output.row_limit();
-  settings.trace_warnings = session.warning_texts();
   return session.finish(offcpu::report_stacks(session.timeline(), analysis.result(), settings));
 }
 

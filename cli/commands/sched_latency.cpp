@@ -2,7 +2,7 @@
 #include <array>
 
 #include "cli/command.hpp"
-#include "cli/session.hpp"
+#include "cli/command_session.hpp"
 #include "common/base/error.hpp"
 #include "sched/latency/comparison.hpp"
 #include "sched/latency/latency_render.hpp"
@@ -139,7 +139,7 @@ class PeriodPrinter : public Observer {
 LatencyReport read_baseline(const Arguments& arguments, Plan plan, const LatencySettings& settings) {
   plan.input = arguments.text("baseline").value_or("");
   if (plan.input.empty()) throw UsageError("--baseline names no file");
-  Session session(arguments, plan, nullptr);
+  CommandSession session(arguments, plan, nullptr);
   LatencyAnalysis analysis(session.timeline(), {.grouping = settings.grouping, .order = settings.order});
   session.play({&analysis});
   LatencyReport report = analysis.result();
@@ -159,7 +159,7 @@ int run(const Arguments& arguments) {
   std::optional<LatencyReport> baseline;
   if (arguments.has("baseline")) baseline = read_baseline(arguments, plan, settings);
 
-  Session session(arguments, plan, &output);
+  CommandSession session(arguments, plan, &output);
   LatencyAnalysis analysis(session.timeline(), settings);
   if (view.periodic) {
     PeriodPrinter printer(session.timeline(), analysis, view, output);

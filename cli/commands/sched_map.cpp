@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "cli/command.hpp"
-#include "cli/session.hpp"
+#include "cli/command_session.hpp"
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "sched/map/chart.hpp"
@@ -58,7 +58,7 @@ void check_names(const TaskFilter& filter, const Timeline& timeline) {
                            : "with --fuzzy-name, a part of the name will do");
 }
 
-int show_switches(Session& session, const MapSettings& settings, Output& output) {
+int show_switches(CommandSession& session, const MapSettings& settings, Output& output) {
   SwitchMap map(session.timeline(), settings, output, output.style());
   session.play({&map});
   if (map.switches() > 0) return session.finish(map.closing());
@@ -67,14 +67,16 @@ int show_switches(Session& session, const MapSettings& settings, Output& output)
       Report{.warnings = {{"no_switches", 0, "there is no sched_switch of these threads and CPUs to show"}}});
 }
 
-int show_chart(Session& session, const MapSettings& settings, Output& output) {
+int show_chart(CommandSession& session, const MapSettings& settings, Output& output) {
   ChartAnalysis analysis(session.timeline(), settings.tasks, output.format() == Format::svg,
                          settings.compact);
   session.play({&analysis});
   check_names(settings.tasks, session.timeline());
   Report report;
   if (output.format() == Format::svg) {
-    report.document = render_chart_svg(analysis.result(), session.warning_texts());
+    report.document = [chart = analysis.result()](const TraceSummary& trace) {
+      return render_chart_svg(chart, trace.warning_texts());
+    };
   } else if (output.format() == Format::table) {
     TimelineView view{output.style(), settings.coloured_pids, settings.coloured_cpus};
     if (output.is_terminal() && !output.row_limit()) view.style.max_rows = timeline_rows_on_a_terminal;
@@ -88,11 +90,11 @@ int show_chart(Session& session, const MapSettings& settings, Output& output) {
 int run(const Arguments& arguments) {
   const MapSettings settings = read_settings(arguments);
   Output output(output_settings(arguments, formats()));
-  Session session(arguments,
-                  Plan{.wants = {Feature::switches, Feature::wakeups},
-                       .needs = {Feature::switches},
-                       .whole_machine = true},
-                  &output);
+  CommandSession session(arguments,
+                         Plan{.wants = {Feature::switches, Feature::wakeups},
+                              .needs = {Feature::switches},
+                              .whole_machine = true},
+                         &output);
   const bool chart = arguments.has("timeline") || output.format() == Format::svg;
   return chart ? show_chart(session, settings, output) : show_switches(session, settings, output);
 }

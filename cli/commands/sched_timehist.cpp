@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "cli/session.hpp"
+#include "cli/command_session.hpp"
 #include "common/base/error.hpp"
 #include "sched/timehist/timehist.hpp"
 
@@ -54,13 +54,12 @@ int run(const Arguments& typed) {
   }
 
   Output output(destination);
-  Session session(arguments, plan, &output);
+  CommandSession session(arguments, plan, &output);
   RuntimeAnalysis runtimes(session.timeline());
   Report report;
   if (with_rows) {
     TimehistRows rows(session.timeline(), settings, output);
     session.play({&rows, &runtimes});
-    if (rows.showed_host_ids()) report.notes.emplace_back(host_ids_note);
   } else {
     session.play({&runtimes});
   }

@@ -2,8 +2,8 @@
 #include <limits>
 
 #include "cli/command.hpp"
+#include "cli/command_session.hpp"
 #include "cli/inspect/script_writer.hpp"
-#include "cli/session.hpp"
 #include "session/checks.hpp"
 
 namespace tsuite::cli {
@@ -54,7 +54,7 @@ int run(const Arguments& arguments) {
                                   .pids = arguments.has("show-pid"),
                                   .stacks = !arguments.has("hide-call-graph")};
   Output output(output_settings(arguments, formats));
-  Session session(
+  CommandSession session(
       arguments,
       Plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks}, .describe_other = true},
       &output);

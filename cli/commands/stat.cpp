@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "cli/session.hpp"
+#include "cli/command_session.hpp"
 #include "common/base/error.hpp"
 #include "common/linux/proc.hpp"
 #include "oncpu/stat/measurement.hpp"
@@ -51,7 +51,7 @@ int run(const Arguments& arguments) {
   const oncpu::Measurement measurement = oncpu::measure(std::move(request));
   const Report report = oncpu::stat_report(measurement.statistics);
   output.write_report(report, {measurement.window, static_cast<std::uint32_t>(list_cpus("online").size())});
-  for (const Warning& warning : report.warnings) inform("warning: " + warning.text());
+  warn(report.warnings);
   return measurement.status;
 }
 

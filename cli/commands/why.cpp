@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "cli/session.hpp"
+#include "cli/command_session.hpp"
 #include "why/analysis/analysis.hpp"
 #include "why/report/render.hpp"
 
@@ -17,7 +17,7 @@ void declare(Options& options) {
   declare_output_options(options, formats);
 }
 
-Report render(const why::WhyResult& result, const why::ScreenSettings& screen, Session& session,
+Report render(const why::WhyResult& result, const why::ScreenSettings& screen, CommandSession& session,
               Format format) {
   Report report;
   if (format == Format::table) {
@@ -27,7 +27,7 @@ Report render(const why::WhyResult& result, const why::ScreenSettings& screen, S
   } else if (format == Format::csv) {
     report.tables = {why::render_rows(result)};
   } else {
-    report.document = why::render_profile(result, session.catalog()).render(format, session.warning_texts());
+    report.document = why::render_profile(result, session.catalog()).document(format);
   }
   report.warnings = result.warnings;
   return report;
@@ -41,7 +41,7 @@ int run(const Arguments& arguments) {
       .wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks, Feature::waker_stacks,
                 Feature::bystander_stacks, Feature::calls, Feature::block_io, Feature::cgroups},
       .needs = {Feature::switches}};
-  Session session(arguments, plan, &output);
+  CommandSession session(arguments, plan, &output);
   screen.entries = output.row_limit();
   screen.one_screen = output.is_terminal();
   screen.suggest_stall = !session.live();

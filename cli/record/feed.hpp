@@ -14,7 +14,7 @@ class Feed {
   /// A live trace starts here. `to_stream` keeps a traced command's output out of the recording.
   Feed(const Arguments& arguments, const RecordSettings& settings, bool to_stream);
 
-  Session& session() { return *session_; }
+  CommandSession& session() { return *session_; }
   /// The source's, with the target that the options name. Brought up to date by next().
   const TraceInfo& info() const { return info_; }
   /// The next events; none at the end.
@@ -27,7 +27,7 @@ class Feed {
 
  private:
   std::optional<Output> standard_output_;
-  std::optional<Session> session_;
+  std::optional<CommandSession> session_;
   TraceInfo info_;
   Nanos reached_;
   bool feeds_timeline_;

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "cli/session.hpp"
+#include "cli/command_session.hpp"
 
 namespace tsuite::cli {
 

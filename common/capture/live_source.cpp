@@ -94,7 +94,7 @@ class LiveSource::Run {
     sleepers_.read_all(threads);
     if (plan_.features.has(Feature::block_io)) census_.name_devices();
     census_.read_quotas(true);
-    for (const auto& [name, message] : plan_.doubts) parts_.doubt(0_ns, name, message);
+    for (const Warning& warning : plan_.doubts) parts_.warn(0_ns, warning, 0);
 
     begin_ = monotonic_now();
     announce();
@@ -180,8 +180,8 @@ class LiveSource::Run {
     const Nanos until = last ? Nanos::max() : std::min(haul.complete_until - join_margin, deadline());
     translator_->take(std::move(haul));
     if (last) {
-      for (const Doubt& doubt : parts_.symbolizer.doubts())
-        parts_.merger.add({.time = *end_, .payload = doubt});
+      for (const Warning& warning : parts_.symbolizer.doubts())
+        parts_.merger.add({.time = *end_, .payload = warning.for_stream(parts_.catalog)});
     } else if (until > begin_) {
       parts_.merger.add({.time = until, .payload = Mark{Mark::Kind::tick}});
     }

@@ -10,6 +10,7 @@
 #include <ctime>
 
 #include "common/capture/perf/perf_record.hpp"
+#include "common/event/doubt_table.hpp"
 #include "common/linux/access.hpp"
 #include "common/linux/counters.hpp"
 #include "common/linux/perf_event.hpp"
@@ -115,12 +116,7 @@ class Planner {
     plan_.switch_records = true;
     plan_.features.add(Feature::switches);
     if (wants(Feature::switch_stacks) && stacks()) plan_.features.add(Feature::switch_stacks);
-    plan_.doubts.emplace_back(
-        "switch_records_only",
-        fmt::format(
-            "only the target's own switches were traced, so there are no wakeup delays, other threads or "
-            "kernel stacks, and user stacks only for long waits ({}; {})",
-            obstacle.what(), obstacle.hint()));
+    plan_.doubts.push_back(doubt("switch_records_only", obstacle.what(), obstacle.hint()));
   }
 
   void plan_scheduler_stacks() {
@@ -225,9 +221,7 @@ class Planner {
     const long fastest = read_sysctl("kernel/perf_event_max_sample_rate").value_or(100'000);
     const long frequency = std::min<long>(request_.sampling.frequency, fastest);
     if (frequency < request_.sampling.frequency) {
-      plan_.doubts.emplace_back(
-          "frequency_lowered",
-          fmt::format("sampled at {} Hz, the most that kernel.perf_event_max_sample_rate allows", frequency));
+      plan_.doubts.push_back(doubt("frequency_lowered", frequency));
     }
     attributes.freq = 1;
     attributes.sample_freq = static_cast<std::uint64_t>(frequency);
@@ -237,8 +231,7 @@ class Planner {
     if (!chosen && !can_sample(attributes, counter)) counter = find_counter("cpu-clock");
     if (!can_sample(attributes, counter)) throw perf_obstacle(errno, "the counter " + counter.name);
     if (attributes.exclude_kernel != 0) {
-      plan_.doubts.emplace_back("user_samples_only",
-                                "time in the kernel was not sampled, as that needs root; run with sudo");
+      plan_.doubts.push_back(doubt("user_samples_only"));
     }
     attributes.exclude_idle = counter.is_clock();
     plan_.clock_samples = counter.is_clock();

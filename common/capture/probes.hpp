@@ -8,6 +8,7 @@
 
 #include "common/capture/request.hpp"
 #include "common/capture/tracefs/instance.hpp"
+#include "common/event/summary.hpp"
 
 namespace tsuite {
 
@@ -42,7 +43,7 @@ struct CapturePlan {
   Features features;
   Nanos sample_weight;  // of a profile sample that is not of a clock
   bool clock_samples = false;
-  std::vector<std::pair<std::string, std::string>> doubts;  // name and message
+  std::vector<Warning> doubts;
   std::uint64_t trace_buffer_bytes = 0;
   std::uint64_t ring_bytes = 0;
 

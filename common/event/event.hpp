@@ -184,9 +184,7 @@ struct Lost {
   std::uint64_t count = 0;  // 0: the trace does not say how many
 };
 
-/// Something that makes the results less sure, and that the user must hear of. Those with the same
-/// `name` (lower case, with underscores) add up. `message` reads after the count: "lines were not
-/// understood". With a count of 0 the message stands alone.
+/// A Warning on its way through the stream. Those with the same `name` add up.
 struct Doubt {
   NameId name = NameId::none;
   NameId message = NameId::none;

@@ -5,18 +5,22 @@
 #include <string>
 #include <vector>
 
-#include "common/base/units.hpp"
+#include "common/base/ranges.hpp"
+#include "common/event/event.hpp"
 
 namespace tsuite {
 
-/// A named reason for doubt: see Doubt.
+class Catalog;
+
+/// A doubt, in words. They are all made from the table in doubt_table.hpp.
 struct Warning {
   std::string name;
   std::uint64_t count = 0;
   std::string message;
 
   /// The count, if there is one, and the message.
-  std::string text() const { return count == 0 ? message : std::to_string(count) + " " + message; }
+  std::string text() const;
+  Doubt for_stream(Catalog& catalog) const;
 };
 
 struct TraceSummary {
@@ -26,6 +30,10 @@ struct TraceSummary {
   std::uint64_t lost_events = 0;
   bool lost_uncounted = false;  // events were lost, and the trace does not say how many
   std::vector<Warning> warnings;
+  std::int64_t wall_time = 0;  // see TraceInfo
+  bool host_ids = false;       // a thread has been named with ThreadName::host_ids
+
+  std::vector<std::string> warning_texts() const;
 };
 
 }  // namespace tsuite

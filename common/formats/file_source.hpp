@@ -10,6 +10,7 @@
 
 #include "common/event/catalog.hpp"
 #include "common/event/source.hpp"
+#include "common/event/summary.hpp"
 #include "common/formats/input.hpp"
 
 namespace tsuite {
@@ -26,8 +27,6 @@ struct ReadOptions {
 /// The events that a reader is about to hand over. It keeps their times from going backwards.
 class Batch {
  public:
-  explicit Batch(Catalog& catalog) : catalog_(catalog) {}
-
   /// Small enough to stay in the first-level cache.
   bool full() const { return events_.size() >= 256; }
   std::span<const Event> events() const { return events_; }
@@ -47,13 +46,7 @@ class Batch {
   Event& last() { return events_.back(); }
   void take_back() { events_.pop_back(); }
 
-  /// Adds a Doubt, unless the count is 0.
-  void count(std::string_view name, std::uint64_t count, std::string_view message);
-  /// Adds a Doubt without a count.
-  void warn(std::string_view name, std::string_view message);
-
  private:
-  Catalog& catalog_;
   std::vector<Event> events_;
   Nanos now_;
 };
@@ -74,13 +67,12 @@ class FileSource : public Source {
   double progress() const override { return input_->progress(); }
 
  protected:
-  FileSource(std::unique_ptr<Input> input, Catalog& catalog)
-      : input_(std::move(input)), catalog_(catalog), batch_(catalog) {}
+  FileSource(std::unique_ptr<Input> input, Catalog& catalog) : input_(std::move(input)), catalog_(catalog) {}
 
   /// Adds events until the batch is full. False at the end of the file.
   virtual bool fill() = 0;
-  /// Adds the reader's own doubts.
-  virtual void finish() = 0;
+  /// Adds the last events, and returns the reader's own doubts.
+  virtual std::vector<Warning> finish() = 0;
 
   /// Moves the batch on to the time of a traced event.
   void advance(std::uint64_t time) {
@@ -90,7 +82,6 @@ class FileSource : public Source {
   void see_cpu(Cpu cpu) {
     if (cpu >= info_.cpus && cpu != no_cpu) info_.cpus = static_cast<Cpu>(cpu + 1);
   }
-  void warn_of_shifted_states();
 
   std::unique_ptr<Input> input_;
   Catalog& catalog_;

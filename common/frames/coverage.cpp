@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/strings.hpp"
+#include "common/event/doubt_table.hpp"
 
 namespace tsuite {
 namespace {
@@ -57,11 +58,7 @@ std::vector<Warning> StackCoverage::warnings() const {
   std::vector<Warning> found;
   if (total_ <= 0_ns) return found;
   if (truncated_share() >= notable_truncation) {
-    found.push_back(
-        {"truncated_stacks", truncated_stacks_,
-         fmt::format("{} cut short and marked [truncated], {:.0f}% of the time; code without frame pointers "
-                     "needs --call-graph dwarf, the default for a target, and JIT code needs frame pointers",
-                     truncated_stacks_ == 1 ? "stack is" : "stacks are", 100 * truncated_share())});
+    count_doubt(found, "truncated_stacks", truncated_stacks_, 100 * truncated_share());
   }
   std::vector<std::pair<double, std::string>> worst;
   for (const auto& [module, nameless] : nameless_) {
@@ -71,9 +68,8 @@ std::vector<Warning> StackCoverage::warnings() const {
   std::sort(worst.rbegin(), worst.rend());
   worst.resize(std::min(worst.size(), most_modules_named));
   for (const auto& [share, module] : worst) {
-    found.push_back({"missing_symbols", 0,
-                     fmt::format("{:.0f}% of the frames are in {} and have no name; {}", 100 * share, module,
-                                 remedy(catalog_, nameless_.at(module).example))});
+    found.push_back(
+        doubt("missing_symbols", 100 * share, module, remedy(catalog_, nameless_.at(module).example)));
   }
   return found;
 }

@@ -39,7 +39,7 @@ class CommCache {
 };
 
 /// One format, with the fields that its kind reads looked up.
-struct Layout {
+struct TracepointFields {
   Tracepoint tracepoint;
   std::size_t least_size = 0;
   NameId full_name = NameId::none;
@@ -52,7 +52,7 @@ struct Layout {
 };
 
 /// Looks up the fields of the layout's kind. False if one that it cannot do without is missing.
-bool resolve(Layout& layout) {
+bool resolve(TracepointFields& layout) {
   bool complete = true;
   const auto optional = [&](std::string_view name) {
     const Field field = layout.format.field(name);
@@ -162,13 +162,13 @@ struct Fields {
 struct TracepointDecoder::State {
   Machine machine;
   Catalog& catalog;
-  std::vector<std::unique_ptr<Layout>> layouts;  // by id
+  std::vector<std::unique_ptr<TracepointFields>> layouts;  // by id
   Features features;
   TaskStates states;
   CommCache comms;
 
-  [[gnu::always_inline]] void decode_switch(const Layout& layout, Fields& fields, Event& event);
-  [[gnu::noinline]] bool decode_rare(const Layout& layout, Fields fields, Event& event) const;
+  [[gnu::always_inline]] void decode_switch(const TracepointFields& layout, Fields& fields, Event& event);
+  [[gnu::noinline]] bool decode_rare(const TracepointFields& layout, Fields fields, Event& event) const;
 };
 
 TracepointDecoder::TracepointDecoder(const Machine& machine, Catalog& catalog)
@@ -179,7 +179,7 @@ TracepointDecoder::~TracepointDecoder() = default;
 bool TracepointDecoder::add_format(std::string_view system, std::string_view text) {
   std::optional<EventFormat> parsed = parse_event_format(system, text);
   if (!parsed) return false;
-  auto layout = std::make_unique<Layout>();
+  auto layout = std::make_unique<TracepointFields>();
   layout->format = std::move(*parsed);
   const EventFormat& added = layout->format;
   if (const Tracepoint& known = find_tracepoint(added.name); known.system == system)
@@ -210,7 +210,7 @@ bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) 
   if (record.size() < 2) return false;
   const std::size_t id = order.load<std::uint16_t>(record.data());
   if (id >= state.layouts.size() || !state.layouts[id]) return false;
-  const Layout& layout = *state.layouts[id];
+  const TracepointFields& layout = *state.layouts[id];
   if (record.size() < layout.least_size) return false;
 
   Fields fields{record, order, state.catalog, state.comms};
@@ -231,7 +231,8 @@ bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) 
   return fields.valid;
 }
 
-inline void TracepointDecoder::State::decode_switch(const Layout& layout, Fields& fields, Event& event) {
+inline void TracepointDecoder::State::decode_switch(const TracepointFields& layout, Fields& fields,
+                                                    Event& event) {
   event.tid = fields.tid(layout.pid);
   const NameId comm = fields.name(layout.comm);
   const std::uint64_t number = fields.u64(layout.state);
@@ -242,7 +243,8 @@ inline void TracepointDecoder::State::decode_switch(const Layout& layout, Fields
                                        fields.priority(layout.next_priority), left});
 }
 
-bool TracepointDecoder::State::decode_rare(const Layout& layout, Fields fields, Event& event) const {
+bool TracepointDecoder::State::decode_rare(const TracepointFields& layout, Fields fields,
+                                           Event& event) const {
   switch (layout.tracepoint.kind) {
     case Kind::migrate:
       event.payload =

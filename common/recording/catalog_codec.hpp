@@ -9,7 +9,7 @@
 #include "common/event/catalog.hpp"
 #include "common/recording/bytes.hpp"
 #include "common/recording/format.hpp"
-#include "common/recording/layout.hpp"
+#include "common/recording/schema.hpp"
 
 namespace tsuite::recording {
 

@@ -18,20 +18,20 @@ std::uint64_t word_of(const Event& event, std::size_t index) {
   return word;
 }
 
-std::uint64_t hash_shape(const Event& event, const Layout& layout) {
-  std::uint64_t hash = layout.code;
+std::uint64_t hash_shape(const Event& event, const EventSchema& schema) {
+  std::uint64_t hash = schema.code;
 #pragma GCC unroll 8
-  for (std::size_t index = 0; index < layout.mask.size(); ++index) {
-    hash += (word_of(event, index) & layout.mask[index]) * (hash_of(index) | 1U);
+  for (std::size_t index = 0; index < schema.mask.size(); ++index) {
+    hash += (word_of(event, index) & schema.mask[index]) * (hash_of(index) | 1U);
   }
   return mix(hash);
 }
 
-bool same_shape(const Event& a, const Event& b, const Layout& layout) {
+bool same_shape(const Event& a, const Event& b, const EventSchema& schema) {
   std::uint64_t difference = 0;
 #pragma GCC unroll 8
-  for (std::size_t index = 0; index < layout.mask.size(); ++index) {
-    difference |= (word_of(a, index) ^ word_of(b, index)) & layout.mask[index];
+  for (std::size_t index = 0; index < schema.mask.size(); ++index) {
+    difference |= (word_of(a, index) ^ word_of(b, index)) & schema.mask[index];
   }
   return difference == 0;
 }
@@ -70,12 +70,12 @@ std::size_t EventPacker::add(std::span<const Event> events) {
 
 EventPacker::Use EventPacker::find_shape(const Event& event) {
   const auto kind = static_cast<std::uint8_t>(event.payload.index());
-  const Layout& layout = layouts_[kind];
+  const EventSchema& schema = layouts_[kind];
   std::vector<Event>& table = tables_[kind];
-  const std::uint64_t hash = hash_shape(event, layout);
+  const std::uint64_t hash = hash_shape(event, schema);
   const auto tag = static_cast<std::uint16_t>(hash);
   Guess& guess = guesses_[hash >> (64 - guess_bits)];
-  if (guess.tag == tag && guess.row < table.size() && same_shape(table[guess.row], event, layout)) {
+  if (guess.tag == tag && guess.row < table.size() && same_shape(table[guess.row], event, schema)) {
     return {guess.row, kind, false};
   }
   guess = {tag, static_cast<std::uint16_t>(table.size())};
@@ -115,13 +115,13 @@ void EventPacker::clear() {
 }
 
 void EventPacker::write_table(std::size_t kind, CatalogEncoder* catalog) {
-  const Layout& layout = layouts_[kind];
+  const EventSchema& schema = layouts_[kind];
   values_.resize(tables_[kind].size());
   const EventWords varying = varying_bits(tables_[kind]);
-  body_.number(layout.code);
+  body_.number(schema.code);
   body_.number(values_.size());
-  body_.number(layout.fields.size());
-  for (const Field& field : layout.fields) {
+  body_.number(schema.fields.size());
+  for (const Field& field : schema.fields) {
     // A constant column is stored alike whatever its length.
     const std::span values(values_.data(), varies(field, varying) ? values_.size() : 1);
     field.load(tables_[kind], values);

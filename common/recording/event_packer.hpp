@@ -7,7 +7,7 @@
 
 #include "common/recording/bytes.hpp"
 #include "common/recording/catalog_codec.hpp"
-#include "common/recording/layout.hpp"
+#include "common/recording/schema.hpp"
 
 namespace tsuite::recording {
 
@@ -45,7 +45,7 @@ class EventPacker {
   void write_references();
   void write_times();
 
-  std::span<const Layout> layouts_ = layouts();
+  std::span<const EventSchema> layouts_ = schemas();
   std::vector<std::vector<Event>> tables_;  // the shapes of each kind
   std::vector<Guess> guesses_;              // by the high bits of the hash
   std::vector<Use> uses_;

@@ -43,28 +43,29 @@ void EventUnpacker::open(std::string_view chunk) {
 
 void EventUnpacker::read_table(ByteReader& in, std::size_t most_rows) {
   const std::uint64_t code = in.number();
-  const Layout* layout = find_item(layouts(), [&](const Layout& known) { return known.code == code; });
+  const EventSchema* schema =
+      find_item(schemas(), [&](const EventSchema& known) { return known.code == code; });
   const std::size_t rows = in.number(most_rows);
   std::vector<BoundColumn> columns;
   for (std::size_t left = in.number(max_columns); left > 0; --left) {
     const std::uint64_t number = in.number();
     const ColumnReader values(in, rows);
-    if (layout == nullptr) continue;
-    if (const Field* field = find_item(layout->fields, [&](const Field& f) { return f.column == number; })) {
+    if (schema == nullptr) continue;
+    if (const Field* field = find_item(schema->fields, [&](const Field& f) { return f.column == number; })) {
       columns.push_back({field, values});
     } else {
       ++skipped_.parts;
     }
   }
   const std::size_t first_row = unusable_.size();
-  unusable_.resize(first_row + rows, layout == nullptr ? 1 : 0);
+  unusable_.resize(first_row + rows, schema == nullptr ? 1 : 0);
   if (shapes_.size() < unusable_.size()) shapes_.resize(unusable_.size());
-  if (layout != nullptr && rows > 0) fill_rows(*layout, columns, first_row);
+  if (schema != nullptr && rows > 0) fill_rows(*schema, columns, first_row);
 }
 
-void EventUnpacker::fill_rows(const Layout& layout, std::span<const BoundColumn> columns,
+void EventUnpacker::fill_rows(const EventSchema& schema, std::span<const BoundColumn> columns,
                               std::size_t first_row) {
-  Event common = layout.blank;
+  Event common = schema.blank;
   std::uint8_t all_unusable = 0;
   for (const BoundColumn& column : columns) {
     if (column.values.constant()) read_values(column, 0, {&common, 1}, {&all_unusable, 1});

@@ -8,7 +8,7 @@
 #include "common/recording/catalog_codec.hpp"
 #include "common/recording/column.hpp"
 #include "common/recording/format.hpp"
-#include "common/recording/layout.hpp"
+#include "common/recording/schema.hpp"
 
 namespace tsuite::recording {
 
@@ -33,7 +33,7 @@ class EventUnpacker {
   };
 
   void read_table(ByteReader& in, std::size_t most_rows);
-  void fill_rows(const Layout& layout, std::span<const BoundColumn> columns, std::size_t first_row);
+  void fill_rows(const EventSchema& schema, std::span<const BoundColumn> columns, std::size_t first_row);
   void read_values(const BoundColumn& column, std::size_t from, std::span<Event> shapes,
                    std::span<std::uint8_t> unusable);
   std::size_t expand(std::size_t count);

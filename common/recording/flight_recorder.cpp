@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/event/doubt_table.hpp"
 #include "common/recording/event_unpacker.hpp"
 
 namespace tsuite::recording {
@@ -96,9 +97,7 @@ void FlightRecorder::write_opening(Writer& writer, TraceInfo& info) {
     opening.push_back({.time = past_end_, .payload = Mark{Mark::Kind::begin}});
   }
   if (past_->holds_begin() && past_end_ > wanted_begin()) {
-    const NameId message = catalog_.intern(
-        "the flight recorder's memory held less than the time asked of --last; raise --max-size");
-    opening.push_back({.time = past_end_, .payload = Doubt{catalog_.intern("flight_too_short"), message}});
+    opening.push_back({.time = past_end_, .payload = doubt("flight_too_short").for_stream(catalog_)});
   }
   writer.add(opening);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/event/doubt_table.hpp"
 #include "common/recording/chunk.hpp"
 #include "common/recording/event_unpacker.hpp"
 #include "common/recording/info_codec.hpp"
@@ -39,8 +40,7 @@ class Reader final : public Source {
         latest_ = events.back().time;
         return events;
       }
-      if (!input_->peek(1).empty())
-        doubt("recording_trailer", "bytes follow the recording, and were ignored");
+      if (!input_->peek(1).empty()) add(doubt("recording_trailer"));
     } catch (const Damage& damage) {
       if (!latest_) throw unreadable(damage);
       doubt_the_rest(damage);
@@ -124,33 +124,19 @@ class Reader final : public Source {
   }
 
   void doubt_the_rest(const Damage& damage) {
-    if (is_cut(damage)) {
-      doubt(
-          "recording_cut_short",
-          fmt::format("the recording is cut short at offset {}, so the trace ends early: it is truncated or "
-                      "still being written, or its recorder was killed or ran out of disk",
-                      chunk_offset_));
-    } else {
-      doubt("recording_damaged",
-            fmt::format("the recording is damaged at offset {} ({}), so the trace ends early", chunk_offset_,
-                        damage.what()));
-    }
+    add(is_cut(damage) ? doubt("recording_cut_short", chunk_offset_)
+                       : doubt("recording_damaged", chunk_offset_, damage.what()));
   }
 
   void doubt_the_skipped() {
-    if (skipped_.events > 0) {
-      doubt("unknown_events", "events have kinds or values that this tsuite does not know, and were skipped",
-            skipped_.events);
-    }
-    if (skipped_.parts > 0) {
-      doubt("unknown_fields", "parts of the recording are from a newer tsuite, and were skipped",
-            skipped_.parts);
-    }
+    std::vector<Warning> skipped;
+    count_doubt(skipped, "unknown_events", skipped_.events);
+    count_doubt(skipped, "unknown_fields", skipped_.parts);
+    for (const Warning& warning : skipped) add(warning);
   }
 
-  void doubt(std::string_view name, std::string_view message, std::uint64_t count = 0) {
-    doubts_.push_back({.time = latest_.value_or(0_ns),
-                       .payload = Doubt{catalog_.intern(name), catalog_.intern(message), count}});
+  void add(const Warning& warning) {
+    doubts_.push_back({.time = latest_.value_or(0_ns), .payload = warning.for_stream(catalog_)});
   }
 
   std::unique_ptr<Input> input_;

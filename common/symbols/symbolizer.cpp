@@ -6,6 +6,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
+#include "common/event/doubt_table.hpp"
 #include "common/linux/sleeper.hpp"
 #include "common/symbols/calls/calls.hpp"
 #include "common/symbols/kernel/kernel_frames.hpp"
@@ -207,23 +208,10 @@ NameId Symbolizer::kernel_data_symbol(std::uint64_t address) { return state_->ke
 
 void Symbolizer::load_kernel_symbols() { state_->kernel.preload(); }
 
-std::vector<Doubt> Symbolizer::doubts() {
-  std::vector<Doubt> found;
-  const auto add = [&](std::string_view name, std::string_view message, std::uint64_t count) {
-    found.push_back({state_->catalog.intern(name), state_->catalog.intern(message), count});
-  };
-  if (const std::string_view problem = state_->kernel.problem(); !problem.empty())
-    add("no_kernel_symbols", problem, 0);
-  if (const std::uint64_t count = state_->processes.machine().refused_jit_maps; count != 0) {
-    add("refused_jit_maps",
-        "JIT maps were not read; perf-PID.map must be a plain file that its process wrote, not a link or "
-        "another user's",
-        count);
-  }
-  if (const std::uint64_t count = state_->calls.overflows(); count != 0) {
-    add("unnamed_calls", "calls are without their futex or descriptor, as there were too many distinct ones",
-        count);
-  }
+std::vector<Warning> Symbolizer::doubts() const {
+  std::vector<Warning> found = state_->kernel.doubts();
+  count_doubt(found, "refused_jit_maps", state_->processes.machine().refused_jit_maps);
+  count_doubt(found, "unnamed_calls", state_->calls.overflows());
   return found;
 }
 

@@ -12,6 +12,7 @@
 
 #include "common/event/catalog.hpp"
 #include "common/event/event.hpp"
+#include "common/event/summary.hpp"
 #include "common/symbols/process/mapping.hpp"
 
 namespace tsuite {
@@ -80,7 +81,7 @@ class Symbolizer {
   void load_kernel_symbols();
 
   /// What went wrong so far, such as hidden kernel symbols.
-  std::vector<Doubt> doubts();
+  std::vector<Warning> doubts() const;
 
  private:
   struct State;

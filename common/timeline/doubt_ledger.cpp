@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "common/event/doubt_table.hpp"
+
 namespace tsuite {
 namespace {
 
@@ -33,11 +35,13 @@ void DoubtLedger::add(const Doubt& doubt, const Catalog& catalog) {
 void DoubtLedger::write_to(TraceSummary& summary, const TraceInfo& info) const {
   summary.lost_events = lost_;
   summary.lost_uncounted = lost_uncounted_;
-  if (lost_ > 0 || lost_uncounted_) {
-    summary.warnings.push_back(
-        {"lost_events", lost_,
-         fmt::format("{}events were lost, and the time that they touch is unknown; {}",
-                     lost_ > 0 && lost_uncounted_ ? "or more " : "", remedy_for_losses(info.format))});
+  const std::string_view remedy = remedy_for_losses(info.format);
+  if (!lost_uncounted_) {
+    count_doubt(summary.warnings, "lost_events", lost_, remedy);
+  } else if (lost_ > 0) {
+    count_doubt(summary.warnings, "lost_events:at_least", lost_, remedy);
+  } else {
+    summary.warnings.push_back(doubt("lost_events", remedy));
   }
   summary.warnings.insert(summary.warnings.end(), warnings_.begin(), warnings_.end());
 }

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "common/base/prefetch.hpp"
+#include "common/event/doubt_table.hpp"
 #include "common/timeline/doubt_ledger.hpp"
 #include "common/timeline/scheduler_model.hpp"
 
@@ -297,23 +298,29 @@ Nanos Timeline::oldest_open_delay() const {
   return std::max(oldest, std::min(window().begin, now()));
 }
 
+ThreadName Timeline::name_of(const Thread* thread) const {
+  if (thread == nullptr) return {};
+  ThreadName name{.tid = thread->shown_tid(),
+                  .pid = thread->shown_pid(),
+                  .host_ids = info().pid_namespace && thread->local_tid == LocalTid::none};
+  if (thread->comm != NameId::none) name.comm = catalog().name(thread->comm);
+  named_host_ids_ = named_host_ids_ || name.host_ids;
+  return name;
+}
+
 TraceSummary Timeline::summary() const {
   const Machine& machine = *machine_;
-  TraceSummary summary{.window = window(), .events = machine.events};
+  TraceSummary summary{.window = window(),
+                       .events = machine.events,
+                       .wall_time = info().wall_time,
+                       .host_ids = named_host_ids_};
   summary.window.end = std::max(summary.window.begin, std::min(summary.window.end, now()));
   summary.cpus = std::max<std::uint32_t>(info().cpus, static_cast<std::uint32_t>(machine.model.cpu_count()));
   machine.doubts.write_to(summary, info());
   const SchedulerModel::Counters& counters = machine.model.counters();
-  const auto warn = [&](const char* name, std::uint64_t count, const char* one, const char* several,
-                        const char* rest) {
-    if (count > 0) summary.warnings.push_back({name, count, std::string(count == 1 ? one : several) + rest});
-  };
-  warn("broken_chains", counters.broken_chains, "switch is", "switches are",
-       " missing from the trace, with no sign of lost events; the time around each is unknown");
-  if (info().features.has(Feature::wakeups)) {
-    warn("missing_wakeups", counters.missing_wakeups, "wakeup is", "wakeups are",
-         " missing from the trace, so the delay after each counts as blocked time");
-  }
+  count_doubt(summary.warnings, "broken_chains", counters.broken_chains);
+  if (info().features.has(Feature::wakeups))
+    count_doubt(summary.warnings, "missing_wakeups", counters.missing_wakeups);
   return summary;
 }
 

@@ -9,6 +9,7 @@
 #include "common/event/catalog.hpp"
 #include "common/event/source.hpp"
 #include "common/event/summary.hpp"
+#include "common/event/thread_name.hpp"
 #include "common/timeline/intervals.hpp"
 
 namespace tsuite {
@@ -54,6 +55,8 @@ class Timeline {
   std::vector<const Thread*> threads() const;
   /// The latest thread with this id; null if there has been none.
   const Thread* find(Tid tid) const;
+  /// The thread as reports name it; of null, a name that says nothing.
+  ThreadName name_of(const Thread* thread) const;
   /// What the CPU has been doing since its last Run was delivered, up to now.
   Run current_run(Cpu cpu) const;
   /// The wait that the thread is in, up to now; nothing if it is running, dead or unknown.
@@ -67,6 +70,7 @@ class Timeline {
  private:
   class Machine;
   std::unique_ptr<Machine> machine_;
+  mutable bool named_host_ids_ = false;
 };
 
 }  // namespace tsuite

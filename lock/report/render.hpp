@@ -11,7 +11,7 @@
 
 namespace tsuite::lock {
 
-struct Layout {
+struct LockView {
   std::vector<Field> fields;  // empty for the usual ones
   bool histograms = false;
   bool whole_stacks = false;
@@ -19,8 +19,8 @@ struct Layout {
 };
 
 /// For Format::table and Format::csv.
-Report lock_tables(const LockResult& result, const Catalog& catalog, const Layout& layout);
-Json lock_json(const LockResult& result, const Catalog& catalog, const Layout& layout);
+Report lock_tables(const LockResult& result, const Catalog& catalog, const LockView& layout);
+Json lock_json(const LockResult& result, const Catalog& catalog, const LockView& layout);
 
 enum class Side : std::uint8_t { waiters, holders };
 /// `comm;stack;[row]`, weighted by the time waited.

@@ -21,7 +21,7 @@ Json parties_json(const std::vector<Party>& parties, const Catalog& catalog, Sid
   return list;
 }
 
-Json row_json(const LockRow& row, const Catalog& catalog, const Layout& layout, bool delays) {
+Json row_json(const LockRow& row, const Catalog& catalog, const LockView& layout, bool delays) {
   Json json =
       Json::object()
           .set("name", row.name)
@@ -55,7 +55,7 @@ Json row_json(const LockRow& row, const Catalog& catalog, const Layout& layout, 
 
 }  // namespace
 
-Json lock_json(const LockResult& result, const Catalog& catalog, const Layout& layout) {
+Json lock_json(const LockResult& result, const Catalog& catalog, const LockView& layout) {
   Json locks = Json::array();
   for (const LockRow& row : top_rows(result, layout.row_limit))
     locks.push(row_json(row, catalog, layout, result.delays));

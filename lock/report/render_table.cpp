@@ -135,7 +135,7 @@ std::vector<std::string> notes_on(const LockResult& result, const LockRow& sum) 
 
 }  // namespace
 
-Report lock_tables(const LockResult& result, const Catalog& catalog, const Layout& layout) {
+Report lock_tables(const LockResult& result, const Catalog& catalog, const LockView& layout) {
   const LockRow sum = sum_of(result.rows);
   const std::vector<Field> fields = !layout.fields.empty()
                                         ? layout.fields

@@ -180,7 +180,7 @@ LockRow make_row(const Catalog& catalog, const Group& group, View view) {
 
 }  // namespace
 
-std::vector<LockRow> make_rows(const Catalog& catalog, const Tally& tally) {
+std::vector<LockRow> make_rows(const Catalog& catalog, const LockTotals& tally) {
   std::vector<LockRow> rows;
   std::vector<std::tuple<std::int64_t, std::int64_t, std::size_t>> order;
   for (const Group& group : tally.groups()) {

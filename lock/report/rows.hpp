@@ -3,10 +3,10 @@
 
 #include <vector>
 
-#include "lock/report/tally.hpp"
+#include "lock/report/totals.hpp"
 
 namespace tsuite::lock {
 
-std::vector<LockRow> make_rows(const Catalog& catalog, const Tally& tally);
+std::vector<LockRow> make_rows(const Catalog& catalog, const LockTotals& tally);
 
 }  // namespace tsuite::lock

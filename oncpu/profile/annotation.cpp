@@ -15,7 +15,7 @@
 namespace tsuite::oncpu {
 namespace {
 
-using FrameTallies = std::map<FrameId, Tally>;
+using FrameTallies = std::map<FrameId, SampleSum>;
 
 /// Whether `name` is the function's, leaving aside its scope, return type, parameters and suffix.
 bool is_short_for(std::string_view name, std::string_view function) {
@@ -84,7 +84,7 @@ class Annotator {
   }
 
  private:
-  Amount part(const Tally& tally) const {
+  Amount part(const SampleSum& tally) const {
     Amount amount = samples_.amount(tally);
     amount.share = static_cast<double>(tally.events) /
                    static_cast<double>(std::max<std::uint64_t>(result_.self.events, 1));
@@ -92,7 +92,8 @@ class Annotator {
   }
 
   void add_lines(const std::string& binary) {
-    std::map<std::tuple<std::uint32_t, bool, std::string, std::uint32_t>, std::pair<SourceLine, Tally>> lines;
+    std::map<std::tuple<std::uint32_t, bool, std::string, std::uint32_t>, std::pair<SourceLine, SampleSum>>
+        lines;
     bool any = false;
     for (const auto& [frame, tally] : frames_) {
       const std::vector<SourceLine>& chain = sources_.lines(frame, true);
@@ -114,7 +115,7 @@ class Annotator {
 
   void add_instructions(const std::optional<CodeLocation>& code) {
     std::map<std::uint64_t, AnnotatedInstruction> by_offset;
-    std::map<std::uint64_t, Tally> tallies;
+    std::map<std::uint64_t, SampleSum> tallies;
     for (const auto& [frame, tally] : frames_) {
       const std::uint32_t offset = samples_.catalog->frame(frame).offset;
       tallies[offset] += tally;
@@ -163,7 +164,7 @@ std::vector<Annotation> annotate(const Samples& samples, const std::string& name
   std::vector<Annotation> annotations;
   for (HotSpot function : find_functions(samples, name)) {
     for (const auto& [start, frames] : bodies[functions.index_of(function.function)]) {
-      Tally total;
+      SampleSum total;
       for (const auto& [frame, tally] : frames) total += tally;
       function.self = samples.amount(total);
       annotations.push_back(Annotator(samples, sources, function, frames).finish());

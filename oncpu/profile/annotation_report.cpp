@@ -4,6 +4,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "common/event/doubt_table.hpp"
 #include "oncpu/profile/fields.hpp"
 #include "oncpu/profile/profile_report.hpp"
 
@@ -15,13 +16,13 @@ constexpr auto left = Column::Align::left;
 Cell text_or_unknown(const std::optional<std::string>& text) { return text ? Cell::text(*text) : Cell(); }
 
 /// The share and the samples, blank for an instruction that has none.
-Fields heat_fields(const Amount& self) {
-  Fields fields;
+ProfileFields heat_fields(const Amount& self) {
+  ProfileFields fields;
   fields.add("Share", "", self.samples == 0 ? Cell::text("") : Cell::share(self.share));
   return fields.add("Samples", "", self.samples == 0 ? Cell::text("") : Cell::count(self.samples));
 }
 
-void add_place(Fields& fields, const std::optional<SourceLine>& place, bool in_table) {
+void add_place(ProfileFields& fields, const std::optional<SourceLine>& place, bool in_table) {
   const bool known = place && place->line != 0;
   const std::string shown = known ? fmt::format("{}:{}", base_name(place->file), place->line) : "";
   fields.add(in_table ? "Line" : "", "", Cell::text(shown), left);
@@ -33,7 +34,7 @@ auto line_fields(const Annotation& annotation) {
   const bool inlines = std::any_of(annotation.lines.begin(), annotation.lines.end(),
                                    [](const AnnotatedLine& line) { return line.inlined_at.has_value(); });
   return [inlines](const AnnotatedLine& line) {
-    Fields fields = heat_fields(line.self);
+    ProfileFields fields = heat_fields(line.self);
     add_place(fields, line.place, true);
     fields.add(inlines ? "Inlined at" : "", "inlined_at", Cell::count(line.inlined_at));
     fields.add("", "inlined_function", line.inlined_at ? Cell::text(line.place.function) : Cell());
@@ -43,7 +44,7 @@ auto line_fields(const Annotation& annotation) {
 
 auto instruction_fields(const Annotation& annotation) {
   return [&annotation](const AnnotatedInstruction& instruction) {
-    Fields fields = heat_fields(instruction.self);
+    ProfileFields fields = heat_fields(instruction.self);
     add_place(fields, instruction.place, !annotation.lines.empty());
     fields.add("Offset", "offset", Cell::text(fmt::format("{:#x}", instruction.offset)));
     fields.add("Instruction", "instruction", text_or_unknown(instruction.text), left);
@@ -77,7 +78,8 @@ void add_tables(const Annotation& annotation, Report& report) {
                   annotation.function.path.empty() ? "[unknown]" : annotation.function.module(),
                   counted(annotation.self.samples, "sample"), format_share(annotation.self.share));
   const std::size_t first = report.tables.size();
-  if (!annotation.lines.empty()) report.tables.push_back(table_of(annotation.lines, line_fields(annotation)));
+  if (!annotation.lines.empty())
+    report.tables.push_back(fields_table(annotation.lines, line_fields(annotation)));
   report.tables.push_back(instruction_table(annotation));
   report.tables[first].title = heading;
 }
@@ -88,7 +90,7 @@ Table csv_table(const std::vector<Annotation>& annotations) {
   for (const Annotation& annotation : annotations) {
     for (const AnnotatedInstruction& instruction : annotation.instructions) {
       if (instruction.self.samples == 0) continue;
-      Fields fields = instruction_fields(annotation)(instruction).add_function(annotation.function);
+      ProfileFields fields = instruction_fields(annotation)(instruction).add_function(annotation.function);
       table.columns = fields.columns();
       table.rows.push_back(fields.row());
     }
@@ -97,7 +99,7 @@ Table csv_table(const std::vector<Annotation>& annotations) {
 }
 
 Json annotation_json(const Annotation& annotation) {
-  return Fields()
+  return ProfileFields()
       .add_function(annotation.function)
       .add_amount("self", annotation.self)
       .json()
@@ -108,7 +110,7 @@ Json annotation_json(const Annotation& annotation) {
 }  // namespace
 
 Report annotation_report(const Samples& samples, const std::vector<Annotation>& annotations,
-                         const Layout& layout) {
+                         const ProfileView& layout) {
   Report report = flat_report(samples, layout);
   report.tables.clear();
   report.notes.clear();
@@ -117,7 +119,7 @@ Report annotation_report(const Samples& samples, const std::vector<Annotation>& 
     add_tables(annotation, report);
     array.push(annotation_json(annotation));
     for (const std::string& obstacle : annotation.obstacles) {
-      report.warnings.push_back({"annotation", 0, fmt::format("{}: {}", annotation.function.name, obstacle)});
+      report.warnings.push_back(doubt("annotation", annotation.function.name, obstacle));
     }
   }
   if (layout.format == Format::csv) report.tables = {csv_table(annotations)};

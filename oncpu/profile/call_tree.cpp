@@ -36,8 +36,8 @@ class Tree {
   struct Node {
     FunctionTable::Index function = 0;
     bool is_label = false;
-    Tally total;
-    Tally self;
+    SampleSum total;
+    SampleSum self;
     std::map<FunctionTable::Index, std::size_t> children;
   };
   struct Visit {

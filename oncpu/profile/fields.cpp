@@ -11,27 +11,27 @@ Cell known(std::string_view text) { return text.empty() ? Cell() : Cell::text(te
 
 }  // namespace
 
-Fields& Fields::add(std::string title, std::string key, Cell cell, Column::Align align) {
+ProfileFields& ProfileFields::add(std::string title, std::string key, Cell cell, Column::Align align) {
   if (title.empty() && key.empty()) return *this;
   columns_.push_back({std::move(title), std::move(key), align});
   cells_.push_back(std::move(cell));
   return *this;
 }
 
-Fields& Fields::add_amount(const std::string& prefix, const std::optional<Amount>& amount) {
+ProfileFields& ProfileFields::add_amount(const std::string& prefix, const std::optional<Amount>& amount) {
   return add("", prefix + "_ns", amount ? Cell::duration(amount->time) : Cell())
       .add("", prefix + "_share", amount ? Cell::share(amount->share) : Cell())
       .add("", prefix + "_samples", amount ? Cell::count(amount->samples) : Cell());
 }
 
-Fields& Fields::add_function(const Function& function) {
+ProfileFields& ProfileFields::add_function(const Function& function) {
   return add("", "name", Cell::text(function.name))
       .add("", "module", known(function.module()))
       .add("", "path", known(function.path))
       .add("", "space", Cell::text(function.kernel ? "kernel" : "user"));
 }
 
-Fields& Fields::add_identity(const HotSpot& row, const Grouping& grouping) {
+ProfileFields& ProfileFields::add_identity(const HotSpot& row, const Grouping& grouping) {
   constexpr auto left = Column::Align::left;
   const bool by_symbol = grouping.has(SortKey::symbol);
   for (const SortKey key : grouping.keys) {
@@ -52,7 +52,7 @@ Fields& Fields::add_identity(const HotSpot& row, const Grouping& grouping) {
   return *this;
 }
 
-Json Fields::json() const {
+Json ProfileFields::json() const {
   Json object = Json::object();
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     if (!columns_[i].key.empty()) object.set(columns_[i].key, cells_[i].json());

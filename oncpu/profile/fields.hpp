@@ -10,16 +10,17 @@
 
 namespace tsuite::oncpu {
 
-class Fields {
+class ProfileFields {
  public:
   /// An empty title keeps it out of tables, and an empty key out of CSV and JSON.
-  Fields& add(std::string title, std::string key, Cell cell, Column::Align align = Column::Align::right);
+  ProfileFields& add(std::string title, std::string key, Cell cell,
+                     Column::Align align = Column::Align::right);
   /// `PREFIX_share`, `PREFIX_ns` and `PREFIX_samples`; not known if there is no amount.
-  Fields& add_amount(const std::string& prefix, const std::optional<Amount>& amount);
+  ProfileFields& add_amount(const std::string& prefix, const std::optional<Amount>& amount);
   /// `name`, `module`, `path` and `space`.
-  Fields& add_function(const Function& function);
+  ProfileFields& add_function(const Function& function);
   /// A column for each key of the grouping.
-  Fields& add_identity(const HotSpot& row, const Grouping& grouping);
+  ProfileFields& add_identity(const HotSpot& row, const Grouping& grouping);
 
   const std::vector<Column>& columns() const { return columns_; }
   Row row() const { return {.cells = cells_}; }
@@ -30,9 +31,9 @@ class Fields {
   std::vector<Cell> cells_;
 };
 
-/// `describe` gives the Fields of an item.
+/// `describe` gives the ProfileFields of an item.
 template <typename Item, typename Describe>
-Table table_of(const std::vector<Item>& items, const Describe& describe) {
+Table fields_table(const std::vector<Item>& items, const Describe& describe) {
   Table table{.columns = describe(Item{}).columns()};
   for (const Item& item : items) table.rows.push_back(describe(item).row());
   return table;

@@ -10,14 +10,15 @@ namespace {
 /// There are at most this many bins to a column, so columns of 1, 2, 5 or 10 bins are always on offer.
 constexpr std::int64_t bins_per_column = 10;
 
-Tally sum(const std::vector<Tally>& cells, std::size_t begin, std::size_t end) {
-  Tally total;
+SampleSum sum(const std::vector<SampleSum>& cells, std::size_t begin, std::size_t end) {
+  SampleSum total;
   for (std::size_t column = begin; column < end; ++column) total += cells[column];
   return total;
 }
 
 /// The run of columns that lies furthest above the row's mean, if chance does not explain it.
-std::optional<Burst> find_burst(const std::vector<Tally>& cells, const HeatMap& map, const Samples& samples) {
+std::optional<Burst> find_burst(const std::vector<SampleSum>& cells, const HeatMap& map,
+                                const Samples& samples) {
   const auto total = static_cast<double>(sum(cells, 0, cells.size()).samples);
   const double mean = total / static_cast<double>(cells.size());
   double best = 0;
@@ -30,7 +31,7 @@ std::optional<Burst> find_burst(const std::vector<Tally>& cells, const HeatMap& 
     if (excess > best) best = excess, begin = start, end = column + 1;
   }
   // At least three times the rate outside it, and four standard deviations above what the mean predicts.
-  const Tally inside = sum(cells, begin, end);
+  const SampleSum inside = sum(cells, begin, end);
   const auto length = static_cast<double>(end - begin);
   const double rest = static_cast<double>(cells.size()) - length;
   const auto count = static_cast<double>(inside.samples);
@@ -54,7 +55,7 @@ void HeatCollector::on_event(const Event& event, const Thread* thread) {
 }
 
 void HeatCollector::widen_bins() {
-  HashMap<Key, Tally> wider;
+  HashMap<Key, SampleSum> wider;
   for (const auto& [key, tally] : tallies_) {
     wider[{key.bin / bins_per_column, key.thread, key.function, key.counter}] += tally;
   }
@@ -82,7 +83,7 @@ HeatMap HeatCollector::empty_map(const Samples& samples) const {
 HeatMap HeatCollector::result(const Samples& samples, std::size_t hottest) const {
   if (samples.total.samples == 0) return {};
   HeatMap map = empty_map(samples);
-  std::map<FunctionTable::Index, std::vector<Tally>> grid;
+  std::map<FunctionTable::Index, std::vector<SampleSum>> grid;
   for (const auto& [key, tally] : tallies_) {
     if (key.counter != samples.counter || !is_reported(key.thread, timeline_)) continue;
     const auto column =
@@ -91,7 +92,7 @@ HeatMap HeatCollector::result(const Samples& samples, std::size_t hottest) const
     cells[std::min(column, map.columns - 1)] += tally;  // A file's window ends with its last sample.
   }
 
-  std::vector<std::pair<Tally, FunctionTable::Index>> ranked;
+  std::vector<std::pair<SampleSum, FunctionTable::Index>> ranked;
   ranked.reserve(grid.size());
   for (const auto& [function, cells] : grid) ranked.emplace_back(sum(cells, 0, cells.size()), function);
   std::sort(ranked.begin(), ranked.end(), [this](const auto& a, const auto& b) {
@@ -100,10 +101,10 @@ HeatMap HeatCollector::result(const Samples& samples, std::size_t hottest) const
   });
   for (const auto& [total, function] : ranked) {
     if (map.rows.size() >= 2 * hottest) break;
-    const std::vector<Tally>& cells = grid[function];
+    const std::vector<SampleSum>& cells = grid[function];
     HeatRow row{functions_[function], samples.amount(total), {}, find_burst(cells, map, samples)};
     if (map.rows.size() >= hottest && !row.burst) continue;
-    for (const Tally& cell : cells) row.cells.push_back(samples.amount(cell));
+    for (const SampleSum& cell : cells) row.cells.push_back(samples.amount(cell));
     map.rows.push_back(std::move(row));
   }
   return map;

@@ -66,8 +66,8 @@ std::string time_axis(const HeatMap& map) {
 
 Table picture(const Samples& samples, const HeatMap& map) {
   const Amount hottest = hottest_cell(map);
-  Table table = table_of(map.rows, [&](const HeatRow& row) {
-    Fields fields;
+  Table table = fields_table(map.rows, [&](const HeatRow& row) {
+    ProfileFields fields;
     fields.add("Self", "", Cell::share(row.self.share));
     fields.add("Function", "", Cell::text(shortened(printable(marked_name(row.function)), name_width)),
                Column::Align::left);
@@ -80,11 +80,11 @@ Table picture(const Samples& samples, const HeatMap& map) {
 Table burst_table(const HeatMap& map) {
   std::vector<HeatRow> rows = map.rows;
   std::erase_if(rows, [](const HeatRow& row) { return !row.burst; });
-  Table table = table_of(rows, [](const HeatRow& row) {
+  Table table = fields_table(rows, [](const HeatRow& row) {
     const Burst burst = row.burst.value_or(Burst{});
     const std::string option =
         fmt::format("--time {},{}", seconds(burst.span.begin), seconds(burst.span.end));
-    Fields fields;
+    ProfileFields fields;
     fields.add("Length", "", Cell::duration(burst.span.length()))
         .add("Samples", "", Cell::count(burst.self.samples));
     fields.add("Select it with", "", Cell::text(option));
@@ -97,7 +97,7 @@ Table burst_table(const HeatMap& map) {
 /// One row for each function and column.
 Table cell_table(const HeatMap& map) {
   const auto describe = [&](const HeatRow& row, std::size_t column, const Amount& cell) {
-    Fields fields;
+    ProfileFields fields;
     fields.add("", "begin_ns", Cell::count(edge(map, column).count()));
     fields.add("", "end_ns", Cell::count(edge(map, column + 1).count()));
     return fields.add_function(row.function).add_amount("self", cell);
@@ -123,9 +123,9 @@ Json heat_json(const HeatMap& map) {
     Json burst;
     if (row.burst) {
       burst = Json::object().set("begin_ns", row.burst->span.begin).set("end_ns", row.burst->span.end);
-      burst.merge(Fields().add_amount("self", row.burst->self).json());
+      burst.merge(ProfileFields().add_amount("self", row.burst->self).json());
     }
-    rows.push(Fields()
+    rows.push(ProfileFields()
                   .add_function(row.function)
                   .json()
                   .set("samples", counts)
@@ -141,7 +141,7 @@ Json heat_json(const HeatMap& map) {
 
 }  // namespace
 
-Report heat_map_report(const Samples& samples, const HeatMap& map, const Layout& layout) {
+Report heat_map_report(const Samples& samples, const HeatMap& map, const ProfileView& layout) {
   Report report = flat_report(samples, layout);
   report.json.set("over_time", heat_json(map));
   report.tables = {layout.format == Format::csv ? cell_table(map) : picture(samples, map)};

@@ -17,8 +17,8 @@ using Owner = std::tuple<std::optional<std::string>, std::optional<std::int32_t>
                          std::optional<Cpu>>;
 
 struct Sums {
-  Tally self;
-  Tally children;
+  SampleSum self;
+  SampleSum children;
   const SampledStack* counted = nullptr;  // the last stack added to `children`, so recursion counts once
 };
 

@@ -6,6 +6,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "common/event/doubt_table.hpp"
 #include "common/frames/coverage.hpp"
 #include "oncpu/profile/fields.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 
 auto hot_spot_fields(const Samples& samples, Grouping grouping) {
   return [&samples, grouping = std::move(grouping)](const HotSpot& row) {
-    Fields fields;
+    ProfileFields fields;
     fields.add("Self", "", Cell::share(row.self.share));
     if (samples.has_callers) fields.add("Children", "", Cell::share(row.children.value_or(Amount{}).share));
     if (samples.time) fields.add("Self time", "", Cell::duration(row.self.time));
@@ -57,9 +58,9 @@ std::vector<std::string> tree_margins(const std::vector<CallNode>& tree) {
   return margins;
 }
 
-Fields node_fields(const CallNode& node, const std::string& margin, const Samples& samples,
-                   Direction direction) {
-  Fields fields;
+ProfileFields node_fields(const CallNode& node, const std::string& margin, const Samples& samples,
+                          Direction direction) {
+  ProfileFields fields;
   const bool down = direction == Direction::callees;
   fields.add(down ? "Children" : "Self", "", Cell::share(node.total.share));
   if (down) fields.add("Self", "", node.self.samples == 0 ? Cell::text("") : Cell::share(node.self.share));
@@ -79,7 +80,7 @@ Cell signed_duration(Nanos change) {
 
 auto change_fields(const Grouping& grouping, bool timed) {
   return [&grouping, timed](const Change& change) {
-    Fields fields;
+    ProfileFields fields;
     fields.add("Before", "", Cell::share(change.before.share))
         .add("After", "", Cell::share(change.after.self.share));
     fields.add("Points", "", Cell::text(fmt::format("{:+.1f}", change.share() * 100)));
@@ -98,14 +99,14 @@ auto change_fields(const Grouping& grouping, bool timed) {
 }  // namespace
 
 Table hot_spot_table(const Samples& samples, const std::vector<HotSpot>& rows, const Grouping& grouping) {
-  Table table = table_of(rows, hot_spot_fields(samples, grouping));
+  Table table = fields_table(rows, hot_spot_fields(samples, grouping));
   table.title = describe_samples(samples);
   table.row_noun = row_noun(grouping);
   return table;
 }
 
 std::vector<Warning> sample_warnings(const Samples& samples) {
-  HashMap<StackId, Tally> stacks;
+  HashMap<StackId, SampleSum> stacks;
   for (const SampledStack& sampled : samples.stacks) stacks[sampled.stack] += sampled.tally;
   StackCoverage coverage(*samples.catalog);
   for (const auto& [stack, tally] : stacks) {
@@ -116,18 +117,15 @@ std::vector<Warning> sample_warnings(const Samples& samples) {
   std::erase_if(warnings,
                 [&](const Warning& w) { return !samples.has_callers && w.name == "truncated_stacks"; });
   if (samples.total.samples == 0) {
-    warnings.push_back(
-        {"no_samples", 0, "no sample was taken of the target: it hardly ran, or -F is too low"});
+    warnings.push_back(doubt("no_samples"));
   }
   if (!samples.other_counters.empty()) {
-    warnings.push_back({"other_counters", 0,
-                        fmt::format("the trace also has samples of {}: choose with -e",
-                                    join(samples.other_counters, ", "))});
+    warnings.push_back(doubt("other_counters", join(samples.other_counters, ", ")));
   }
   return warnings;
 }
 
-Report flat_report(const Samples& samples, const Layout& layout) {
+Report flat_report(const Samples& samples, const ProfileView& layout) {
   Report report{.json = samples_json(samples), .warnings = sample_warnings(samples)};
   const std::vector<HotSpot> rows = hot_spots(samples, layout.grouping, layout.ranking);
   if (layout.format != Format::json) {
@@ -148,7 +146,7 @@ Report flat_report(const Samples& samples, const Layout& layout) {
 }
 
 Report tree_report(const Samples& samples, const std::vector<CallNode>& tree, Direction direction,
-                   const Layout& layout) {
+                   const ProfileView& layout) {
   Report report = flat_report(samples, layout);
   Table table{.title = describe_samples(samples),
               .columns = node_fields({}, "", samples, direction).columns()};
@@ -156,24 +154,23 @@ Report tree_report(const Samples& samples, const std::vector<CallNode>& tree, Di
   Json nodes = Json::array();
   const std::vector<std::string> margins = tree_margins(tree);
   for (std::size_t i = 0; i < tree.size(); ++i) {
-    const Fields fields = node_fields(tree[i], margins[i], samples, direction);
+    const ProfileFields fields = node_fields(tree[i], margins[i], samples, direction);
     table.rows.push_back(fields.row());
     if (i < layout.row_limit.value_or(tree.size())) nodes.push(fields.json());
   }
   report.tables = {std::move(table)};
   report.json.set("tree", std::move(nodes));
   if (samples.total.samples > 0 && !samples.has_callers) {
-    report.warnings.push_back(
-        {"no_call_stacks", 0, "the samples have no call stacks: record with --call-graph"});
+    report.warnings.push_back(doubt("no_call_stacks"));
   }
   return report;
 }
 
-Report comparison_report(const Samples& before, const Samples& after, const Layout& layout) {
+Report comparison_report(const Samples& before, const Samples& after, const ProfileView& layout) {
   const bool timed = before.time && after.time;
   const std::vector<Change> changes = compare(before, after, layout.grouping);
   Report report = flat_report(after, layout);
-  Table table = table_of(changes, change_fields(layout.grouping, timed));
+  Table table = fields_table(changes, change_fields(layout.grouping, timed));
   table.title = "Self, before and after";
   table.row_noun = row_noun(layout.grouping);
   report.tables = {std::move(table)};
@@ -186,11 +183,9 @@ Report comparison_report(const Samples& before, const Samples& after, const Layo
   const std::string_view old_counter = before.catalog->name(before.counter);
   const std::string_view new_counter = after.catalog->name(after.counter);
   if (before.total.samples == 0) {
-    report.warnings.push_back({"empty_baseline", 0, "the baseline has no samples of the target"});
+    report.warnings.push_back(doubt("empty_baseline"));
   } else if (after.total.samples > 0 && old_counter != new_counter) {
-    report.warnings.push_back(
-        {"unlike_counters", 0,
-         fmt::format("the baseline sampled {}, and this profile {}", old_counter, new_counter)});
+    report.warnings.push_back(doubt("unlike_counters", old_counter, new_counter));
   }
   return report;
 }

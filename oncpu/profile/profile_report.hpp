@@ -10,7 +10,7 @@
 
 namespace tsuite::oncpu {
 
-struct Layout {
+struct ProfileView {
   Format format = Format::table;
   std::optional<std::size_t> row_limit;
   Grouping grouping;
@@ -21,12 +21,12 @@ Table hot_spot_table(const Samples& samples, const std::vector<HotSpot>& rows, c
 /// What makes the profile less than it seems.
 std::vector<Warning> sample_warnings(const Samples& samples);
 
-Report flat_report(const Samples& samples, const Layout& layout);
+Report flat_report(const Samples& samples, const ProfileView& layout);
 Report tree_report(const Samples& samples, const std::vector<CallNode>& tree, Direction direction,
-                   const Layout& layout);
-Report comparison_report(const Samples& before, const Samples& after, const Layout& layout);
-Report heat_map_report(const Samples& samples, const HeatMap& map, const Layout& layout);
+                   const ProfileView& layout);
+Report comparison_report(const Samples& before, const Samples& after, const ProfileView& layout);
+Report heat_map_report(const Samples& samples, const HeatMap& map, const ProfileView& layout);
 Report annotation_report(const Samples& samples, const std::vector<Annotation>& annotations,
-                         const Layout& layout);
+                         const ProfileView& layout);
 
 }  // namespace tsuite::oncpu

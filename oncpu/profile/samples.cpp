@@ -24,7 +24,7 @@ std::string usual_name(std::string_view counter) {
 
 }  // namespace
 
-Amount Samples::amount(const Tally& part) const {
+Amount Samples::amount(const SampleSum& part) const {
   const long double share = total.events == 0 ? 0 : std::min(1.0L, 1.0L * part.events / total.events);
   Amount result{part.samples, part.events, static_cast<double>(share), std::nullopt};
   if (time) result.time = Nanos(std::llround(share * time->count()));

@@ -10,11 +10,11 @@
 
 namespace tsuite::oncpu {
 
-struct Tally {
+struct SampleSum {
   std::uint64_t samples = 0;
   std::uint64_t events = 0;  // what the counter counted: the sum of the samples' periods
 
-  Tally& operator+=(const Tally& other) {
+  SampleSum& operator+=(const SampleSum& other) {
     samples += other.samples;
     events += other.events;
     return *this;
@@ -22,7 +22,7 @@ struct Tally {
 };
 
 /// One sample. A trace without periods gives each sample the same weight.
-inline Tally tally_of(const CpuSample& sample) { return {1, sample.period == 0 ? 1 : sample.period}; }
+inline SampleSum tally_of(const CpuSample& sample) { return {1, sample.period == 0 ? 1 : sample.period}; }
 
 /// A part of a profile, in the terms that reports print.
 struct Amount {
@@ -38,7 +38,7 @@ struct SampledStack {
   std::optional<std::int32_t> tid;
   Cpu cpu = no_cpu;  // only with SampleFilter::keep_cpus
   StackId stack = StackId::none;
-  Tally tally;
+  SampleSum tally;
 };
 
 /// Where the sampled instruction lies.
@@ -49,14 +49,14 @@ struct Samples {
   NameId counter = NameId::none;
   Side side = Side::both;
   std::vector<SampledStack> stacks;
-  Tally total;
+  SampleSum total;
   std::optional<Nanos> time;
   bool has_callers = false;        // without call stacks, Children cannot be told
   std::uint64_t idle_samples = 0;  // left out, since the idle task is not a thread
   std::vector<std::string> other_counters;
 
   /// The profile's time is shared out by events, so shares and times agree even where periods vary.
-  Amount amount(const Tally& part) const;
+  Amount amount(const SampleSum& part) const;
 };
 
 struct SampleFilter {
@@ -92,7 +92,7 @@ class SampleCollector : public Observer {
     std::size_t hash() const { return hash_of(thread == nullptr ? 0 : thread->index + 1, stack, cpu); }
   };
   struct Sum {
-    Tally tally;
+    SampleSum tally;
     std::uint64_t nanoseconds = 0;
   };
   struct CounterSamples {

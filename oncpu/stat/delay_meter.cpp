@@ -28,7 +28,7 @@ Nanos own_cpu_time() {
 }
 
 QueueDelay unsupported(const std::string& reason) {
-  return {QueueDelay::Quality::not_supported, 0_ns, "there is no run-queue delay: " + reason};
+  return {QueueDelay::Quality::not_supported, 0_ns, reason};
 }
 
 }  // namespace
@@ -125,8 +125,7 @@ QueueDelay DelayMeter::finish(std::optional<std::uint64_t> switches) {
 
   const Waited total = ledger_->total();
   const auto at_least = [&](const std::string& reason) {
-    return QueueDelay{QueueDelay::Quality::at_least, total.delay,
-                      "the run-queue delay is a lower bound: " + reason};
+    return QueueDelay{QueueDelay::Quality::at_least, total.delay, reason};
   };
   if (!listener_ && (ledger_->lost_track() || any_births())) {
     return at_least(

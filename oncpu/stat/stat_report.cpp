@@ -6,6 +6,7 @@
 #include <array>
 
 #include "common/base/text.hpp"
+#include "common/event/doubt_table.hpp"
 
 namespace tsuite::oncpu {
 namespace {
@@ -131,7 +132,7 @@ std::vector<Line> lines_of(const Statistics& statistics) {
   return lines;
 }
 
-Table table_of(const Statistics& statistics) {
+Table fields_table(const Statistics& statistics) {
   constexpr auto left = Column::Align::left;
   Table table{.title = "Counts for " + statistics.subject,
               .columns = {{"Counter", "name", left},
@@ -185,19 +186,19 @@ Json json_of(const Statistics& statistics) {
 }  // namespace
 
 Report stat_report(const Statistics& statistics) {
-  Report report{.tables = {table_of(statistics)}, .json = json_of(statistics)};
+  Report report{.tables = {fields_table(statistics)}, .json = json_of(statistics)};
   if (statistics.delay.quality != QueueDelay::Quality::exact) {
-    report.warnings.push_back({"run_queue_delay", 0, statistics.delay.reason});
+    report.warnings.push_back(doubt(statistics.delay.quality == QueueDelay::Quality::not_supported
+                                        ? DoubtKey("run_queue_delay:none")
+                                        : DoubtKey("run_queue_delay:partial"),
+                                    statistics.delay.reason));
   }
   if (statistics.raced) {
-    report.warnings.push_back(
-        {"threads_missed", 0, "threads born while the counters were being opened may be missing"});
+    report.warnings.push_back(doubt("threads_missed"));
   }
   const auto limited = [](const Count& c) { return c.user_only || c.status == Count::Status::not_permitted; };
   if (std::any_of(statistics.counts.begin(), statistics.counts.end(), limited)) {
-    report.warnings.push_back(
-        {"user_space_only", 0,
-         "counting what happens in the kernel needs root, or kernel.perf_event_paranoid=1"});
+    report.warnings.push_back(doubt("user_space_only"));
   }
   return report;
 }

@@ -36,7 +36,7 @@ std::map<Function, std::vector<std::string>> caller_lines(const Samples& samples
 
 }  // namespace
 
-Report interval_report(const Samples& samples, Span interval, const Layout& layout, bool callers) {
+Report interval_report(const Samples& samples, Span interval, const ProfileView& layout, bool callers) {
   if (layout.format != Format::table) {
     Report report = flat_report(samples, layout);
     report.json.set("begin_ns", interval.begin).set("end_ns", interval.end);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "sched/blame/delay_sums.hpp"
 #include "sched/blame/occupancy.hpp"
-#include "sched/blame/tally.hpp"
 #include "sched/blame/throttling.hpp"
 
 namespace tsuite::sched {
@@ -46,7 +46,7 @@ class Blame::Ledger {
   }
 
   void add(const Wait& wait) {
-    const std::shared_ptr<Tally> extra = choose ? choose(wait) : nullptr;
+    const std::shared_ptr<DelaySums> extra = choose ? choose(wait) : nullptr;
     if (wait.queued.empty()) return;
     const bool shown = timeline_.shows(wait.cpu);
     const Nanos uncharged = shown ? claim_advance(wait, extra.get()) : wait.queued.end;
@@ -79,7 +79,7 @@ class Blame::Ledger {
     advances_.clear();
   }
 
-  const Tally* tally_of(const Thread& thread) const { return tallies_.find(thread); }
+  const DelaySums* tally_of(const Thread& thread) const { return tallies_.find(thread); }
 
   void clear() {
     tallies_.clear();
@@ -95,16 +95,16 @@ class Blame::Ledger {
     Stay stay;
     NameId cgroup;
     const Thread* thread;
-    std::shared_ptr<Tally> extra;
+    std::shared_ptr<DelaySums> extra;
   };
   /// The charges for the first part of a delay that has not ended. A hole may yet undo it.
   struct Advance {
     Span span;
-    Tally tally;
+    DelaySums tally;
   };
 
   /// Returns the time from which the delay is still to be charged.
-  Nanos claim_advance(const Wait& wait, Tally* extra) {
+  Nanos claim_advance(const Wait& wait, DelaySums* extra) {
     if (advances_.empty()) return wait.queued.begin;
     const auto found = advances_.find(wait.thread->index);
     if (found == advances_.end()) return wait.queued.begin;
@@ -112,7 +112,7 @@ class Blame::Ledger {
     advances_.erase(found);
     if (advance.span.begin != wait.queued.begin || advance.span.end > wait.queued.end)
       return wait.queued.begin;
-    update(*wait.thread, [&](Tally& tally) { tally.merge(advance.tally); });
+    update(*wait.thread, [&](DelaySums& tally) { tally.merge(advance.tally); });
     if (extra != nullptr) extra->merge(advance.tally);
     return advance.span.end;
   }
@@ -138,7 +138,8 @@ class Blame::Ledger {
       Span& span = pending.stay.span;
       if (span.begin >= horizon) continue;
       const Stay due{{span.begin, std::min(span.end, horizon)}, pending.stay.cpu};
-      update(*pending.thread, [&](Tally& tally) { charge(due, pending.cgroup, tally, pending.extra.get()); });
+      update(*pending.thread,
+             [&](DelaySums& tally) { charge(due, pending.cgroup, tally, pending.extra.get()); });
       span.begin = due.span.end;
     }
     std::erase_if(pending_, [](const Pending& pending) { return pending.stay.span.empty(); });
@@ -152,7 +153,7 @@ class Blame::Ledger {
 
   template <typename Change>
   void update(const Thread& thread, Change change) {
-    Tally& tally = tallies_[thread];
+    DelaySums& tally = tallies_[thread];
     pairs_ -= tally.size();
     change(tally);
     pairs_ += tally.size();
@@ -162,14 +163,14 @@ class Blame::Ledger {
   void compact() {
     pairs_ = 0;
     for (const Thread* thread : timeline_.threads()) {
-      Tally& tally = tallies_[*thread];
+      DelaySums& tally = tallies_[*thread];
       tally.compact(culprits_kept);
       pairs_ += tally.size();
     }
     pair_limit_ = std::max(most_pairs, 2 * pairs_);
   }
 
-  void charge(const Stay& stay, NameId cgroup, Tally& tally, Tally* extra) {
+  void charge(const Stay& stay, NameId cgroup, DelaySums& tally, DelaySums* extra) {
     if (stay.span.empty()) return;
     shares_.clear();
     sampled_ = false;
@@ -185,7 +186,7 @@ class Blame::Ledger {
     }
     list_holders({{reached, stay.span.end}, stay.cpu}, tally);
     const Nanos other_idle = occupancy_.other_cpu_idle(stay);
-    for (Tally* target : {&tally, extra}) {
+    for (DelaySums* target : {&tally, extra}) {
       if (target == nullptr) continue;
       for (const Share& share : shares_) target->add(share);
       target->add_other_cpu_idle(other_idle);
@@ -194,7 +195,7 @@ class Blame::Ledger {
     if (extra != nullptr && extra->size() > 4 * culprits_kept) extra->compact(2 * culprits_kept);
   }
 
-  void list_holders(const Stay& stay, const Tally& tally) {
+  void list_holders(const Stay& stay, const DelaySums& tally) {
     if (stay.span.empty()) return;
     const std::span<const Slice> slices = occupancy_.during(stay);
     const auto count = static_cast<std::int64_t>(slices.size());
@@ -237,7 +238,7 @@ class Blame::Ledger {
   }
 
   /// A thread that one sample hit, and that has not been a culprit before, is most likely one of a crowd.
-  static void drop_passing_names(std::span<Share> samples, const Tally& tally) {
+  static void drop_passing_names(std::span<Share> samples, const DelaySums& tally) {
     for (Share& sample : samples) {
       const auto same = [&](const Share& other) { return other.thread == sample.thread; };
       if (sample.thread == nullptr || std::count_if(samples.begin(), samples.end(), same) > 1 ||
@@ -252,7 +253,7 @@ class Blame::Ledger {
   Occupancy occupancy_;
   Throttling throttling_;
   std::vector<Pending> pending_;
-  PerThread<Tally> tallies_;
+  PerThread<DelaySums> tallies_;
   HashMap<std::uint32_t, Advance> advances_;  // by thread index
   std::size_t runs_in_batch_ = 0;
   std::size_t batch_ = least_batch;
@@ -270,14 +271,14 @@ Blame::Blame(const Timeline& timeline) : ledger_(std::make_unique<Ledger>(timeli
 Blame::~Blame() = default;
 
 Split Blame::split(const Thread& thread) const {
-  const Tally* tally = ledger_->tally_of(thread);
+  const DelaySums* tally = ledger_->tally_of(thread);
   return tally != nullptr ? tally->split() : Split{};
 }
 
 Split Blame::split(std::span<const Thread* const> threads) const {
-  Tally sum;
+  DelaySums sum;
   for (const Thread* thread : threads) {
-    if (const Tally* tally = ledger_->tally_of(*thread)) sum.merge(*tally);
+    if (const DelaySums* tally = ledger_->tally_of(*thread)) sum.merge(*tally);
   }
   return sum.split();
 }

@@ -35,7 +35,7 @@ struct Split {
   bool estimated = false;  // there were so many threads ahead that they were sampled, or merged
 };
 
-class Tally;
+class DelaySums;
 
 /// Splits the `queued` part of every Wait whose CPU the timeline shows. Throttling needs Feature::cgroups.
 /// The answers are complete once this observer has had on_window_end.
@@ -51,7 +51,7 @@ class Blame : public Observer {
   void clear();
 
   /// `choose` sees each delay, and may return a tally that is to receive its parts as well.
-  using Chooser = std::function<std::shared_ptr<Tally>(const Wait&)>;
+  using Chooser = std::function<std::shared_ptr<DelaySums>(const Wait&)>;
   void also_charge(Chooser choose);
 
   void on_run(const Run& run) override;

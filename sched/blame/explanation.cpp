@@ -20,7 +20,7 @@ std::string describe_holder(const Culprit& culprit) {
     return fmt::format("behind {} processes named {}", culprit.processes, name.comm.value_or("?"));
   if (culprit.threads == 1) return "behind " + name.label();
   return fmt::format("behind {} threads of {} ({})", culprit.threads, name.comm.value_or("?"),
-                     name.marked(name.pid.value_or(name.tid)));
+                     name.marked(name.pid.value_or(*name.tid)));
 }
 
 std::string describe(const Culprit& culprit, bool with_priority) {
@@ -45,7 +45,7 @@ std::string line(Nanos part, Nanos total, const std::string& text) {
 
 Culprit culprit_of(const Share& share, const Timeline& timeline) {
   Culprit culprit{.cause = share.cause, .cpu = share.cpu, .priority = share.priority, .time = share.time};
-  if (share.thread != nullptr) culprit.thread = name_of(timeline, *share.thread);
+  if (share.thread != nullptr) culprit.thread = timeline.name_of(share.thread);
   if (share.cgroup != NameId::none) culprit.cgroup = timeline.catalog().name(share.cgroup);
   return culprit;
 }
@@ -70,7 +70,7 @@ std::vector<Culprit> grouped(const Split& split, const Timeline& timeline, const
       continue;
     }
     Culprit& group = culprits[place->second];
-    group.thread = name_of(timeline, leader);
+    group.thread = timeline.name_of(&leader);
     group.time += share.time;
     ++group.threads;
     group.processes += new_process ? 1 : 0;
@@ -131,7 +131,7 @@ Json explanation_json(const Explanation& explanation) {
   Json parts = Json::array();
   for (const Culprit& culprit : explanation.by_thread) {
     Json part = Json::object().set("cause", cause_name(culprit.cause));
-    part.merge(culprit.thread ? culprit.thread->json()
+    part.merge(culprit.thread ? thread_fields(*culprit.thread).json()
                               : Json::object().set("tid", {}).set("pid", {}).set("comm", {}));
     part.set("ns", culprit.time)
         .set("cpu", known_cpu(culprit.cpu))

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "common/render/report/fields.hpp"
 #include "sched/blame/blame.hpp"
-#include "sched/blame/names.hpp"
+#include "sched/blame/leaders.hpp"
 
 namespace tsuite::sched {
 

@@ -6,6 +6,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "common/event/doubt_table.hpp"
 
 namespace tsuite::sched {
 namespace {
@@ -235,9 +236,9 @@ void PerfettoWriter::on_window_end(Span window) {
 }
 
 std::vector<Warning> PerfettoWriter::warnings() const {
-  if (runs_without_cpu_ == 0) return {};
-  return {{"runs_without_cpu", runs_without_cpu_,
-           "runs were left out, as the trace does not say on which CPU they were"}};
+  std::vector<Warning> warnings;
+  count_doubt(warnings, "runs_without_cpu", runs_without_cpu_);
+  return warnings;
 }
 
 }  // namespace tsuite::sched

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "common/base/prefetch.hpp"
+#include "common/event/doubt_table.hpp"
 
 namespace tsuite::sched {
 namespace {
@@ -25,7 +26,7 @@ std::int64_t rank(const LatencyRow& row, SortKey key) {
     case SortKey::runtime: return longest_first(figures.runtime);
     case SortKey::switches: return -static_cast<std::int64_t>(figures.switches);
     case SortKey::migrations: return -static_cast<std::int64_t>(figures.migrations);
-    case SortKey::id: return row.name.tid;
+    case SortKey::id: return row.name.tid.value_or(0);
     case SortKey::name: break;
   }
   return 0;
@@ -167,8 +168,8 @@ std::vector<LatencyRow> LatencyAnalysis::group_rows(const std::vector<const Thre
     const Thread& first = *group.second.front();
     ThreadName name;
     if (by_process) {
-      name = name_of(timeline_, leaders.of(first));
-      name.tid = name.pid.value_or(name.tid);
+      name = timeline_.name_of(&leaders.of(first));
+      name.tid = name.pid.value_or(*name.tid);
     } else if (shared_name(first) != NameId::none) {
       name.comm = timeline_.catalog().name(shared_name(first));
     }
@@ -198,24 +199,14 @@ std::vector<LatencyRow> LatencyAnalysis::cpu_rows(const std::vector<const Thread
 
 std::vector<Warning> LatencyAnalysis::doubts(const LatencyReport& report) const {
   std::vector<Warning> warnings;
-  const auto warn = [&](const char* name, std::uint64_t count, const char* message) {
-    if (count > 0) warnings.push_back({name, count, message});
-  };
-  if (!report.has_wakeups) {
-    warnings.push_back(
-        {"no_wakeups", 0,
-         "the trace has neither sched_waking nor sched_wakeup, so delays are those of preemption alone"});
-  }
+  if (!report.has_wakeups) warnings.push_back(doubt("no_wakeups:sched"));
   if (settings_.grouping == Grouping::process) {
     const auto count = std::count_if(report.threads.begin(), report.threads.end(),
                                      [](const LatencyRow& row) { return !row.name.pid; });
-    warn("unknown_process", static_cast<std::uint64_t>(count),
-         "threads have rows of their own, as the trace does not name their process");
+    count_doubt(warnings, "unknown_process", static_cast<std::uint64_t>(count));
   }
   if (!timeline_.info().features.has(Feature::cgroups)) {
-    warn("maybe_throttled", count_idle_victims(report.threads),
-         "threads waited long for an idle CPU, as throttled ones do; the trace has no cpu.stat readings to "
-         "tell");
+    count_doubt(warnings, "maybe_throttled", count_idle_victims(report.threads));
   }
   return warnings;
 }
@@ -229,7 +220,7 @@ LatencyReport LatencyAnalysis::result() const {
   const std::vector<const Thread*> threads = reported_threads();
   report.threads.reserve(threads.size());
   for (const Thread* thread : threads) {
-    report.threads.push_back(row_of(name_of(timeline_, *thread), {thread}, leaders));
+    report.threads.push_back(row_of(timeline_.name_of(thread), {thread}, leaders));
     report.total.merge(report.threads.back().figures);
   }
   if (settings_.grouping == Grouping::cpu) {

@@ -29,11 +29,6 @@ GroupWords words_for(Grouping grouping) {
 
 Cell text_cell(const std::optional<std::string>& text) { return text ? Cell::text(*text) : Cell(); }
 
-template <typename Item>
-void append(std::vector<Item>& items, const std::vector<Item>& more) {
-  items.insert(items.end(), more.begin(), more.end());
-}
-
 std::vector<Column> name_columns(Grouping grouping) {
   const GroupWords words = words_for(grouping);
   switch (grouping) {
@@ -45,12 +40,13 @@ std::vector<Column> name_columns(Grouping grouping) {
 
 std::vector<Cell> name_cells(const LatencyRow& row, Grouping grouping) {
   const ThreadName& name = row.name;
-  const Cell id = Cell::text(name.marked(name.tid));
+  const Cell id = Cell::text(name.marked(*name.tid));
   switch (grouping) {
     case Grouping::thread: return {text_cell(name.comm), id, Cell::count(name.tid), Cell::count(name.pid)};
     case Grouping::process:
       return {text_cell(name.comm), id, Cell::count(name.pid), Cell::count(row.threads)};
-    case Grouping::cpu: return {Cell::count(known_cpu(static_cast<Cpu>(name.tid))), Cell::count(row.threads)};
+    case Grouping::cpu:
+      return {Cell::count(known_cpu(static_cast<Cpu>(*name.tid))), Cell::count(row.threads)};
     default: return {text_cell(name.comm), Cell::count(row.threads)};
   }
 }
@@ -192,14 +188,6 @@ Table csv_table(const LatencyReport& report, const LatencyView& view) {
   return table;
 }
 
-bool has_host_ids(const LatencyReport& report) {
-  const auto marked = [](const Culprit& culprit) { return culprit.thread && culprit.thread->host_ids; };
-  return std::any_of(report.threads.begin(), report.threads.end(), [&](const LatencyRow& row) {
-    return row.name.host_ids ||
-           (row.blame && std::any_of(row.blame->by_thread.begin(), row.blame->by_thread.end(), marked));
-  });
-}
-
 void add_tables(Report& out, const LatencyReport& report, const LatencyView& view) {
   out.tables.push_back(latency_table(report, report.grouping, view, Format::table));
   if (view.periodic) {
@@ -219,16 +207,15 @@ void add_tables(Report& out, const LatencyReport& report, const LatencyView& vie
     }
   }
   if (report.outliers) out.tables.push_back(outliers_table(*report.outliers));
-  if (has_host_ids(report)) out.notes.emplace_back(host_ids_note);
 }
 
 Json name_json(const LatencyRow& row, Grouping grouping) {
-  if (grouping == Grouping::thread) return row.name.json();
+  if (grouping == Grouping::thread) return thread_fields(row.name).json();
   Json json = Json::object();
   if (grouping == Grouping::process) {
     json.set("pid", row.name.pid).set("comm", row.name.comm).set("host_ids", row.name.host_ids);
   } else if (grouping == Grouping::cpu) {
-    json.set("cpu", known_cpu(static_cast<Cpu>(row.name.tid)));
+    json.set("cpu", known_cpu(static_cast<Cpu>(*row.name.tid)));
   } else {
     json.set(words_for(grouping).key, row.name.comm);
   }
@@ -291,7 +278,7 @@ Json figures_json(const Figures& figures, bool has_wakeups) {
 
 std::string row_label(const LatencyRow& row, Grouping grouping) {
   if (grouping == Grouping::cpu)
-    return row.name.tid == no_cpu ? "CPU ?" : fmt::format("CPU {}", row.name.tid);
+    return row.name.tid == no_cpu ? "CPU ?" : fmt::format("CPU {}", *row.name.tid);
   return grouping == Grouping::thread || grouping == Grouping::process ? row.name.label()
                                                                        : row.name.comm.value_or("?");
 }

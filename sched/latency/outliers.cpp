@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sched/blame/tally.hpp"
+#include "sched/blame/delay_sums.hpp"
 #include "sched/latency/figures.hpp"
 
 namespace tsuite::sched {
@@ -29,7 +29,7 @@ bool Outliers::is_worse(const Candidate& a, const Candidate& b) {
                                      : a.wait.thread->index < b.wait.thread->index;
 }
 
-std::shared_ptr<Tally> Outliers::consider(const Wait& wait) {
+std::shared_ptr<DelaySums> Outliers::consider(const Wait& wait) {
   if (wait.queued.length() <= over_ || !timeline_.shows(wait.thread, wait.cpu)) return nullptr;
   ++counts_[*wait.thread];
   Candidate candidate{wait, wait.thread->priority, nullptr};
@@ -39,7 +39,7 @@ std::shared_ptr<Tally> Outliers::consider(const Wait& wait) {
     heap_.pop_back();
   }
   candidate.wait.queues = {};
-  candidate.tally = std::make_shared<Tally>();
+  candidate.tally = std::make_shared<DelaySums>();
   heap_.push_back(candidate);
   std::push_heap(heap_.begin(), heap_.end(), is_worse);
   return candidate.tally;
@@ -47,7 +47,7 @@ std::shared_ptr<Tally> Outliers::consider(const Wait& wait) {
 
 Outlier Outliers::describe(const Candidate& candidate, const Leaders& leaders) const {
   const Wait& wait = candidate.wait;
-  Outlier outlier{.thread = name_of(timeline_, *wait.thread),
+  Outlier outlier{.thread = timeline_.name_of(wait.thread),
                   .span = wait.queued,
                   .open_ended = is_open_ended(wait),
                   .cpu = wait.cpu,
@@ -57,7 +57,7 @@ Outlier Outliers::describe(const Candidate& candidate, const Leaders& leaders) c
                   .waker_context = wait.waker.context,
                   .waker_cpu = wait.waker.cpu,
                   .meanwhile = explain(candidate.tally->split(), timeline_, leaders)};
-  if (wait.waker.thread != nullptr) outlier.waker = name_of(timeline_, *wait.waker.thread);
+  if (wait.waker.thread != nullptr) outlier.waker = timeline_.name_of(wait.waker.thread);
   return outlier;
 }
 

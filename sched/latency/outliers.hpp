@@ -43,10 +43,10 @@ class Outliers {
   struct Candidate {
     Wait wait;  // without its queues
     Priority priority;
-    std::shared_ptr<Tally> tally;
+    std::shared_ptr<DelaySums> tally;
   };
   static bool is_worse(const Candidate& a, const Candidate& b);
-  std::shared_ptr<Tally> consider(const Wait& wait);
+  std::shared_ptr<DelaySums> consider(const Wait& wait);
   Outlier describe(const Candidate& candidate, const Leaders& leaders) const;
 
   const Timeline& timeline_;

@@ -28,7 +28,7 @@ std::string start_text(const Outlier& outlier) {
 Json waker_json(const Outlier& outlier) {
   if (outlier.waker_kind == Waker::Kind::unknown) return {};
   Json json = Json::object().set("kind", outlier.waker ? "thread" : "interrupt");
-  if (outlier.waker) json.merge(outlier.waker->json());
+  if (outlier.waker) json.merge(thread_fields(*outlier.waker).json());
   return std::move(json).set("cpu", known_cpu(outlier.waker_cpu));
 }
 
@@ -79,7 +79,7 @@ Json outliers_json(const OutlierList& list, std::optional<std::size_t> row_limit
   Json array = Json::array();
   const std::size_t count = std::min(list.delays.size(), row_limit.value_or(list.delays.size()));
   for (const Outlier& outlier : std::span(list.delays).first(count)) {
-    Json json = outlier.thread.json();
+    Json json = thread_fields(outlier.thread).json();
     json.set("begin_ns", outlier.span.begin)
         .set("delay_ns", outlier.span.length())
         .set("open_ended", outlier.open_ended);

@@ -55,7 +55,7 @@ void ChartAnalysis::on_window_end(Span window) {
   }
   for (const Thread* thread : timeline_.threads()) {
     Chart::Task& task = task_of(*thread);
-    task.name = name_of(timeline_, *thread);
+    task.name = timeline_.name_of(thread);
     task.chosen = filter_.admits(thread, timeline_.catalog());
     chart_.narrowed = chart_.narrowed || (!task.chosen && thread->role != ThreadInfo::Role::tracer);
   }

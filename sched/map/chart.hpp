@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "common/render/report/report.hpp"
-#include "sched/blame/names.hpp"
+#include "common/render/report/output.hpp"
+#include "sched/blame/leaders.hpp"
 #include "sched/map/lanes.hpp"
 #include "sched/map/task_filter.hpp"
 

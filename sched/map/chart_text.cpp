@@ -167,7 +167,7 @@ class TimelinePainter {
     const bool picked = std::any_of(parties_[letter].threads.begin(), parties_[letter].threads.end(),
                                     [&](std::uint32_t thread) {
                                       const ThreadName& name = chart_.tasks[thread].name;
-                                      return listed(name.tid) || listed(name.pid.value_or(-1));
+                                      return listed(*name.tid) || listed(name.pid.value_or(-1));
                                     });
     if (!pids.empty() && !picked) return {mark};
     return fmt::format("\x1b[{}m{}\x1b[0m", (letter < 6 ? 31 : 85) + letter, mark);
@@ -210,11 +210,9 @@ class TimelinePainter {
 
   std::string legend() const {
     std::string text;
-    bool host_ids = false;
     for (std::size_t letter = 0; letter < parties_.size(); ++letter) {
       const Party& party = parties_[letter];
       const ThreadName& name = chart_.tasks[party.threads.front()].name;
-      host_ids = host_ids || (party.threads.size() == 1 && name.host_ids);
       const std::string label =
           party.threads.size() == 1
               ? name.label()
@@ -232,7 +230,6 @@ class TimelinePainter {
     if (cpus_in_row_ > 1)
       text += fmt::format("A row is {} CPUs: -C picks some, and -E {} shows all.\n", cpus_in_row_,
                           chart_.cpus.size());
-    if (host_ids) text += std::string(host_ids_note) + "\n";
     return text;
   }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.hpp"
-#include "sched/blame/names.hpp"
+#include "sched/blame/leaders.hpp"
 
 namespace tsuite::sched {
 namespace {
@@ -70,10 +70,9 @@ void SwitchMap::introduce(const Thread* thread) {
   label.comm = thread->comm;
   heading_due_ = heading_due_ || label.text.size() > label_width_;
   label_width_ = std::max(label_width_, label.text.size());
-  const ThreadName name = name_of(timeline_, *thread);
-  host_ids_ = host_ids_ || name.host_ids;
+  const ThreadName name = timeline_.name_of(thread);
   legend_ += fmt::format("{}{} => {}:{}", legend_.empty() ? " " : ", ", label.text,
-                         printable(name.comm.value_or("?")), name.marked(name.tid));
+                         printable(name.comm.value_or("?")), name.marked(*name.tid));
 }
 
 void SwitchMap::write_heading() {
@@ -138,7 +137,6 @@ Report SwitchMap::closing() const {
   Report report;
   const std::size_t shown = std::min(switches_, output_.row_limit().value_or(switches_));
   if (shown < switches_) report.notes.push_back(fmt::format("... {} more switches", switches_ - shown));
-  if (host_ids_) report.notes.emplace_back(host_ids_note);
   return report;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/render/report/report.hpp"
+#include "common/render/report/output.hpp"
 #include "sched/map/task_filter.hpp"
 
 namespace tsuite::sched {
@@ -57,7 +57,6 @@ class SwitchMap : public Observer {
   std::vector<Cpu> columns_;
   std::size_t cpus_considered_ = 0;
   bool heading_due_ = true;
-  bool host_ids_ = false;
   std::vector<Run> runs_;
   std::string line_;
   std::string legend_;

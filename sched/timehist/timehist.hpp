@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/render/report/report.hpp"
-#include "sched/blame/names.hpp"
+#include "common/render/report/output.hpp"
+#include "sched/blame/leaders.hpp"
 
 namespace tsuite::sched {
 
@@ -22,8 +22,6 @@ struct TimehistSettings {
 class TimehistRows : public Observer {
  public:
   TimehistRows(const Timeline& timeline, const TimehistSettings& settings, Output& output);
-
-  bool showed_host_ids() const { return host_ids_; }
 
   void on_run(const Run& run) override;
   void on_wait(const Wait& wait) override;
@@ -75,7 +73,6 @@ class TimehistRows : public Observer {
   PerThread<Prelude> preludes_;
   std::optional<Run> last_run_;  // it waits for its Handover, which names the next thread
   std::size_t written_ = 0;
-  bool host_ids_ = false;
 };
 
 struct RuntimeSummary {

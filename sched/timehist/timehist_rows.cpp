@@ -125,12 +125,11 @@ void TimehistRows::on_migrate(Nanos time, const Thread& thread, Cpu from, Cpu to
 /// "comm[tid/pid]". It is the name that gives way if that is too wide.
 std::string TimehistRows::task_name(const Thread* thread, std::string_view otherwise, std::size_t width) {
   if (thread == nullptr) return std::string(otherwise.empty() ? "?" : otherwise);
-  const ThreadName name = name_of(timeline_, *thread);
-  host_ids_ = host_ids_ || name.host_ids;
+  const ThreadName name = timeline_.name_of(thread);
   const std::string comm = printable(name.comm.value_or("?"));
-  std::string ids = fmt::format("[{}/{}]", name.marked(name.tid), name.pid.value_or(0));
-  if (name.pid.value_or(name.tid) == name.tid || display_width(comm) + ids.size() > width)
-    ids = "[" + name.marked(name.tid) + "]";
+  std::string ids = fmt::format("[{}/{}]", name.marked(*name.tid), name.pid.value_or(0));
+  if (name.pid.value_or(*name.tid) == name.tid || display_width(comm) + ids.size() > width)
+    ids = "[" + name.marked(*name.tid) + "]";
   return shortened(comm, width - ids.size()) + ids;
 }
 

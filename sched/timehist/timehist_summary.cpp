@@ -24,7 +24,7 @@ Table thread_table(const RuntimeSummary& summary) {
   for (const RuntimeSummary::Task& task : summary.threads) {
     const ThreadName& name = task.name;
     table.rows.push_back(
-        {{name.comm ? Cell::text(*name.comm) : Cell(), Cell::text(name.marked(name.tid)),
+        {{name.comm ? Cell::text(*name.comm) : Cell(), Cell::text(name.marked(*name.tid)),
           Cell::count(name.tid), Cell::count(name.pid), Cell::count(task.switches),
           Cell::duration(task.runtime), Cell::duration(task.min), Cell::duration(task.mean),
           Cell::duration(task.max), Cell::duration(task.deviation), Cell::count(task.migrations)}});
@@ -118,7 +118,7 @@ RuntimeSummary RuntimeAnalysis::result() const {
     if (!thread->selected || sums == nullptr || (sums->task.runtime == 0_ns && sums->task.switches == 0))
       continue;
     RuntimeSummary::Task task = sums->task;
-    task.name = name_of(timeline_, *thread);
+    task.name = timeline_.name_of(thread);
     if (sums->whole_runs > 0) task.mean = Nanos(std::llround(sums->mean));
     if (sums->whole_runs > 1)
       task.deviation = Nanos(std::llround(std::sqrt(sums->squares / (sums->whole_runs - 1))));
@@ -141,10 +141,6 @@ Report render_runtime_summary(const RuntimeSummary& summary, Format format,
   if (format == Format::json) {
     report.json.set("threads", rows_json(report.tables[0], row_limit))
         .set("cpus", rows_json(report.tables[1], std::nullopt));
-  }
-  if (std::any_of(summary.threads.begin(), summary.threads.end(),
-                  [](const RuntimeSummary::Task& task) { return task.name.host_ids; })) {
-    report.notes.emplace_back(host_ids_note);
   }
   return report;
 }

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "why/analysis/activity.hpp"
 #include "why/analysis/call_site.hpp"
-#include "why/analysis/doing.hpp"
 #include "why/analysis/reasons.hpp"
 
 namespace tsuite::why {
@@ -21,10 +21,10 @@ enum class Blank : std::uint8_t {
 };
 
 struct Place {
-  Doing doing = Doing::unknown;
+  Activity doing = Activity::unknown;
   std::string object;  // the lock, file, pipe or socket; may be empty
   std::string label;   // the same for people: short, and empty if it would tell them nothing
-  /// For Doing::running, the stack and site are those at which it woke the waiter.
+  /// For Activity::running, the stack and site are those at which it woke the waiter.
   StackId stack = StackId::none;
   CallSite site;
   /// The thread had work to do and could not: it was not waiting for work, or for time to pass.
@@ -33,9 +33,9 @@ struct Place {
   bool unsure = false;      // a futex whose waker may tell what it is for
   /// Waits with the same value, unless 0, stand in one queue.
   std::uint64_t queue = 0;
-  Source source = Source::unknown;  // for Doing::interrupt
+  Source source = Source::unknown;  // for Activity::interrupt
   std::size_t foreign_frames = 0;   // those at the root of an interrupt's stack, which it landed on
-  Blank blank = Blank::none;        // for Doing::unknown
+  Blank blank = Blank::none;        // for Activity::unknown
 };
 
 enum class PlaceId : std::uint32_t {};

@@ -12,7 +12,7 @@ std::uint64_t hash_text(std::string_view text) { return std::hash<std::string_vi
 
 std::uint64_t hash_names(const Catalog& catalog, const Place& place) {
   const Stack stack = catalog.stack(place.stack);
-  std::uint64_t hash = place.doing == Doing::interrupt ? 0 : raw(stack.quality);
+  std::uint64_t hash = place.doing == Activity::interrupt ? 0 : raw(stack.quality);
   for (const FrameId id : stack.frames.subspan(place.foreign_frames)) {
     const Frame& frame = catalog.frame(id);
     hash = hash_of(hash, frame.function, frame.module, frame.function == NameId::none ? frame.address : 0);
@@ -44,8 +44,8 @@ std::uint64_t queue_of_poll(const Place& place) {
 
 Places::Places(const Catalog& catalog) : catalog_(catalog), futexes_(catalog), kernel_sites_(catalog) {
   for (std::uint8_t blank = 0; blank <= raw(Blank::cut); ++blank) intern({.blank = Blank{blank}});
-  intern({.doing = Doing::running});
-  intern({.doing = Doing::runnable, .held_up = true});
+  intern({.doing = Activity::running});
+  intern({.doing = Activity::runnable, .held_up = true});
 }
 
 PlaceId Places::of_wait(const Wait& wait, bool with_request) {
@@ -72,7 +72,7 @@ PlaceId Places::of_waker(const Wait& wait) {
 }
 
 Reason Places::find_reason(const WaitKey& key) const {
-  if (key.state == TaskState::stopped || key.state == TaskState::traced) return {Doing::stopped};
+  if (key.state == TaskState::stopped || key.state == TaskState::traced) return {Activity::stopped};
   const std::vector<std::string_view> functions = kernel_functions(catalog_, key.stack);
   const bool nameless =
       std::all_of(functions.begin(), functions.end(), [](auto name) { return name.empty(); });
@@ -81,10 +81,10 @@ Reason Places::find_reason(const WaitKey& key) const {
                         : call.syscall != NameId::none
                             ? reason_of_call(catalog_.name(call.syscall), catalog_.name(call.object))
                             : reason_of_library(library_functions(catalog_, key.stack));
-  const bool unexplained = reason.doing == Doing::other && reason.object.empty();
+  const bool unexplained = reason.doing == Activity::other && reason.object.empty();
   const bool idle = key.state == TaskState::idle || key.state == TaskState::parked;
-  if (idle && (unexplained || reason.doing == Doing::disk)) return {Doing::other, "work", true};
-  if (unexplained && key.with_request && key.state == TaskState::uninterruptible) return {Doing::disk};
+  if (idle && (unexplained || reason.doing == Activity::disk)) return {Activity::other, "work", true};
+  if (unexplained && key.with_request && key.state == TaskState::uninterruptible) return {Activity::disk};
   return reason;
 }
 
@@ -95,19 +95,19 @@ Place Places::describe_wait(const WaitKey& key) {
               .stack = key.stack,
               .wants_work = reason.wants_work};
   // A fault or a stop inside a call is not a wait on that call's descriptor.
-  if (place.object.empty() || place.doing == Doing::page_fault || place.doing == Doing::stopped) {
+  if (place.object.empty() || place.doing == Activity::page_fault || place.doing == Activity::stopped) {
     place.object = reason.object;
   }
   place.label = label_of(place.object);
 
   const lock::KernelSite& kernel = kernel_sites_.of(key.stack);
-  const bool unexplained = place.doing == Doing::other && reason.object.empty();
-  if (place.doing == Doing::futex || (unexplained && futexes_.classify(key.stack, key.call) != nullptr)) {
+  const bool unexplained = place.doing == Activity::other && reason.object.empty();
+  if (place.doing == Activity::futex || (unexplained && futexes_.classify(key.stack, key.call) != nullptr)) {
     describe_futex(key, place);
-  } else if (kernel.kind && place.doing != Doing::stopped) {
+  } else if (kernel.kind && place.doing != Activity::stopped) {
     const std::string caller(plain_kernel_name(catalog_.name(catalog_.frame(kernel.caller).function)));
     const std::string kind(lock::kind_name(*kernel.kind));
-    place.doing = Doing::kernel_lock;
+    place.doing = Activity::kernel_lock;
     place.wants_work = false;
     place.label = kernel.name.empty() ? kind : kernel.name;
     place.object = !kernel.name.empty() ? kernel.name : caller.empty() ? kind : kind + " in " + caller;
@@ -116,11 +116,12 @@ Place Places::describe_wait(const WaitKey& key) {
   } else {
     place.site = call_site(catalog_, key.stack);
     if (unexplained && !place.site.in_kernel) place.site.call = sleeping_function(catalog_, key.stack);
-    if (place.doing == Doing::poll) place.queue = queue_of_poll(place);
+    if (place.doing == Activity::poll) place.queue = queue_of_poll(place);
   }
   const bool stuck =
-      place.doing == Doing::other && !place.wants_work && key.state == TaskState::uninterruptible;
-  place.held_up = is_lock(place.doing) || is_storage(place.doing) || place.doing == Doing::stopped || stuck;
+      place.doing == Activity::other && !place.wants_work && key.state == TaskState::uninterruptible;
+  place.held_up =
+      is_lock(place.doing) || is_storage(place.doing) || place.doing == Activity::stopped || stuck;
   return place;
 }
 
@@ -128,9 +129,9 @@ void Places::describe_futex(const WaitKey& key, Place& place) {
   static const lock::FutexWait unknown;
   const lock::FutexWait* found = futexes_.classify(key.stack, key.call, key.waker);
   const lock::FutexWait& futex = found != nullptr ? *found : unknown;
-  place.doing = lock::is_idle(futex.kind) || futex.maybe_signal ? Doing::condition
-                : futex.kind == lock::Kind::futex               ? Doing::futex
-                                                                : Doing::user_lock;
+  place.doing = lock::is_idle(futex.kind) || futex.maybe_signal ? Activity::condition
+                : futex.kind == lock::Kind::futex               ? Activity::futex
+                                                                : Activity::user_lock;
   place.object = futex.name;
   place.label = futex.named ? futex.name : "";
   if (!futex.named && !futex.runtime.empty() && futex.identity == lock::Identity::site) {
@@ -141,7 +142,7 @@ void Places::describe_futex(const WaitKey& key, Place& place) {
   const Call& call = catalog_.call(key.call);
   if (futex.identity == lock::Identity::address && call.address != 0) {
     place.queue = hash_of(call.key_space, call.key_offset - futex.offset);
-  } else if (place.doing == Doing::user_lock) {
+  } else if (place.doing == Activity::user_lock) {
     place.queue = hash_text(futex.name);
   }
 }
@@ -149,15 +150,15 @@ void Places::describe_futex(const WaitKey& key, Place& place) {
 Place Places::describe_waker(const Waker& waker) {
   const std::vector<std::string_view> functions = kernel_functions(catalog_, waker.stack);
   if (waker.kind == Waker::Kind::thread) {
-    const bool by_futex = reason_of(functions).doing == Doing::futex;
-    return {.doing = Doing::running,
+    const bool by_futex = reason_of(functions).doing == Activity::futex;
+    return {.doing = Activity::running,
             .stack = waker.stack,
             .site = call_site(catalog_, waker.stack,
                               by_futex ? futexes_.release_site(waker.stack) : FrameId::none)};
   }
   constexpr std::string_view names[] = {"", "timer", "disk", "network"};
   const Interrupt interrupt = interrupt_of(functions);
-  return {.doing = Doing::interrupt,
+  return {.doing = Activity::interrupt,
           .object = std::string(names[raw(interrupt.source)]),
           .stack = interrupt.frames == 0 ? StackId::none : waker.stack,
           .source = interrupt.source,

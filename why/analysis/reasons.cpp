@@ -23,18 +23,18 @@ struct Rule {
 constexpr Rule rules[] = {
     {"handle_mm_fault __handle_mm_fault do_user_addr_fault exc_page_fault asm_exc_page_fault do_page_fault "
      "__do_page_fault do_mem_abort do_swap_page filemap_fault handle_userfault",
-     {Doing::page_fault},
+     {Activity::page_fault},
      Reach::anywhere},
-    {"io_cqring_wait*", {Doing::poll, "io_uring"}, Reach::anywhere},
+    {"io_cqring_wait*", {Activity::poll, "io_uring"}, Reach::anywhere},
     {"rpc_wait_bit_killable __rpc_execute nfs_* nfs4_* cifs_* ceph_* p9_client_*",
-     {Doing::network},
+     {Activity::network},
      Reach::anywhere},
-    {"do_signal_stop ptrace_stop do_jobctl_trap do_freezer_trap __refrigerator", {Doing::stopped}},
-    {"futex_wait* __futex_wait futex_do_wait futex_lock_pi do_futex sys_futex*", {Doing::futex}},
+    {"do_signal_stop ptrace_stop do_jobctl_trap do_freezer_trap __refrigerator", {Activity::stopped}},
+    {"futex_wait* __futex_wait futex_do_wait futex_lock_pi do_futex sys_futex*", {Activity::futex}},
     {"locks_lock_inode_wait flock_lock_inode_wait posix_lock_inode_wait do_lock_file_wait fcntl_setlk "
      "sys_flock",
-     {Doing::user_lock, "a file lock"}},
-    {"do_semtimedop __do_semtimedop sys_semop sys_semtimedop", {Doing::user_lock, "a System V semaphore"}},
+     {Activity::user_lock, "a file lock"}},
+    {"do_semtimedop __do_semtimedop sys_semop sys_semtimedop", {Activity::user_lock, "a System V semaphore"}},
     {"io_schedule* blk_io_schedule bit_wait_io wait_for_common_io wait_for_completion_io* submit_bio* "
      "folio_wait_bit* folio_wait_writeback* __folio_lock* wait_on_page_bit* wait_on_page_writeback "
      "__lock_page* "
@@ -46,49 +46,51 @@ constexpr Rule rules[] = {
      "jbd2_* wait_transaction_locked ext4_* __ext4_* xfs_* xlog_* btrfs_* f2fs_* zil_commit* zio_wait "
      "txg_wait_synced* md_write_start md_flush_request read_events do_io_getevents vfs_fsync* "
      "sys_fsync sys_fdatasync sys_sync sys_syncfs sys_msync sys_sync_file_range sys_io_getevents",
-     {Doing::disk}},
+     {Activity::disk}},
     {"pipe_read pipe_write anon_pipe_read anon_pipe_write fifo_pipe_read fifo_pipe_write pipe_wait* "
      "wait_for_partner fifo_open ipipe_prep opipe_prep splice_from_pipe_next",
-     {Doing::pipe}},
+     {Activity::pipe}},
     {"sk_wait_data sk_stream_wait_* __lock_sock __skb_wait_for_more_packets inet_* inet6_* "
      "__inet_stream_connect "
      "tcp_* udp_* udpv6_* unix_* __unix_dgram_recvmsg netlink_* vsock_* sock_alloc_send_pskb sock_recvmsg "
      "sock_sendmsg sock_read_iter sock_write_iter sys_accept* sys_connect sys_recv* sys_sendto sys_sendmsg "
      "sys_sendmmsg",
-     {Doing::network}},
+     {Activity::network}},
     {"ep_poll do_epoll_wait do_epoll_pwait do_sys_poll do_poll do_restart_poll poll_schedule_timeout "
      "do_select "
      "core_sys_select sys_epoll_wait sys_epoll_pwait* sys_poll sys_ppoll sys_select sys_pselect6 "
      "sys_io_uring_enter",
-     {Doing::poll}},
+     {Activity::poll}},
     {"do_nanosleep hrtimer_nanosleep* common_nsleep* alarm_timer_nsleep* do_cpu_nanosleep timerfd_read* "
      "msleep* "
      "usleep_range* sys_nanosleep sys_clock_nanosleep",
-     {Doing::sleep}},
-    {"do_wait kernel_wait4 kernel_waitid wait_for_vfork_done sys_wait4 sys_waitid sys_vfork", {Doing::child}},
-    {"kernel_clone _do_fork do_fork", {Doing::child}, Reach::innermost},
+     {Activity::sleep}},
+    {"do_wait kernel_wait4 kernel_waitid wait_for_vfork_done sys_wait4 sys_waitid sys_vfork",
+     {Activity::child}},
+    {"kernel_clone _do_fork do_fork", {Activity::child}, Reach::innermost},
     {"sigsuspend do_sigtimedwait signalfd_read* sys_pause sys_rt_sigsuspend sys_rt_sigtimedwait",
-     {Doing::other, "a signal"}},
-    {"n_tty_read n_tty_write tty_read tty_write", {Doing::other, "a terminal"}},
-    {"request_wait_answer fuse_simple_request __fuse_simple_request", {Doing::other, "a FUSE server"}},
+     {Activity::other, "a signal"}},
+    {"n_tty_read n_tty_write tty_read tty_write", {Activity::other, "a terminal"}},
+    {"request_wait_answer fuse_simple_request __fuse_simple_request", {Activity::other, "a FUSE server"}},
     {"reclaim_throttle throttle_direct_reclaim try_to_free_pages mem_cgroup_handle_over_high "
      "__mem_cgroup_handle_over_high",
-     {Doing::other, "free memory"}},
-    {"synchronize_rcu* __wait_rcu_gp __synchronize_srcu rcu_barrier", {Doing::other, "an RCU grace period"}},
+     {Activity::other, "free memory"}},
+    {"synchronize_rcu* __wait_rcu_gp __synchronize_srcu rcu_barrier",
+     {Activity::other, "an RCU grace period"}},
     {"worker_thread rescuer_thread smpboot_thread_fn kthread_worker_fn irq_thread irq_wait_for_interrupt "
      "kthreadd kjournald2 xfsaild kswapd kswapd_try_to_sleep kcompactd khugepaged ksm_scan_thread oom_reaper "
      "rcu_gp_kthread rcu_gp_fqs_loop rcu_tasks_one_gp rcu_nocb_* io_wq_worker md_thread napi_thread*",
-     {Doing::other, "work", true},
+     {Activity::other, "work", true},
      Reach::innermost},
 };
 
 // The C library's functions that are not named after a system call, without their leading underscores.
 constexpr Rule library_rules[] = {
-    {"pthread_cond_* pthread_join pthread_barrier_wait", {Doing::condition}},
+    {"pthread_cond_* pthread_join pthread_barrier_wait", {Activity::condition}},
     {"pthread_mutex_* pthread_rwlock_* lll_lock_wait* NonPI::MutexLock* sem_wait sem_timedwait",
-     {Doing::user_lock}},
-    {"sleep usleep", {Doing::sleep}},
-    {"wait waitpid", {Doing::child}},
+     {Activity::user_lock}},
+    {"sleep usleep", {Activity::sleep}},
+    {"wait waitpid", {Activity::child}},
 };
 
 struct SourceRule {
@@ -168,8 +170,8 @@ Reason reason_of(std::span<const std::string_view> functions) {
 }
 
 Reason reason_of_call(std::string_view syscall, std::string_view object) {
-  if (object.starts_with("pipe:")) return {Doing::pipe};
-  if (listed("tcp* udp* unix* socket:*", object)) return {Doing::network};
+  if (object.starts_with("pipe:")) return {Activity::pipe};
+  if (listed("tcp* udp* unix* socket:*", object)) return {Activity::network};
   const std::string function = "sys_" + std::string(syscall);
   const std::string_view functions[] = {function};
   return reason_of(functions);
@@ -182,7 +184,7 @@ Reason reason_of_library(std::span<const std::string_view> functions) {
     for (const Rule& rule : library_rules) {
       if (listed(rule.functions, function)) return rule.reason;
     }
-    if (reason.doing == Doing::other) reason = reason_of_call(function, "");
+    if (reason.doing == Activity::other) reason = reason_of_call(function, "");
   }
   return reason;
 }

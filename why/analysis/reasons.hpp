@@ -6,12 +6,12 @@
 #include <span>
 #include <string_view>
 
-#include "why/analysis/doing.hpp"
+#include "why/analysis/activity.hpp"
 
 namespace tsuite::why {
 
 struct Reason {
-  Doing doing = Doing::other;
+  Activity doing = Activity::other;
   std::string_view object;  // where the function alone says what is waited for
   bool wants_work = false;  // a kernel thread with nothing to do
 };

@@ -2,41 +2,26 @@
 #include <algorithm>
 #include <map>
 
+#include "common/event/doubt_table.hpp"
 #include "common/frames/coverage.hpp"
 #include "why/analysis/analysis.hpp"
 
 namespace tsuite::why {
 namespace {
 
-struct Lack {
-  Feature feature;
-  const char* name;
-  const char* message;
-};
-
-constexpr Lack lacks[] = {
-    {Feature::wakeups, "no_wakeups",
-     "the trace has no wakeups, so waits have no causes and include their time on the run queue"},
-    {Feature::switch_stacks, "no_switch_stacks",
-     "the trace has no stacks, so most waits have neither a reason nor a call site"},
-    {Feature::waker_stacks, "no_waker_stacks",
-     "the trace has no stacks of wakers, which would show where locks are released and what interrupts were "
-     "for"},
-    {Feature::calls, "no_calls",
-     "the trace has no arguments of calls, which would name locks, files and sockets"},
-    {Feature::block_io, "no_block_io",
-     "the trace has no block events, which would give the devices of disk waits"},
-};
-
 std::vector<Warning> missing_features(const TraceInfo& info) {
   std::vector<Warning> warnings;
-  for (const Lack& lack : lacks) {
-    // These would be of no use without stacks or wakeups, whose absence is told of already.
-    const bool moot = ((lack.feature == Feature::waker_stacks || lack.feature == Feature::calls) &&
-                       !info.features.has(Feature::switch_stacks)) ||
-                      (lack.feature == Feature::waker_stacks && !info.features.has(Feature::wakeups));
-    if (!info.features.has(lack.feature) && !moot) warnings.push_back({lack.name, 0, lack.message});
+  const auto has = [&](Feature feature, DoubtKey otherwise) {
+    if (!info.features.has(feature)) warnings.push_back(doubt(otherwise));
+    return info.features.has(feature);
+  };
+  const bool wakeups = has(Feature::wakeups, "no_wakeups:why");
+  // The rest would be of no use without stacks or wakeups.
+  if (has(Feature::switch_stacks, "no_switch_stacks")) {
+    if (wakeups) has(Feature::waker_stacks, "no_waker_stacks:why");
+    has(Feature::calls, "no_calls");
   }
+  has(Feature::block_io, "no_block_io");
   if (!warnings.empty() && info.format != "live")
     warnings.back().message += "; `tsuite record` captures everything";
   return warnings;

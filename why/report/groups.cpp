@@ -14,12 +14,12 @@ constexpr double main_habit = 0.2;
 constexpr std::size_t most_kinds = 12;
 
 /// The share of a thread's time at each reason and call site.
-using Habits = std::map<std::pair<Doing, std::string_view>, double>;
+using Habits = std::map<std::pair<Activity, std::string_view>, double>;
 
 Habits habits_of(const Account& account) {
   // Whether it runs or queues depends on its neighbours.
-  Habits habits{{{Doing::running, ""}, ratio(account.running + account.runnable, account.wall())},
-                {{Doing::unknown, ""}, ratio(account.unknown, account.wall())}};
+  Habits habits{{{Activity::running, ""}, ratio(account.running + account.runnable, account.wall())},
+                {{Activity::unknown, ""}, ratio(account.unknown, account.wall())}};
   for (const Cause& wait : account.waits) {
     const std::vector<std::string>& functions = wait.place->site.functions;
     const std::string_view site = functions.empty() ? std::string_view() : functions.front();

@@ -85,7 +85,7 @@ bool forks(const Branches& branches, Nanos significant) {
 void split_by_caller(std::vector<Part> parts, std::size_t deepest, Nanos significant,
                      std::vector<Line>& lines) {
   const Place& place = *parts.front().place;
-  const bool has_callers = place.doing != Doing::running && !place.site.in_kernel;
+  const bool has_callers = place.doing != Activity::running && !place.site.in_kernel;
   for (std::size_t depth = 1; has_callers && depth <= deepest; ++depth) {
     Branches branches = branches_of(parts, depth);
     if (!forks(branches, significant)) continue;
@@ -148,11 +148,11 @@ std::vector<DeviceUse> Line::devices() const {
 }
 
 std::vector<Line> make_lines(const std::vector<Part>& parts, Nanos significant, bool by_thread) {
-  using Key = std::tuple<Doing, Blank, Source, std::string_view, std::string_view>;
+  using Key = std::tuple<Activity, Blank, Source, std::string_view, std::string_view>;
   std::map<Key, std::vector<Part>> kinds;
   for (const Part& part : parts) {
     const Place& place = *part.place;
-    const bool one_object = is_lock(place.doing) || place.doing == Doing::other;
+    const bool one_object = is_lock(place.doing) || place.doing == Activity::other;
     const std::string_view label = one_object ? std::string_view(place.label) : "";
     kinds[{place.doing, place.blank, place.source, label, by_thread ? name_stem(part.who) : ""}].push_back(
         part);
@@ -172,12 +172,12 @@ std::vector<Part> causes_of(const Line& line) {
 }
 
 const Place& likely_place(const Cause& wait, const Cause& cause) {
-  if (cause.place->doing != Doing::interrupt || cause.place->stack != StackId::none) return *cause.place;
+  if (cause.place->doing != Activity::interrupt || cause.place->stack != StackId::none) return *cause.place;
   const Place* usual = cause.place;
   Nanos agreeing;
   Nanos seen;
   for (const Cause& other : wait.causes) {
-    if (other.place->doing != Doing::interrupt || other.place->stack == StackId::none) continue;
+    if (other.place->doing != Activity::interrupt || other.place->stack == StackId::none) continue;
     if (seen == 0_ns) usual = other.place;
     seen += other.time;
     if (other.place->source == usual->source) agreeing += other.time;

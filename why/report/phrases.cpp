@@ -53,23 +53,23 @@ std::string waiting_phrase(const Line& line) {
     return fmt::format("{} {}", verb, object.empty() ? otherwise : object);
   };
   switch (line.place().doing) {
-    case Doing::user_lock: return either("waiting for", "a lock");
-    case Doing::kernel_lock: return either("waiting for the kernel's", "lock");
-    case Doing::condition: return either("waiting on", "a condition");
-    case Doing::futex: return either("waiting on", "a futex");
-    case Doing::disk: return "waiting on disk";
-    case Doing::page_fault: return "waiting on a page fault";
-    case Doing::network: return "waiting on a socket";
-    case Doing::pipe: return "waiting on a pipe";
-    case Doing::poll: return "polling";
-    case Doing::sleep: return "sleeping";
-    case Doing::child: return "waiting for a child";
-    case Doing::stopped: return "stopped";
-    case Doing::other: return object.empty() ? "blocked" : "waiting for " + object;
-    case Doing::running: return "running";
-    case Doing::runnable: return "waiting for a CPU";
-    case Doing::interrupt:
-    case Doing::unknown: break;
+    case Activity::user_lock: return either("waiting for", "a lock");
+    case Activity::kernel_lock: return either("waiting for the kernel's", "lock");
+    case Activity::condition: return either("waiting on", "a condition");
+    case Activity::futex: return either("waiting on", "a futex");
+    case Activity::disk: return "waiting on disk";
+    case Activity::page_fault: return "waiting on a page fault";
+    case Activity::network: return "waiting on a socket";
+    case Activity::pipe: return "waiting on a pipe";
+    case Activity::poll: return "polling";
+    case Activity::sleep: return "sleeping";
+    case Activity::child: return "waiting for a child";
+    case Activity::stopped: return "stopped";
+    case Activity::other: return object.empty() ? "blocked" : "waiting for " + object;
+    case Activity::running: return "running";
+    case Activity::runnable: return "waiting for a CPU";
+    case Activity::interrupt:
+    case Activity::unknown: break;
   }
   return "in a part of the trace that is missing";
 }
@@ -89,11 +89,11 @@ std::string usual_delay_phrase(const Line& line, bool with_cpu) {
 std::string activity_phrase(const Line& line, std::string_view wakes) {
   const Place& place = line.place();
 
-  if (place.doing != Doing::running) {
+  if (place.doing != Activity::running) {
     // For most reasons, the kernel's function only repeats the reason.
-    const bool unexplained = place.doing == Doing::other && place.label.empty();
-    const bool telling =
-        !place.site.in_kernel || unexplained || is_storage(place.doing) || place.doing == Doing::kernel_lock;
+    const bool unexplained = place.doing == Activity::other && place.label.empty();
+    const bool telling = !place.site.in_kernel || unexplained || is_storage(place.doing) ||
+                         place.doing == Activity::kernel_lock;
     return joined({waiting_phrase(line), telling ? site_phrase(line, 1, unexplained) : ""}, " ");
   }
   if (line.site.empty() || place.site.in_kernel) return "running";
@@ -111,7 +111,7 @@ std::string blank_phrase(Blank blank) {
 
 std::string interrupt_phrase(Source source, const Place& waiter) {
   switch (source) {
-    case Source::timer: return waiter.doing == Doing::other ? "woken by a timer" : "until its timeout";
+    case Source::timer: return waiter.doing == Activity::other ? "woken by a timer" : "until its timeout";
     case Source::disk: return "woken by a disk";
     case Source::network: return "woken by the network";
     case Source::unknown: break;
@@ -139,28 +139,28 @@ std::string people_phrase(const std::vector<const Who*>& people) {
 }
 
 std::string wait_phrase(const Line& line, std::size_t width) {
-  const Doing doing = line.place().doing;
-  const bool with_call = !is_lock(doing) && doing != Doing::condition && doing != Doing::futex &&
-                         doing != Doing::sleep && doing != Doing::page_fault;
+  const Activity doing = line.place().doing;
+  const bool with_call = !is_lock(doing) && doing != Activity::condition && doing != Activity::futex &&
+                         doing != Activity::sleep && doing != Activity::page_fault;
   if (line.place().wants_work) return "waiting for work";
   std::string object = object_phrase(line);
-  if (doing == Doing::other && !object.empty()) object.insert(0, "waiting for ");
+  if (doing == Activity::other && !object.empty()) object.insert(0, "waiting for ");
   std::string text;
   for (std::size_t count = 2; count > 0; --count) {
     text = joined({joined({object, site_phrase(line, count, with_call)}, ", "), device_phrase(line)}, "; ");
     if (display_width(text) <= width) break;
   }
-  return text.empty() && line.place().stack == StackId::none && doing == Doing::other ? "no stack" : text;
+  return text.empty() && line.place().stack == StackId::none && doing == Activity::other ? "no stack" : text;
 }
 
 std::string cause_phrase(const Line& line, const Place& waiter) {
   const Place& place = line.place();
-  if (place.doing == Doing::interrupt) return interrupt_phrase(place.source, waiter);
+  if (place.doing == Activity::interrupt) return interrupt_phrase(place.source, waiter);
   const std::vector<const Who*> people = line.people();
   if (people.empty()) return blank_phrase(place.blank);
   const bool lock = is_lock(waiter.doing);
   const bool several = people.size() > 1 || !people.front()->tid;
-  const std::string delay = place.doing == Doing::runnable ? usual_delay_phrase(line, false) : "";
+  const std::string delay = place.doing == Activity::runnable ? usual_delay_phrase(line, false) : "";
   const std::string activity =
       delay.empty() ? activity_phrase(line, lock ? "unlocks" : "wakes it") : "runnable, " + delay;
   return fmt::format("{} {}, which {} {}", lock ? "held by" : "waiting for", people_phrase(people),
@@ -174,7 +174,7 @@ std::string root_phrase(const RootCause& root) {
   std::string text = who + " " + activity_phrase(line, "wakes them");
   if (root.kind == RootCause::Kind::run_queue) return joined({text, usual_delay_phrase(line, true)}, ", ");
   if (root.kind == RootCause::Kind::unknown) return text + "; " + blank_phrase(root.blank);
-  if (!is_storage(line.place().doing) && line.place().doing != Doing::network) return text;
+  if (!is_storage(line.place().doing) && line.place().doing != Activity::network) return text;
   // The kind says "disk" or "network" already.
   const std::string where = joined({who, site_phrase(line, 1, false)}, " ");
   return joined({where, joined({object_phrase(line), device_phrase(line)}, "; ")}, ": ");

@@ -83,7 +83,7 @@ class Writer {
     Who who = people.empty() ? Who{} : Who{people.front()->tid, people.front()->pid, people.front()->comm};
     if (people.size() > 1) who = {.comm = std::string(name_stem(people.front()))};
     Json json = Json::object().set("kind", kind_name(cause.kind));
-    json.merge(who_json(&who)).set("doing", doing_name(cause.line.place().doing));
+    json.merge(who_json(&who)).set("doing", activity_name(cause.line.place().doing));
     json.merge(place(cause.line.place())).set("ns", cause.line.time).set("idle", cause.idle);
     return json;
   }
@@ -91,7 +91,7 @@ class Writer {
  private:
   Json place(const Place& at) const {
     std::vector<std::string> stack = catalog_.labels(at.stack);
-    if (at.doing == Doing::interrupt) {
+    if (at.doing == Activity::interrupt) {
       const std::size_t own = catalog_.stack(at.stack).frames.size() - at.foreign_frames;
       stack.erase(stack.begin(), stack.end() - static_cast<std::ptrdiff_t>(own));
     }
@@ -102,7 +102,7 @@ class Writer {
   }
 
   Json wait(const Cause& one) const {
-    Json json = Json::object().set("reason", doing_name(one.place->doing));
+    Json json = Json::object().set("reason", activity_name(one.place->doing));
     json.merge(place(*one.place)).set("ns", one.time).set("count", one.count);
     if (is_storage(one.place->doing)) json.set("devices", devices_json(one.devices));
     json.set("causes", causes(one, true));
@@ -110,7 +110,7 @@ class Writer {
   }
 
   Json cause(const Cause& one) const {
-    Json json = who_json(one.who).set("doing", doing_name(one.place->doing));
+    Json json = who_json(one.who).set("doing", activity_name(one.place->doing));
     json.merge(place(*one.place)).set("ns", one.time);
     if (one.place->blank != Blank::none) json.set("note", blank_name(one.place->blank));
     if (is_storage(one.place->doing)) json.set("devices", devices_json(one.devices));
@@ -121,7 +121,7 @@ class Writer {
   // Small causes are summed by what they were doing.
   Json causes(const Cause& of, bool direct) const {
     Json array = Json::array();
-    std::map<Doing, Nanos> small;
+    std::map<Activity, Nanos> small;
     for (std::size_t rank = 0; rank < of.causes.size(); ++rank) {
       const Cause& one = of.causes[rank];
       const bool leading =
@@ -133,7 +133,7 @@ class Writer {
       }
     }
     for (const auto& [doing, time] : small) {
-      Json json = who_json(nullptr).set("doing", doing_name(doing));
+      Json json = who_json(nullptr).set("doing", activity_name(doing));
       json.merge(place({})).set("ns", time).set("note", "small");
       static const Place cut{.blank = Blank::cut};
       Json rest = Json::array();
@@ -181,13 +181,13 @@ Table render_rows(const WhyResult& result) {
     const auto add = [&](const Place& place, Nanos time) {
       if (time == 0_ns) return;
       table.rows.push_back({{Cell::count(who.tid), Cell::count(who.pid), text(who.comm.value_or("")),
-                             Cell::text(doing_name(place.doing)), text(place.object),
+                             Cell::text(activity_name(place.doing)), text(place.object),
                              text(join(place.site.functions, " < ")), Cell::duration(time)}});
     };
-    add({.doing = Doing::running}, account.running);
-    add({.doing = Doing::runnable}, account.runnable);
+    add({.doing = Activity::running}, account.running);
+    add({.doing = Activity::runnable}, account.runnable);
     for (const Cause& wait : account.waits) add(*wait.place, wait.time);
-    add({.doing = Doing::unknown}, account.unknown);
+    add({.doing = Activity::unknown}, account.unknown);
   }
   return table;
 }

@@ -35,12 +35,12 @@ class Painter {
   static ProfileFrame runnable() { return {std::string(pseudo_frame::run_queue), Kind::run_queue}; }
 
   static ProfileFrame label(const Place& place) {
-    if (place.doing == Doing::running) return running();
-    if (place.doing == Doing::runnable) return runnable();
-    const std::string& object = place.doing == Doing::interrupt ? place.object : place.label;
+    if (place.doing == Activity::running) return running();
+    if (place.doing == Activity::runnable) return runnable();
+    const std::string& object = place.doing == Activity::interrupt ? place.object : place.label;
     // Pipes and sockets are too many to tell apart.
-    const bool shown = !object.empty() && place.doing != Doing::pipe && place.doing != Doing::network;
-    return {"[" + std::string(doing_name(place.doing)) + (shown ? " " + object : "") + "]", Kind::label};
+    const bool shown = !object.empty() && place.doing != Activity::pipe && place.doing != Activity::network;
+    return {"[" + std::string(activity_name(place.doing)) + (shown ? " " + object : "") + "]", Kind::label};
   }
 
   void add_leaf(ProfileFrame frame, Nanos time) {
@@ -84,7 +84,6 @@ class Painter {
 Profile render_profile(const WhyResult& result, const Catalog& catalog) {
   Profile profile("Wall time, with the wakers behind each wait", Profile::Unit::nanoseconds);
   profile.set_measure("wall");
-  profile.set_window(result.window.length());
   Painter painter(profile, catalog);
   for (const Account& account : result.threads) painter.paint(account);
   return profile;

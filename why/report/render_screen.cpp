@@ -54,9 +54,9 @@ struct ChainWriter {
     const Place& place = cause.place();
     if (place.blank == Blank::no_waker) return true;
     if (place.blank == Blank::unfinished) return !waiter.held_up;
-    if (place.doing != Doing::interrupt) return false;
-    return is_storage(waiter.doing) || waiter.doing == Doing::sleep ||
-           (waiter.doing == Doing::network && place.source != Source::timer);
+    if (place.doing != Activity::interrupt) return false;
+    return is_storage(waiter.doing) || waiter.doing == Activity::sleep ||
+           (waiter.doing == Activity::network && place.source != Source::timer);
   }
 
   /// The causes that deserve lines. One that is most of the wait and no thread becomes `ending` instead.
@@ -128,19 +128,19 @@ void write_delays(Text& text, const Group& group, double least_share) {
 
 /// What the time without lines of its own mostly went to: "disk, running, user-lock".
 std::string small_parts(const Group& group, const std::vector<Line>& waits, Nanos least) {
-  std::map<Doing, Nanos> times;
-  const auto add = [&](Doing doing, Nanos time) {
+  std::map<Activity, Nanos> times;
+  const auto add = [&](Activity doing, Nanos time) {
     if (time > 0_ns && time < least) times[doing] += time;
   };
-  add(Doing::running, group.sum(&Account::running));
-  add(Doing::runnable, group.sum(&Account::runnable));
-  add(Doing::unknown, group.sum(&Account::unknown));
+  add(Activity::running, group.sum(&Account::running));
+  add(Activity::runnable, group.sum(&Account::runnable));
+  add(Activity::unknown, group.sum(&Account::unknown));
   for (const Line& wait : waits) add(wait.place().doing, wait.time);
-  std::set<std::pair<Nanos, Doing>, std::greater<>> ranked;
+  std::set<std::pair<Nanos, Activity>, std::greater<>> ranked;
   for (const auto& [doing, time] : times) ranked.emplace(time, doing);
   Text names;
   for (const auto& [time, doing] : ranked) {
-    if (time >= ranked.begin()->first / 10) names.emplace_back(doing_name(doing));
+    if (time >= ranked.begin()->first / 10) names.emplace_back(activity_name(doing));
   }
   return join(names, ", ");
 }
@@ -170,7 +170,7 @@ Table entry_table(const Group& group, const ScreenSettings& settings) {
     const Nanos least_cause = std::max(share_of(wait.time, cause_factor * settings.least_share), least);
     const ChainWriter writer{add_item(wait.time), wait.time,
                              group.members.front()->stall ? Nanos::max() : least_cause};
-    writer.write_wait(lead_of(wait.time, wall, doing_name(wait.place().doing)), wait);
+    writer.write_wait(lead_of(wait.time, wall, activity_name(wait.place().doing)), wait);
   }
   std::stable_sort(items.begin(), items.end(), [](const Item& a, const Item& b) { return a.time > b.time; });
 
@@ -191,8 +191,8 @@ Table stall_table(const Account& account, double least_share) {
   const Stall& stall = *account.stall;
   const Nanos length = stall.queued.end - stall.blocked.begin;
   Row row;
-  const auto lead = [](Nanos time, Doing doing) {
-    return fmt::format("{:>7} {:<11} ", format_duration(time), doing_name(doing));
+  const auto lead = [](Nanos time, Activity doing) {
+    return fmt::format("{:>7} {:<11} ", format_duration(time), activity_name(doing));
   };
   if (stall.wait) {
     const Nanos least = std::max(share_of(length, least_share), 1_ns);
@@ -200,7 +200,7 @@ Table stall_table(const Account& account, double least_share) {
         lead(stall.wait->time, stall.wait->place->doing),
         make_lines({part_of(*stall.wait)}, least, false).front());
   }
-  if (!stall.queued.empty()) add_line(row.details, lead(stall.queued.length(), Doing::runnable), "");
+  if (!stall.queued.empty()) add_line(row.details, lead(stall.queued.length(), Activity::runnable), "");
   if (stall.open_begin) row.details.emplace_back("  It began before the window.");
   if (stall.open_end)
     row.details.emplace_back("  It outlasts the window: end --time later to see how it ends.");
@@ -219,7 +219,7 @@ Table idle_table(const std::vector<const Group*>& groups) {
     const std::vector<Line> waits = wait_lines(*group, group->wall() / 4);
     const bool known = !waits.empty() && waits.front().time >= group->sum(&Account::unknown);
     std::string line =
-        known ? lead_of(waits.front().time, group->wall(), doing_name(waits.front().place().doing))
+        known ? lead_of(waits.front().time, group->wall(), activity_name(waits.front().place().doing))
               : lead_of(group->sum(&Account::unknown), group->wall(), "unknown");
     line += padded(people_phrase(group->people()), name_width + 2);
     if (known) line += wait_phrase(waits.front(), screen_width - std::min(screen_width, display_width(line)));

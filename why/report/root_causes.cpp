@@ -15,9 +15,9 @@ Kind kind_of(const Place& waiter, const Place& end) {
   if (is_storage(waiter.doing) || end.source == Source::disk) return Kind::device;
   if (end.source == Source::timer) return Kind::timer;
   if (end.source == Source::network) return Kind::network;
-  if (waiter.doing == Doing::sleep) return Kind::timer;
-  if (end.doing != Doing::interrupt) return Kind::unknown;
-  return waiter.doing == Doing::network ? Kind::network : Kind::interrupt;
+  if (waiter.doing == Activity::sleep) return Kind::timer;
+  if (end.doing != Activity::interrupt) return Kind::unknown;
+  return waiter.doing == Activity::network ? Kind::network : Kind::interrupt;
 }
 
 struct Walk {
@@ -30,8 +30,8 @@ struct Walk {
     if (!cause.causes.empty()) {
       const bool matters = is_blocked(place.doing) && !place.wants_work && !is_storage(last.place->doing);
       for (const Cause& next : cause.causes) visit(next, likely_place(cause, next), matters ? cause : last);
-    } else if (place.doing == Doing::running || place.doing == Doing::runnable) {
-      endings[{idle, place.doing == Doing::running ? Kind::cpu : Kind::run_queue, Blank::none}].push_back(
+    } else if (place.doing == Activity::running || place.doing == Activity::runnable) {
+      endings[{idle, place.doing == Activity::running ? Kind::cpu : Kind::run_queue, Blank::none}].push_back(
           part_of(cause));
     } else {
       const Kind kind = kind_of(*last.place, place);

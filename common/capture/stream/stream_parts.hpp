@@ -22,8 +22,9 @@ struct StreamParts {
   /// The traced command, until its exec. Its user frames are the tracer's.
   LocalTid launching = LocalTid::none;
 
-  void doubt(Nanos time, std::string_view name, std::string_view message, std::uint64_t count = 0) {
-    merger.add({.time = time, .payload = Doubt{catalog.intern(name), catalog.intern(message), count}});
+  void warn(Nanos time, Warning warning, std::uint64_t count) {
+    warning.count = count;
+    merger.add({.time = time, .payload = warning.for_stream(catalog)});
   }
 };
 

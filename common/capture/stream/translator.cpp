@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/event/doubt_table.hpp"
+
 namespace tsuite {
 
 Translator::Translator(StreamParts& parts, Census& census, std::size_t page_size)
@@ -48,49 +50,45 @@ void Translator::decode(const Pages& pages, Nanos haul_time) {
 
 void Translator::translate(const PerfRecord& record) {
   Symbolizer& symbolizer = parts_.symbolizer;
-  std::visit(Overloaded{
-                 [&](const PerfRecord::Sample& sample) {
-                   if (parts_.plan.sets[sample.group].rationed()) return join(record, sample);
-                   add_profile_sample(record, sample);
-                 },
-                 [&](const Mapping& mapping) {
-                   if (follows(record.pid)) symbolizer.on_mapping(record.pid, mapping);
-                 },
-                 [&](const PerfRecord::Forked& forked) { on_fork(record, forked); },
-                 [&](const PerfRecord::Exited&) {
-                   stand_in(record, record.tid, Exit{});
-                   if (parts_.roster.remove(record.pid, record.tid)) symbolizer.on_exit(record.pid);
-                 },
-                 [&](const PerfRecord::Renamed& renamed) {
-                   if (renamed.exec && follows(record.pid)) symbolizer.on_exec(record.pid);
-                   // After an exec by another thread, that thread has the id of the leader, which has exited.
-                   if (renamed.exec && parts_.roster.find(record.tid) == nullptr) {
-                     parts_.roster.add(record.pid, record.tid, parts_.roster.holds_target(record.pid));
-                   }
-                   if (renamed.exec && record.pid == parts_.launching) parts_.launching = LocalTid::none;
-                   stand_in(record, record.tid, ThreadInfo{.comm = parts_.catalog.intern(renamed.comm)});
-                 },
-                 [&](const PerfRecord::Switched& switched) { on_switch(record, switched); },
-                 [&](const PerfRecord::Unfollowed& failure) {
-                   parts_.doubt(record.time, "unfollowed_threads",
-                                "of the target's threads gave no samples: " + failure.cause, 1);
-                 },
-                 [&](const PerfRecord::Dropped& dropped) { on_dropped(record, dropped.count); },
-                 [&](const PerfRecord::Throttled&) {
-                   parts_.doubt(record.time, "throttled_sampling",
-                                "times the kernel throttled the sampling, so samples are missing; lower -F",
-                                1);
-                 },
-                 [&](const PerfRecord::Rationed& change) {
-                   auto& hot =
-                       hot_[parts_.plan.sets[change.group].purpose == ProbeSet::Purpose::lock_stacks ? 1 : 0];
-                   const std::uint32_t bit = 1U << change.group;
-                   std::uint32_t& groups = hot[change.thread];
-                   groups = change.hot ? groups | bit : groups & ~bit;
-                   if (groups == 0) hot.erase(change.thread);
-                 },
-             },
-             record.body);
+  std::visit(
+      Overloaded{
+          [&](const PerfRecord::Sample& sample) {
+            if (parts_.plan.sets[sample.group].rationed()) return join(record, sample);
+            add_profile_sample(record, sample);
+          },
+          [&](const Mapping& mapping) {
+            if (follows(record.pid)) symbolizer.on_mapping(record.pid, mapping);
+          },
+          [&](const PerfRecord::Forked& forked) { on_fork(record, forked); },
+          [&](const PerfRecord::Exited&) {
+            stand_in(record, record.tid, Exit{});
+            if (parts_.roster.remove(record.pid, record.tid)) symbolizer.on_exit(record.pid);
+          },
+          [&](const PerfRecord::Renamed& renamed) {
+            if (renamed.exec && follows(record.pid)) symbolizer.on_exec(record.pid);
+            // After an exec by another thread, that thread has the id of the leader, which has exited.
+            if (renamed.exec && parts_.roster.find(record.tid) == nullptr) {
+              parts_.roster.add(record.pid, record.tid, parts_.roster.holds_target(record.pid));
+            }
+            if (renamed.exec && record.pid == parts_.launching) parts_.launching = LocalTid::none;
+            stand_in(record, record.tid, ThreadInfo{.comm = parts_.catalog.intern(renamed.comm)});
+          },
+          [&](const PerfRecord::Switched& switched) { on_switch(record, switched); },
+          [&](const PerfRecord::Unfollowed& failure) {
+            parts_.warn(record.time, doubt("unfollowed_threads", failure.cause), 1);
+          },
+          [&](const PerfRecord::Dropped& dropped) { on_dropped(record, dropped.count); },
+          [&](const PerfRecord::Throttled&) { parts_.warn(record.time, doubt("throttled_sampling"), 1); },
+          [&](const PerfRecord::Rationed& change) {
+            auto& hot =
+                hot_[parts_.plan.sets[change.group].purpose == ProbeSet::Purpose::lock_stacks ? 1 : 0];
+            const std::uint32_t bit = 1U << change.group;
+            std::uint32_t& groups = hot[change.thread];
+            groups = change.hot ? groups | bit : groups & ~bit;
+            if (groups == 0) hot.erase(change.thread);
+          },
+      },
+      record.body);
   if (record.cpu == no_cpu) return;
   if (record.cpu >= last_record_.size()) last_record_.resize(record.cpu + 1U);
   last_record_[record.cpu] = record.time;
@@ -193,10 +191,7 @@ void Translator::on_dropped(const PerfRecord& record, std::uint64_t count) {
     parts_.merger.add({.time = begin, .cpu = no_cpu, .payload = Lost{{begin, record.time}, count}});
     return;
   }
-  parts_.doubt(
-      record.time, "lost_samples",
-      "stack samples were lost, so some stacks are missing; trace with a larger --buffer-size, such as 64M",
-      count);
+  parts_.warn(record.time, doubt("lost_samples"), count);
 }
 
 void Translator::stand_in(const PerfRecord& record, LocalTid tid, const Payload& payload) {

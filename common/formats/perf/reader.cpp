@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "common/base/error.hpp"
+#include "common/event/doubt_table.hpp"
 #include "common/formats/file_source.hpp"
 #include "common/formats/perf/record_queue.hpp"
 #include "common/formats/perf/stacks.hpp"
@@ -43,7 +44,7 @@ class Reader final : public FileSource {
   void survey_attributes();
   void survey_records();
   bool fill() override;
-  void finish() override;
+  std::vector<Warning> finish() override;
 
   // Those that the loop calls take their record by value, so that its own can stay in registers.
   [[gnu::always_inline]] void on_plain_tracepoint(Record record, std::uint64_t time);
@@ -300,7 +301,7 @@ void Reader::on_lost(const Record& record, std::uint64_t placed) {
   batch_.add(record.cpu(), Tid::none).payload = Lost{{begin, std::max(end, batch_.now())}, count};
 }
 
-void Reader::finish() {
+std::vector<Warning> Reader::finish() {
   // Newer perf ends with each event's total, which includes losses that no later record came to report.
   if (lost_by_events_ > lost_in_rings_) {
     batch_.add(no_cpu, Tid::none).payload =
@@ -308,25 +309,19 @@ void Reader::finish() {
   }
   const RecordQueue::Trouble& trouble = queue_.trouble();
   damaged_records_ += trouble.damaged;
+  std::vector<Warning> doubts;
   if (const std::string& damage = header_.damage.empty() ? trouble.early_end : header_.damage;
-      !damage.empty()) {
-    batch_.warn("damaged_file", damage + "; the report covers what could be read");
-  }
-  batch_.count("unknown_records", trouble.unknown, "records of unknown kinds were skipped");
-  batch_.count("skipped_samples", trouble.summaries + skipped_samples_,
-               "samples from BPF, such as those of `perf record --off-cpu`, were skipped");
-  batch_.count("throttled_sampling", throttles_,
-               "times the kernel throttled the sampling, so samples are missing");
-  batch_.count("deep_stacks", stacks_->cut_short,
-               fmt::format("stacks were cut at {} frames", limits::stack_depth));
-  if (stacks_->damaged_symbols)
-    batch_.warn("damaged_symbols", "the file's symbols are damaged, so some frames have no names");
-  if (decoder_->states_shifted()) warn_of_shifted_states();
-  if (info_.features.has(Feature::switches) && !switch_payloads_ && !marks_preemption(info_.kernel)) {
-    batch_.warn("unmarked_preemption",
-                "before Linux 4.17 switch records do not mark preemption: it counts as blocked");
-  }
-  for (const Doubt& doubt : stacks_->symbolizer().doubts()) batch_.add(no_cpu, Tid::none).payload = doubt;
+      !damage.empty())
+    doubts.push_back(doubt("damaged_file", damage));
+  count_doubt(doubts, "unknown_records", trouble.unknown);
+  count_doubt(doubts, "skipped_samples", trouble.summaries + skipped_samples_);
+  count_doubt(doubts, "throttled_sampling", throttles_);
+  count_doubt(doubts, "deep_stacks", stacks_->cut_short, limits::stack_depth);
+  if (stacks_->damaged_symbols) doubts.push_back(doubt("damaged_symbols"));
+  if (decoder_->states_shifted()) doubts.push_back(doubt("shifted_states"));
+  if (info_.features.has(Feature::switches) && !switch_payloads_ && !marks_preemption(info_.kernel))
+    doubts.push_back(doubt("unmarked_preemption"));
+  return append(doubts, stacks_->symbolizer().doubts());
 }
 
 }  // namespace

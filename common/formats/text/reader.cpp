@@ -4,6 +4,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
+#include "common/event/doubt_table.hpp"
 #include "common/formats/file_source.hpp"
 #include "common/formats/text/event_builder.hpp"
 #include "common/formats/text/line_reader.hpp"
@@ -41,7 +42,7 @@ class Reader final : public FileSource {
   void read_line(std::string_view line);
   void read_other_line(std::string_view line);
   bool fill() override;
-  void finish() override;
+  std::vector<Warning> finish() override;
 
   ReadOptions options_;
   LineReader lines_{*input_};
@@ -157,15 +158,13 @@ bool Reader::fill() {
   return true;
 }
 
-void Reader::finish() {
-  batch_.count("unparsed_lines", bad_lines_,
-               fmt::format("lines were not understood; the first is line {}", first_bad_line_));
-  batch_.count("switches_without_cpu", builder_.switches_without_cpu,
-               "switches do not say their CPU, and were not used; print with perf script -F +cpu");
-  batch_.count("deep_stacks", builder_.stack_lines.cut_short,
-               fmt::format("stacks were cut at {} frames", limits::stack_depth));
-  if (builder_.bodies.states_shifted()) warn_of_shifted_states();
-  for (const Doubt& doubt : builder_.symbolizer.doubts()) batch_.add(no_cpu, Tid::none).payload = doubt;
+std::vector<Warning> Reader::finish() {
+  std::vector<Warning> doubts;
+  count_doubt(doubts, "unparsed_lines", bad_lines_, first_bad_line_);
+  count_doubt(doubts, "switches_without_cpu", builder_.switches_without_cpu);
+  count_doubt(doubts, "deep_stacks", builder_.stack_lines.cut_short, limits::stack_depth);
+  if (builder_.bodies.states_shifted()) doubts.push_back(doubt("shifted_states"));
+  return append(doubts, builder_.symbolizer.doubts());
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "common/base/hash_map.hpp"
 #include "common/base/merge_heap.hpp"
 #include "common/base/strings.hpp"
+#include "common/event/doubt_table.hpp"
 #include "common/formats/file_source.hpp"
 #include "common/formats/tracedat/cpu_stream.hpp"
 #include "common/kernel_abi/tracepoints.hpp"
@@ -42,7 +43,7 @@ class Reader final : public FileSource {
   void learn_task_states();
   void start();
   bool fill() override;
-  void finish() override;
+  std::vector<Warning> finish() override;
   const Use& use_of(ByteSpan record);
   bool is_repeat(const Ring& ring, const Use& use);
   bool add_event(const Ring& ring, const Use& use);
@@ -223,20 +224,19 @@ void Reader::add_stack(Event& event, const Use& owner, ByteSpan record, const Ev
   event.stack = symbolizer_.resolve({.callchain = chain_}).stack;
 }
 
-void Reader::finish() {
+std::vector<Warning> Reader::finish() {
   for (const Ring& ring : rings_) {
     const CpuData& data = ring.stream.data();
     if (data.lost <= ring.lost) continue;
     batch_.add(data.cpu, Tid::none).payload = Lost{{batch_.now(), batch_.now()}, data.lost - ring.lost};
   }
-  batch_.count("damaged_pages", shared_.damaged_pages,
-               fmt::format("stretches of the file are damaged or missing, the first near byte {}",
-                           shared_.first_damage.value_or(0)));
-  batch_.count("unknown_options", contents_.unknown_options, "options of unknown kinds were skipped");
-  batch_.count("repeated_events", repeats_, "events were also in another tracing instance, and were skipped");
-  batch_.count("deep_stacks", deep_stacks_, fmt::format("stacks were cut at {} frames", limits::stack_depth));
-  if (decoder_.states_shifted()) warn_of_shifted_states();
-  for (const Doubt& doubt : symbolizer_.doubts()) batch_.add(no_cpu, Tid::none).payload = doubt;
+  std::vector<Warning> doubts;
+  count_doubt(doubts, "damaged_pages", shared_.damaged_pages, shared_.first_damage.value_or(0));
+  count_doubt(doubts, "unknown_options", contents_.unknown_options);
+  count_doubt(doubts, "repeated_events", repeats_);
+  count_doubt(doubts, "deep_stacks", deep_stacks_, limits::stack_depth);
+  if (decoder_.states_shifted()) doubts.push_back(doubt("shifted_states"));
+  return append(doubts, symbolizer_.doubts());
 }
 
 }  // namespace

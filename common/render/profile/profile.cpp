@@ -26,20 +26,15 @@ struct Profile::Data {
   std::string title;
   bool is_time = false;
   std::string measure;
-  Nanos duration;
-  std::int64_t wall_time = 0;
+  std::vector<std::string> notes;
   CallTree tree;
 };
 
-Profile::Profile(std::string title, Unit unit) : data_(std::make_unique<Data>()) {
+Profile::Profile(std::string title, Unit unit) : data_(std::make_shared<Data>()) {
   data_->title = std::move(title);
   data_->is_time = unit == Unit::nanoseconds;
   data_->measure = data_->is_time ? "time" : "samples";
 }
-
-Profile::Profile(Profile&& other) noexcept = default;
-Profile& Profile::operator=(Profile&& other) noexcept = default;
-Profile::~Profile() = default;
 
 void Profile::add(std::span<const ProfileFrame> frames, std::int64_t weight) {
   if (weight <= 0) return;
@@ -52,13 +47,12 @@ void Profile::add(std::span<const ProfileFrame> frames, std::int64_t weight) {
 
 void Profile::set_measure(std::string name) { data_->measure = std::move(name); }
 
-void Profile::set_window(Nanos duration, std::int64_t wall_time) {
-  data_->duration = duration;
-  data_->wall_time = wall_time;
-}
+void Profile::add_note(std::string text) { data_->notes.push_back(std::move(text)); }
 
-std::string Profile::render(Format format, const std::vector<std::string>& notes) const {
+std::string Profile::render(Format format, const TraceSummary& trace) const {
   const Data& data = *data_;
+  std::vector<std::string> notes = trace.warning_texts();
+  append(notes, data.notes);
   switch (format) {
     case Format::folded: return render_folded(data.tree, data.is_time ? (1_us).count() : 1);
     case Format::svg:
@@ -66,13 +60,13 @@ std::string Profile::render(Format format, const std::vector<std::string>& notes
                                             .notes = notes,
                                             .is_time = data.is_time,
                                             .count_name = data.measure,
-                                            .duration = data.duration});
+                                            .duration = trace.window.length()});
     case Format::pprof:
       return render_pprof(data.tree, {.type = data.measure,
                                       .unit = data.is_time ? "nanoseconds" : "count",
                                       .comments = notes,
-                                      .duration = data.duration,
-                                      .wall_time = data.wall_time});
+                                      .duration = trace.window.length(),
+                                      .wall_time = trace.wall_time});
     default: throw Error("stacks cannot be written in this format", "use --format folded, svg or pprof");
   }
 }

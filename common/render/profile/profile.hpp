@@ -35,31 +35,33 @@ inline constexpr std::string_view kernel_boundary = "-";
 /// The frames of a stack, root first, behind its quality mark.
 std::vector<ProfileFrame> profile_frames(const Catalog& catalog, StackId stack);
 
+/// Copies share their stacks.
 class Profile {
  public:
   /// Nanoseconds are written as microseconds in folded text.
   enum class Unit : std::uint8_t { nanoseconds, samples };
 
   Profile(std::string title, Unit unit);
-  Profile(Profile&& other) noexcept;
-  Profile& operator=(Profile&& other) noexcept;
-  ~Profile();
 
   /// Frames are root first. Equal stacks add up. A weight of 0 or less adds nothing.
   void add(std::span<const ProfileFrame> frames, std::int64_t weight);
 
   /// What the weights measure, as pprof's sample type: "off_cpu", "cpu". The default is "time" or "samples".
   void set_measure(std::string name);
-  /// How long the trace lasted, and when it was made in seconds since 1970 (0: not known).
-  void set_window(Nanos duration, std::int64_t wall_time = 0);
 
-  /// Format::folded, svg or pprof. `notes`, such as the trace's warnings, are shown where the format has
-  /// room.
-  std::string render(Format format, const std::vector<std::string>& notes) const;
+  /// Shown after the trace's warnings.
+  void add_note(std::string text);
+
+  /// Format::folded, svg or pprof. The trace's warnings are shown where the format has room.
+  std::string render(Format format, const TraceSummary& trace) const;
+  /// The same, for Report::document.
+  std::function<std::string(const TraceSummary&)> document(Format format) const {
+    return [format, profile = *this](const TraceSummary& trace) { return profile.render(format, trace); };
+  }
 
  private:
   struct Data;
-  std::unique_ptr<Data> data_;
+  std::shared_ptr<Data> data_;
 };
 
 }  // namespace tsuite

@@ -1,107 +1,63 @@
-// A finished report, and the place that it is written to.
+// A finished report, as a value.
 #pragma once
 
-#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "common/base/file.hpp"
 #include "common/event/summary.hpp"
-#include "common/render/report/json.hpp"
-#include "common/render/report/table.hpp"
+#include "common/render/report/fields.hpp"
 
 namespace tsuite {
 
 enum class Format : std::uint8_t { table, json, csv, folded, svg, pprof, perfetto };
 
-/// A command need only fill in the part that its Output's format reads.
+/// What a report is made for.
+struct ReportStyle {
+  Format format = Format::table;
+  std::optional<std::size_t> row_limit;  // -E, or what fits a terminal
+};
+
+/// How a list of rows shows in each format.
+struct Listing {
+  std::string key;    // of its array in JSON; empty leaves it out
+  std::string title;  // above its table
+  /// What a row is, for "12 more threads". Empty: rows are never left out.
+  std::string row_noun;
+  std::optional<Fields> totals;  // the table's last row
+  bool in_table = true;
+  bool in_csv = true;  // CSV holds one list: the first of these
+};
+
+/// It holds only what its format shows.
 struct Report {
+  ReportStyle style;
   /// Format::table prints them all, and Format::csv the first that has keyed columns.
   std::vector<Table> tables;
   /// Lines after the tables, in Format::table only.
   std::vector<std::string> notes;
-  /// An object. The `trace` member is added to it. The command applies -E to its arrays: see
-  /// Output::row_limit.
+  /// An object. The `trace` member is added to it.
   Json json = Json::object();
-  /// The finished bytes of any other format.
-  std::string document;
-  /// The analysis's own doubts. They join the trace's, on standard error and in JSON.
+  /// Makes the bytes of any other format. The summary's warnings include the report's own.
+  std::function<std::string(const TraceSummary&)> document;
+  /// The analysis's own doubts. They join the trace's, in every format.
   std::vector<Warning> warnings;
-};
 
-/// Standard output or a file. A file that exists is replaced only once there is something to put in it.
-class Output {
- public:
-  struct Settings {
-    std::string path;  // empty for standard output
-    Format format = Format::table;
-    std::optional<std::size_t> row_limit;  // -E
-    std::string separator = ",";           // of CSV
-  };
-
-  /// Fails now if the file cannot be written, before any tracing is wasted.
-  explicit Output(Settings settings);
-  ~Output();
-  Output(const Output&) = delete;
-  Output& operator=(const Output&) = delete;
-
-  Format format() const { return settings_.format; }
-  bool is_terminal() const { return terminal_; }
-  bool is_standard_output() const { return settings_.path.empty(); }
-  /// Only what -E asked for.
-  std::optional<std::size_t> row_limit() const { return settings_.row_limit; }
-  const std::string& separator() const { return settings_.separator; }
-  /// The width, colour and rows for tables here.
-  TableStyle style() const;
-
-  /// Buffered, and written as it is. Throws Error, or OutputClosed.
-  void write(std::string_view bytes);
-  /// Keeps what is written in a temporary file until flush(). Printing during a live trace would make the
-  /// terminal, or the pipe's reader, part of what is traced.
-  void hold();
-  void flush();
-  bool pending() const { return !buffer_.empty() || spool_; }
-
-  /// Writes the report and flushes. With `one_line`, JSON takes a single line, for periodic output.
-  /// After a RowStream, this completes its JSON object, or adds the tables below its rows.
-  void write_report(Report report, const TraceSummary& trace, bool one_line = false);
-
- private:
-  friend class RowStream;
-  void drain();
-  void send(std::string_view bytes);
-  void write_tables(const Report& report);
-  void write_csv(const Report& report);
-
-  Settings settings_;
-  Fd file_;
-  Fd spool_;
-  std::string buffer_;
-  bool terminal_ = false;
-  bool holding_ = false;
-  bool created_ = false;
-  bool started_ = false;
-  bool streamed_ = false;
-  bool csv_headed_ = false;
-};
-
-/// Rows that are written as they come, in constant memory: a table of fixed widths, CSV, or the JSON
-/// array `key` with a member for each keyed column. It keeps to -E. Output::write_report() ends it.
-class RowStream {
- public:
-  RowStream(Output& output, std::string_view key, std::vector<Column> columns);
-  void add(const Row& row);
-  /// For JSON rows that need more than cells can hold.
-  void add(const Json& row);
-
- private:
-  bool admit();
-
-  Output& output_;
-  std::vector<Column> columns_;
-  std::size_t rows_ = 0;
+  /// Adds the items as a table or as an array, keeping to the row limit. `describe` gives an item's Fields.
+  template <typename Item, typename Describe>
+  void list(Listing listing, const std::vector<Item>& items, const Describe& describe) {
+    const auto shown = first_of(items, listing.row_noun.empty() ? std::nullopt : style.row_limit);
+    if (style.format == Format::json) {
+      if (!listing.key.empty()) json.set(listing.key, json_list(shown, describe));
+    } else if (style.format == Format::csv ? listing.in_csv : listing.in_table) {
+      Table& table = tables.emplace_back(table_of(shown, describe));
+      table.title = std::move(listing.title);
+      table.row_noun = std::move(listing.row_noun);
+      table.rows_not_made = items.size() - shown.size();
+      if (listing.totals) table.totals = listing.totals->row().cells;
+    }
+  }
 };
 
 }  // namespace tsuite

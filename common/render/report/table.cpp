@@ -6,7 +6,6 @@
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
-#include "common/event/event.hpp"
 
 namespace tsuite {
 namespace {
@@ -50,43 +49,6 @@ void fit(std::vector<Column>& columns, const Table& table, std::size_t rows, std
 }
 
 }  // namespace
-
-std::string Cell::display() const {
-  return std::visit(
-      Overloaded{
-          [](std::monostate) { return std::string("-"); },
-          [](const std::string& text) { return printable(text); },
-          [](std::int64_t count) { return std::to_string(count); },
-          [](double share) { return format_share(share); },
-          [](Duration time) { return (time.at_least ? ">" : "") + format_duration(time.value); },
-          [](Timestamp time) { return format_timestamp(time.value); },
-          [](Bytes size) { return format_bytes(size.value); },
-      },
-      value_);
-}
-
-std::string Cell::csv(std::string_view separator) const {
-  return std::visit(Overloaded{
-                        [](std::monostate) { return std::string(); },
-                        [&](const std::string& text) { return csv_field(text, separator); },
-                        [](std::int64_t count) { return std::to_string(count); },
-                        [](double share) { return fmt::format("{:.6f}", share); },
-                        [](Bytes size) { return std::to_string(size.value); },
-                        [](auto time) { return std::to_string(time.value.count()); },
-                    },
-                    value_);
-}
-
-Json Cell::json() const {
-  return std::visit(Overloaded{
-                        [](std::monostate) { return Json(); },
-                        [](const std::string& text) { return Json(text); },
-                        [](std::int64_t count) { return Json(count); },
-                        [](double share) { return Json(share); },
-                        [](auto quantity) { return Json(quantity.value); },
-                    },
-                    value_);
-}
 
 std::string table_line(const std::vector<Column>& columns, const std::vector<Cell>& cells, bool cut_last) {
   std::string line;
@@ -137,53 +99,33 @@ std::string render_table(const Table& table, const TableStyle& style) {
   return text;
 }
 
-std::string csv_heading(const std::vector<Column>& columns, std::string_view separator) {
+std::string csv_heading(const std::vector<Column>& columns, const CsvStyle& style) {
   std::vector<std::string> keys;
   for (const Column& column : columns) {
-    if (!column.key.empty()) keys.push_back(csv_field(column.key, separator));
+    if (!column.key.empty()) keys.push_back(csv_field(column.key, style.separator));
   }
-  return join(keys, separator) + '\n';
+  if (style.host_ids) keys.emplace_back("host_ids");
+  return join(keys, style.separator) + '\n';
 }
 
 std::string csv_line(const std::vector<Column>& columns, const std::vector<Cell>& cells,
-                     std::string_view separator) {
+                     const CsvStyle& style) {
   std::vector<std::string> fields;
+  std::vector<std::string> host_ids;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (!columns[i].key.empty()) fields.push_back(i < cells.size() ? cells[i].csv(separator) : "");
+    if (columns[i].key.empty()) continue;
+    fields.push_back(i < cells.size() ? cells[i].csv(style.separator) : "");
+    if (i < cells.size() && cells[i].is_host_id()) host_ids.push_back(columns[i].key);
   }
-  return join(fields, separator) + '\n';
+  if (style.host_ids) fields.push_back(csv_field(join(host_ids, " "), style.separator));
+  return join(fields, style.separator) + '\n';
 }
 
-std::string render_csv(const Table& table, std::optional<std::size_t> max_rows, std::string_view separator) {
-  std::string text = csv_heading(table.columns, separator);
+std::string render_csv(const Table& table, std::optional<std::size_t> max_rows, const CsvStyle& style) {
+  std::string text = csv_heading(table.columns, style);
   const std::size_t rows = std::min(table.rows.size(), max_rows.value_or(table.rows.size()));
-  for (std::size_t i = 0; i < rows; ++i) text += csv_line(table.columns, table.rows[i].cells, separator);
+  for (std::size_t i = 0; i < rows; ++i) text += csv_line(table.columns, table.rows[i].cells, style);
   return text;
-}
-
-Table histogram_table(std::string title, const Histogram& histogram) {
-  constexpr std::uint64_t longest_bar = 50;
-  Table table{
-      .title = std::move(title),
-      .columns = {
-          {"from", "low_ns"}, {"below", "high_ns"}, {"count", "count"}, {" ", "", Column::Align::left}}};
-  const std::vector<Histogram::Bar> bars = histogram.bars();
-  std::uint64_t most = 1;
-  for (const Histogram::Bar& bar : bars) most = std::max(most, bar.count);
-  for (const Histogram::Bar& bar : bars) {
-    const std::string drawn((bar.count * longest_bar + most - 1) / most, '#');
-    table.rows.push_back(
-        {{Cell::duration(bar.low), Cell::duration(bar.high), Cell::count(bar.count), Cell::text(drawn)}});
-  }
-  return table;
-}
-
-Json histogram_json(const Histogram& histogram) {
-  Json bars = Json::array();
-  for (const Histogram::Bar& bar : histogram.bars()) {
-    bars.push(Json::object().set("low_ns", bar.low).set("high_ns", bar.high).set("count", bar.count));
-  }
-  return bars;
 }
 
 }  // namespace tsuite

@@ -5,6 +5,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
+#include "common/event/doubt_table.hpp"
 #include "common/frames/names.hpp"
 #include "common/linux/untrusted_file.hpp"
 #include "common/symbols/elf/debug_files.hpp"
@@ -124,11 +125,9 @@ NameId KernelFrames::data_symbol(std::uint64_t address) {
   return catalog_.intern(fmt::format("{}+{:#x}", symbol->name, address - symbol->start));
 }
 
-std::string_view KernelFrames::problem() const {
+std::vector<Warning> KernelFrames::doubts() const {
   if (!symbols_ || !symbols_->empty()) return {};
-  return live_ ? "kernel addresses are hidden, so kernel frames have no names; run as root, with "
-                 "kernel.kptr_restrict below 2"
-               : "kernel frames have no names; give the recording machine's /proc/kallsyms with --kallsyms";
+  return {live_ ? doubt("no_kernel_symbols:live") : doubt("no_kernel_symbols:file")};
 }
 
 }  // namespace tsuite

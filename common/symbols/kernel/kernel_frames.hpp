@@ -8,6 +8,7 @@
 
 #include "common/base/hash_map.hpp"
 #include "common/event/catalog.hpp"
+#include "common/event/summary.hpp"
 #include "common/symbols/kernel/kallsyms.hpp"
 #include "common/symbols/process/mapping.hpp"
 
@@ -32,7 +33,7 @@ class KernelFrames {
   void preload() { symbols(); }
 
   /// Why there are no symbols, once they have been needed; else empty.
-  std::string_view problem() const;
+  std::vector<Warning> doubts() const;
 
  private:
   const Kallsyms& symbols();

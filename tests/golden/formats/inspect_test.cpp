@@ -76,7 +76,7 @@ TEST_CASE("info's JSON has null for what the file does not say", "[formats]") {
   CHECK(json["events"].dump() == R"([{"name":"sched:sched_waking","count":1,"with_stack":0}])");
   CHECK(json["reports"].items().at(0).dump() ==
         R"({"command":"sched latency","works":false,"lacks":"sched_switch events"})");
-  CHECK(json["trace"]["warnings"].dump() == R"(["1 lines were not understood; the first is line 1"])");
+  CHECK(json["trace"]["warnings"].dump() == R"(["1 line was not understood; the first is line 1"])");
 }
 
 TEST_CASE("script prints perf's layout, and keeps to the target, the CPUs and the window", "[formats]") {

@@ -29,7 +29,7 @@ void tell_ledger(Story& story) {
   story.wake(115, 0, 3, 2).with_stack("serve;post_entry;pthread_mutex_unlock").run(120, 2, 3).end(1000);
 }
 
-std::string table_of(Story& story, const lock::LockResult& result, const lock::Layout& layout = {}) {
+std::string table_of(Story& story, const lock::LockResult& result, const lock::LockView& layout = {}) {
   const Report report = lock::lock_tables(result, story.catalog, layout);
   return render_table(report.tables.at(0), {}) + join(report.notes, "\n");
 }

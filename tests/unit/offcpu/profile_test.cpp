@@ -44,7 +44,8 @@ TEST_CASE("folded text is sorted, merged and in microseconds", "[profile]") {
   profile.add(Frames{{"a", Kind::thread}, {"main"}}, 1'000);
   profile.add(Frames{{"b", Kind::thread}, {"read"}, {"vfs_read", Kind::kernel}}, 3'000);
   profile.add(Frames{{"c", Kind::thread}}, 0);
-  CHECK(profile.render(Format::folded, {"a note"}) == "a;main 1\nb;read;vfs_read_[k] 5\n");
+  CHECK(profile.render(Format::folded, {.warnings = {{.message = "a note"}}}) ==
+        "a;main 1\nb;read;vfs_read_[k] 5\n");
 }
 
 TEST_CASE("rounding keeps the total of many short lines", "[profile]") {
@@ -137,7 +138,7 @@ TEST_CASE("a flame graph shows its notes and the kinds that it holds, and says w
   Profile profile("A <title>", Profile::Unit::nanoseconds);
   CHECK(contains(profile.render(Format::svg, {}), ">There are no stacks to draw.<"));
   profile.add(Frames{{"main"}, {"[runqueue]", Kind::run_queue}}, 1'500'000);
-  const std::string svg = profile.render(Format::svg, {"12 events were lost"});
+  const std::string svg = profile.render(Format::svg, {.warnings = {{.message = "12 events were lost"}}});
   for (const char* text : {">A &lt;title&gt;<", ">12 events were lost<", ">user<", ">run queue<",
                            "<title>main (1.50 ms, 100.0%)</title>"}) {
     CHECK(contains(svg, text));

@@ -22,7 +22,7 @@ Report report_of(Story& story, const StackReportSettings& settings = {}) {
 }
 
 std::string folded(Story& story, const StackReportSettings& settings = {}) {
-  return report_of(story, settings).document;
+  return report_of(story, settings).document({});
 }
 
 std::string warnings_of(const Report& report) {
@@ -55,7 +55,7 @@ struct Busy : Worker {
 TEST_CASE("a thread's lines add up to its time off the CPU, and a clean run is quiet", "[offcpu]") {
   Busy story;
   const Report report = report_of(story);
-  CHECK(report.document ==
+  CHECK(report.document({}) ==
         "worker;main;fsync;io_schedule_[k] 300\n"
         "worker;main;fsync;io_schedule_[k];[runqueue] 2\n"
         "worker;main;parse;[preempted] 20\n"
@@ -99,7 +99,7 @@ TEST_CASE("-m and -M are inclusive, and measure from switch-out to switch-in", "
   SECTION("nothing is left") {
     settings.analysis.filter.shortest = 303_us;
     const Report report = report_of(story, settings);
-    CHECK(report.document.empty());
+    CHECK(report.document({}).empty());
     CHECK(warnings_of(report) == "no wait of the chosen threads matched, so the profile is empty\n");
   }
 }
@@ -150,7 +150,7 @@ TEST_CASE("a wait without a stack says so, and its share is given", "[offcpu]") 
   Worker story;
   story.run(10, 0, 0).wake(35, 0, 7).run(35, 0, 7).run(40, 0, 0).with_stack("main").end(115);
   const Report report = report_of(story);
-  CHECK(report.document == "worker;[no stack] 25\nworker;main 75\n");
+  CHECK(report.document({}) == "worker;[no stack] 25\nworker;main 75\n");
   CHECK(warnings_of(report) ==
         "25.0% of the time off the CPU is under [no stack]: those waits began before the trace, or their "
         "stacks were not kept\n");
@@ -166,7 +166,7 @@ TEST_CASE("a new thread's first wait for a CPU is not a missing stack", "[offcpu
       .run(40, 0, 9)
       .end(50);
   const Report report = report_of(story);
-  CHECK(report.document == "child;[new thread];[runqueue] 30\n");
+  CHECK(report.document({}) == "child;[new thread];[runqueue] 30\n");
   CHECK(warnings_of(report).empty());
 }
 
@@ -180,7 +180,7 @@ TEST_CASE("a rationed thread keeps its total, and its long wait borrows no stack
   story.run(100'000, 0, 0).last().rationed = true;
   story.wake(260'000, 0, 7).run(260'000, 0, 7).end(260'001);
   const Report report = report_of(story);
-  CHECK(report.document == "worker;[no stack] 160000\nworker;main;read 40000\n");
+  CHECK(report.document({}) == "worker;[no stack] 160000\nworker;main;read 40000\n");
   CHECK(warnings_of(report).starts_with("15.0% of the time off the CPU has estimated stacks"));
 }
 
@@ -193,13 +193,13 @@ TEST_CASE("a stack that is cut short is marked and counted, unless its user fram
   story.end(50);
   SECTION("both") {
     const Report report = report_of(story);
-    CHECK(report.document == "worker;[truncated];read;schedule_[k] 40\n");
+    CHECK(report.document({}) == "worker;[truncated];read;schedule_[k] 40\n");
     REQUIRE(report.warnings.size() == 1);
     CHECK(report.warnings[0].name == "truncated_stacks");
   }
   SECTION("-K") {
     const Report report = report_of(story, {.frames = {.spaces = FrameSettings::Spaces::kernel}});
-    CHECK(report.document == "worker;schedule_[k] 40\n");
+    CHECK(report.document({}) == "worker;schedule_[k] 40\n");
     CHECK(warnings_of(report).empty());
   }
 }
@@ -226,7 +226,7 @@ TEST_CASE("-u and -k tell kernel threads by their stacks where the trace does no
       .end(50);
   SECTION("-u") {
     const Report report = report_of(story, {.analysis = {.threads = StackSettings::Threads::user}});
-    CHECK(report.document == "app;main;schedule_[k] 40\n");
+    CHECK(report.document({}) == "app;main;schedule_[k] 40\n");
     REQUIRE(report.warnings.size() == 1);
     CHECK(report.warnings[0].name == "unknown_roles");
     CHECK(report.warnings[0].count == 1);
@@ -255,7 +255,7 @@ TEST_CASE("with --wall, samples divide the exact running time and a thread adds 
   }
   SECTION("not sampled") {
     const Report report = report_of(story, settings);
-    CHECK(report.document == "worker;[not sampled];[on-cpu] 573\n" + waits);
+    CHECK(report.document({}) == "worker;[not sampled];[on-cpu] 573\n" + waits);
     REQUIRE(report.warnings.size() == 1);
     CHECK(report.warnings[0].name == "no_cpu_samples");
   }

@@ -1,4 +1,4 @@
-#include "common/render/report/report.hpp"
+#include "common/render/report/output.hpp"
 
 #include <unistd.h>
 

@@ -305,7 +305,7 @@ TEST_CASE("JIT code is named from its process's own map, and from nothing else",
     CHECK(app.symbolizer.doubts().empty());
   } else {
     CHECK(contains(frames, "through_jit;0x"));
-    CHECK(app.catalog.name(app.symbolizer.doubts().at(0).name) == "refused_jit_maps");
+    CHECK(app.symbolizer.doubts().at(0).name == "refused_jit_maps");
   }
 }
 

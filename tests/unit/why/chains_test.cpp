@@ -155,12 +155,12 @@ TEST_CASE("a long wait for a busy thread is explained from its totals, and says 
   const Account& waiter = account_of(result, 10);
   const std::vector<Cause>& causes = waiter.waits.at(0).causes;
   REQUIRE(causes.size() == 2);
-  CHECK(causes[0].place->doing == Doing::pipe);
+  CHECK(causes[0].place->doing == Activity::pipe);
   CHECK(ratio(causes[0].time, waiter.blocked) == Approx(0.75).margin(1e-6));
   // The server waits too, but never while the client waits for it.
   REQUIRE(causes[0].causes.size() == 1);
   CHECK(causes[0].causes[0].who->comm == "server");
-  CHECK(causes[0].causes[0].place->doing == Doing::running);
+  CHECK(causes[0].causes[0].place->doing == Activity::running);
   CHECK(ratio(waiter.estimated_causes, waiter.blocked) > 0.9);
 }
 
@@ -174,7 +174,7 @@ TEST_CASE("when there is too much to follow, samples give the same answer on ave
     if (account.estimated_causes != account.blocked) continue;
     sampled += account.blocked;
     for (const Cause& cause : account.waits.at(0).causes) {
-      if (cause.place->doing == Doing::running) of_that_running += cause.time;
+      if (cause.place->doing == Activity::running) of_that_running += cause.time;
     }
   }
   REQUIRE(sampled > 20_ms * 1'000);

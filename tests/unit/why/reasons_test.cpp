@@ -22,7 +22,7 @@ std::string reason_for(std::string_view functions, TaskState state = TaskState::
   Places places(story.catalog);
   const Place& place =
       places[places.of_wait({.state = state, .stack = kernel_stack(story, functions)}, false)];
-  return std::string(doing_name(place.doing)) + (place.label.empty() ? "" : " " + place.label);
+  return std::string(activity_name(place.doing)) + (place.label.empty() ? "" : " " + place.label);
 }
 
 void check_reasons(std::initializer_list<std::pair<std::string_view, std::string_view>> cases) {
@@ -119,11 +119,11 @@ TEST_CASE("an idle worker is not waiting on disk, and a stopped thread is stoppe
 }
 
 TEST_CASE("where the kernel's symbols are hidden, the call gives the reason", "[why]") {
-  CHECK(reason_of_call("read", "pipe:[12]").doing == Doing::pipe);
-  CHECK(reason_of_call("read", "tcp 127.0.0.1:5432").doing == Doing::network);
-  CHECK(reason_of_call("fdatasync", "/data/log").doing == Doing::disk);
-  CHECK(reason_of_call("epoll_pwait", "").doing == Doing::poll);
-  CHECK(reason_of_call("read", "/data/log").doing == Doing::other);
+  CHECK(reason_of_call("read", "pipe:[12]").doing == Activity::pipe);
+  CHECK(reason_of_call("read", "tcp 127.0.0.1:5432").doing == Activity::network);
+  CHECK(reason_of_call("fdatasync", "/data/log").doing == Activity::disk);
+  CHECK(reason_of_call("epoll_pwait", "").doing == Activity::poll);
+  CHECK(reason_of_call("read", "/data/log").doing == Activity::other);
 }
 
 TEST_CASE("an interrupt is known by its own frames, not by those that it landed on", "[why]") {

@@ -1,4 +1,4 @@
-#include "common/render/report/report.hpp"
+#include "common/render/report/output.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -141,22 +141,24 @@ void Output::flush() {
   drain();
 }
 
-void Output::write_report(Report report, const TraceSummary& trace, bool one_line) {
+void Output::write_report(Report report, TraceSummary trace, bool one_line) {
+  append(trace.warnings, report.warnings);
+  if (trace.host_ids)
+    report.notes.emplace_back("* The host's id: the thread has none in this PID namespace.");
   if (spool_) flush();
   holding_ = false;
   switch (format()) {
     case Format::table: write_tables(report); break;
     case Format::csv: write_csv(report); break;
     case Format::json: {
-      TraceSummary all = trace;
-      all.warnings.insert(all.warnings.end(), report.warnings.begin(), report.warnings.end());
-      Json top = Json::object().set("trace", trace_json(all));
+      Json top = Json::object().set("trace", trace_json(trace));
       const std::string text = top.merge(std::move(report.json)).dump(!one_line);
       write(streamed_ ? "\n  ]," + text.substr(1) : text);
       write("\n");
       break;
     }
-    default: write(report.document);
+    default:
+      if (report.document) write(report.document(trace));
   }
   streamed_ = false;
   flush();
@@ -179,7 +181,7 @@ void Output::write_tables(const Report& report) {
 void Output::write_csv(const Report& report) {
   const auto table = std::find_if(report.tables.begin(), report.tables.end(), has_keys);
   if (streamed_ || table == report.tables.end()) return;
-  const std::string text = render_csv(*table, row_limit(), separator());
+  const std::string text = render_csv(*table, row_limit(), csv_);
   write(std::string_view(text).substr(csv_headed_ ? text.find('\n') + 1 : 0));
   csv_headed_ = true;
 }
@@ -189,7 +191,7 @@ RowStream::RowStream(Output& output, std::string_view key, std::vector<Column> c
   for (Column& column : columns_) column.width = std::max(column.width, display_width(column.title));
   output_.streamed_ = true;
   if (output_.format() == Format::json) output_.write(fmt::format("{{\n  \"{}\": [", key));
-  if (output_.format() == Format::csv) output_.write(csv_heading(columns_, output_.separator()));
+  if (output_.format() == Format::csv) output_.write(csv_heading(columns_, output_.csv_));
   if (output_.format() == Format::table && !columns_.empty()) {
     output_.write(table_heading(columns_, output_.style().colour));
   }
@@ -199,6 +201,11 @@ bool RowStream::admit() {
   if (rows_ == output_.row_limit()) return false;
   ++rows_;
   return true;
+}
+
+void RowStream::add(const Fields& fields) {
+  if (output_.format() == Format::json) return add(fields.json());
+  add(fields.row());
 }
 
 void RowStream::add(const Row& row) {
@@ -211,7 +218,7 @@ void RowStream::add(const Row& row) {
   } else if (!admit()) {
     return;
   } else if (output_.format() == Format::csv) {
-    output_.write(csv_line(columns_, row.cells, output_.separator()));
+    output_.write(csv_line(columns_, row.cells, output_.csv_));
   } else {
     if (!row.cells.empty()) output_.write(table_line(columns_, row.cells, false) + '\n');
     output_.write(detail_lines(row, TableStyle().width));

@@ -29,7 +29,7 @@ struct Field {
 /// The bytes of an Event, eight at a time.
 using EventWords = std::array<std::uint64_t, sizeof(Event) / 8>;
 
-struct Layout {
+struct EventSchema {
   std::uint32_t code = 0;
   Event blank;  // what a field keeps when a file has no column for it
   std::vector<Field> fields;
@@ -37,6 +37,6 @@ struct Layout {
 };
 
 /// One for each kind, in the order of Payload.
-std::span<const Layout> layouts();
+std::span<const EventSchema> schemas();
 
 }  // namespace tsuite::recording

@@ -1,4 +1,4 @@
-#include "lock/report/tally.hpp"
+#include "lock/report/totals.hpp"
 
 #include <algorithm>
 
@@ -31,7 +31,7 @@ Nanos part_of(Nanos time, double share) {
 
 }  // namespace
 
-bool Tally::admits(const Origin& origin) const {
+bool LockTotals::admits(const Origin& origin) const {
   const auto is_kind = [&](const KindFilter& filter) {
     return filter.kind == origin.lock.kind &&
            (filter.access == Access::plain || filter.access == origin.access);
@@ -45,7 +45,7 @@ bool Tally::admits(const Origin& origin) const {
          passes(settings_.locks, [&](const std::string& wanted) { return is_lock(wanted, origin); });
 }
 
-const Tally::Verdict& Tally::verdict_on(const Origin& origin) {
+const LockTotals::Verdict& LockTotals::verdict_on(const Origin& origin) {
   const auto identity = reinterpret_cast<std::uintptr_t>(&origin);
   if (const auto found = verdicts_.find(identity); found != verdicts_.end()) return found->second;
   LockKey group{.kind = origin.lock.kind};
@@ -60,12 +60,12 @@ const Tally::Verdict& Tally::verdict_on(const Origin& origin) {
   return verdicts_[identity] = {admits(origin), group};
 }
 
-bool Tally::filtered_out() const {
+bool LockTotals::filtered_out() const {
   return !verdicts_.empty() && std::none_of(verdicts_.begin(), verdicts_.end(),
                                             [](const auto& item) { return item.second.admitted; });
 }
 
-void Tally::add(const Contention& contention) {
+void LockTotals::add(const Contention& contention) {
   const Verdict& verdict = verdict_on(*contention.origin);
   if (!verdict.admitted) return;
   if (contention.idle) {
@@ -82,7 +82,7 @@ void Tally::add(const Contention& contention) {
 }
 
 /// Each holder's share counts as a wait of its own.
-void Tally::add_by_holder(const Contention& contention) {
+void LockTotals::add_by_holder(const Contention& contention) {
   if (contention.shares.empty()) add_to({.by_address = false}, contention);
   std::vector<Share> shares(contention.shares.begin(), contention.shares.end());
   for (auto first = shares.begin(); first != shares.end();) {
@@ -100,7 +100,7 @@ void Tally::add_by_holder(const Contention& contention) {
   }
 }
 
-void Tally::add_to(const LockKey& key, const Contention& contention) {
+void LockTotals::add_to(const LockKey& key, const Contention& contention) {
   Group*& group = groups_by_key_[{key, contention.idle}];
   if (group == nullptr) group = &groups_.emplace_back();
   LockRow& row = group->figures;

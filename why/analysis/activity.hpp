@@ -9,7 +9,7 @@
 
 namespace tsuite::why {
 
-enum class Doing : std::uint8_t {
+enum class Activity : std::uint8_t {
   user_lock,
   condition,
   futex,
@@ -30,13 +30,15 @@ enum class Doing : std::uint8_t {
   unknown,
 };
 
-constexpr bool is_blocked(Doing doing) { return doing <= Doing::other; }
-constexpr bool is_lock(Doing doing) { return doing == Doing::user_lock || doing == Doing::kernel_lock; }
-constexpr bool is_storage(Doing doing) { return doing == Doing::disk || doing == Doing::page_fault; }
+constexpr bool is_blocked(Activity doing) { return doing <= Activity::other; }
+constexpr bool is_lock(Activity doing) {
+  return doing == Activity::user_lock || doing == Activity::kernel_lock;
+}
+constexpr bool is_storage(Activity doing) { return doing == Activity::disk || doing == Activity::page_fault; }
 
 /// The name that reports use.
-constexpr std::string_view doing_name(Doing doing) {
-  constexpr std::array<std::string_view, raw(Doing::unknown) + 1> names = {
+constexpr std::string_view activity_name(Activity doing) {
+  constexpr std::array<std::string_view, raw(Activity::unknown) + 1> names = {
       "user-lock", "condition", "futex",    "kernel-lock", "disk",   "page-fault",
       "network",   "pipe",      "poll",     "sleep",       "child",  "stopped",
       "other",     "running",   "runnable", "interrupt",   "unknown"};

@@ -1,14 +1,13 @@
-// One run of a command: the source that the options choose, the timeline over it, and the output.
+// The session that a command's options ask for, with its messages and its output.
 #pragma once
 
-#include <initializer_list>
-#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "cli/messages.hpp"
 #include "cli/shared_options.hpp"
+#include "session/session.hpp"
 
 namespace tsuite::cli {
 
@@ -33,36 +32,22 @@ struct Plan {
   std::string input;
 };
 
-class Session {
+class CommandSession : public Session {
  public:
-  /// Opens the source; a live trace starts here. So check the options, and open `output`, first.
+  /// A live trace starts here. So check the options, and open `output`, first.
   /// `output` is null for a command that writes no report.
-  Session(const Arguments& arguments, const Plan& plan, Output* output);
-  ~Session();
+  CommandSession(const Arguments& arguments, const Plan& plan, Output* output);
+  ~CommandSession();
 
-  Catalog& catalog();
-  const TraceInfo& info() const;
-  Timeline& timeline();
-  bool live() const;
-
-  /// Feeds the whole trace through the timeline to the observers. Then checks the plan's needs, and that the
-  /// target and the window matched something.
+  /// As Session's, but the trace's warnings are printed before a failure, which they may explain.
   void play(std::initializer_list<Observer*> observers);
-  /// For commands that want the events themselves: the next ones, and none at the end.
-  std::span<const Event> next();
-  /// Ends a live trace as Ctrl-C does, or a file where it is. What is already captured still arrives.
-  void stop();
-
-  /// The text of each of the trace's warnings, for Profile::render().
-  std::vector<std::string> warning_texts() const;
   /// Writes the report, prints the warnings, and returns the exit status.
   int finish(Report report);
   /// The same without a report.
   int finish(const std::vector<Warning>& warnings = {});
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  Output* output_;
 };
 
 }  // namespace tsuite::cli

@@ -26,9 +26,9 @@ struct Group {
   HashMap<Holder, Nanos> holders;
 };
 
-class Tally : public ContentionSink {
+class LockTotals : public ContentionSink {
  public:
-  Tally(const Catalog& catalog, Settings settings) : catalog_(catalog), settings_(std::move(settings)) {}
+  LockTotals(const Catalog& catalog, Settings settings) : catalog_(catalog), settings_(std::move(settings)) {}
 
   void add(const Contention& contention) override;
 

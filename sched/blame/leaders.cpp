@@ -1,24 +1,8 @@
-#include "sched/blame/names.hpp"
+#include "sched/blame/leaders.hpp"
 
 #include "common/base/hash_map.hpp"
 
 namespace tsuite::sched {
-
-std::string ThreadName::marked(std::int32_t id) const { return std::to_string(id) + (host_ids ? "*" : ""); }
-
-std::string ThreadName::label() const { return comm.value_or("?") + " (" + marked(tid) + ")"; }
-
-Json ThreadName::json() const {
-  return Json::object().set("tid", tid).set("pid", pid).set("comm", comm).set("host_ids", host_ids);
-}
-
-ThreadName name_of(const Timeline& timeline, const Thread& thread) {
-  ThreadName name{.tid = thread.shown_tid(),
-                  .pid = thread.shown_pid(),
-                  .host_ids = timeline.info().pid_namespace && thread.local_tid == LocalTid::none};
-  if (thread.comm != NameId::none) name.comm = timeline.catalog().name(thread.comm);
-  return name;
-}
 
 Leaders::Leaders(const Timeline& timeline) {
   const auto key_of = [](const Thread& thread) {

@@ -1,4 +1,4 @@
-#include "common/recording/layout.hpp"
+#include "common/recording/schema.hpp"
 
 #include <cstring>
 #include <limits>
@@ -44,11 +44,11 @@ constexpr Field field_of() {
   }
 }
 
-/// Finds where the fields lie by looking at the layout's blank event.
+/// Finds where the fields lie by looking at the schema's blank event.
 class LayoutBuilder {
  public:
-  explicit LayoutBuilder(Layout& layout) : layout_(layout) {
-    const Event& event = layout.blank;
+  explicit LayoutBuilder(EventSchema& schema) : schema_(schema) {
+    const Event& event = schema.blank;
     add(event.cpu, event.context, event.rationed, event.tid, event.stack, event.call);
     column_ = first_payload_column;
   }
@@ -67,13 +67,13 @@ class LayoutBuilder {
   void place(Field field, const void* address, std::size_t size) {
     field.column = column_++;
     field.offset = static_cast<std::size_t>(static_cast<const char*>(address) -
-                                            reinterpret_cast<const char*>(&layout_.blank));
+                                            reinterpret_cast<const char*>(&schema_.blank));
     field.size = size;
-    std::memset(reinterpret_cast<char*>(layout_.mask.data()) + field.offset, 0xff, size);
-    layout_.fields.push_back(field);
+    std::memset(reinterpret_cast<char*>(schema_.mask.data()) + field.offset, 0xff, size);
+    schema_.fields.push_back(field);
   }
 
-  Layout& layout_;
+  EventSchema& schema_;
   std::uint32_t column_ = 0;
 };
 
@@ -82,15 +82,15 @@ concept HasAnotherMember = requires(Members... members) {
   Kind{members..., {}};
 };
 
-using Layouts = std::array<Layout, std::variant_size_v<Payload>>;
+using Layouts = std::array<EventSchema, std::variant_size_v<Payload>>;
 
 template <typename Kind, typename... Members>
 void describe(Layouts& all, std::uint32_t code, Members Kind::*... members) {
   static_assert(!HasAnotherMember<Kind, Members...>, "add the new field to the end of its list below");
-  Layout& layout = all[Payload(Kind{}).index()];
-  layout.code = code;
-  LayoutBuilder builder(layout);
-  const Kind& payload = layout.blank.payload.emplace<Kind>();
+  EventSchema& schema = all[Payload(Kind{}).index()];
+  schema.code = code;
+  LayoutBuilder builder(schema);
+  const Kind& payload = schema.blank.payload.emplace<Kind>();
   builder.add(payload.*members...);
 }
 
@@ -159,7 +159,7 @@ void Field::store(std::span<const std::int64_t> values, std::span<Event> events)
   });
 }
 
-std::span<const Layout> layouts() {
+std::span<const EventSchema> schemas() {
   static const Layouts all = make_layouts();
   return all;
 }

@@ -8,12 +8,12 @@
 
 namespace tsuite::sched {
 
-class Tally {
+class DelaySums {
  public:
   void add(const Share& share);
   void add_other_cpu_idle(Nanos time) { other_cpu_idle_ += time; }
   void mark_estimated() { estimated_ = true; }
-  void merge(const Tally& other);
+  void merge(const DelaySums& other);
   /// Merges all threads but the `kept` largest into one nameless share.
   void compact(std::size_t kept);
 

@@ -1,4 +1,4 @@
-#include "sched/blame/tally.hpp"
+#include "sched/blame/delay_sums.hpp"
 
 #include <algorithm>
 
@@ -28,11 +28,11 @@ std::string_view cause_name(Share::Cause cause) {
   return "unknown";
 }
 
-bool Tally::has(const Share& share) const { return entries_.count(key_of(share)) != 0; }
+bool DelaySums::has(const Share& share) const { return entries_.count(key_of(share)) != 0; }
 
-void Tally::add(const Share& share) { add(share, share.time); }
+void DelaySums::add(const Share& share) { add(share, share.time); }
 
-void Tally::add(const Share& share, Nanos lead) {
+void DelaySums::add(const Share& share, Nanos lead) {
   const auto [place, fresh] = entries_.try_emplace(key_of(share), Entry{share, lead});
   if (fresh) return;
   Entry& entry = place.value();
@@ -51,13 +51,13 @@ void Tally::add(const Share& share, Nanos lead) {
   }
 }
 
-void Tally::merge(const Tally& other) {
+void DelaySums::merge(const DelaySums& other) {
   for (const auto& item : other.entries_) add(item.second.share, item.second.lead);
   other_cpu_idle_ += other.other_cpu_idle_;
   estimated_ = estimated_ || other.estimated_;
 }
 
-void Tally::compact(std::size_t kept) {
+void DelaySums::compact(std::size_t kept) {
   if (entries_.size() <= kept) return;
   std::vector<Entry> all;
   all.reserve(entries_.size());
@@ -78,7 +78,7 @@ void Tally::compact(std::size_t kept) {
   estimated_ = true;
 }
 
-Split Tally::split() const {
+Split DelaySums::split() const {
   Split result{.other_cpu_idle = other_cpu_idle_, .estimated = estimated_};
   for (const auto& item : entries_) {
     Share share = item.second.share;

@@ -1,0 +1,145 @@
+// Every doubt that tsuite can have about a result: its name, its text and its remedy.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string_view>
+
+#include "common/event/summary.hpp"
+
+namespace tsuite {
+
+struct DoubtKind {
+  /// The name in JSON and in recordings. After a ':' comes the occasion, where a name has several texts.
+  std::string_view key;
+  /// It reads after the count, if there is one. "<is|are>" agrees with the count, and must come before
+  /// any "{}".
+  std::string_view text;
+  /// Empty where there is nothing to be done.
+  std::string_view remedy;
+};
+
+// clang-format off
+inline constexpr DoubtKind doubt_table[] = {
+    // The timeline.
+    {"lost_events", "<event was lost, and the time that it touches|events were lost, and the time that they touch> is unknown", "{}"},
+    {"lost_events:at_least", "or more events were lost, and the time that they touch is unknown", "{}"},
+    {"broken_chains", "<switch is|switches are> missing from the trace, with no sign of lost events; the time around each is unknown"},
+    {"missing_wakeups", "<wakeup is|wakeups are> missing from the trace, so the delay after each counts as blocked time"},
+
+    // The live capture.
+    {"lost_samples", "stack <sample was|samples were> lost, so some stacks are missing", "trace with a larger --buffer-size, such as 64M"},
+    {"unfollowed_threads", "of the target's threads gave no samples: {}"},
+    {"throttled_sampling", "<time|times> the kernel throttled the sampling, so samples are missing", "lower -F"},
+    {"switch_records_only", "only the target's own switches were traced, so there are no wakeup delays, other threads or kernel stacks, and user stacks only for long waits ({}; {})"},
+    {"frequency_lowered", "sampled at {} Hz, the most that kernel.perf_event_max_sample_rate allows"},
+    {"user_samples_only", "time in the kernel was not sampled, as that needs root", "run with sudo"},
+
+    // Other tools' files.
+    {"unparsed_lines", "<line was|lines were> not understood; the first is line {}"},
+    {"switches_without_cpu", "<switch does not say its CPU, and was|switches do not say their CPU, and were> not used", "print with perf script -F +cpu"},
+    {"damaged_file", "{}; the report covers what could be read", "copy it again, or record again"},
+    {"damaged_compression", "{}; the report covers what came before", "copy it again, or record again"},
+    {"damaged_pages", "<stretch of the file is|stretches of the file are> damaged or missing, the first near byte {}", "copy it again, or record again"},
+    {"damaged_records", "<record was damaged, and was|records were damaged, and were> skipped", "copy the file again, or record again"},
+    {"damaged_formats", "event <format was not understood, so its|formats were not understood, so their> events were skipped"},
+    {"damaged_symbols", "the file's symbols are damaged, so some frames have no names", "copy it again, or give --symfs"},
+    {"unknown_records", "<record of an unknown kind was|records of unknown kinds were> skipped"},
+    {"unknown_options", "<option of an unknown kind was|options of unknown kinds were> skipped"},
+    {"skipped_samples", "<sample|samples> from BPF, such as those of `perf record --off-cpu`, <was|were> skipped"},
+    {"late_events", "<event was out of order, and was|events were out of order, and were> given the time of the one before"},
+    {"repeated_events", "<event was|events were> also in another tracing instance, and <was|were> skipped"},
+    {"deep_stacks", "<stack was|stacks were> cut at {} frames"},
+    {"shifted_states", "this kernel wrote each task state one bit too high; the states were corrected"},
+    {"unmarked_preemption", "before Linux 4.17 switch records do not mark preemption: it counts as blocked", "record with perf sched record"},
+
+    // Recordings.
+    {"recording_cut_short", "the recording is cut short at offset {}, so the trace ends early: it is truncated or still being written, or its recorder was killed or ran out of disk"},
+    {"recording_damaged", "the recording is damaged at offset {} ({}), so the trace ends early", "copy it again, or record again"},
+    {"recording_trailer", "bytes follow the recording, and were ignored"},
+    {"unknown_events", "<event has a kind or value|events have kinds or values> that this tsuite does not know, and <was|were> skipped", "read it with a newer tsuite"},
+    {"unknown_fields", "<part of the recording is|parts of the recording are> from a newer tsuite, and <was|were> skipped", "read it with that one"},
+    {"flight_too_short", "the flight recorder's memory held less than the time asked of --last", "raise --max-size"},
+
+    // Stacks and names.
+    {"no_kernel_symbols:live", "kernel addresses are hidden, so kernel frames have no names", "run as root, with kernel.kptr_restrict below 2"},
+    {"no_kernel_symbols:file", "kernel frames have no names", "give the recording machine's /proc/kallsyms with --kallsyms"},
+    {"refused_jit_maps", "JIT <map was|maps were> not read", "perf-PID.map must be a plain file that its process wrote, not a link or another user's"},
+    {"unnamed_calls", "<call is without its|calls are without their> futex or descriptor, as there were too many distinct ones", "trace a narrower target, or for less time"},
+    {"truncated_stacks", "<stack is|stacks are> cut short and marked [truncated], {:.0f}% of the time", "code without frame pointers needs --call-graph dwarf, the default for a target, and JIT code needs frame pointers"},
+    {"missing_symbols", "{:.0f}% of the frames are in {} and have no name", "{}"},
+    {"no_debug_info", "no binary with debug information is at hand, so there are no lines or inlined frames", "build with -g, install the -dbgsym packages, or give --symfs"},
+    {"missing_stacks", "{} of the time off the CPU is under {}: those waits began before the trace, or their stacks were not kept"},
+    {"estimated_stacks", "{} of the time off the CPU has estimated stacks, as those of busy threads are sampled; each thread's total is exact"},
+    {"estimated_waker_stacks", "{} of the time off the CPU has an estimated stack for its waker"},
+
+    // sched and block.
+    {"no_wakeups:sched", "the trace has neither sched_waking nor sched_wakeup, so delays are those of preemption alone", "record with tsuite sched record, or perf sched record"},
+    {"unknown_process", "<thread has a row of its own|threads have rows of their own>, as the trace does not name <its|their> process"},
+    {"maybe_throttled", "<thread|threads> waited long for an idle CPU, as throttled ones do; the trace has no cpu.stat readings to tell", "tsuite sched record takes them"},
+    {"runs_without_cpu", "<run was|runs were> left out, as the trace does not say on which CPU <it was|they were>"},
+    {"block_requests_dropped", "block <request is|requests are> left out, since events were missing"},
+
+    // lock.
+    {"no_kernel_lock_events", "no lock:contention_begin and _end events (Linux 5.19 and later have them): of the kernel's locks only sleeping ones show, and only by call site"},
+    {"no_user_lock_events", "no sched:sched_switch events with stacks, so only the kernel's locks show", "'tsuite lock record' records both"},
+    {"unmatched_lock_begins", "kernel lock <wait had no end event, and is|waits had no end event, and are> left out"},
+    {"unmatched_lock_ends", "kernel lock <wait had no begin event, and is|waits had no begin event, and are> not counted"},
+    {"lock_waits_in_holes", "kernel lock <wait ran into lost events, and is|waits ran into lost events, and are> left out"},
+    {"sleeps_without_stack", "<sleep|sleeps> ({}) came with no stack, so any user lock among them is missing"},
+    {"estimated_stacks:lock", "stacks were sampled: for {} of the wait, the call site, or the user lock, is an estimate"},
+
+    // offcpu.
+    {"no_cpu_samples", "the trace has no CPU samples, so running time has no stacks", "record them with tsuite record --offcpu --cpu"},
+    {"no_waker_stacks:offcpu", "the trace has no stacks at sched_waking, so wakers have only names", "record them with tsuite record"},
+    {"unknown_states", "--state left out {} of waits whose state the trace does not give"},
+    {"unknown_roles", "<thread was|threads were> left out, as the trace does not tell whether <it is a kernel thread|they are kernel threads>"},
+    {"no_waits", "no wait of the chosen threads matched, so the profile is empty"},
+
+    // why.
+    {"no_wakeups:why", "the trace has no wakeups, so waits have no causes and include their time on the run queue"},
+    {"no_switch_stacks", "the trace has no stacks, so most waits have neither a reason nor a call site"},
+    {"no_waker_stacks:why", "the trace has no stacks of wakers, which would show where locks are released and what interrupts were for"},
+    {"no_calls", "the trace has no arguments of calls, which would name locks, files and sockets"},
+    {"no_block_io", "the trace has no block events, which would give the devices of disk waits"},
+    {"estimated_causes", "for {} of the blocked time, the causes are estimated from totals or samples"},
+
+    // cpu and stat.
+    {"no_samples", "no sample was taken of the target: it hardly ran, or -F is too low"},
+    {"other_counters", "the trace also has samples of {}: choose with -e"},
+    {"no_call_stacks", "the samples have no call stacks: record with --call-graph"},
+    {"empty_baseline", "the baseline has no samples of the target"},
+    {"unlike_counters", "the baseline sampled {}, and this profile {}", "record both with the same -e"},
+    {"baseline", "in the baseline, {}"},
+    {"annotation", "{}: {}"},
+    {"run_queue_delay:none", "there is no run-queue delay: {}"},
+    {"run_queue_delay:partial", "the run-queue delay is a lower bound: {}"},
+    {"threads_missed", "threads born while the counters were being opened may be missing"},
+    {"user_space_only", "counting what happens in the kernel needs root, or kernel.perf_event_paranoid=1"},
+};
+// clang-format on
+
+/// A row of the table, by its key. A key that is not there does not compile.
+struct DoubtKey {
+  consteval DoubtKey(const char* key) {
+    while (doubt_table[row].key != key) ++row;
+  }
+  std::size_t row = 0;
+};
+
+Warning worded_doubt(DoubtKey key, std::uint64_t count, fmt::format_args details);
+
+/// A doubt that has no count. `details` fill the "{}" of its text, and then of its remedy.
+template <typename... Details>
+Warning doubt(DoubtKey key, const Details&... details) {
+  return worded_doubt(key, 0, fmt::make_format_args(details...));
+}
+
+/// Adds a doubt that has a count, unless that is 0.
+template <typename... Details>
+void count_doubt(std::vector<Warning>& warnings, DoubtKey key, std::uint64_t count,
+                 const Details&... details) {
+  if (count != 0) warnings.push_back(worded_doubt(key, count, fmt::make_format_args(details...)));
+}
+
+}  // namespace tsuite

@@ -1,0 +1,25 @@
+// The one description of a thread in every report.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace tsuite {
+
+/// Made by Timeline::name_of(). Without a tid it stands for something else: several threads of one name, an
+/// interrupt or the idle task.
+struct ThreadName {
+  std::optional<std::int32_t> tid;
+  std::optional<std::int32_t> pid;
+  std::optional<std::string> comm;
+  /// The tracer was in a PID namespace that has no id for the thread, so these are the host's.
+  bool host_ids = false;
+
+  /// An id, with a star if it is the host's.
+  std::string marked(std::int32_t id) const { return std::to_string(id) + (host_ids ? "*" : ""); }
+  /// "redis-server (1440)", or the name alone.
+  std::string label() const { return comm.value_or("?") + (tid ? " (" + marked(*tid) + ")" : ""); }
+};
+
+}  // namespace tsuite

@@ -1,0 +1,113 @@
+#include "common/render/report/fields.hpp"
+
+#include <algorithm>
+
+namespace tsuite {
+
+Fields& Fields::add(std::string key, std::string title, Cell value) {
+  Field& field = fields_.emplace_back();
+  field.column = {std::move(title), key, value.is_text() ? Column::Align::left : Column::Align::right};
+  field.key = std::move(key);
+  field.value = std::move(value);
+  return *this;
+}
+
+Fields& Fields::json_only(std::string key, Json value) {
+  fields_.push_back({.key = std::move(key), .nested = std::move(value)});
+  return *this;
+}
+
+Fields& Fields::group(std::string key, Fields members) {
+  fields_.push_back({.key = key, .column = {.key = std::move(key)}, .members = std::move(members.fields_)});
+  return *this;
+}
+
+Fields& Fields::merge(Fields more) {
+  std::move(more.fields_.begin(), more.fields_.end(), std::back_inserter(fields_));
+  return details(std::move(more.details_));
+}
+
+Fields& Fields::details(std::vector<std::string> lines) {
+  std::move(lines.begin(), lines.end(), std::back_inserter(details_));
+  return *this;
+}
+
+Fields& Fields::csv_as(std::string heading) {
+  fields_.back().column.key = std::move(heading);
+  return *this;
+}
+
+Fields& Fields::width(std::size_t columns) {
+  fields_.back().column.width = columns;
+  return *this;
+}
+
+template <typename Visit>
+void Fields::for_each_column(const std::vector<Field>& fields, const std::string& prefix,
+                             const Visit& visit) {
+  for (const Field& field : fields) {
+    if (!field.members.empty()) {
+      for_each_column(field.members, prefix + field.column.key + "_", visit);
+    } else if (!field.column.key.empty() || !field.column.title.empty()) {
+      visit(field, prefix);
+    }
+  }
+}
+
+std::vector<Column> Fields::columns() const {
+  std::vector<Column> columns;
+  for_each_column(fields_, "", [&](const Field& field, const std::string& prefix) {
+    Column& column = columns.emplace_back(field.column);
+    if (!column.key.empty()) column.key.insert(0, prefix);
+  });
+  return columns;
+}
+
+Row Fields::row() const {
+  Row row{.details = details_};
+  row.cells.reserve(fields_.size());
+  for_each_column(fields_, "",
+                  [&](const Field& field, const std::string&) { row.cells.push_back(field.value); });
+  return row;
+}
+
+Json Fields::object_of(const std::vector<Field>& fields) {
+  Json object = Json::object();
+  const Cell* id = nullptr;
+  for (const Field& field : fields) {
+    if (field.key.empty()) continue;
+    if (field.value.is_id() && (field.key == "tid" || field.key == "pid")) id = &field.value;
+    object.set(field.key, field.nested            ? *field.nested
+                          : field.members.empty() ? field.value.json()
+                                                  : object_of(field.members));
+  }
+  if (id != nullptr) object.set("host_ids", id->is_host_id());
+  return object;
+}
+
+Json Fields::json() const { return object_of(fields_); }
+
+Fields thread_fields(const ThreadName& name) {
+  return Fields().add("tid", Cell::tid(name)).add("pid", Cell::pid(name)).add("comm", name.comm);
+}
+
+Fields bar_fields(const Histogram::Bar& bar) {
+  return Fields()
+      .add("low_ns", "from", bar.low)
+      .add("high_ns", "below", bar.high)
+      .add("count", "count", bar.count);
+}
+
+Table histogram_table(std::string title, const Histogram& histogram) {
+  constexpr std::uint64_t longest_bar = 50;
+  const std::vector<Histogram::Bar> bars = histogram.bars();
+  std::uint64_t most = 1;
+  for (const Histogram::Bar& bar : bars) most = std::max(most, bar.count);
+  Table table = table_of(bars, [&](const Histogram::Bar& bar) {
+    return bar_fields(bar).table_only(" ", std::string((bar.count * longest_bar + most - 1) / most, '#'));
+  });
+  table.title = std::move(title);
+  return table;
+}
+
+}  // namespace tsuite

@@ -1,0 +1,90 @@
+// A row of a report, described once for the table, CSV and JSON.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/histogram.hpp"
+#include "common/render/report/table.hpp"
+
+namespace tsuite {
+
+/// Columns come in the order of their adding. Text is aligned left, and the rest right.
+class Fields {
+ public:
+  /// A member in JSON, and a column in CSV. An id under "tid" or "pid" brings `host_ids` into the JSON.
+  Fields& add(std::string key, Cell value) { return add(std::move(key), "", std::move(value)); }
+  /// With a title, a column of the table too.
+  Fields& add(std::string key, std::string title, Cell value);
+  Fields& table_only(std::string title, Cell value) { return add("", std::move(title), std::move(value)); }
+  Fields& csv_only(std::string heading, Cell value) {
+    return add("", std::move(value)).csv_as(std::move(heading));
+  }
+  /// For what a column cannot hold, such as a list.
+  Fields& json_only(std::string key, Json value);
+  /// An object in JSON. In CSV its members' headings begin with `key` and "_".
+  Fields& group(std::string key, Fields members);
+  Fields& merge(Fields more);
+  /// Lines under the row, in the table.
+  Fields& details(std::vector<std::string> lines);
+
+  // These change the field that was added last.
+  /// Its heading in CSV, where that is not its key. Empty leaves it out of CSV.
+  Fields& csv_as(std::string heading);
+  /// Its least width, for rows that are streamed.
+  Fields& width(std::size_t columns);
+
+  std::vector<Column> columns() const;
+  Row row() const;
+  Json json() const;
+
+ private:
+  struct Field {
+    std::string key;  // in JSON
+    Column column;
+    Cell value;
+    std::optional<Json> nested;
+    std::vector<Field> members;  // of a group
+  };
+
+  template <typename Visit>
+  static void for_each_column(const std::vector<Field>& fields, const std::string& prefix,
+                              const Visit& visit);
+  static Json object_of(const std::vector<Field>& fields);
+
+  std::vector<Field> fields_;
+  std::vector<std::string> details_;
+};
+
+/// `tid`, `pid` and `comm`.
+Fields thread_fields(const ThreadName& name);
+
+/// An array with an object for each item. `describe` gives an item's Fields.
+template <typename Items, typename Describe>
+Json json_list(const Items& items, const Describe& describe) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push(describe(item).json());
+  return array;
+}
+
+/// A row for each item. With no items, the columns are those of an empty one.
+template <typename Items, typename Describe>
+Table table_of(const Items& items, const Describe& describe) {
+  Table table;
+  for (const auto& item : items) {
+    const Fields fields = describe(item);
+    if (table.rows.empty()) table.columns = fields.columns();
+    table.rows.push_back(fields.row());
+  }
+  if (table.rows.empty()) table.columns = describe(typename Items::value_type{}).columns();
+  return table;
+}
+
+/// `low_ns`, `high_ns` and `count`.
+Fields bar_fields(const Histogram::Bar& bar);
+/// A distribution as bars, one for each power of two.
+Table histogram_table(std::string title, const Histogram& histogram);
+inline Json histogram_json(const Histogram& histogram) { return json_list(histogram.bars(), bar_fields); }
+
+}  // namespace tsuite
