@@ -129,7 +129,9 @@ std::vector<std::string> ReadBack::doubts() const {
   std::vector<std::string> texts;
   for (const Event& event : events) {
     if (const auto* doubt = event.as<Doubt>()) {
-      texts.push_back(Warning{"", doubt->count, std::string(catalog.name(doubt->message))}.text());
+      texts.push_back(Warning{std::string(catalog.name(doubt->name)), doubt->count,
+                              std::string(catalog.name(doubt->message))}
+                          .text());
     }
   }
   return texts;

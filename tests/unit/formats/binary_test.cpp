@@ -198,9 +198,9 @@ TEST_CASE("a cut perf.data gives what can be decoded", "[formats]") {
     const std::string bytes = PerfWriter({.pipe_mode = true}).add(trace).bytes();
     const Reading reading = read_trace(bytes.substr(0, bytes.size() - 20));
     CHECK(reading.events == wakeups({{10, 0}}));
-    CHECK(reading.messages ==
-          fmt::format("the file ends inside a record at byte {}; the report covers what could be read\n",
-                      bytes.size() - 8 - 104));
+    CHECK(reading.messages == fmt::format("the file ends inside a record at byte {}; the report covers what "
+                                          "could be read; copy it again, or record again\n",
+                                          bytes.size() - 8 - 104));
   }
   SECTION("in file mode they come last, and the host's are no substitute") {
     CHECK(

@@ -179,9 +179,10 @@ TEST_CASE("a cut compressed file gives what came before, with a warning", "[form
   const std::string packed = gzipped(text_of(trace));
   const Reading reading = read_trace(packed.substr(0, packed.size() / 2));
   CHECK(reading.events.find("500 cpu0 8 wakes 500 'a' for cpu0\n") != std::string::npos);
-  CHECK(reading.messages.ends_with(
-      fmt::format("the compressed file is cut short at byte {}; the report covers what came before\n",
-                  packed.size() / 2)));
+  CHECK(
+      reading.messages.ends_with(fmt::format("the compressed file is cut short at byte {}; the report covers "
+                                             "what came before; copy it again, or record again\n",
+                                             packed.size() / 2)));
 }
 
 TEST_CASE("what is no trace is named", "[formats]") {

@@ -238,7 +238,7 @@ TEST_CASE("sleeps without a stack are owned up to", "[lock]") {
   cast(story);
   story.run(10, 0, 0).wake(60, 1, 1, 0).run(60, 0, 1).end(100);
   CHECK(analyse(story).warnings.at(0).text() ==
-        "1 sleeps (50.0 us) came with no stack, so any user lock among them is missing");
+        "1 sleep (50.0 us) came with no stack, so any user lock among them is missing");
 }
 
 TEST_CASE("names from the trace stay text in the lock table", "[lock]") {

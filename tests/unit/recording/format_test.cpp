@@ -134,7 +134,8 @@ constexpr std::uint64_t switch_code = 1;
 constexpr std::uint64_t cpu_column = 0;
 constexpr std::uint64_t tid_column = 3;
 const std::string one_unknown_event =
-    "1 events have kinds or values that this tsuite does not know, and were skipped";
+    "1 event has a kind or value that this tsuite does not know, and was skipped; read it with a newer "
+    "tsuite";
 
 TEST_CASE("Every kind of event comes back as it went in, however it is cut into chunks", "[recording]") {
   Story story;
@@ -250,7 +251,8 @@ TEST_CASE("A later release's kinds, fields, entries and chunks are skipped and c
         "105 65535 0 0 8 switch 0 - - -32768 -32768 0 - -\n"
         "110 65535 0 0 7 switch 0 - - -32768 -32768 0 - -\n");
   CHECK(back.doubts() ==
-        Texts{one_unknown_event, "4 parts of the recording are from a newer tsuite, and were skipped"});
+        Texts{one_unknown_event,
+              "4 parts of the recording are from a newer tsuite, and were skipped; read it with that one"});
 }
 
 TEST_CASE("An event with an id, CPU or state out of range never reaches a report", "[recording]") {
