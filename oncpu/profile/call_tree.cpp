@@ -1,7 +1,5 @@
 #include "oncpu/profile/call_tree.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
@@ -94,19 +92,6 @@ class Tree {
 
 std::vector<CallNode> call_tree(const Samples& samples, Direction direction, double least_share) {
   return Tree(samples, direction).flatten(least_share);
-}
-
-Profile stack_profile(const Samples& samples) {
-  Profile profile(fmt::format("On-CPU profile ({})", samples.catalog->name(samples.counter)),
-                  samples.time ? Profile::Unit::nanoseconds : Profile::Unit::samples);
-  for (const SampledStack& sampled : samples.stacks) {
-    std::vector<ProfileFrame> frames = profile_frames(*samples.catalog, sampled.stack);
-    if (frames.empty()) frames.push_back({unknown, ProfileFrame::Kind::label});
-    frames.insert(frames.begin(), {sampled.comm.value_or(unknown), ProfileFrame::Kind::thread});
-    const Amount amount = samples.amount(sampled.tally);
-    profile.add(frames, amount.time ? amount.time->count() : static_cast<std::int64_t>(amount.samples));
-  }
-  return profile;
 }
 
 }  // namespace tsuite::oncpu

@@ -1,9 +1,8 @@
-// The stacks of a profile, merged into a tree or handed to the flame graph renderers.
+// The stacks of a profile, merged into a tree.
 #pragma once
 
 #include <vector>
 
-#include "common/render/profile/profile.hpp"
 #include "oncpu/profile/functions.hpp"
 #include "oncpu/profile/samples.hpp"
 
@@ -27,8 +26,5 @@ struct CallNode {
 /// Each node comes before the nodes under it, and siblings come largest first. Branches below `least_share`
 /// are left out.
 std::vector<CallNode> call_tree(const Samples& samples, Direction direction, double least_share);
-
-/// Each stack under its thread's name, weighted by time, or by samples where the time is not known.
-Profile stack_profile(const Samples& samples);
 
 }  // namespace tsuite::oncpu
