@@ -3,6 +3,7 @@
 #include "common/base/error.hpp"
 #include "oncpu/profile/disassembly.hpp"
 #include "oncpu/profile/profile_report.hpp"
+#include "oncpu/profile/stack_profile.hpp"
 #include "oncpu/top/screen.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/story.hpp"
