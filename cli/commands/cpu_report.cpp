@@ -5,6 +5,7 @@
 #include "cli/profile_options.hpp"
 #include "common/base/error.hpp"
 #include "common/event/doubt_table.hpp"
+#include "oncpu/profile/stack_profile.hpp"
 
 namespace tsuite::cli {
 namespace {
