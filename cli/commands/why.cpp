@@ -17,22 +17,6 @@ void declare(Options& options) {
   declare_output_options(options, formats);
 }
 
-Report render(const why::WhyResult& result, const why::ScreenSettings& screen, CommandSession& session,
-              Format format) {
-  Report report;
-  if (format == Format::table) {
-    report = why::render_screen(result, screen);
-  } else if (format == Format::json) {
-    report.json = why::render_json(result, session.catalog(), screen.entries);
-  } else if (format == Format::csv) {
-    report.tables = {why::render_rows(result)};
-  } else {
-    report.document = why::render_profile(result, session.catalog()).document(format);
-  }
-  report.warnings = result.warnings;
-  return report;
-}
-
 int run(const Arguments& arguments) {
   why::ScreenSettings screen{.fold = !arguments.has("no-fold"), .expand_idle = arguments.has("idle")};
   if (const auto percent = arguments.number("min-share", 0, 100)) screen.least_share = *percent / 100;
@@ -49,7 +33,7 @@ int run(const Arguments& arguments) {
   sched::Blame blame(session.timeline());
   why::WhyAnalysis analysis(session.timeline(), {.stalls = arguments.has("tid") && arguments.has("time")});
   session.play({&blame, &analysis});
-  return session.finish(render(analysis.result(blame), screen, session, output.format()));
+  return session.finish(why::render(analysis.result(blame), session.catalog(), output.format(), screen));
 }
 
 const Registration registration({

@@ -102,7 +102,8 @@ inline constexpr DoubtKind doubt_table[] = {
     {"no_waker_stacks:why", "the trace has no stacks of wakers, which would show where locks are released and what interrupts were for"},
     {"no_calls", "the trace has no arguments of calls, which would name locks, files and sockets"},
     {"no_block_io", "the trace has no block events, which would give the devices of disk waits"},
-    {"estimated_causes", "for {} of the blocked time, the causes are estimated from totals or samples"},
+    {"estimated_stacks:why", "stacks were sampled: reasons are estimated for {} of the blocked time"},
+    {"estimated_causes", "wakers were too busy to follow exactly: causes are estimated for {} of the blocked time"},
 
     // cpu and stat.
     {"no_samples", "no sample was taken of the target: it hardly ran, or -F is too low"},

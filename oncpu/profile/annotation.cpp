@@ -84,9 +84,9 @@ class Annotator {
   }
 
  private:
-  Amount part(const SampleSum& tally) const {
-    Amount amount = samples_.amount(tally);
-    amount.share = static_cast<double>(tally.events) /
+  Amount part(const SampleSum& counts) const {
+    Amount amount = samples_.amount(counts);
+    amount.share = static_cast<double>(counts.events) /
                    static_cast<double>(std::max<std::uint64_t>(result_.self.events, 1));
     return amount;
   }
@@ -95,30 +95,30 @@ class Annotator {
     std::map<std::tuple<std::uint32_t, bool, std::string, std::uint32_t>, std::pair<SourceLine, SampleSum>>
         lines;
     bool any = false;
-    for (const auto& [frame, tally] : frames_) {
+    for (const auto& [frame, counts] : frames_) {
       const std::vector<SourceLine>& chain = sources_.lines(frame, true);
       const SourceLine inner = chain.empty() ? SourceLine{} : chain.back();
       auto& entry = lines[{chain.empty() ? 0 : chain.front().line, chain.size() > 1, inner.file, inner.line}];
       entry.first = inner;
-      entry.second += tally;
+      entry.second += counts;
       any = any || inner.line != 0;
     }
     if (!any) return;
     std::map<std::string, std::string> files;
     for (const auto& [key, entry] : lines) {
-      const auto& [place, tally] = entry;
+      const auto& [place, counts] = entry;
       if (files.count(place.file) == 0) files[place.file] = read_source(place.file, binary);
       const auto inlined_at = std::get<1>(key) ? std::optional(std::get<0>(key)) : std::nullopt;
-      result_.lines.push_back({place, inlined_at, line_of(files[place.file], place.line), part(tally)});
+      result_.lines.push_back({place, inlined_at, line_of(files[place.file], place.line), part(counts)});
     }
   }
 
   void add_instructions(const std::optional<CodeLocation>& code) {
     std::map<std::uint64_t, AnnotatedInstruction> by_offset;
     std::map<std::uint64_t, SampleSum> tallies;
-    for (const auto& [frame, tally] : frames_) {
+    for (const auto& [frame, counts] : frames_) {
       const std::uint32_t offset = samples_.catalog->frame(frame).offset;
-      tallies[offset] += tally;
+      tallies[offset] += counts;
       if (const auto& chain = sources_.lines(frame, true); !chain.empty())
         by_offset[offset].place = chain.back();
       by_offset.try_emplace(offset);
@@ -159,13 +159,13 @@ std::vector<Annotation> annotate(const Samples& samples, const std::string& name
     const FrameId leaf = leaf_of(*samples.catalog, sampled.stack);
     const Frame& frame = samples.catalog->frame(leaf);
     const std::pair body(frame.address - frame.offset, samples.catalog->name(frame.build_id));
-    bodies[functions.index_of(leaf)][body][leaf] += sampled.tally;
+    bodies[functions.index_of(leaf)][body][leaf] += sampled.counts;
   }
   std::vector<Annotation> annotations;
   for (HotSpot function : find_functions(samples, name)) {
     for (const auto& [start, frames] : bodies[functions.index_of(function.function)]) {
       SampleSum total;
-      for (const auto& [frame, tally] : frames) total += tally;
+      for (const auto& [frame, counts] : frames) total += counts;
       function.self = samples.amount(total);
       annotations.push_back(Annotator(samples, sources, function, frames).finish());
     }

@@ -54,7 +54,7 @@ class Tree {
     };
     const Stack::Quality quality = samples_.catalog->stack(sampled.stack).quality;
     if (quality == Stack::Quality::truncated) put_label(quality_mark(quality));
-    if (direction == Direction::callees) put_label(sampled.comm.value_or(unknown));
+    if (direction == Direction::callees) put_label(sampled.thread.comm.value_or(unknown));
 
     std::size_t node = 0;
     for (std::size_t step = 0; step < path.size(); ++step) {
@@ -62,8 +62,8 @@ class Tree {
       const auto [child, added] = nodes_[node].children.try_emplace(path[at], nodes_.size());
       node = child->second;
       if (added) nodes_.push_back({.function = path[at], .is_label = at < labels});
-      nodes_[node].total += sampled.tally;
-      if (at + 1 == path.size()) nodes_[node].self += sampled.tally;
+      nodes_[node].total += sampled.counts;
+      if (at + 1 == path.size()) nodes_[node].self += sampled.counts;
     }
   }
 

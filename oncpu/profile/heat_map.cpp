@@ -51,15 +51,15 @@ void HeatCollector::on_event(const Event& event, const Thread* thread) {
   constexpr auto most_bins = static_cast<std::int64_t>(HeatMap::most_columns) * bins_per_column;
   while ((event.time - timeline_.window().begin) / most_bins >= bin_width_) widen_bins();
   const auto function = functions_.index_of(leaf_of(timeline_.catalog(), event.stack));
-  tallies_[{event.time.count() / bin_width_.count(), thread, function, sample->counter}] += tally_of(*sample);
+  counts_[{event.time.count() / bin_width_.count(), thread, function, sample->counter}] += counts_of(*sample);
 }
 
 void HeatCollector::widen_bins() {
   HashMap<Key, SampleSum> wider;
-  for (const auto& [key, tally] : tallies_) {
-    wider[{key.bin / bins_per_column, key.thread, key.function, key.counter}] += tally;
+  for (const auto& [key, counts] : counts_) {
+    wider[{key.bin / bins_per_column, key.thread, key.function, key.counter}] += counts;
   }
-  tallies_ = std::move(wider);
+  counts_ = std::move(wider);
   bin_width_ = bin_width_ * bins_per_column;
 }
 
@@ -84,12 +84,12 @@ HeatMap HeatCollector::result(const Samples& samples, std::size_t hottest) const
   if (samples.total.samples == 0) return {};
   HeatMap map = empty_map(samples);
   std::map<FunctionTable::Index, std::vector<SampleSum>> grid;
-  for (const auto& [key, tally] : tallies_) {
+  for (const auto& [key, counts] : counts_) {
     if (key.counter != samples.counter || !is_reported(key.thread, timeline_)) continue;
     const auto column =
         static_cast<std::size_t>((bin_width_ * key.bin - map.begin).count() / map.step.count());
     auto& cells = grid.try_emplace(key.function, map.columns).first->second;
-    cells[std::min(column, map.columns - 1)] += tally;  // A file's window ends with its last sample.
+    cells[std::min(column, map.columns - 1)] += counts;  // A file's window ends with its last sample.
   }
 
   std::vector<std::pair<SampleSum, FunctionTable::Index>> ranked;

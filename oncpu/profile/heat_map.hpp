@@ -61,7 +61,7 @@ class HeatCollector : public Observer {
   const Timeline& timeline_;
   Side side_;
   FunctionTable functions_;
-  HashMap<Key, SampleSum> tallies_;
+  HashMap<Key, SampleSum> counts_;
   Nanos bin_width_ = 10_us;
 };
 

@@ -23,9 +23,9 @@ struct Sums {
 };
 
 Owner owner_of(const SampledStack& sampled, const Grouping& grouping) {
-  return {grouping.has(SortKey::comm) ? sampled.comm : std::nullopt,
-          grouping.has(SortKey::pid) ? sampled.pid : std::nullopt,
-          grouping.has(SortKey::tid) ? sampled.tid : std::nullopt,
+  return {grouping.has(SortKey::comm) ? sampled.thread.comm : std::nullopt,
+          grouping.has(SortKey::pid) ? sampled.thread.pid : std::nullopt,
+          grouping.has(SortKey::tid) ? sampled.thread.tid : std::nullopt,
           grouping.has(SortKey::cpu) && sampled.cpu != no_cpu ? std::optional(sampled.cpu) : std::nullopt};
 }
 
@@ -87,9 +87,9 @@ std::vector<HotSpot> hot_spots(const Samples& samples, const Grouping& grouping,
     for (FunctionTable::Index& place : path) {
       if (!by_symbol) place = functions.index_of(coarsened(functions[place], grouping));
       Sums& sums = places[place];
-      if (std::exchange(sums.counted, &sampled) != &sampled) sums.children += sampled.tally;
+      if (std::exchange(sums.counted, &sampled) != &sampled) sums.children += sampled.counts;
     }
-    places[path.back()].self += sampled.tally;
+    places[path.back()].self += sampled.counts;
   }
 
   std::vector<HotSpot> rows;

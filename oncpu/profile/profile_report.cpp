@@ -107,10 +107,11 @@ Table hot_spot_table(const Samples& samples, const std::vector<HotSpot>& rows, c
 
 std::vector<Warning> sample_warnings(const Samples& samples) {
   HashMap<StackId, SampleSum> stacks;
-  for (const SampledStack& sampled : samples.stacks) stacks[sampled.stack] += sampled.tally;
+  for (const SampledStack& sampled : samples.stacks) stacks[sampled.stack] += sampled.counts;
   StackCoverage coverage(*samples.catalog);
-  for (const auto& [stack, tally] : stacks) {
-    coverage.add(stack, samples.amount(tally).time.value_or(Nanos(static_cast<std::int64_t>(tally.samples))));
+  for (const auto& [stack, counts] : stacks) {
+    coverage.add(stack,
+                 samples.amount(counts).time.value_or(Nanos(static_cast<std::int64_t>(counts.samples))));
   }
   std::vector<Warning> warnings = coverage.warnings();
   // A profile that took no call stacks has none to cut short.

@@ -60,7 +60,7 @@ void SampleCollector::on_event(const Event& event, const Thread* thread) {
     return;
   }
   Sum& sum = counter.sums[{thread, event.stack, filter_.keep_cpus ? event.cpu : no_cpu}];
-  sum.tally += tally_of(*sample);
+  sum.counts += counts_of(*sample);
   sum.nanoseconds += static_cast<std::uint64_t>(sample->weight.count());
   ++counter.samples;
   if (sample->weight <= 0_ns) counter.timed = false;
@@ -98,14 +98,8 @@ void SampleCollector::summarise(const CounterSamples& chosen, Samples& result) c
   std::uint64_t nanoseconds = 0;
   for (const auto& [key, sum] : chosen.sums) {
     if (!is_reported(key.thread, timeline_)) continue;
-    SampledStack sampled{.cpu = key.cpu, .stack = key.stack, .tally = sum.tally};
-    if (key.thread != nullptr) {
-      if (key.thread->comm != NameId::none) sampled.comm = catalog.name(key.thread->comm);
-      sampled.pid = key.thread->shown_pid();
-      sampled.tid = key.thread->shown_tid();
-    }
-    result.stacks.push_back(std::move(sampled));
-    result.total += sum.tally;
+    result.stacks.push_back({timeline_.name_of(key.thread), key.cpu, key.stack, sum.counts});
+    result.total += sum.counts;
     nanoseconds += sum.nanoseconds;
     if (catalog.stack(key.stack).frames.size() > 1) result.has_callers = true;
   }

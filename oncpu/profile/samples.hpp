@@ -22,7 +22,7 @@ struct SampleSum {
 };
 
 /// One sample. A trace without periods gives each sample the same weight.
-inline SampleSum tally_of(const CpuSample& sample) { return {1, sample.period == 0 ? 1 : sample.period}; }
+inline SampleSum counts_of(const CpuSample& sample) { return {1, sample.period == 0 ? 1 : sample.period}; }
 
 /// A part of a profile, in the terms that reports print.
 struct Amount {
@@ -33,12 +33,10 @@ struct Amount {
 };
 
 struct SampledStack {
-  std::optional<std::string> comm;  // These three are nothing where the trace does not say.
-  std::optional<std::int32_t> pid;
-  std::optional<std::int32_t> tid;
-  Cpu cpu = no_cpu;  // only with SampleFilter::keep_cpus
+  ThreadName thread;  // empty where the trace does not say
+  Cpu cpu = no_cpu;   // only with SampleFilter::keep_cpus
   StackId stack = StackId::none;
-  SampleSum tally;
+  SampleSum counts;
 };
 
 /// Where the sampled instruction lies.
@@ -92,7 +90,7 @@ class SampleCollector : public Observer {
     std::size_t hash() const { return hash_of(thread == nullptr ? 0 : thread->index + 1, stack, cpu); }
   };
   struct Sum {
-    SampleSum tally;
+    SampleSum counts;
     std::uint64_t nanoseconds = 0;
   };
   struct CounterSamples {

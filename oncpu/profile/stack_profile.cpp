@@ -10,8 +10,8 @@ Profile stack_profile(const Samples& samples) {
   for (const SampledStack& sampled : samples.stacks) {
     std::vector<ProfileFrame> frames = profile_frames(*samples.catalog, sampled.stack);
     if (frames.empty()) frames.push_back({"[unknown]", ProfileFrame::Kind::label});
-    frames.insert(frames.begin(), {sampled.comm.value_or("[unknown]"), ProfileFrame::Kind::thread});
-    const Amount amount = samples.amount(sampled.tally);
+    frames.insert(frames.begin(), {sampled.thread.comm.value_or("[unknown]"), ProfileFrame::Kind::thread});
+    const Amount amount = samples.amount(sampled.counts);
     profile.add(frames, amount.time ? amount.time->count() : static_cast<std::int64_t>(amount.samples));
   }
   return profile;

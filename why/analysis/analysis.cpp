@@ -13,7 +13,7 @@ WhyAnalysis::WhyAnalysis(const Timeline& timeline, const Settings& settings)
 void WhyAnalysis::on_run(const Run& run) {
   if (run.thread == nullptr) return;
   histories_[*run.thread].add_run(run.span);
-  if (timeline_.shows(run.cpu)) totals_[*run.thread].account.running += run.span.length();
+  if (timeline_.shows(run.cpu)) totals_[*run.thread].times.running += run.span.length();
 }
 
 void WhyAnalysis::on_wait(const Wait& wait) {
@@ -23,26 +23,26 @@ void WhyAnalysis::on_wait(const Wait& wait) {
   const PlaceId place = slept ? places_.of_wait(wait, with_request) : runnable_place;
   const Link waker = slept || wait.newborn ? Link{wait.waker.thread, places_.of_waker(wait)} : Link{};
   if (with_request && is_storage(places_[place].doing)) disks_.charge(*wait.thread, place);
-  if (timeline_.shows(wait.cpu)) account_for(wait, place, waker);
+  if (timeline_.shows(wait.cpu)) add_times(wait, place, waker);
   histories_[*wait.thread].add_wait(wait, place, waker);
 }
 
 // Any thread may come to match the target, so all have their waits counted. Only causes cost enough to skip.
-void WhyAnalysis::account_for(const Wait& wait, PlaceId place, Link waker) {
+void WhyAnalysis::add_times(const Wait& wait, PlaceId place, Link waker) {
   const Thread& thread = *wait.thread;
-  Account& account = totals_[thread].account;
-  account.runnable += wait.queued.length();
+  ThreadTimes& times = totals_[thread].times;
+  times.runnable += wait.queued.length();
   if (!wait.blocked.empty()) {
-    account.blocked += wait.blocked.length();
-    if (wait.estimated) account.estimated_stacks += wait.blocked.length();
+    times.blocked += wait.blocked.length();
+    if (wait.estimated) times.estimated_stacks += wait.blocked.length();
     const CauseTree::NodeId node = tree_.add_wait(thread, place, wait.blocked);
     const Nanos due = thread.selected ? walker_.due(tree_, node, wait.blocked.length()) : 0_ns;
-    if (due > 0_ns) account.estimated_causes += walker_.explain(tree_, node, wait.blocked, due, waker);
+    if (due > 0_ns) times.estimated_causes += walker_.explain(tree_, node, wait.blocked, due, waker);
   }
   if (!thread.selected) return;
-  const Nanos longest = account.longest_hold_up ? account.longest_hold_up->length() : 0_ns;
+  const Nanos longest = times.longest_hold_up ? times.longest_hold_up->length() : 0_ns;
   if (wait.whole().length() > longest && !wait.open_begin && !wait.open_end && places_[place].held_up) {
-    account.longest_hold_up = wait.whole();
+    times.longest_hold_up = wait.whole();
   }
   if (settings_.stalls) keep_if_longest(wait, place, waker);
 }
@@ -61,7 +61,7 @@ void WhyAnalysis::keep_if_longest(const Wait& wait, PlaceId place, Link waker) {
 
 void WhyAnalysis::on_gap(const Gap& gap) {
   histories_[*gap.thread].add_gap(gap.span);
-  if (timeline_.shows(gap.cpu)) totals_[*gap.thread].account.unknown += gap.span.length();
+  if (timeline_.shows(gap.cpu)) totals_[*gap.thread].times.unknown += gap.span.length();
 }
 
 void WhyAnalysis::on_wakeup(Nanos time, const Thread& wakee, const Waker& waker) {

@@ -40,11 +40,11 @@ class WhyAnalysis : public Observer {
     CauseTree tree;
   };
   struct Totals {
-    Account account;  // only its times
+    ThreadTimes times;  // only its times
     std::unique_ptr<LongestWait> longest;
   };
 
-  void account_for(const Wait& wait, PlaceId place, Link waker);
+  void add_times(const Wait& wait, PlaceId place, Link waker);
   void keep_if_longest(const Wait& wait, PlaceId place, Link waker);
 
   const Timeline& timeline_;

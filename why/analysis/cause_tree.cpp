@@ -30,9 +30,9 @@ CauseTree::NodeId CauseTree::add_cause(NodeId parent, const Thread* thread, Plac
 }
 
 CauseTree::Key CauseTree::key_of(const Node& node) {
-  const std::uint64_t who =
+  const std::uint64_t thread =
       node.thread != nullptr ? node.thread->index + 1 : std::uint64_t{raw(node.comm)} << 32U;
-  return {node.parent, node.place, who};
+  return {node.parent, node.place, thread};
 }
 
 CauseTree::NodeId CauseTree::find_or_add(const Node& node) {

@@ -40,10 +40,10 @@ class CauseTree {
   struct Key {
     NodeId parent;
     PlaceId place;
-    std::uint64_t who;
+    std::uint64_t thread;  // its index plus one, or else its name
 
     bool operator==(const Key&) const = default;
-    std::size_t hash() const { return hash_of(std::uint64_t{parent} << 32U | raw(place), who); }
+    std::size_t hash() const { return hash_of(std::uint64_t{parent} << 32U | raw(place), thread); }
   };
 
   static Key key_of(const Node& node);

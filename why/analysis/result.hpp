@@ -8,32 +8,21 @@
 #include <vector>
 
 #include "common/event/summary.hpp"
-#include "sched/blame/blame.hpp"
+#include "sched/blame/explanation.hpp"
 #include "why/analysis/disk_waits.hpp"
 #include "why/analysis/place.hpp"
 
 namespace tsuite::why {
 
-/// A part of the time that a thread was runnable.
-struct Delay {
-  sched::Share::Cause cause = sched::Share::Cause::unknown;
-  std::optional<std::int32_t> tid;
-  std::optional<std::string> name;  // of the thread that had the CPU, or of the throttled cgroup
-  Cpu cpu = no_cpu;
-  Nanos time;
-};
-
-/// A thread or, without a tid, several of one name.
-struct Who {
-  std::optional<std::int32_t> tid;
-  std::optional<std::int32_t> pid;
-  std::optional<std::string> comm;
-  std::vector<Delay> delays;  // over the whole window, largest first
+/// A thread that is reported on or is in a chain; or, without a tid, several of one name.
+struct Participant {
+  ThreadName name;
+  sched::Explanation delay;  // of its runnable time, over the whole window
 };
 
 /// Time that a thread spent at a place: a wait, or what a wait's waker was doing meanwhile.
 struct Cause {
-  const Who* who = nullptr;  // null for an interrupt or a blank
+  const Participant* thread = nullptr;  // null for an interrupt or a blank
   const Place* place = nullptr;
   Nanos time;
   Nanos first;              // when it first happened
@@ -53,8 +42,9 @@ struct Stall {
   std::optional<Cause> wait;  // nothing if it was only runnable
 };
 
-struct Account {
-  const Who* who = nullptr;
+/// Where one thread's time went.
+struct ThreadTimes {
+  const Participant* thread = nullptr;
   Nanos running;
   Nanos runnable;
   Nanos blocked;
@@ -80,14 +70,16 @@ struct WhyResult {
   WhyResult& operator=(WhyResult&&) = default;
 
   Span window;
-  std::vector<Account> threads;  // the busiest first, and idle ones last
+  std::vector<ThreadTimes> threads;  // the busiest first, and idle ones last
   /// False when the threads that are not idle did next to nothing, so the idle ones are the story.
   bool sets_idle_aside = false;
   bool has_wakeups = false;
   std::vector<Warning> warnings;
 
+  bool sets_aside(const ThreadTimes& times) const { return sets_idle_aside && times.idle(); }
+
   std::vector<Place> places;
-  std::deque<Who> people;
+  std::deque<Participant> participants;
 };
 
 }  // namespace tsuite::why

@@ -16,14 +16,14 @@ constexpr std::size_t most_kinds = 12;
 /// The share of a thread's time at each reason and call site.
 using Habits = std::map<std::pair<Activity, std::string_view>, double>;
 
-Habits habits_of(const Account& account) {
+Habits habits_of(const ThreadTimes& times) {
   // Whether it runs or queues depends on its neighbours.
-  Habits habits{{{Activity::running, ""}, ratio(account.running + account.runnable, account.wall())},
-                {{Activity::unknown, ""}, ratio(account.unknown, account.wall())}};
-  for (const Cause& wait : account.waits) {
+  Habits habits{{{Activity::running, ""}, ratio(times.running + times.runnable, times.wall())},
+                {{Activity::unknown, ""}, ratio(times.unknown, times.wall())}};
+  for (const Cause& wait : times.waits) {
     const std::vector<std::string>& functions = wait.place->site.functions;
     const std::string_view site = functions.empty() ? std::string_view() : functions.front();
-    habits[{wait.place->doing, site}] += ratio(wait.time, account.wall());
+    habits[{wait.place->doing, site}] += ratio(wait.time, times.wall());
   }
   return habits;
 }
@@ -50,21 +50,22 @@ struct Kind {
 
 }  // namespace
 
-Nanos Group::sum(Nanos Account::*part) const {
+Nanos Group::sum(Nanos ThreadTimes::*part) const {
   Nanos total;
-  for (const Account* member : members) total += member->*part;
+  for (const ThreadTimes* member : members) total += member->*part;
   return total;
 }
 
 Nanos Group::wall() const {
-  return sum(&Account::running) + sum(&Account::runnable) + sum(&Account::blocked) + sum(&Account::unknown);
+  return sum(&ThreadTimes::running) + sum(&ThreadTimes::runnable) + sum(&ThreadTimes::blocked) +
+         sum(&ThreadTimes::unknown);
 }
 
-std::vector<const Who*> Group::people() const {
-  std::vector<const Who*> people;
-  people.reserve(members.size());
-  for (const Account* member : members) people.push_back(member->who);
-  return people;
+std::vector<const Participant*> Group::threads() const {
+  std::vector<const Participant*> threads;
+  threads.reserve(members.size());
+  for (const ThreadTimes* member : members) threads.push_back(member->thread);
+  return threads;
 }
 
 std::vector<Group> group_threads(const WhyResult& result, bool fold) {
@@ -74,12 +75,12 @@ std::vector<Group> group_threads(const WhyResult& result, bool fold) {
   };
   std::vector<Ranked> groups;
   std::map<std::pair<bool, std::string_view>, std::vector<Kind>> kinds_by_name;
-  for (const Account& account : result.threads) {
-    const bool idle = result.sets_idle_aside && account.idle();
+  for (const ThreadTimes& times : result.threads) {
+    const bool idle = result.sets_aside(times);
     std::size_t chosen = groups.size();
     if (fold) {
-      std::vector<Kind>& kinds = kinds_by_name[{idle, name_stem(account.who)}];
-      Habits habits = habits_of(account);
+      std::vector<Kind>& kinds = kinds_by_name[{idle, name_stem(times.thread)}];
+      Habits habits = habits_of(times);
       double best = kinds.size() < most_kinds ? least_likeness : -1;
       for (const Kind& kind : kinds) {
         const double shared = likeness(habits, kind.habits);
@@ -88,8 +89,8 @@ std::vector<Group> group_threads(const WhyResult& result, bool fold) {
       if (chosen == groups.size()) kinds.push_back({chosen, std::move(habits)});
     }
     if (chosen == groups.size()) groups.push_back({{.idle = idle}, 0_ns});
-    groups[chosen].group.members.push_back(&account);
-    groups[chosen].weight += result.sets_idle_aside && !idle ? account.busy() : account.wall();
+    groups[chosen].group.members.push_back(&times);
+    groups[chosen].weight += result.sets_idle_aside && !idle ? times.busy() : times.wall();
   }
   std::stable_sort(groups.begin(), groups.end(), [](const Ranked& a, const Ranked& b) {
     return std::pair(a.group.idle, b.weight) < std::pair(b.group.idle, a.weight);

@@ -8,12 +8,12 @@
 namespace tsuite::why {
 
 struct Group {
-  std::vector<const Account*> members;
+  std::vector<const ThreadTimes*> members;
   bool idle = false;
 
-  Nanos sum(Nanos Account::*part) const;
+  Nanos sum(Nanos ThreadTimes::*part) const;
   Nanos wall() const;
-  std::vector<const Who*> people() const;
+  std::vector<const Participant*> threads() const;
 };
 
 /// Threads are alike if their names differ only in a number, and most of their time goes to the same things.

@@ -109,17 +109,17 @@ void add_causes(const Cause& cause, std::uint64_t queue, std::vector<Part>& part
     if (passes_on && !next.causes.empty()) {
       add_causes(next, queue, parts);
     } else {
-      parts.push_back({next.who, &likely_place(cause, next), next.time, &next});
+      parts.push_back({next.thread, &likely_place(cause, next), next.time, &next});
     }
   }
 }
 
 }  // namespace
 
-std::vector<const Who*> Line::people() const {
-  std::vector<const Who*> people = ranked(parts, [](const Part& part) { return part.who; });
-  std::erase(people, nullptr);
-  return people;
+std::vector<const Participant*> Line::threads() const {
+  std::vector<const Participant*> threads = ranked(parts, [](const Part& part) { return part.thread; });
+  std::erase(threads, nullptr);
+  return threads;
 }
 
 std::vector<std::string> Line::labels() const {
@@ -130,9 +130,9 @@ std::vector<std::string> Line::labels() const {
 
 std::vector<DeviceUse> Line::devices() const {
   std::vector<DeviceUse> devices;
-  std::set<std::pair<const Who*, const Place*>> seen;
+  std::set<std::pair<const Participant*, const Place*>> seen;
   for (const Part& part : parts) {
-    if (part.cause == nullptr || !seen.emplace(part.who, part.place).second) continue;
+    if (part.cause == nullptr || !seen.emplace(part.thread, part.place).second) continue;
     for (const DeviceUse& use : part.cause->devices) {
       auto same =
           std::find_if(devices.begin(), devices.end(), [&](const auto& one) { return one.name == use.name; });
@@ -154,7 +154,7 @@ std::vector<Line> make_lines(const std::vector<Part>& parts, Nanos significant, 
     const Place& place = *part.place;
     const bool one_object = is_lock(place.doing) || place.doing == Activity::other;
     const std::string_view label = one_object ? std::string_view(place.label) : "";
-    kinds[{place.doing, place.blank, place.source, label, by_thread ? name_stem(part.who) : ""}].push_back(
+    kinds[{place.doing, place.blank, place.source, label, by_thread ? name_stem(part.thread) : ""}].push_back(
         part);
   }
   std::vector<Line> lines;
@@ -185,24 +185,25 @@ const Place& likely_place(const Cause& wait, const Cause& cause) {
   return ratio(agreeing, seen) >= 0.9 ? *usual : *cause.place;
 }
 
-std::vector<Delay> merged_delays(const std::vector<const Who*>& people) {
+std::vector<sched::Culprit> merged_delays(const std::vector<const Participant*>& threads) {
   struct Sum {
-    Delay delay;
+    sched::Culprit delay;
     std::map<Cpu, Nanos> by_cpu;
   };
   std::map<std::pair<sched::Share::Cause, std::optional<std::string>>, Sum> sums;
-  for (const Who* who : people) {
-    for (const Delay& delay : who->delays) {
-      std::optional<std::string> stem = delay.name;
-      if (delay.tid && stem) stem = name_stem(*delay.name);
+  for (const Participant* thread : threads) {
+    for (const sched::Culprit& delay : thread->delay.by_thread) {
+      std::optional<std::string> stem = delay.thread ? delay.thread->comm : delay.cgroup;
+      if (delay.thread && stem) stem = name_stem(*delay.thread->comm);
       const auto [entry, added] = sums.try_emplace({delay.cause, stem}, Sum{delay, {}});
-      Delay& sum = entry->second.delay;
+      sched::Culprit& sum = entry->second.delay;
       if (!added) sum.time += delay.time;
-      if (sum.tid != delay.tid) sum = {.cause = sum.cause, .name = stem, .time = sum.time};
+      if (sum.thread && (!delay.thread || sum.thread->tid != delay.thread->tid))
+        sum.thread = ThreadName{.comm = stem};
       entry->second.by_cpu[delay.cpu] += delay.time;
     }
   }
-  std::vector<Delay> delays;
+  std::vector<sched::Culprit> delays;
   for (auto& [key, sum] : sums) {
     sum.delay.cpu = no_cpu;
     for (const auto& [cpu, time] : sum.by_cpu) {
@@ -222,8 +223,8 @@ std::string_view name_stem(std::string_view comm) {
   return end == std::string_view::npos ? comm : comm.substr(0, end + 1);
 }
 
-std::string_view name_stem(const Who* who) {
-  return who != nullptr && who->comm ? name_stem(*who->comm) : "";
+std::string_view name_stem(const Participant* thread) {
+  return thread != nullptr && thread->name.comm ? name_stem(*thread->name.comm) : "";
 }
 
 }  // namespace tsuite::why

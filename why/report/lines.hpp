@@ -11,12 +11,12 @@ namespace tsuite::why {
 
 /// Some or all of a cause's time.
 struct Part {
-  const Who* who = nullptr;
+  const Participant* thread = nullptr;
   const Place* place = nullptr;
   Nanos time;
   const Cause* cause = nullptr;  // null for a thread's own time on the run queue
 };
-inline Part part_of(const Cause& cause) { return {cause.who, cause.place, cause.time, &cause}; }
+inline Part part_of(const Cause& cause) { return {cause.thread, cause.place, cause.time, &cause}; }
 
 /// Threads of one name, doing one thing at one call site.
 struct Line {
@@ -29,7 +29,7 @@ struct Line {
 
   const Place& place() const { return *parts.front().place; }
   /// Each once, by their time in the line.
-  std::vector<const Who*> people() const;
+  std::vector<const Participant*> threads() const;
   /// The same for the labels of objects.
   std::vector<std::string> labels() const;
   std::vector<DeviceUse> devices() const;
@@ -46,10 +46,10 @@ std::vector<Part> causes_of(const Line& line);
 /// the wait's other interrupts, if those agree.
 const Place& likely_place(const Cause& wait, const Cause& cause);
 
-/// The delays of several threads together, largest first. Threads of one name stem count as one, with no tid.
-std::vector<Delay> merged_delays(const std::vector<const Who*>& people);
+/// What delayed several threads together, largest first. Threads of one name stem count as one, with no tid.
+std::vector<sched::Culprit> merged_delays(const std::vector<const Participant*>& threads);
 /// A name without the number that sets it apart in a pool: "worker" for "worker-12".
 std::string_view name_stem(std::string_view comm);
-std::string_view name_stem(const Who* who);
+std::string_view name_stem(const Participant* thread);
 
 }  // namespace tsuite::why

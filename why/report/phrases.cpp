@@ -76,9 +76,9 @@ std::string waiting_phrase(const Line& line) {
 
 // A delay's cause is known for a thread's whole time only, so it is told only if it is the usual one.
 std::string usual_delay_phrase(const Line& line, bool with_cpu) {
-  std::vector<Delay> delays = merged_delays(line.people());
+  std::vector<sched::Culprit> delays = merged_delays(line.threads());
   Nanos total;
-  for (const Delay& delay : delays) total += delay.time;
+  for (const sched::Culprit& delay : delays) total += delay.time;
   if (!with_cpu && !delays.empty()) delays.front().cpu = no_cpu;
   const bool usual = !delays.empty() && ratio(delays.front().time, total) > 0.5;
   return usual && delays.front().cause != sched::Share::Cause::unknown
@@ -126,16 +126,18 @@ std::string percent(Nanos part, Nanos whole) {
   return part > 0_ns && share < 0.5 ? "<1%" : fmt::format("{:.0f}%", share);
 }
 
-std::string people_phrase(const std::vector<const Who*>& people) {
-  const Who& first = *people.front();
-  const bool one_name =
-      std::all_of(people.begin(), people.end(), [&](const Who* who) { return who->comm == first.comm; });
-  const std::string comm = first.comm ? name(one_name ? *first.comm : name_stem(&first)) : "?";
-  if (!std::all_of(people.begin(), people.end(), [](const Who* who) { return who->tid.has_value(); })) {
+std::string threads_phrase(const std::vector<const Participant*>& threads) {
+  const ThreadName& first = threads.front()->name;
+  const bool one_name = std::all_of(threads.begin(), threads.end(), [&](const Participant* thread) {
+    return thread->name.comm == first.comm;
+  });
+  const std::string comm = first.comm ? name(one_name ? *first.comm : name_stem(*first.comm)) : "?";
+  if (!std::all_of(threads.begin(), threads.end(),
+                   [](const Participant* thread) { return thread->name.tid.has_value(); })) {
     return comm + " threads";
   }
-  return people.size() == 1 ? fmt::format("{} ({})", comm, *first.tid)
-                            : fmt::format("{} x{}", comm, people.size());
+  return threads.size() == 1 ? fmt::format("{} ({})", comm, first.marked(*first.tid))
+                             : fmt::format("{} x{}", comm, threads.size());
 }
 
 std::string wait_phrase(const Line& line, std::size_t width) {
@@ -156,38 +158,41 @@ std::string wait_phrase(const Line& line, std::size_t width) {
 std::string cause_phrase(const Line& line, const Place& waiter) {
   const Place& place = line.place();
   if (place.doing == Activity::interrupt) return interrupt_phrase(place.source, waiter);
-  const std::vector<const Who*> people = line.people();
-  if (people.empty()) return blank_phrase(place.blank);
+  const std::vector<const Participant*> threads = line.threads();
+  if (threads.empty()) return blank_phrase(place.blank);
   const bool lock = is_lock(waiter.doing);
-  const bool several = people.size() > 1 || !people.front()->tid;
+  const bool several = threads.size() > 1 || !threads.front()->name.tid;
   const std::string delay = place.doing == Activity::runnable ? usual_delay_phrase(line, false) : "";
   const std::string activity =
       delay.empty() ? activity_phrase(line, lock ? "unlocks" : "wakes it") : "runnable, " + delay;
-  return fmt::format("{} {}, which {} {}", lock ? "held by" : "waiting for", people_phrase(people),
+  return fmt::format("{} {}, which {} {}", lock ? "held by" : "waiting for", threads_phrase(threads),
                      several ? "were" : "was", activity);
 }
 
 std::string root_phrase(const RootCause& root) {
   const Line& line = root.line;
-  const std::vector<const Who*> people = line.people();
-  const std::string who = people.empty() ? "a thread" : people_phrase(people);
-  std::string text = who + " " + activity_phrase(line, "wakes them");
+  const std::vector<const Participant*> threads = line.threads();
+  const std::string thread = threads.empty() ? "a thread" : threads_phrase(threads);
+  std::string text = thread + " " + activity_phrase(line, "wakes them");
   if (root.kind == RootCause::Kind::run_queue) return joined({text, usual_delay_phrase(line, true)}, ", ");
   if (root.kind == RootCause::Kind::unknown) return text + "; " + blank_phrase(root.blank);
   if (!is_storage(line.place().doing) && line.place().doing != Activity::network) return text;
   // The kind says "disk" or "network" already.
-  const std::string where = joined({who, site_phrase(line, 1, false)}, " ");
+  const std::string where = joined({thread, site_phrase(line, 1, false)}, " ");
   return joined({where, joined({object_phrase(line), device_phrase(line)}, "; ")}, ": ");
 }
 
-std::string delay_phrase(const Delay& delay) {
+std::string delay_phrase(const sched::Culprit& delay) {
   const std::string cpu = delay.cpu == no_cpu ? "" : fmt::format(" on CPU {}", delay.cpu);
   switch (delay.cause) {
-    case sched::Share::Cause::thread:
-      if (delay.tid) return fmt::format("behind {} ({}){}", name(delay.name.value_or("?")), *delay.tid, cpu);
-      return fmt::format("behind {} threads{}", name(delay.name.value_or("many")), cpu);
+    case sched::Share::Cause::thread: {
+      ThreadName holder = delay.thread.value_or(ThreadName{});
+      holder.comm = name(holder.comm.value_or(holder.tid ? "?" : "many"));
+      return fmt::format("behind {}{}{}", holder.label(), holder.tid ? "" : " threads", cpu);
+    }
     case sched::Share::Cause::throttled:
-      return fmt::format("throttled by the quota of {} (inferred)", name(delay.name.value_or("its cgroup")));
+      return fmt::format("throttled by the quota of {} (inferred)",
+                         name(delay.cgroup.value_or("its cgroup")));
     case sched::Share::Cause::idle: return "on a CPU that was idle";
     case sched::Share::Cause::unknown: break;
   }

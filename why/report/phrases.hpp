@@ -12,7 +12,7 @@ namespace tsuite::why {
 /// "71%", "<1%".
 std::string percent(Nanos part, Nanos whole);
 /// "flusher (907)" or "worker x8".
-std::string people_phrase(const std::vector<const Who*>& people);
+std::string threads_phrase(const std::vector<const Participant*>& threads);
 /// A thread's own wait: "ledger.dat, in fdatasync < sync_ledger; vda 912 us a request". Callers are left out
 /// to make it fit `width`, unless they tell it from another.
 std::string wait_phrase(const Line& line, std::size_t width);
@@ -21,6 +21,6 @@ std::string cause_phrase(const Line& line, const Place& waiter);
 /// "flusher (907) waiting on disk in sync_ledger: ledger.dat, vda 912 us a request".
 std::string root_phrase(const RootCause& root);
 /// "behind encoder (1440) on CPU 1".
-std::string delay_phrase(const Delay& delay);
+std::string delay_phrase(const sched::Culprit& delay);
 
 }  // namespace tsuite::why

@@ -21,11 +21,14 @@ struct ScreenSettings {
   bool suggest_stall = false;          // the trace is a file, so it can be looked at again
 };
 
+/// The report in any format. Of the settings, only `entries` applies beyond the table.
+Report render(const WhyResult& result, const Catalog& catalog, Format format,
+              const ScreenSettings& settings = {});
+/// How much of the blocked time, of the threads that are not set aside, has estimated stacks or causes.
+std::vector<Warning> estimate_doubts(const WhyResult& result);
+
 /// Fills in a report's tables and notes.
 Report render_screen(const WhyResult& result, const ScreenSettings& settings);
-Json render_json(const WhyResult& result, const Catalog& catalog, std::optional<std::size_t> threads);
-/// A row for each part of each thread's time.
-Table render_rows(const WhyResult& result);
 /// Each thread's wall time: its waits by stack, with their wakers on top.
 Profile render_profile(const WhyResult& result, const Catalog& catalog);
 

@@ -12,22 +12,22 @@ class Painter {
  public:
   Painter(Profile& profile, const Catalog& catalog) : profile_(profile), catalog_(catalog) {}
 
-  void paint(const Account& account) {
-    frames_ = {{account.who->comm.value_or("[unknown]"), Kind::thread}};
-    add_leaf(running(), account.running);
-    add_leaf({"[unknown]", Kind::label}, account.unknown);
+  void paint(const ThreadTimes& times) {
+    frames_ = {{times.thread->name.comm.value_or("[unknown]"), Kind::thread}};
+    add_leaf(running(), times.running);
+    add_leaf({"[unknown]", Kind::label}, times.unknown);
     frames_.push_back(runnable());
-    Nanos unblamed = account.runnable;
-    for (const Delay& delay : account.who->delays) {
-      const bool thread = delay.cause == sched::Share::Cause::thread;
-      const std::string what =
-          thread ? "behind " + delay.name.value_or("others") : std::string(cause_name(delay.cause));
+    Nanos unblamed = times.runnable;
+    for (const sched::Culprit& delay : times.thread->delay.by_thread) {
+      const std::string what = delay.cause == sched::Share::Cause::thread
+                                   ? "behind " + delay.thread.value_or(ThreadName{}).comm.value_or("others")
+                                   : std::string(cause_name(delay.cause));
       add_leaf({"[" + what + "]", Kind::run_queue}, std::min(delay.time, unblamed));
       unblamed -= std::min(delay.time, unblamed);
     }
     profile_.add(frames_, unblamed.count());
     frames_.pop_back();
-    for (const Cause& wait : account.waits) paint(wait, false);
+    for (const Cause& wait : times.waits) paint(wait, false);
   }
 
  private:
@@ -65,8 +65,8 @@ class Painter {
 
   void paint(const Cause& cause, bool waker) {
     const std::size_t base = frames_.size();
-    if (waker && cause.who != nullptr)
-      frames_.push_back({cause.who->comm.value_or("[unknown]"), Kind::thread});
+    if (waker && cause.thread != nullptr)
+      frames_.push_back({cause.thread->name.comm.value_or("[unknown]"), Kind::thread});
     if (is_blocked(cause.place->doing)) add_stack(*cause.place, waker);
     frames_.push_back(label(*cause.place));
     if (cause.causes.empty()) profile_.add(frames_, cause.time.count());
@@ -85,7 +85,7 @@ Profile render_profile(const WhyResult& result, const Catalog& catalog) {
   Profile profile("Wall time, with the wakers behind each wait", Profile::Unit::nanoseconds);
   profile.set_measure("wall");
   Painter painter(profile, catalog);
-  for (const Account& account : result.threads) painter.paint(account);
+  for (const ThreadTimes& times : result.threads) painter.paint(times);
   return profile;
 }
 

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <set>
 
@@ -64,7 +65,7 @@ struct ChainWriter {
     std::vector<Line> lines = make_lines(causes_of(wait), least, true);
     std::erase_if(lines, [&](const Line& line) { return line.time < least || obvious(line, wait.place()); });
     const double share = lines.empty() ? 0 : ratio(lines.front().time, wait.time);
-    if (share >= (lines.size() == 1 ? 0.6 : 0.9) && lines.front().people().empty()) {
+    if (share >= (lines.size() == 1 ? 0.6 : 0.9) && lines.front().threads().empty()) {
       ending = (share < 0.9 ? "mostly " : "") + cause_phrase(lines.front(), wait.place());
       lines.erase(lines.begin());
     }
@@ -102,7 +103,7 @@ struct ChainWriter {
 
 std::vector<Line> wait_lines(const Group& group, Nanos significant) {
   std::vector<Part> parts;
-  for (const Account* member : group.members) {
+  for (const ThreadTimes* member : group.members) {
     for (const Cause& wait : member->waits) parts.push_back(part_of(wait));
   }
   return make_lines(parts, significant, false);
@@ -113,13 +114,13 @@ std::string lead_of(Nanos time, Nanos wall, std::string_view what) {
 }
 
 void write_delays(Text& text, const Group& group, double least_share) {
-  const Nanos runnable = group.sum(&Account::runnable);
+  const Nanos runnable = group.sum(&ThreadTimes::runnable);
   const Nanos least =
       std::max(share_of(runnable, 2 * cause_factor * least_share), share_of(group.wall(), least_share));
   std::string lead = lead_of(runnable, group.wall(), "runnable");
-  const std::vector<Delay> delays = merged_delays(group.people());
+  const std::vector<sched::Culprit> delays = merged_delays(group.threads());
   if (delays.empty()) add_line(text, lead, "");
-  for (const Delay& delay : delays) {
+  for (const sched::Culprit& delay : delays) {
     if (&delay != &delays.front() && delay.time < least) break;
     add_line(text, lead, percent(delay.time, runnable) + " of it " + delay_phrase(delay));
     lead.assign(margin, ' ');
@@ -128,16 +129,16 @@ void write_delays(Text& text, const Group& group, double least_share) {
 
 /// What the time without lines of its own mostly went to: "disk, running, user-lock".
 std::string small_parts(const Group& group, const std::vector<Line>& waits, Nanos least) {
-  std::map<Activity, Nanos> times;
+  std::map<Activity, Nanos> sums;
   const auto add = [&](Activity doing, Nanos time) {
-    if (time > 0_ns && time < least) times[doing] += time;
+    if (time > 0_ns && time < least) sums[doing] += time;
   };
-  add(Activity::running, group.sum(&Account::running));
-  add(Activity::runnable, group.sum(&Account::runnable));
-  add(Activity::unknown, group.sum(&Account::unknown));
+  add(Activity::running, group.sum(&ThreadTimes::running));
+  add(Activity::runnable, group.sum(&ThreadTimes::runnable));
+  add(Activity::unknown, group.sum(&ThreadTimes::unknown));
   for (const Line& wait : waits) add(wait.place().doing, wait.time);
   std::set<std::pair<Nanos, Activity>, std::greater<>> ranked;
-  for (const auto& [doing, time] : times) ranked.emplace(time, doing);
+  for (const auto& [doing, time] : sums) ranked.emplace(time, doing);
   Text names;
   for (const auto& [time, doing] : ranked) {
     if (time >= ranked.begin()->first / 10) names.emplace_back(activity_name(doing));
@@ -154,13 +155,13 @@ Table entry_table(const Group& group, const ScreenSettings& settings) {
   const Nanos least = std::max(share_of(wall, settings.least_share), 1_ns);
   std::vector<Item> items;
   const auto add_item = [&](Nanos time) -> Text& { return items.emplace_back(Item{time, {}}).text; };
-  if (const Nanos running = group.sum(&Account::running); running >= least) {
+  if (const Nanos running = group.sum(&ThreadTimes::running); running >= least) {
     add_line(add_item(running), lead_of(running, wall, "running"), "");
   }
-  if (const Nanos runnable = group.sum(&Account::runnable); runnable >= least) {
+  if (const Nanos runnable = group.sum(&ThreadTimes::runnable); runnable >= least) {
     write_delays(add_item(runnable), group, settings.least_share);
   }
-  if (const Nanos unknown = group.sum(&Account::unknown); unknown >= least) {
+  if (const Nanos unknown = group.sum(&ThreadTimes::unknown); unknown >= least) {
     add_line(add_item(unknown), lead_of(unknown, wall, "unknown"), "the trace does not cover this time");
   }
   const std::vector<Line> waits = wait_lines(group, least * 2);
@@ -177,18 +178,18 @@ Table entry_table(const Group& group, const ScreenSettings& settings) {
   Row row;
   Nanos rest = wall;
   for (const Item& item : items) {
-    row.details.insert(row.details.end(), item.text.begin(), item.text.end());
+    append(row.details, item.text);
     rest -= item.time;
   }
   if (rest >= least) {
     add_line(row.details, lead_of(rest, wall, "the rest"), small_parts(group, waits, least));
   }
-  return {.title = fmt::format("{}   {} wall", people_phrase(group.people()), format_duration(wall)),
+  return {.title = fmt::format("{}   {} wall", threads_phrase(group.threads()), format_duration(wall)),
           .rows = {row}};
 }
 
-Table stall_table(const Account& account, double least_share) {
-  const Stall& stall = *account.stall;
+Table stall_table(const ThreadTimes& times, double least_share) {
+  const Stall& stall = *times.stall;
   const Nanos length = stall.queued.end - stall.blocked.begin;
   Row row;
   const auto lead = [](Nanos time, Activity doing) {
@@ -204,7 +205,7 @@ Table stall_table(const Account& account, double least_share) {
   if (stall.open_begin) row.details.emplace_back("  It began before the window.");
   if (stall.open_end)
     row.details.emplace_back("  It outlasts the window: end --time later to see how it ends.");
-  return {.title = fmt::format("Longest stall of {}: {}, from {} to {}", people_phrase({account.who}),
+  return {.title = fmt::format("Longest stall of {}: {}, from {} to {}", threads_phrase({times.thread}),
                                format_duration(length), format_timestamp(stall.blocked.begin),
                                format_timestamp(stall.queued.end)),
           .rows = {row}};
@@ -213,15 +214,15 @@ Table stall_table(const Account& account, double least_share) {
 Table idle_table(const std::vector<const Group*>& groups) {
   std::size_t name_width = 0;
   for (const Group* group : groups)
-    name_width = std::max(name_width, display_width(people_phrase(group->people())));
+    name_width = std::max(name_width, display_width(threads_phrase(group->threads())));
   Table table{.title = "Idle"};
   for (const Group* group : groups) {
     const std::vector<Line> waits = wait_lines(*group, group->wall() / 4);
-    const bool known = !waits.empty() && waits.front().time >= group->sum(&Account::unknown);
+    const bool known = !waits.empty() && waits.front().time >= group->sum(&ThreadTimes::unknown);
     std::string line =
         known ? lead_of(waits.front().time, group->wall(), activity_name(waits.front().place().doing))
-              : lead_of(group->sum(&Account::unknown), group->wall(), "unknown");
-    line += padded(people_phrase(group->people()), name_width + 2);
+              : lead_of(group->sum(&ThreadTimes::unknown), group->wall(), "unknown");
+    line += padded(threads_phrase(group->threads()), name_width + 2);
     if (known) line += wait_phrase(waits.front(), screen_width - std::min(screen_width, display_width(line)));
     table.rows.push_back({.details = {line.substr(0, line.find_last_not_of(' ') + 1)}});
   }
@@ -247,34 +248,17 @@ std::optional<Table> root_table(const WhyResult& result, double least_share) {
   return Table{.title = fmt::format("Root causes of {} of waiting", format_duration(total)), .rows = {row}};
 }
 
-void add_estimate_notes(const WhyResult& result, Text& notes) {
-  Group all;
-  for (const Account& account : result.threads) {
-    if (!result.sets_idle_aside || !account.idle()) all.members.push_back(&account);
-  }
-  const Nanos blocked = all.sum(&Account::blocked);
-  if (const Nanos stacks = all.sum(&Account::estimated_stacks); ratio(stacks, blocked) >= 0.005) {
-    notes.push_back(fmt::format("Stacks were sampled: reasons are estimated for {} of the blocked time.",
-                                percent(stacks, blocked)));
-  }
-  if (const Nanos causes = all.sum(&Account::estimated_causes); ratio(causes, blocked) >= 0.005) {
-    notes.push_back(fmt::format(
-        "Wakers were too busy to follow exactly: causes are estimated for {} of the blocked time.",
-        percent(causes, blocked)));
-  }
-}
-
 void suggest_stall(const WhyResult& result, Text& notes) {
-  const Account* worst = nullptr;
-  for (const Account& account : result.threads) {
-    if (!account.longest_hold_up || account.stall) continue;
-    if (worst == nullptr || account.longest_hold_up->length() > worst->longest_hold_up->length())
-      worst = &account;
+  const ThreadTimes* worst = nullptr;
+  for (const ThreadTimes& times : result.threads) {
+    if (!times.longest_hold_up || times.stall) continue;
+    if (worst == nullptr || times.longest_hold_up->length() > worst->longest_hold_up->length())
+      worst = &times;
   }
   if (worst == nullptr) return;
   const Span span = *worst->longest_hold_up;
   notes.push_back(fmt::format("The longest stall took {}. For its chain, add: -t {} --time {},{}",
-                              format_duration(span.length()), *worst->who->tid,
+                              format_duration(span.length()), *worst->thread->name.tid,
                               format_timestamp(std::max(span.begin - 1_us, 0_ns)),
                               format_timestamp(span.end + 2_us)));
 }
@@ -291,7 +275,7 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
   std::size_t left_out = 0;
   std::size_t unseen = 0;
   for (const Group& group : groups) {
-    if (group.sum(&Account::unknown) == group.wall()) {
+    if (group.sum(&ThreadTimes::unknown) == group.wall()) {
       unseen += group.members.size();
       continue;
     }
@@ -308,7 +292,7 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
     }
     report.tables.push_back(entry_table(group, settings));
     lines += report.tables.back().rows.front().details.size() + 2;
-    for (const Account* member : group.members) {
+    for (const ThreadTimes* member : group.members) {
       if (member->stall) report.tables.push_back(stall_table(*member, settings.least_share));
     }
   }
@@ -321,11 +305,12 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
     report.notes.push_back(fmt::format("{} more {} not shown (-E {} shows all).", left_out,
                                        left_out == 1 ? "entry is" : "entries are", shown + left_out));
   }
-  if (unseen != 0) {
-    report.notes.push_back(
-        fmt::format("The trace shows nothing of {} thread{}.", unseen, unseen == 1 ? "" : "s"));
+  if (unseen != 0)
+    report.notes.push_back(fmt::format("The trace shows nothing of {}.", counted(unseen, "thread")));
+  for (const Warning& estimate : estimate_doubts(result)) {
+    std::string& sentence = report.notes.emplace_back(estimate.text() + ".");
+    sentence.front() = static_cast<char>(std::toupper(sentence.front()));
   }
-  add_estimate_notes(result, report.notes);
   if (settings.suggest_stall) suggest_stall(result, report.notes);
   return report;
 }

@@ -38,7 +38,7 @@ struct Walk {
       const bool by_choice =
           &last == &wait && !wait.place->held_up && (kind == Kind::timer || place.blank == Blank::unfinished);
       endings[{idle || by_choice, kind, kind == Kind::unknown ? place.blank : Blank::none}].push_back(
-          {last.who, last.place, cause.time, &last});
+          {last.thread, last.place, cause.time, &last});
     }
   }
 };
@@ -54,14 +54,14 @@ std::string_view kind_name(RootCause::Kind kind) {
 std::vector<RootCause> root_causes(const WhyResult& result) {
   Endings endings;
   Nanos waited;
-  for (const Account& account : result.threads) {
-    const bool idle = result.sets_idle_aside && account.idle();
-    if (!idle) waited += account.blocked + account.runnable;
-    if (account.runnable > 0_ns) {
+  for (const ThreadTimes& times : result.threads) {
+    const bool idle = result.sets_aside(times);
+    if (!idle) waited += times.blocked + times.runnable;
+    if (times.runnable > 0_ns) {
       endings[{idle, Kind::run_queue, Blank::none}].push_back(
-          {account.who, &result.places[raw(runnable_place)], account.runnable});
+          {times.thread, &result.places[raw(runnable_place)], times.runnable});
     }
-    for (const Cause& wait : account.waits)
+    for (const Cause& wait : times.waits)
       Walk{wait, idle || wait.place->wants_work, endings}.visit(wait, *wait.place, wait);
   }
   std::vector<RootCause> roots;

@@ -93,24 +93,25 @@ TEST_CASE("time adds up at every level, whatever happens", "[why]") {
   const WhyResult result = explain(story, {.stalls = true, .most_causes = seed % 2 == 0 ? 300U : 5'000U});
 
   Nanos off_cpu;
-  for (const Account& account : result.threads) {
-    CHECK(account.wall() == result.window.length());
+  for (const ThreadTimes& times : result.threads) {
+    CHECK(times.wall() == result.window.length());
     Nanos waits;
     int unbalanced = 0;
-    for (const Cause& wait : account.waits) {
+    for (const Cause& wait : times.waits) {
       waits += wait.time;
       unbalanced += count_unbalanced(wait);
     }
-    CHECK(waits == account.blocked);
+    CHECK(waits == times.blocked);
     CHECK(unbalanced == 0);
-    CHECK(account.estimated_causes <= account.blocked);
-    off_cpu += account.blocked + account.runnable;
+    CHECK(times.estimated_causes <= times.blocked);
+    off_cpu += times.blocked + times.runnable;
   }
   Nanos roots;
   for (const RootCause& root : root_causes(result)) roots += root.line.time;
   CHECK(roots == off_cpu);
 
-  const Json first = render_json(result, story.catalog, 1)["threads"].items().at(0);
+  const Json first =
+      render(result, story.catalog, Format::json, {.entries = 1}).json["threads"].items().at(0);
   for (const Json& wait : first["waits"].items()) CHECK(count_unbalanced(wait) == 0);
   CHECK_FALSE(render_screen(result, {.least_share = 0.001}).tables.empty());
 }
@@ -152,14 +153,14 @@ TEST_CASE("a long wait for a busy thread is explained from its totals, and says 
   Story story;
   tell_ping_pong(story, 20'000, 1);
   const WhyResult result = explain(story);
-  const Account& waiter = account_of(result, 10);
+  const ThreadTimes& waiter = times_of(result, 10);
   const std::vector<Cause>& causes = waiter.waits.at(0).causes;
   REQUIRE(causes.size() == 2);
   CHECK(causes[0].place->doing == Activity::pipe);
   CHECK(ratio(causes[0].time, waiter.blocked) == Approx(0.75).margin(1e-6));
   // The server waits too, but never while the client waits for it.
   REQUIRE(causes[0].causes.size() == 1);
-  CHECK(causes[0].causes[0].who->comm == "server");
+  CHECK(causes[0].causes[0].thread->name.comm == "server");
   CHECK(causes[0].causes[0].place->doing == Activity::running);
   CHECK(ratio(waiter.estimated_causes, waiter.blocked) > 0.9);
 }
@@ -170,10 +171,10 @@ TEST_CASE("when there is too much to follow, samples give the same answer on ave
   const WhyResult result = explain(story);
   Nanos sampled;
   Nanos of_that_running;
-  for (const Account& account : result.threads) {
-    if (account.estimated_causes != account.blocked) continue;
-    sampled += account.blocked;
-    for (const Cause& cause : account.waits.at(0).causes) {
+  for (const ThreadTimes& times : result.threads) {
+    if (times.estimated_causes != times.blocked) continue;
+    sampled += times.blocked;
+    for (const Cause& cause : times.waits.at(0).causes) {
       if (cause.place->doing == Activity::running) of_that_running += cause.time;
     }
   }
@@ -199,9 +200,9 @@ TEST_CASE("in a storm on one lock, the waits that are followed stand for the res
   for (const RootCause& root : root_causes(result)) {
     if (root.kind == RootCause::Kind::cpu) working += root.line.time;
   }
-  for (const Account& account : result.threads) {
-    blocked += account.blocked;
-    estimated += account.estimated_causes;
+  for (const ThreadTimes& times : result.threads) {
+    blocked += times.blocked;
+    estimated += times.estimated_causes;
   }
   // For 30 us of each turn the holder runs, and for 10 us the next one waits for the CPU.
   CHECK(ratio(estimated, blocked) > 0.5);
@@ -220,7 +221,7 @@ TEST_CASE("the time before a waker was born is put down to its parent", "[why]")
   std::map<int, Nanos> running;
   for (const RootCause& root : roots) {
     CHECK(root.kind == RootCause::Kind::cpu);
-    for (const Part& part : root.line.parts) running[*part.who->tid] += part.time;
+    for (const Part& part : root.line.parts) running[*part.thread->name.tid] += part.time;
   }
   CHECK(running == std::map<int, Nanos>{{2, 70_us}, {3, 30_us}});
 }

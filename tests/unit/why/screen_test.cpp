@@ -65,14 +65,15 @@ Root causes of 800 us of waiting
 The longest stall took 800 us. For its chain, add: -t 1 --time 0.000099,0.000902
 )");
 
-  const Json thread = render_json(result, story.catalog, {})["threads"].items().at(0);
+  const Json thread = render(result, story.catalog, Format::json).json["threads"].items().at(0);
   const Json holder = thread["waits"].items().at(0)["causes"].items().at(0);
   const Json sleeper = holder["causes"].items().at(0);
-  CHECK(sleeper.dump() ==
-        R"({"tid":3,"pid":3,"comm":"rates","doing":"sleep","object":null,"site":"nap",)"
-        R"("stack":["main","nap","do_nanosleep"],"ns":600000,"causes":[{"tid":null,"pid":null,"comm":null,)"
-        R"("doing":"interrupt","object":"timer","site":null,)"
-        R"("stack":["asm_sysvec_apic_timer_interrupt","hrtimer_wakeup"],"ns":600000,"causes":[]}]})");
+  CHECK(
+      sleeper.dump() ==
+      R"({"tid":3,"pid":3,"comm":"rates","doing":"sleep","object":null,"site":"nap","ns":600000,)"
+      R"("host_ids":false,"stack":["main","nap","do_nanosleep"],"causes":[{"tid":null,"pid":null,"comm":null,)"
+      R"("doing":"interrupt","object":"timer","site":null,"ns":600000,"host_ids":false,)"
+      R"("stack":["asm_sysvec_apic_timer_interrupt","hrtimer_wakeup"],"causes":[]}]})");
 
   CHECK(
       render_profile(result, story.catalog).render(Format::folded, {}) ==
@@ -222,7 +223,7 @@ TEST_CASE("a trace without stacks says what it lacks, and still knows a disk wai
   story.run(10, 0, 0, TaskState::uninterruptible).add(70, 0, io(BlockIo::Phase::complete)).in_interrupt();
   story.wake(70, 0, 1).in_interrupt().run(70, 0, 1).run(80, 0, 0).end(100);
   const WhyResult result = explain(story);
-  CHECK(render_csv(render_rows(result), {}) ==
+  CHECK(render_csv(render(result, story.catalog, Format::csv).tables.at(0), {}) ==
         "tid,pid,comm,doing,object,site,ns\n1,1,dd,running,,,20000\n1,1,dd,disk,,,60000\n1,1,dd,other,,,"
         "20000\n");
   REQUIRE(result.warnings.size() == 1);

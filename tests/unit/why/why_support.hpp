@@ -14,9 +14,9 @@ inline WhyResult explain(test::Story& story, const Settings& settings = {}, std:
   return analysis.result(blame);
 }
 
-inline const Account& account_of(const WhyResult& result, int tid) {
-  for (const Account& account : result.threads) {
-    if (account.who->tid == tid) return account;
+inline const ThreadTimes& times_of(const WhyResult& result, int tid) {
+  for (const ThreadTimes& times : result.threads) {
+    if (times.thread->name.tid == tid) return times;
   }
   throw std::out_of_range("no such thread");
 }
