@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "common/base/error.hpp"
+#include "common/base/strings.hpp"
 #include "common/linux/proc.hpp"
 
 namespace tsuite {
@@ -17,6 +18,16 @@ namespace {
 
 void tell(int fd, std::int64_t number) {
   write_all(fd, {reinterpret_cast<const char*>(&number), sizeof number});
+}
+
+/// What the parent sends through the gate.
+constexpr std::string_view just_go = "g";
+constexpr std::string_view tell_delay_and_go = "d";
+
+std::int64_t own_run_queue_delay() {
+  const std::string text = read_file("/proc/self/schedstat").value_or("");
+  const auto fields = split(text, ' ');
+  return fields.size() < 2 ? 0 : parse_integer<std::int64_t>(fields[1]).value_or(0);
 }
 
 [[noreturn]] void run_when_told(std::vector<char*>& argv, int gate, int news, bool divert_output) {
@@ -32,6 +43,7 @@ void tell(int fd, std::int64_t number) {
   std::signal(SIGXFSZ, SIG_DFL);
   if (divert_output) dup2(STDERR_FILENO, STDOUT_FILENO);
   tell(news, monotonic_now().count());
+  tell(news, go == tell_delay_and_go[0] ? own_run_queue_delay() : 0);
   execvp(argv[0], argv.data());
   tell(news, errno);
   _exit(127);
@@ -67,18 +79,20 @@ ChildCommand::~ChildCommand() {
   terminate();
 }
 
-Nanos ChildCommand::start() {
-  write_all(gate_.get(), "g");
+Nanos ChildCommand::start(Nanos* earlier_delay) {
+  write_all(gate_.get(), earlier_delay != nullptr ? tell_delay_and_go : just_go);
   gate_.close();
   const std::string news = read_all(news_.get()).value_or("");
-  std::int64_t numbers[2] = {monotonic_now().count(), 0};
+  std::int64_t numbers[3] = {monotonic_now().count(), 0, 0};
   std::memcpy(numbers, news.data(), std::min(news.size(), sizeof numbers));
-  if (numbers[1] != 0) {
-    errno = static_cast<int>(numbers[1]);
+  const auto [time, delay, error] = numbers;
+  if (error != 0) {
+    errno = static_cast<int>(error);
     throw errno_error("cannot run " + program_,
                       errno == ENOENT ? "check its name, or give its path: sudo has a PATH of its own" : "");
   }
-  return Nanos(numbers[0]);
+  if (earlier_delay != nullptr) *earlier_delay = Nanos(delay);
+  return Nanos(time);
 }
 
 std::optional<int> ChildCommand::status() {

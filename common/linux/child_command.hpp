@@ -24,7 +24,8 @@ class ChildCommand {
 
   LocalTid pid() const { return pid_; }
   /// Lets it go, and returns the moment just before its exec. Throws if it cannot be run.
-  Nanos start();
+  /// `earlier_delay` gets the time that it had spent on run queues by then.
+  Nanos start(Nanos* earlier_delay = nullptr);
   /// Readable once it has exited; -1 on kernels before 5.3.
   int exit_fd() const { return exit_fd_.get(); }
   /// As a shell gives it; nothing while it runs.

@@ -9,6 +9,13 @@ DelayLedger::DelayLedger(const Subject& subject, std::span<const LiveThread> thr
   for (const LiveThread& thread : threads) threads_[thread.tid] = {thread.waited, thread.waited};
 }
 
+void DelayLedger::leave_out(LocalTid tid, Nanos delay) {
+  const auto thread = threads_.find(tid);
+  if (thread == threads_.end()) return;
+  Entry& entry = thread->second;
+  entry.first.delay = entry.latest.delay = std::max(entry.first.delay, delay);
+}
+
 void DelayLedger::adopt(LocalTid pid) {
   members_.insert(pid);
   if (const auto held = held_.extract(pid)) settled_ += held.mapped();

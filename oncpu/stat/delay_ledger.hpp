@@ -33,6 +33,8 @@ class DelayLedger {
   /// What the threads have waited so far does not count.
   DelayLedger(const Subject& subject, std::span<const LiveThread> threads);
 
+  /// Moves a first thread's starting point on to a later reading.
+  void leave_out(LocalTid tid, Nanos delay);
   /// This process is of the family, with what it starts.
   void adopt(LocalTid pid);
   /// Forgets the others, whose ids may go to strangers.

@@ -18,6 +18,10 @@ class DelayMeter {
   /// The measurement starts here.
   explicit DelayMeter(Subject subject);
 
+  /// The thread's delay counts only from this reading on. A command waits for a CPU once before its exec.
+  void leave_out(LocalTid tid, Nanos delay) {
+    if (ledger_) ledger_->leave_out(tid, delay);
+  }
   /// Call it several times a second.
   void poll();
   /// Call it before a command is reaped. `switches` is the subject's count of context switches, if known.

@@ -134,9 +134,12 @@ Measurement measure(StatRequest request) {
   Measurement result{.statistics = {.subject = describe(request), .raced = counters.raced()}};
   result.window.begin = monotonic_now();
   counters.start();
-  if (command) {
-    const Nanos exec = command->start();
-    if (subject.is_command) result.window.begin = exec;
+  if (command && subject.is_command) {
+    Nanos earlier_delay;
+    result.window.begin = command->start(&earlier_delay);
+    delay.leave_out(command->pid(), earlier_delay);
+  } else if (command) {
+    command->start();
   } else if (request.on_start != nullptr) {
     request.on_start(result.statistics.subject);
   }

@@ -118,5 +118,13 @@ TEST_CASE("a thread that vanishes between readings makes the delay a lower bound
   }
 }
 
+TEST_CASE("what a command waited before its exec is left out", "[oncpu]") {
+  DelayLedger ledger({.pids = {LocalTid{10}}}, std::vector{live(10, 100_ns)});
+  ledger.leave_out(LocalTid{10}, 700_ns);
+  CHECK(ledger.total().delay == 0_ns);
+  ledger.on_exit(exited(10, 10, 1, 750_ns), 0_s);
+  CHECK(ledger.total().delay == 50_ns);
+}
+
 }  // namespace
 }  // namespace tsuite::oncpu
