@@ -30,16 +30,21 @@ void DiskWaits::on_event(const Event& event, const Thread* thread) {
 void DiskWaits::on_wakeup(Nanos time, const Thread& wakee, const Waker& waker) {
   if (waker.kind != Waker::Kind::interrupt || waker.cpu >= last_on_cpu_.size()) return;
   const Done& last = last_on_cpu_[waker.cpu];
-  if (last.time <= time && time - last.time <= longest_completion) recent_[wakee].waking = last;
+  Recent& recent = recent_[wakee];
+  // One completion wakes a thread once.
+  if (last.time > time || time - last.time > longest_completion || last.time == recent.waking.time) return;
+  recent.waking = last;
+  recent.woken = time;
 }
 
 bool DiskWaits::take_requests(const Wait& wait) {
-  const auto during = [&](const Done& done) {
-    return wait.blocked.begin <= done.time && done.time <= wait.blocked.end;
-  };
+  const auto during = [&](Nanos time) { return wait.blocked.begin <= time && time <= wait.blocked.end; };
   Recent& recent = recent_[*wait.thread];
-  std::copy_if(recent.own.begin(), recent.own.end(), std::back_inserter(matched_), during);
-  if (matched_.empty() && during(recent.waking)) matched_.push_back(recent.waking);
+  std::copy_if(recent.own.begin(), recent.own.end(), std::back_inserter(matched_),
+               [&](const Done& done) { return during(done.time); });
+  // A fast device completes a request while its thread is still leaving the CPU, so the wakeup's time
+  // decides.
+  if (matched_.empty() && during(recent.woken)) matched_.push_back(recent.waking);
   recent.own.clear();
   return !matched_.empty();
 }

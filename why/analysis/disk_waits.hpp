@@ -44,7 +44,8 @@ class DiskWaits {
   };
   struct Recent {
     std::vector<Done> own;  // since its last wait
-    Done waking;
+    Done waking;            // the completion that woke it at `woken`
+    Nanos woken = Nanos::max();
   };
   struct Use {
     std::uint32_t device = 0;
