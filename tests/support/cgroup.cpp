@@ -90,6 +90,14 @@ void Cgroup::set_quota(Nanos quota, Nanos period) const {
   }
 }
 
+void Cgroup::set_top_weight() const {
+  if (hierarchy().unified) {
+    set(folder() + "/cpu.weight", "10000");
+  } else {
+    set(folder() + "/cpu.shares", "102400");
+  }
+}
+
 std::vector<std::string> Cgroup::command(const std::vector<std::string>& words) const {
   std::vector<std::string> result = {"sh", "-c", R"(echo $$ > "$0" && exec "$@")",
                                      folder() + "/cgroup.procs"};
@@ -106,6 +114,14 @@ Nanos Cgroup::throttled() const {
     if (fields.front() == "throttled_usec") return 1_us * value;
   }
   throw Error("no throttled time in " + folder() + "/cpu.stat");
+}
+
+Precedence::Precedence() {
+  try {
+    cgroup_.emplace().set_top_weight();
+  } catch (const Error&) {
+    cgroup_.reset();
+  }
 }
 
 }  // namespace tsuite::test

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ class Cgroup {
   std::string folder() const;
 
   void set_quota(Nanos quota, Nanos period = 100_ms) const;
+  /// A hundred times the usual share of the CPUs.
+  void set_top_weight() const;
   /// A command that enters the cgroup, and then becomes `words` under the same pid.
   std::vector<std::string> command(const std::vector<std::string>& words) const;
   /// What cpu.stat has counted so far.
@@ -35,6 +38,19 @@ class Cgroup {
 
  private:
   std::string path_;
+};
+
+/// For a test of what a tracer can keep up with. Its commands get the CPUs ahead of the machine's other work,
+/// where a cgroup can be made. `nice` would not do: it counts only within a session or cgroup.
+class Precedence {
+ public:
+  Precedence();
+  std::vector<std::string> command(const std::vector<std::string>& words) const {
+    return cgroup_ ? cgroup_->command(words) : words;
+  }
+
+ private:
+  std::optional<Cgroup> cgroup_;
 };
 
 }  // namespace tsuite::test

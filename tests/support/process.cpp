@@ -2,14 +2,18 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <ctime>
 
 #include "common/base/error.hpp"
-#include "tests/support/paths.hpp"
+#include "common/base/strings.hpp"
+#include "common/linux/proc.hpp"
+#include "common/linux/sleeper.hpp"
 
 namespace tsuite::test {
 namespace {
@@ -74,6 +78,21 @@ void Process::await(std::string_view text, Nanos timeout) const {
   }
 }
 
+void Process::await_sleep() const {
+  const LocalTid pid{pid_};
+  const auto asleep = [&] {
+    std::vector<Sleeper> sleepers;
+    for (const LocalTid tid : list_threads(pid)) {
+      const auto sleeper = Sleeper::find(pid, tid);
+      if (!sleeper || !contains(read_file(thread_file(pid, tid, "stat")).value_or(""), ") S ")) return false;
+      sleepers.push_back(*sleeper);
+    }
+    sleep_for(5_ms);
+    return std::all_of(sleepers.begin(), sleepers.end(), std::mem_fn(&Sleeper::still_asleep));
+  };
+  if (!eventually(asleep)) throw Error("the program did not go to sleep");
+}
+
 Outcome Process::wait(Nanos timeout) {
   const Nanos deadline = monotonic_now() + timeout;
   int status = 0;
@@ -96,6 +115,33 @@ std::vector<std::string> tsuite_command(std::vector<std::string> arguments) {
 
 Outcome run_tsuite(std::vector<std::string> arguments, std::string_view input, const std::string& folder) {
   return run(tsuite_command(std::move(arguments)), input, folder);
+}
+
+Restricted::Restricted(std::vector<std::string> prefix) : command_(std::move(prefix)) {
+  chmod(folder_.path().c_str(), 0755);
+  command_.push_back(copy(tsuite_program()));
+}
+
+Restricted Restricted::nobody() {
+  return Restricted({"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"});
+}
+
+std::string Restricted::copy(const std::string& program) const {
+  std::string path = folder_.write(base_name(program), read_file(program).value());
+  chmod(path.c_str(), 0755);
+  return path;
+}
+
+Outcome Restricted::run_tsuite(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), command_.begin(), command_.end());
+  return run(arguments, {}, folder_.path());
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  for (const Nanos deadline = monotonic_now() + 60_s; monotonic_now() < deadline; sleep_for(10_ms)) {
+    if (condition()) return true;
+  }
+  return false;
 }
 
 void sleep_for(Nanos duration) {

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "common/base/file.hpp"
 #include "common/base/units.hpp"
 #include "common/render/report/json.hpp"
+#include "tests/support/paths.hpp"
 
 namespace tsuite::test {
 
@@ -38,6 +40,8 @@ class Process {
   std::string err() const;
   /// Waits until either output holds `text`. A live tsuite says "tracing" once it is. Throws on a timeout.
   void await(std::string_view text, Nanos timeout = 60_s) const;
+  /// Waits until all of its threads are asleep and stay so. Throws on a timeout.
+  void await_sleep() const;
   /// Throws on a timeout.
   Outcome wait(Nanos timeout = 180_s);
 
@@ -55,6 +59,24 @@ std::vector<std::string> tsuite_command(std::vector<std::string> arguments);
 Outcome run_tsuite(std::vector<std::string> arguments, std::string_view input = {},
                    const std::string& folder = {});
 
+/// Runs a copy of tsuite, in a folder that any user can reach, behind a program that takes something away.
+class Restricted {
+ public:
+  explicit Restricted(std::vector<std::string> prefix);
+  /// As the user nobody. It needs setpriv.
+  static Restricted nobody();
+
+  /// Puts a program into the folder, and returns the copy's path.
+  std::string copy(const std::string& program) const;
+  Outcome run_tsuite(std::vector<std::string> arguments) const;
+
+ private:
+  TempDir folder_;
+  std::vector<std::string> command_;
+};
+
+/// Whether the condition comes to hold within a minute.
+bool eventually(const std::function<bool()>& condition);
 void sleep_for(Nanos duration);
 bool contains(std::string_view text, std::string_view part);
 

@@ -7,12 +7,10 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <csignal>
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
-#include "common/linux/sleeper.hpp"
 #include "common/symbols/process/address_space.hpp"
 #include "common/symbols/unwind/thread_memory.hpp"
 
@@ -41,17 +39,7 @@ Snapshot snapshot_of_stopped(pid_t pid, std::size_t stack_bytes) {
 
 Subject::Subject(const std::vector<std::string>& words) : process(words) {
   process.await("ready");
-  const auto asleep = [&](LocalTid tid) {
-    const auto sleeper = Sleeper::find(pid(), tid);
-    sleep_for(5_ms);
-    const std::string status = read_file("/proc/" + std::to_string(raw(tid)) + "/status").value_or("");
-    return sleeper && contains(status, "S (sleeping)") && sleeper->still_asleep();
-  };
-  for (const Nanos deadline = monotonic_now() + 60_s; monotonic_now() < deadline;) {
-    const std::vector<LocalTid> all = threads();
-    if (std::all_of(all.begin(), all.end(), asleep)) return;
-  }
-  throw Error("the workload did not go to sleep");
+  process.await_sleep();
 }
 
 std::vector<LocalTid> Subject::threads() const {

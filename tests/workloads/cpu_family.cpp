@@ -1,4 +1,4 @@
-// cpu_family [alone] [orphan] [wait]
+// cpu_family [alone] [orphan] [wait] [cpu=N]
 // Two threads and a child compete for one CPU, fault pages in, sleep and exit. Then it prints the sum of
 // their schedstat delays, and its getrusage. `alone` starts none of them; with `orphan` the child leaves its
 // work to a grandchild; `wait` begins on SIGUSR1.
@@ -81,6 +81,7 @@ long nanoseconds(const timeval& time) { return time.tv_sec * 1'000'000'000 + tim
 }  // namespace
 
 int main(int argc, char** argv) {
+  const long delay_before_main = own_delay();
   rusage before{};
   getrusage(RUSAGE_SELF, &before);
   const auto given = [&](std::string_view word) {
@@ -90,8 +91,9 @@ int main(int argc, char** argv) {
     return false;
   };
   shared = new (map(sizeof(Shared), MAP_SHARED)) Shared{};
+  const bool placed = std::string_view(argv[argc - 1]).starts_with("cpu=");
   cpu_set_t one{};
-  CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
+  CPU_SET(static_cast<std::size_t>(placed ? std::atoi(argv[argc - 1] + 4) : sched_getcpu()), &one);
   sched_setaffinity(0, sizeof one, &one);
   if (given("wait")) {
     sigset_t start;
@@ -99,7 +101,6 @@ int main(int argc, char** argv) {
     sigaddset(&start, SIGUSR1);
     sigprocmask(SIG_BLOCK, &start, nullptr);
     std::fputs("ready\n", stderr);
-    shared->delay -= own_delay();
     sigwaitinfo(&start, nullptr);
   }
   if (given("alone")) {
@@ -121,6 +122,8 @@ int main(int argc, char** argv) {
     faults += usage.ru_minflt + usage.ru_majflt;
   }
   std::printf(
-      "{\"delay\": %ld, \"cpu\": %ld, \"switches\": %ld, \"switches_before_main\": %ld, \"faults\": %ld}\n",
-      shared->delay + own_delay(), cpu, switches, before.ru_nvcsw + before.ru_nivcsw, faults);
+      "{\"delay\": %ld, \"delay_before_main\": %ld, \"cpu\": %ld, \"switches\": %ld, "
+      "\"switches_before_main\": %ld, \"faults\": %ld}\n",
+      shared->delay + own_delay(), delay_before_main, cpu, switches, before.ru_nvcsw + before.ru_nivcsw,
+      faults);
 }

@@ -37,8 +37,7 @@ void send(int fd) {
 }
 
 void announce_when_resting(int threads, const char* word) {
-  while (resting < threads) usleep(10'000);
-  usleep(200'000);
+  while (resting < threads) usleep(1000);
   std::puts(word);
   std::fflush(stdout);
 }

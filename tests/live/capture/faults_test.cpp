@@ -2,6 +2,8 @@
 #include <csignal>
 
 #include "tests/live/capture/tracing.hpp"
+#include "tests/support/cgroup.hpp"
+#include "tests/support/missing_switches.hpp"
 
 namespace tsuite::test {
 namespace {
@@ -21,10 +23,14 @@ std::pair<Json, std::string> trace_exec() {
 
 TEST_CASE("the trace ends with its target, and follows an exec by any thread", "[capture]") {
   if (!can_trace()) return;
-  // An exec that broke the chain would do so every time; a thread that the kernel does not trace, by chance.
-  std::pair<Json, std::string> traced = trace_exec();
-  for (int again = 0; again < 5 && traced.first["trace"]["doubts"].has("broken_chains"); ++again)
+  // An exec that broke the chain would do so every time, and with no switch kept from the tracers.
+  const MissingSwitches missing;
+  std::pair<Json, std::string> traced;
+  for (int tries = 0; tries < 20; ++tries) {
+    const std::int64_t before = missing.total();
     traced = trace_exec();
+    if (missing.total() == before || !traced.first["trace"]["doubts"].has("broken_chains")) break;
+  }
   const Json& report = traced.first;
   CAPTURE(report.dump());
   const std::vector<Json> rows = threads_named(report, "sleep");
@@ -38,14 +44,16 @@ TEST_CASE("the trace ends with its target, and follows an exec by any thread", "
 TEST_CASE("a fork storm drops no process", "[capture]") {
   if (!can_trace()) return;
   const std::size_t count = emulated() ? 300 : 20'000;
-  const Json report = run_tsuite({"sched", "latency", "--comm", "short-lived", "--format", "json", "--",
-                                  workload("stress"), "forks", std::to_string(count)})
-                          .json();
+  const Precedence precedence;
+  const Json report =
+      run(precedence.command({tsuite_program(), "sched", "latency", "--comm", "short-lived", "--format",
+                              "json", "--", workload("stress"), "forks", std::to_string(count)}))
+          .json();
   CHECK(report["trace"]["lost_events"].integer() == 0);
   CHECK(threads_named(report, "short-lived").size() == count);
 
-  const Outcome stacks =
-      run_tsuite({"offcpu", "--", workload("stress"), "forks", std::to_string(count / 10)});
+  const Outcome stacks = run(precedence.command(
+      {tsuite_program(), "offcpu", "--", workload("stress"), "forks", std::to_string(count / 10)}));
   CHECK(stacks.status == 0);
   CHECK(folded_time(stacks.out, "nanosleep") > 90'000);
 }
@@ -53,11 +61,12 @@ TEST_CASE("a fork storm drops no process", "[capture]") {
 TEST_CASE("5,000 threads are traced under ulimit -n 1024", "[capture]") {
   if (!can_trace()) return;
   const std::int64_t count = emulated() ? 400 : 5000;
+  const Precedence precedence;
   Process target({workload("stress"), "threads", std::to_string(count)});
   target.await("ready");
-  const Outcome outcome =
-      run({"sh", "-c",
-           fmt::format("ulimit -S -n 1024; exec {} offcpu -p {} -d 500ms", tsuite_program(), target.pid())});
+  const Outcome outcome = run(precedence.command(
+      {"sh", "-c",
+       fmt::format("ulimit -S -n 1024; exec {} offcpu -p {} -d 500ms", tsuite_program(), target.pid())}));
   CAPTURE(outcome.err);
   REQUIRE(outcome.status == 0);
   CHECK(static_cast<double>(folded_time(outcome.out, "doze(")) +
@@ -100,11 +109,14 @@ TEST_CASE("events lost by a stopped tracer with tiny buffers are counted exactly
 TEST_CASE("a storm loses nothing with the default settings", "[capture]") {
   if (!can_trace()) return;
   const std::int64_t rounds = emulated() ? 5'000 : 100'000;
-  const Json report = run_tsuite({"sched", "latency", "--format", "json", "--comm", "storm-*", "--",
-                                  workload("stress"), "storm", std::to_string(rounds)})
-                          .json();
+  const Precedence precedence;
+  const MissingSwitches missing;
+  const Json report =
+      run(precedence.command({tsuite_program(), "sched", "latency", "--format", "json", "--comm", "storm-*",
+                              "--", workload("stress"), "storm", std::to_string(rounds)}))
+          .json();
   CHECK(report["trace"]["lost_events"].integer() == 0);
-  CHECK(threads_named(report, "storm-pong").at(0)["switches"].integer() >= rounds);
+  CHECK(threads_named(report, "storm-pong").at(0)["switches"].integer() + missing.total() >= rounds);
 }
 
 }  // namespace

@@ -1,6 +1,4 @@
 // Who is traced: from the host, from inside a PID namespace, and without root.
-#include <sys/stat.h>
-
 #include <csignal>
 #include <map>
 
@@ -10,16 +8,6 @@
 
 namespace tsuite::test {
 namespace {
-
-/// A copy of tsuite that `nobody` can reach, and the words that run it so.
-std::vector<std::string> unprivileged(const TempDir& folder, const std::vector<std::string>& arguments) {
-  chmod(folder.path().c_str(), 0755);
-  const std::string copy = folder.file("tsuite");
-  if (!path_exists(copy)) chmod(folder.write("tsuite", read_file(tsuite_program()).value()).c_str(), 0755);
-  std::vector<std::string> words{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", copy};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  return words;
-}
 
 TEST_CASE("-p covers children from before and after the start", "[capture]") {
   if (!can_trace()) return;
@@ -40,6 +28,7 @@ TEST_CASE("inside a PID namespace, ids are those that the user sees", "[capture]
   if (!can_trace()) return;
   const std::string script = fmt::format(
       "(while :; do sleep 0.05; done) & busy=$!; sleep 100 & quiet=$!; echo $busy $quiet >&2;"
+      "until grep -q '(sleep) S' /proc/$quiet/stat; do :; done;"
       "{0} sched latency -p $busy,$quiet -d 1 --format json && {0} offcpu -p $busy,$quiet -d 1 >&2",
       tsuite_program());
   const Outcome outcome = run({"unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script});
@@ -74,8 +63,7 @@ TEST_CASE("from the host, a container is traced by its cgroup", "[capture]") {
 
 TEST_CASE("without root the whole machine is refused, with the remedy", "[capture]") {
   if (!can_trace()) return;
-  const TempDir folder;
-  const Outcome outcome = run(unprivileged(folder, {"sched", "latency", "-d", "1"}));
+  const Outcome outcome = Restricted::nobody().run_tsuite({"sched", "latency", "-d", "1"});
   CHECK(outcome.status == 1);
   CHECK(outcome.err ==
         "tsuite: error: cannot trace the scheduler: it needs root\n"
@@ -84,9 +72,8 @@ TEST_CASE("without root the whole machine is refused, with the remedy", "[captur
 
 TEST_CASE("without root one's own command gives what switch records can tell", "[capture]") {
   if (!can_trace()) return;
-  const TempDir folder;
-  const Outcome outcome =
-      run(unprivileged(folder, {"sched", "latency", "--format", "json", "--", "sleep", "0.3"}), {}, "/");
+  const Restricted user = Restricted::nobody();
+  const Outcome outcome = user.run_tsuite({"sched", "latency", "--format", "json", "--", "sleep", "0.3"});
   if (read_sysctl("kernel/perf_event_paranoid") > 2) {
     CHECK(outcome.status == 1);
     CHECK(contains(outcome.err, "sysctl kernel.perf_event_paranoid=2"));
@@ -98,8 +85,7 @@ TEST_CASE("without root one's own command gives what switch records can tell", "
   CHECK(row["switches"].integer() >= 1);
   CHECK(row["delay"]["wakeup_ns"].is_null());
   CHECK(contains(outcome.err, "no wakeup delays"));
-  CHECK(folded_time(run(unprivileged(folder, {"offcpu", "--", "sleep", "0.5"}), {}, "/").out, "nanosleep") >
-        450'000);
+  CHECK(folded_time(user.run_tsuite({"offcpu", "--", "sleep", "0.5"}).out, "nanosleep") > 450'000);
 }
 
 }  // namespace

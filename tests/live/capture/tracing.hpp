@@ -28,14 +28,6 @@ inline bool has_instance(pid_t tracer) {
   });
 }
 
-template <typename Condition>
-bool eventually(Condition condition) {
-  for (const Nanos deadline = monotonic_now() + 30_s; monotonic_now() < deadline; sleep_for(20_ms)) {
-    if (condition()) return true;
-  }
-  return false;
-}
-
 /// The microseconds of the folded lines that hold `part`.
 inline std::int64_t folded_time(std::string_view folded, std::string_view part) {
   std::int64_t total = 0;

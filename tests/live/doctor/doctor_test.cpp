@@ -1,6 +1,4 @@
 // The doctor's word is checked against what the commands then do.
-#include <sys/stat.h>
-
 #include "common/base/strings.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
@@ -12,49 +10,31 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-/// Runs a copy of tsuite that any user can reach, behind a program that takes something away.
-class Patient {
- public:
-  explicit Patient(Words prefix) : prefix_(std::move(prefix)) {
-    chmod(folder_.path().c_str(), 0755);
-    prefix_.push_back(folder_.file("tsuite"));
-    REQUIRE(test::run({"install", tsuite_program(), prefix_.back()}).status == 0);
-    checkup = run({"doctor", "--format", "json"});
-  }
+Outcome checkup_of(const Restricted& user) { return user.run_tsuite({"doctor", "--format", "json"}); }
 
-  Outcome run(Words words) const {
-    words.insert(words.begin(), prefix_.begin(), prefix_.end());
-    return test::run(words, {}, folder_.path());
+Json finding_in(const Outcome& checkup, std::string_view section, std::string_view name) {
+  for (const Json& row : Json::parse(checkup.out)[section].items()) {
+    if (row["name"].text() == name) return row;
   }
-  Json finding(std::string_view section, std::string_view name) const {
-    for (const Json& row : Json::parse(checkup.out)[section].items()) {
-      if (row["name"].text() == name) return row;
-    }
-    FAIL("no finding for " << name);
-    return {};
-  }
-
-  Outcome checkup;
-
- private:
-  TempDir folder_;
-  Words prefix_;
-};
+  FAIL("no finding for " << name);
+  return {};
+}
 
 TEST_CASE("For root every command works", "[doctor]") {
   if (!can_trace()) return;
-  const Patient root({});
-  CHECK(root.checkup.status == 0);
-  for (const Json& command : Json::parse(root.checkup.out)["commands"].items())
+  const Outcome checkup = run_tsuite({"doctor", "--format", "json"});
+  CHECK(checkup.status == 0);
+  for (const Json& command : Json::parse(checkup.out)["commands"].items())
     CHECK(command["status"].text() == "ok");
-  CHECK(root.finding("checks", "tracefs")["fix"].is_null());
+  CHECK(finding_in(checkup, "checks", "tracefs")["fix"].is_null());
 }
 
 TEST_CASE("Without root it names a fix for each fault, and foretells which commands run", "[doctor]") {
   if (!can_trace() || !have_program("setpriv")) return;
-  const Patient user({"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"});
-  CHECK(user.checkup.status == 1);
-  CHECK(user.finding("checks", "tracefs")["fix"].text() == "run the same command with sudo");
+  const Restricted user = Restricted::nobody();
+  const Outcome checkup = checkup_of(user);
+  CHECK(checkup.status == 1);
+  CHECK(finding_in(checkup, "checks", "tracefs")["fix"].text() == "run the same command with sudo");
   const std::vector<std::pair<std::string, Words>> commands{{"sched, record", {"sched", "latency"}},
                                                             {"offcpu, why", {"offcpu"}},
                                                             {"offcpu, why", {"why"}},
@@ -62,26 +42,26 @@ TEST_CASE("Without root it names a fix for each fault, and foretells which comma
                                                             {"block", {"block", "latency"}},
                                                             {"cpu, stat", {"stat"}}};
   for (auto [name, words] : commands) {
-    const Json finding = user.finding("commands", name);
+    const Json finding = finding_in(checkup, "commands", name);
     words.insert(words.end(), {"--", "sleep", "0.05"});
-    const Outcome outcome = user.run(words);
+    const Outcome outcome = user.run_tsuite(words);
     INFO(join(words, " ") << ": " << outcome.err);
     CHECK(finding["status"].text() == (outcome.status == 0 ? "limited" : "fails"));
     CHECK(contains(finding["fix"].text(), "sudo"));
   }
-  const std::string table = user.run({"doctor"}).out;
+  const std::string table = user.run_tsuite({"doctor"}).out;
   for (const std::string_view line : split(table, '\n')) CHECK(line.size() <= 100);
 }
 
 TEST_CASE("Low limits and dropped capabilities are named", "[doctor]") {
   if (!can_trace() || !have_program("setpriv") || !have_program("prlimit")) return;
-  const Patient cramped(
-      {"prlimit", "--nofile=256:256", "--memlock=0:0", "setpriv", "--bounding-set=-ipc_lock"});
-  CHECK(cramped.finding("checks", "privilege")["detail"].text() == "root, without CAP_IPC_LOCK");
-  CHECK(cramped.finding("checks", "descriptors")["detail"].text() ==
+  const Outcome cramped = checkup_of(
+      Restricted({"prlimit", "--nofile=256:256", "--memlock=0:0", "setpriv", "--bounding-set=-ipc_lock"}));
+  CHECK(finding_in(cramped, "checks", "privilege")["detail"].text() == "root, without CAP_IPC_LOCK");
+  CHECK(finding_in(cramped, "checks", "descriptors")["detail"].text() ==
         "up to 256, which a target with many threads may pass");
   if (trim(read_file("/proc/sys/kernel/perf_event_paranoid").value()) == "-1") return;
-  CHECK(cramped.finding("checks", "locked memory")["fix"].text().starts_with("ulimit -l "));
+  CHECK(finding_in(cramped, "checks", "locked memory")["fix"].text().starts_with("ulimit -l "));
 }
 
 }  // namespace

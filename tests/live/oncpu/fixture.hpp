@@ -1,8 +1,6 @@
 // What the live tests of the on-CPU commands share.
 #pragma once
 
-#include <sys/stat.h>
-
 #include <string>
 #include <vector>
 
@@ -28,34 +26,13 @@ inline Json row_named(const Json& rows, std::string_view name) {
   return {};
 }
 
-/// Runs tsuite as nobody, from a folder that nobody can reach.
-class Unprivileged {
- public:
-  /// Prints the skip if this machine does not let users profile their own commands.
-  static bool possible() {
-    if (!can_trace() || !have_program("setpriv")) return false;
-    const std::string level = read_file("/proc/sys/kernel/perf_event_paranoid").value_or("");
-    if (trim(level) == "2") return true;
-    skip("perf_event_paranoid is not 2");
-    return false;
-  }
-
-  Unprivileged() : tsuite_(copy(tsuite_program())) { chmod(folder_.path().c_str(), 0755); }
-
-  std::string copy(const std::string& program) const {
-    std::string path = folder_.write(base_name(program), read_file(program).value());
-    chmod(path.c_str(), 0755);
-    return path;
-  }
-
-  Outcome run_tsuite(std::vector<std::string> words) const {
-    words.insert(words.begin(), {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", tsuite_});
-    return run(words, {}, folder_.path());
-  }
-
- private:
-  TempDir folder_;
-  std::string tsuite_;
-};
+/// Prints the skip if this machine does not let users profile their own commands.
+inline bool users_can_profile() {
+  if (!can_trace() || !have_program("setpriv")) return false;
+  const std::string level = read_file("/proc/sys/kernel/perf_event_paranoid").value_or("");
+  if (trim(level) == "2") return true;
+  skip("perf_event_paranoid is not 2");
+  return false;
+}
 
 }  // namespace tsuite::test

@@ -59,8 +59,8 @@ TEST_CASE("a live profile splits the time as the workload's clock does", "[oncpu
 }
 
 TEST_CASE("a user profiles their own command without root", "[oncpu]") {
-  if (!Unprivileged::possible()) return;
-  const Unprivileged user;
+  if (!users_can_profile()) return;
+  const Restricted user = Restricted::nobody();
   const Outcome outcome =
       user.run_tsuite({"cpu", "report", "--format", "json", "--", user.copy(workload("cpu_split")), "600"});
   check_split(outcome.json(), workload_truth(outcome.err));

@@ -1,3 +1,5 @@
+#include <sched.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -12,12 +14,28 @@ double value_of(const Json& report, std::string_view counter) {
   return row_named(report["counters"], counter)["value"].number();
 }
 
-/// The workload reads its own delay just before it exits, so the whole is no less, and little more.
-void check_delay(const Json& report, const Json& truth) {
+/// The workload reads its own delay just before it exits, so the whole is no less, and little more. Its
+/// figure runs from its fork, and stat's from a moment by which it had waited `earliest` to `latest`.
+void check_delay(const Json& report, const Json& truth, double earliest, double latest) {
   const double measured = report["run_queue_delay_ns"].number();
-  CHECK(measured >= 0.97 * truth["delay"].number());
-  CHECK(measured <= 1.15 * truth["delay"].number() + 30e6);
+  const double whole = truth["delay"].number();
+  CHECK(whole - latest > 20e6);
+  CHECK(measured >= whole - latest);
+  CHECK(measured <= 1.15 * (whole - earliest) + 30e6);
 }
+
+/// For a command, that moment is the exec.
+void check_delay(const Json& report, const Json& truth) {
+  check_delay(report, truth, 0, truth["delay_before_main"].number());
+}
+
+/// Competes for one CPU, so that there is a delay to measure on a quiet machine too.
+struct Rival {
+  Rival() { spinner.await("ready"); }
+
+  std::string cpu = std::to_string(sched_getcpu());
+  Process spinner{{workload("pinned_spinners"), "rival", cpu, "2"}};
+};
 
 /// Whether the kernel tells this process of exits. Where it does not, a family's delay must be a lower bound.
 bool hears_exits(const Json& report) {
@@ -53,12 +71,28 @@ TEST_CASE("a command's orphan counts in its delay", "[oncpu]") {
   if (hears_exits(outcome.json())) check_delay(outcome.json(), workload_truth(outcome.err));
 }
 
+TEST_CASE("a command's wait for a CPU before its exec is not in its delay", "[oncpu]") {
+  if (!can_trace() || !have_program("taskset") || !have_program("chrt")) return;
+  // A batch thread that is woken stands behind the spinners for a slice, which is longer than `true` lives.
+  const Rival rival;
+  for (int round = 0; round < 10; ++round) {
+    const Json report = run({"taskset", "-c", rival.cpu, "chrt", "--batch", "0", tsuite_program(), "stat",
+                             "-e", "task-clock", "--format", "json", "--", "true"})
+                            .json();
+    CHECK(report["run_queue_delay_ns"].integer() < report["elapsed_ns"].integer());
+  }
+}
+
 TEST_CASE("stat -p follows new threads and children until the process exits", "[oncpu]") {
   if (!can_trace()) return;
   const bool orphan = GENERATE(false, true);
   Process target({workload("cpu_family"), "wait", orphan ? "orphan" : ""});
   target.await("ready");
-  Process stat(tsuite_command({"stat", "-p", std::to_string(target.pid()), "--format", "json"}));
+  target.await_sleep();
+  const std::string pid = std::to_string(target.pid());
+  const std::string schedstat = read_file("/proc/" + pid + "/schedstat").value();
+  const double earlier = std::stod(schedstat.substr(schedstat.find(' ')));
+  Process stat(tsuite_command({"stat", "-p", pid, "--format", "json"}));
   stat.await("counting");
   target.signal(SIGUSR1);
   const Json truth = workload_truth(target.wait().out);
@@ -68,7 +102,7 @@ TEST_CASE("stat -p follows new threads and children until the process exits", "[
   if (orphan) {
     CHECK(report["run_queue_delay_ns"].is_null());
   } else if (hears_exits(report)) {
-    check_delay(report, truth);
+    check_delay(report, truth, earlier, earlier);
   }
 }
 
@@ -76,9 +110,8 @@ TEST_CASE("a sleeping process counts 0, until a signal ends the count", "[oncpu]
   if (!can_trace()) return;
   Process target({workload("cpu_family"), "wait"});
   target.await("ready");
-  const std::string pid = std::to_string(target.pid());
-  while (!contains(read_file("/proc/" + pid + "/stat").value(), ") S ")) sleep_for(10_ms);
-  Process stat(tsuite_command({"stat", "-p", pid, "--format", "json"}));
+  target.await_sleep();
+  Process stat(tsuite_command({"stat", "-p", std::to_string(target.pid()), "--format", "json"}));
   stat.await("counting");
   stat.signal(SIGINT);
   const Json report = stat.wait().json();
@@ -100,10 +133,12 @@ TEST_CASE("stat counts tracepoints, and passes the command's status on", "[oncpu
 }
 
 TEST_CASE("without root, stat gives what it can and marks the rest", "[oncpu]") {
-  if (!Unprivileged::possible()) return;
-  const Unprivileged user;
+  if (!users_can_profile()) return;
+  const Restricted user = Restricted::nobody();
   const std::string program = user.copy(workload("cpu_family"));
-  const Outcome alone = user.run_tsuite({"stat", "--format", "json", "--", program, "alone"});
+  const Rival rival;
+  const Outcome alone =
+      user.run_tsuite({"stat", "--format", "json", "--", program, "alone", "cpu=" + rival.cpu});
   const Json truth = workload_truth(alone.err);
   check_delay(alone.json(), truth);
   CHECK(value_of(alone.json(), "context-switches") ==

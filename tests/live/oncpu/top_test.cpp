@@ -28,11 +28,8 @@ class Tmux {
     return std::string(trim(command({"display", "-p", format})));
   }
 
-  template <typename Condition>
-  bool eventually(const Condition& condition) const {
-    for (const Nanos deadline = monotonic_now() + 60_s; monotonic_now() < deadline; sleep_for(50_ms)) {
-      if (condition()) return true;
-    }
+  bool eventually(const std::function<bool()>& condition) const {
+    if (test::eventually(condition)) return true;
     UNSCOPED_INFO(screen());
     return false;
   }

@@ -6,6 +6,7 @@
 #include "common/base/strings.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
+#include "tests/support/missing_switches.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/recordings.hpp"
@@ -40,12 +41,13 @@ void await_naps(const Process& process, std::int64_t count) {
 TEST_CASE("sched record, and then a report with no options, counts the workload's own naps", "[recording]") {
   if (!can_trace()) return;
   const TempDir folder;
+  const MissingSwitches missing;
   const Outcome outcome =
       run_tsuite({"sched", "record", "--", workload("record_chatter"), "0.3"}, {}, folder.path());
   REQUIRE(outcome.status == 0);
   CHECK(contains(outcome.err, "tsuite: wrote tsuite.data: "));
   const Json row = row_named(report_on(folder, {"sched", "latency"}), "record_chatter");
-  CHECK(row["switches"].integer() >= naps(outcome.out));
+  CHECK(row["switches"].integer() + missing.total() >= naps(outcome.out));
 }
 
 TEST_CASE("One recording feeds every report after the binary is gone, and holds no memory", "[recording]") {
