@@ -81,7 +81,7 @@ LatencyResult LatencyAnalysis::result() const {
     const auto [index, device, operation] = key;
     operations[{device, operation}].merge(entry.totals);
     ThreadLatency& thread = threads[index];
-    thread.submitter = describe(entry.submitter);
+    thread.submitter = timeline_.name_of(entry.submitter);
     thread.totals.merge(entry.totals);
     thread.operations.push_back({tracker_.device_name(device), operation, entry.totals});
   }
@@ -103,16 +103,10 @@ bool LatencyAnalysis::shows(const Thread* submitter) const {
   return submitter != nullptr ? submitter->selected : timeline_.scope().target.everything();
 }
 
-std::optional<Submitter> LatencyAnalysis::describe(const Thread* thread) const {
-  if (thread == nullptr) return std::nullopt;
-  Submitter submitter{.tid = thread->shown_tid(), .pid = thread->shown_pid()};
-  if (thread->comm != NameId::none) submitter.comm = timeline_.catalog().name(thread->comm);
-  return submitter;
-}
-
 void LatencyAnalysis::check_slow(const Request& request, bool finished) const {
   if (request.latency() <= slow_limit_ || !shows(request.submitter)) return;
-  slow_listener_({request, tracker_.device_name(request.device), describe(request.submitter), finished});
+  slow_listener_(
+      {request, tracker_.device_name(request.device), timeline_.name_of(request.submitter), finished});
 }
 
 }  // namespace tsuite::block

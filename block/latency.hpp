@@ -28,14 +28,8 @@ struct Totals {
   void merge(const Totals& other);
 };
 
-struct Submitter {
-  std::int32_t tid = 0;
-  std::optional<std::int32_t> pid;
-  std::optional<std::string> comm;
-};
-
 /// The requests of one operation on one device.
-struct Traffic {
+struct OperationLatency {
   std::string device;
   Operation operation = Operation::other;
   Totals totals;
@@ -44,15 +38,15 @@ struct Traffic {
 struct DeviceLatency {
   std::string name;
   Totals totals;
-  std::vector<Traffic> operations;
+  std::vector<OperationLatency> operations;
   std::uint64_t unfinished = 0;  // when the window ended
   std::optional<Nanos> oldest_unfinished;
 };
 
 struct ThreadLatency {
-  std::optional<Submitter> submitter;  // nothing for the requests of no known thread
+  ThreadName submitter;  // empty for the requests of no known thread
   Totals totals;
-  std::vector<Traffic> operations;
+  std::vector<OperationLatency> operations;
 };
 
 /// Devices and threads are sorted by the total time of their requests.
@@ -65,7 +59,7 @@ struct LatencyResult {
 struct SlowRequest {
   Request request;
   std::string device;
-  std::optional<Submitter> submitter;
+  ThreadName submitter;
   bool finished = true;
 };
 
@@ -90,7 +84,6 @@ class LatencyAnalysis : public Observer {
   using Key = std::tuple<std::uint32_t, std::uint32_t, Operation>;
 
   bool shows(const Thread* submitter) const;
-  std::optional<Submitter> describe(const Thread* thread) const;
   void check_slow(const Request& request, bool finished) const;
 
   const Timeline& timeline_;

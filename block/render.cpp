@@ -7,81 +7,90 @@
 namespace tsuite::block {
 namespace {
 
-constexpr auto left = Column::Align::left;
-constexpr auto right = Column::Align::right;
-
-Cell comm_cell(const std::optional<Submitter>& submitter) {
-  return submitter && submitter->comm ? Cell::text(*submitter->comm) : Cell();
-}
-
-Cell tid_cell(const std::optional<Submitter>& submitter) {
-  return submitter ? Cell::count(submitter->tid) : Cell();
-}
+/// The tables of devices and of threads show different figures.
+struct Titles {
+  const char* total;
+  const char* queue_p50;
+  const char* service_p99;
+  const char* slowest;
+};
+constexpr Titles device_titles{"", "Queue p50", "Service p99", "Slowest"};
+constexpr Titles thread_titles{"Total", "", "p99", ""};
 
 std::optional<Nanos> total_of(const Histogram& times) {
   return times.count() == 0 ? std::nullopt : std::optional(times.total());
 }
 
-Table device_table(const LatencyResult& result) {
-  Table table{.columns = {{"Device", "", left},
-                          {"Op", "", left},
-                          {"Requests"},
-                          {"Bytes"},
-                          {"Queue p50"},
-                          {"Queue p99"},
-                          {"Service p50"},
-                          {"Service p99"},
-                          {"Slowest"}}};
-  for (const DeviceLatency& device : result.devices) {
-    for (const Traffic& traffic : device.operations) {
-      const Totals& totals = traffic.totals;
-      table.rows.push_back(
-          {{Cell::text(device.name), Cell::text(operation_name(traffic.operation)),
-            Cell::count(totals.latency.count()), Cell::bytes(totals.bytes),
-            Cell::duration(totals.queue.percentile(50)), Cell::duration(totals.queue.percentile(99)),
-            Cell::duration(totals.service.percentile(50)), Cell::duration(totals.service.percentile(99)),
-            Cell::duration(totals.latency.max())}});
-    }
+/// The queue's or the service's part of the latency.
+Fields stage_fields(const Histogram& times, const char* p50_title, const char* p99_title) {
+  Fields fields;
+  fields.json_only("total_ns", total_of(times)).add("p50_ns", p50_title, times.percentile(50));
+  fields.add("p99_ns", p99_title, times.percentile(99)).json_only("max_ns", times.max());
+  return fields;
+}
+
+/// Gives the Fields of an operation, a device or a thread.
+struct Rows {
+  Titles titles;
+  bool histograms = false;
+
+  Fields totals(const Totals& of) const {
+    Fields fields;
+    fields.add("requests", "Requests", of.latency.count())
+        .add("bytes", "Bytes", Cell::bytes(of.bytes))
+        .add("total_ns", titles.total, total_of(of.latency))
+        .group("queue", stage_fields(of.queue, titles.queue_p50, "Queue p99"))
+        .group("service", stage_fields(of.service, "Service p50", titles.service_p99))
+        .add("p50_ns", of.latency.percentile(50))
+        .add("p99_ns", of.latency.percentile(99))
+        .add("max_ns", titles.slowest, of.latency.max())
+        .add("merges", of.merges)
+        .add("requeues", of.requeues)
+        .add("errors", of.errors);
+    if (histograms) fields.json_only("histogram", histogram_json(of.latency));
+    return fields;
   }
-  return table;
-}
 
-Row thread_row(const std::optional<Submitter>& submitter, const Traffic& traffic) {
-  const Totals& totals = traffic.totals;
-  return {{comm_cell(submitter), tid_cell(submitter), Cell::text(traffic.device),
-           Cell::text(operation_name(traffic.operation)), Cell::count(totals.latency.count()),
-           Cell::bytes(totals.bytes), Cell::duration(totals.latency.total()),
-           Cell::duration(totals.queue.percentile(50)), Cell::duration(totals.queue.percentile(99)),
-           Cell::duration(totals.service.percentile(50)), Cell::duration(totals.service.percentile(99)),
-           Cell::duration(totals.latency.percentile(50)), Cell::duration(totals.latency.percentile(99)),
-           Cell::duration(totals.latency.max()), Cell::count(totals.merges), Cell::count(totals.requeues),
-           Cell::count(totals.errors)}};
-}
+  Fields operator()(const OperationLatency& row) const {
+    return Fields()
+        .add("device", "Device", row.device)
+        .add("operation", "Op", operation_name(row.operation))
+        .merge(totals(row.totals));
+  }
 
-Table thread_table(const LatencyResult& result) {
-  Table table{.columns = {{"Thread", "comm", left},
-                          {"TID", "tid"},
-                          {"Device", "device", left},
-                          {"Op", "operation", left},
-                          {"Requests", "requests"},
-                          {"Bytes", "bytes"},
-                          {"Total", "total_ns"},
-                          {"", "queue_p50_ns"},
-                          {"Queue p99", "queue_p99_ns"},
-                          {"Service p50", "service_p50_ns"},
-                          {"p99", "service_p99_ns"},
-                          {"", "p50_ns"},
-                          {"", "p99_ns"},
-                          {"", "max_ns"},
-                          {"", "merges"},
-                          {"", "requeues"},
-                          {"", "errors"}},
-              .row_noun = "rows"};
+  Fields operator()(const DeviceLatency& device) const {
+    return Fields()
+        .add("name", device.name)
+        .merge(totals(device.totals))
+        .add("unfinished", device.unfinished)
+        .add("oldest_unfinished_ns", device.oldest_unfinished)
+        .json_only("operations", json_list(device.operations, *this));
+  }
+
+  Fields operator()(const ThreadLatency& thread) const {
+    return thread_fields(thread.submitter)
+        .merge(totals(thread.totals))
+        .json_only("operations", json_list(thread.operations, *this));
+  }
+};
+
+/// Tables and CSV have a row for each operation, where JSON nests them.
+void add_tables(const LatencyResult& result, Report& report) {
+  std::vector<OperationLatency> of_devices;
+  for (const DeviceLatency& device : result.devices) append(of_devices, device.operations);
+  report.list({.in_csv = false}, of_devices, Rows{device_titles});
+
+  std::vector<std::pair<ThreadName, OperationLatency>> of_threads;
   for (const ThreadLatency& thread : result.threads) {
-    for (const Traffic& traffic : thread.operations)
-      table.rows.push_back(thread_row(thread.submitter, traffic));
+    for (const OperationLatency& operation : thread.operations)
+      of_threads.emplace_back(thread.submitter, operation);
   }
-  return table;
+  report.list({.row_noun = "rows"}, of_threads, [](const auto& row) {
+    return Fields()
+        .add("comm", "Thread", row.first.comm)
+        .add("tid", "TID", Cell::tid(row.first))
+        .merge(Rows{thread_titles}(row.second));
+  });
 }
 
 void add_notes(const DeviceLatency& device, std::vector<std::string>& notes) {
@@ -99,106 +108,46 @@ void add_notes(const DeviceLatency& device, std::vector<std::string>& notes) {
   }
 }
 
-Json times_json(const Histogram& times) {
-  return Json::object()
-      .set("total_ns", total_of(times))
-      .set("p50_ns", times.percentile(50))
-      .set("p99_ns", times.percentile(99))
-      .set("max_ns", times.max());
-}
-
-Json totals_json(const Totals& totals, const RenderSettings& settings) {
-  Json json = Json::object().set("requests", totals.latency.count()).set("bytes", totals.bytes);
-  json.merge(times_json(totals.latency));
-  json.set("queue", times_json(totals.queue)).set("service", times_json(totals.service));
-  json.set("merges", totals.merges).set("requeues", totals.requeues).set("errors", totals.errors);
-  if (settings.histograms) json.set("histogram", histogram_json(totals.latency));
-  return json;
-}
-
-Json operations_json(const std::vector<Traffic>& operations, const RenderSettings& settings) {
-  Json array = Json::array();
-  for (const Traffic& traffic : operations) {
-    Json json =
-        Json::object().set("device", traffic.device).set("operation", operation_name(traffic.operation));
-    json.merge(totals_json(traffic.totals, settings));
-    array.push(std::move(json));
-  }
-  return array;
-}
-
-Json latency_json(const LatencyResult& result, const RenderSettings& settings) {
-  Json devices = Json::array();
-  for (const DeviceLatency& device : result.devices) {
-    Json json = Json::object().set("name", device.name);
-    json.merge(totals_json(device.totals, settings));
-    json.set("unfinished", device.unfinished).set("oldest_unfinished_ns", device.oldest_unfinished);
-    json.set("operations", operations_json(device.operations, settings));
-    devices.push(std::move(json));
-  }
-  Json threads = Json::array();
-  std::size_t room = settings.row_limit.value_or(result.threads.size());
-  for (const ThreadLatency& thread : result.threads) {
-    if (room-- == 0) break;
-    const std::optional<Submitter>& who = thread.submitter;
-    Json json = Json::object()
-                    .set("tid", tid_cell(who).json())
-                    .set("pid", who ? Json(who->pid) : Json())
-                    .set("comm", comm_cell(who).json());
-    json.merge(totals_json(thread.totals, settings));
-    json.set("operations", operations_json(thread.operations, settings));
-    threads.push(std::move(json));
-  }
-  return Json::object().set("devices", std::move(devices)).set("threads", std::move(threads));
-}
-
 }  // namespace
 
-Report render_latency(const LatencyResult& result, const RenderSettings& settings) {
-  Report report{.warnings = result.warnings};
-  if (settings.format == Format::json) {
-    report.json = latency_json(result, settings);
+Report render_latency(const LatencyResult& result, const ReportStyle& style, bool histograms) {
+  Report report{.style = style, .warnings = result.warnings};
+  if (style.format == Format::json) {
+    report.list({.key = "devices"}, result.devices, Rows{device_titles, histograms});
+    report.list({.key = "threads", .row_noun = "threads"}, result.threads, Rows{thread_titles, histograms});
     return report;
   }
-  if (settings.format == Format::table && result.threads.empty()) {
+  if (style.format == Format::table && result.threads.empty()) {
     report.notes.emplace_back("No block request completed. I/O that the page cache serves makes none.");
   } else {
-    report.tables = {device_table(result), thread_table(result)};
+    add_tables(result, report);
   }
   for (const DeviceLatency& device : result.devices) {
     add_notes(device, report.notes);
-    if (!settings.histograms) continue;
-    for (const Traffic& traffic : device.operations) {
-      const std::string title =
-          fmt::format("Latency of {} {}", device.name, operation_name(traffic.operation));
-      report.tables.push_back(histogram_table(title, traffic.totals.latency));
+    if (!histograms) continue;
+    for (const auto& [name, operation, totals] : device.operations) {
+      report.tables.push_back(
+          histogram_table(fmt::format("Latency of {} {}", name, operation_name(operation)), totals.latency));
     }
   }
   return report;
 }
 
-std::vector<Column> slow_columns() {
-  return {{"Began", "time_ns", right, 13},
-          {"Thread", "comm", left, 15},
-          {"TID", "tid", right, 7},
-          {"Device", "device", left, 7},
-          {"Op", "operation", left, 7},
-          {"", "sector"},
-          {"Bytes", "bytes", right, 8},
-          {"Queue", "queue_ns", right, 8},
-          {"Service", "service_ns", right, 8},
-          {"Latency", "latency_ns", right, 8},
-          {"", "error"}};
-}
-
-Row slow_row(const SlowRequest& slow) {
+Fields slow_fields(const SlowRequest& slow) {
   const Request& request = slow.request;
-  return {{Cell::timestamp(request.began()), comm_cell(slow.submitter), tid_cell(slow.submitter),
-           Cell::text(slow.device), Cell::text(operation_name(request.operation)),
-           Cell::count(request.sector), Cell::bytes(request.bytes), Cell::duration(request.queue_time()),
-           Cell::duration(request.service_time(), !slow.finished),
-           Cell::duration(request.latency(), !slow.finished),
-           slow.finished ? Cell::count(request.error) : Cell()}};
+  Fields fields;
+  fields.add("time_ns", "Began", Cell::timestamp(request.began())).width(13);
+  fields.add("comm", "Thread", slow.submitter.comm).width(15);
+  fields.add("tid", "TID", Cell::tid(slow.submitter)).width(7);
+  fields.add("device", "Device", slow.device).width(7);
+  fields.add("operation", "Op", operation_name(request.operation)).width(7);
+  fields.add("sector", request.sector);
+  fields.add("bytes", "Bytes", Cell::bytes(request.bytes)).width(8);
+  fields.add("queue_ns", "Queue", request.queue_time()).width(8);
+  fields.add("service_ns", "Service", Cell::duration(request.service_time(), !slow.finished)).width(8);
+  fields.add("latency_ns", "Latency", Cell::duration(request.latency(), !slow.finished)).width(8);
+  fields.add("error", slow.finished ? Cell(request.error) : Cell());
+  return fields;
 }
 
 }  // namespace tsuite::block

@@ -1,24 +1,13 @@
 // The report of `block latency`.
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "block/latency.hpp"
 #include "common/render/report/report.hpp"
 
 namespace tsuite::block {
 
-struct RenderSettings {
-  Format format = Format::table;
-  std::optional<std::size_t> row_limit;
-  bool histograms = false;
-};
-
-Report render_latency(const LatencyResult& result, const RenderSettings& settings);
-
-/// The list that --over streams.
-std::vector<Column> slow_columns();
-Row slow_row(const SlowRequest& slow);
+Report render_latency(const LatencyResult& result, const ReportStyle& style, bool histograms = false);
+/// A row of the list that --over streams.
+Fields slow_fields(const SlowRequest& slow);
 
 }  // namespace tsuite::block

@@ -36,7 +36,7 @@ struct Request {
   std::int16_t error = 0;
 
   /// A request has at least one of `created` and `issued`.
-  Nanos began() const { return created ? *created : *issued; }
+  Nanos began() const { return created ? *created : issued.value_or(ended); }
   Nanos latency() const { return ended - began(); }
   std::optional<Nanos> queue_time() const {
     return created && issued ? std::optional(*issued - *created) : std::nullopt;

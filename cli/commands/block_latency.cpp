@@ -24,14 +24,13 @@ int run(const Arguments& arguments) {
   block::LatencyAnalysis analysis(session.timeline());
   std::optional<RowStream> slow;
   if (over) {
-    slow.emplace(output, "slow", block::slow_columns());
+    slow.emplace(output, "slow", block::slow_fields({}).columns());
     analysis.report_slow(*over,
-                         [&](const block::SlowRequest& request) { slow->add(block::slow_row(request)); });
+                         [&](const block::SlowRequest& request) { slow->add(block::slow_fields(request)); });
   }
   session.play({&analysis});
-  return session.finish(block::render_latency(
-      analysis.result(),
-      {.format = output.format(), .row_limit = output.row_limit(), .histograms = arguments.has("hist")}));
+  return session.finish(
+      block::render_latency(analysis.result(), output.report_style(), arguments.has("hist")));
 }
 
 const Registration registration({

@@ -15,7 +15,7 @@ using namespace oncpu;
 const std::vector<Format> formats = {Format::table,  Format::json, Format::csv,
                                      Format::folded, Format::svg,  Format::pprof};
 
-enum class View : std::uint8_t { flat, callees, callers, over_time, annotation, comparison, stacks };
+enum class ViewKind : std::uint8_t { flat, callees, callers, over_time, annotation, comparison, stacks };
 
 void declare(Options& options) {
   options.group("Views (default: a row for each function)");
@@ -31,32 +31,33 @@ void declare(Options& options) {
   declare_output_options(options, formats);
 }
 
-View choose_view(const Arguments& arguments, Format format) {
-  const std::vector<std::pair<std::string, View>> views = {{"callers", View::callers},
-                                                           {"tree", View::callees},
-                                                           {"over-time", View::over_time},
-                                                           {"annotate", View::annotation},
-                                                           {"baseline", View::comparison}};
+ViewKind choose_view(const Arguments& arguments, Format format) {
+  const std::vector<std::pair<std::string, ViewKind>> views = {{"callers", ViewKind::callers},
+                                                               {"tree", ViewKind::callees},
+                                                               {"over-time", ViewKind::over_time},
+                                                               {"annotate", ViewKind::annotation},
+                                                               {"baseline", ViewKind::comparison}};
   const bool of_stacks = format != Format::table && format != Format::json && format != Format::csv;
-  View chosen = View::flat;
+  ViewKind chosen = ViewKind::flat;
   std::string chosen_by;
-  for (const auto& [option, view] : views) {
+  for (const auto& [option, kind] : views) {
     // -g is a habit from perf, and does no harm beside what shows stacks anyway.
-    if (!arguments.has(option) || (view == View::callees && (of_stacks || chosen == View::callers))) continue;
+    if (!arguments.has(option) || (kind == ViewKind::callees && (of_stacks || chosen == ViewKind::callers)))
+      continue;
     if (of_stacks)
       throw UsageError(fmt::format("--{} has no form in this format", option), "use table, json or csv");
-    if (chosen != View::flat) {
+    if (chosen != ViewKind::flat) {
       throw UsageError(fmt::format("--{} and --{} are different views", chosen_by, option),
                        "give one of them");
     }
-    chosen = view;
+    chosen = kind;
     chosen_by = option;
   }
-  if (arguments.has("baseline-time") && chosen != View::comparison)
+  if (arguments.has("baseline-time") && chosen != ViewKind::comparison)
     throw UsageError("--baseline-time needs --baseline");
   if (arguments.text("annotate") == "") throw UsageError("--annotate needs a function's name");
   if (arguments.text("baseline") == "") throw UsageError("--baseline needs a file's name");
-  return of_stacks ? View::stacks : chosen;
+  return of_stacks ? ViewKind::stacks : chosen;
 }
 
 /// A profile, with the session that owns its catalog.
@@ -90,10 +91,11 @@ int run(const Arguments& arguments) {
   const ProfileSettings settings = read_profile_settings(arguments);
   const double least_share = arguments.number("min-percent", 0, 100).value_or(0.5) / 100;
   const Output::Settings destination = output_settings(arguments, formats);
-  const View view = choose_view(arguments, destination.format);
-  const ProfileView layout{destination.format, destination.row_limit, settings.grouping, settings.ranking};
+  const ViewKind kind = choose_view(arguments, destination.format);
+  const ProfileView view{{destination.format, destination.row_limit}, settings.grouping, settings.ranking};
   Output output(destination);
-  const Baseline baseline = view == View::comparison ? read_baseline(arguments, settings.filter) : Baseline{};
+  const Baseline baseline =
+      kind == ViewKind::comparison ? read_baseline(arguments, settings.filter) : Baseline{};
 
   CommandSession session(
       arguments,
@@ -101,26 +103,28 @@ int run(const Arguments& arguments) {
       &output);
   SampleCollector collector(session.timeline(), settings.filter);
   HeatCollector heat(session.timeline(), settings.filter.side);
-  if (view == View::over_time) session.timeline().add(heat);
+  if (kind == ViewKind::over_time) session.timeline().add(heat);
   session.play({&collector});
   const Samples samples = collector.take();
 
   Report report;
-  if (view == View::callees || view == View::callers) {
-    const Direction direction = view == View::callers ? Direction::callers : Direction::callees;
-    report = tree_report(samples, call_tree(samples, direction, least_share), direction, layout);
-  } else if (view == View::over_time) {
-    report = heat_map_report(samples, heat.result(samples, layout.row_limit.value_or(heat_map_rows)), layout);
-  } else if (view == View::annotation) {
+  if (kind == ViewKind::callees || kind == ViewKind::callers) {
+    const Direction direction = kind == ViewKind::callers ? Direction::callers : Direction::callees;
+    report = tree_report(samples, call_tree(samples, direction, least_share), direction, view);
+  } else if (kind == ViewKind::over_time) {
+    report =
+        heat_map_report(samples, heat.result(samples, destination.row_limit.value_or(heat_map_rows)), view);
+  } else if (kind == ViewKind::annotation) {
     SourceLines sources(session.catalog(), arguments.text("symfs").value_or(""));
-    report = annotation_report(samples, annotate(samples, *arguments.text("annotate"), sources), layout);
-  } else if (view == View::comparison) {
-    report = comparison_report(baseline.samples, samples, layout);
-    report.warnings.insert(report.warnings.end(), baseline.warnings.begin(), baseline.warnings.end());
+    report = annotation_report(samples, annotate(samples, *arguments.text("annotate"), sources), view);
+  } else if (kind == ViewKind::comparison) {
+    report = comparison_report(baseline.samples, samples, view);
+    append(report.warnings, baseline.warnings);
   } else {
-    report = view == View::stacks ? Report{.document = stack_profile(samples).document(layout.format),
-                                           .warnings = sample_warnings(samples)}
-                                  : flat_report(samples, layout);
+    report = kind == ViewKind::stacks
+                 ? Report{.document = stack_profile(samples).document(destination.format),
+                          .warnings = sample_warnings(samples)}
+                 : flat_report(samples, view);
   }
   return session.finish(std::move(report));
 }

@@ -31,7 +31,7 @@ class Top : public Observer {
       : session_(session),
         output_(output),
         collector_(session.timeline(), settings.filter),
-        layout_{output.format(), output.row_limit(), settings.grouping, settings.ranking},
+        view_{{output.format(), output.row_limit()}, settings.grouping, settings.ranking},
         callers_(arguments.has("callers")),
         screens_left_(screens) {
     if (output.is_terminal() && output.is_standard_output() && output.format() == Format::table &&
@@ -54,7 +54,7 @@ class Top : public Observer {
     // The scrap of an interval that is left at the end is worth showing only if it holds something.
     const bool scrap = shown_ && interval.length() < session_.timeline().scope().period;
     if (screens_left_ == 0 || (scrap && samples.total.samples == 0)) return;
-    Report report = interval_report(samples, interval, layout_, callers_);
+    Report report = interval_report(samples, interval, view_, callers_);
     if (!terminal_) {
       output_.write_report(std::move(report), session_.timeline().summary(), true);
     } else if (!paused_) {
@@ -87,7 +87,7 @@ class Top : public Observer {
   CommandSession& session_;
   Output& output_;
   SampleCollector collector_;
-  ProfileView layout_;
+  ProfileView view_;
   bool callers_;
   std::int64_t screens_left_;
   std::optional<Terminal> terminal_;

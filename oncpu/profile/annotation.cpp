@@ -8,9 +8,8 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
-#include "oncpu/profile/disassembly.hpp"
 #include "oncpu/profile/hot_spots.hpp"
-#include "oncpu/profile/source_text.hpp"
+#include "oncpu/profile/program_text.hpp"
 
 namespace tsuite::oncpu {
 namespace {

@@ -5,50 +5,42 @@
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
-#include "oncpu/profile/fields.hpp"
 #include "oncpu/profile/profile_report.hpp"
 
 namespace tsuite::oncpu {
 namespace {
 
-constexpr auto left = Column::Align::left;
-
-Cell text_or_unknown(const std::optional<std::string>& text) { return text ? Cell::text(*text) : Cell(); }
-
-/// The share and the samples, blank for an instruction that has none.
-ProfileFields heat_fields(const Amount& self) {
-  ProfileFields fields;
-  fields.add("Share", "", self.samples == 0 ? Cell::text("") : Cell::share(self.share));
-  return fields.add("Samples", "", self.samples == 0 ? Cell::text("") : Cell::count(self.samples));
-}
-
-void add_place(ProfileFields& fields, const std::optional<SourceLine>& place, bool in_table) {
+/// The share and the samples, blank for an instruction that has none; and the line, under `line_title`.
+Fields position_fields(const Amount& self, const std::optional<SourceLine>& place, const char* line_title) {
   const bool known = place && place->line != 0;
-  const std::string shown = known ? fmt::format("{}:{}", base_name(place->file), place->line) : "";
-  fields.add(in_table ? "Line" : "", "", Cell::text(shown), left);
-  fields.add("", "file", known ? Cell::text(place->file) : Cell());
-  fields.add("", "line", known ? Cell::count(place->line) : Cell());
+  const Cell none = Cell().shown_as("");
+  return Fields()
+      .table_only("Share", self.samples == 0 ? none : Cell::share(self.share))
+      .table_only("Samples", self.samples == 0 ? none : self.samples)
+      .table_only(line_title, known ? fmt::format("{}:{}", base_name(place->file), place->line) : "")
+      .add("file", known ? place->file : Cell())
+      .add("line", known ? place->line : Cell());
 }
 
 auto line_fields(const Annotation& annotation) {
   const bool inlines = std::any_of(annotation.lines.begin(), annotation.lines.end(),
                                    [](const AnnotatedLine& line) { return line.inlined_at.has_value(); });
-  return [inlines](const AnnotatedLine& line) {
-    ProfileFields fields = heat_fields(line.self);
-    add_place(fields, line.place, true);
-    fields.add(inlines ? "Inlined at" : "", "inlined_at", Cell::count(line.inlined_at));
-    fields.add("", "inlined_function", line.inlined_at ? Cell::text(line.place.function) : Cell());
-    return fields.add("Source", "source", text_or_unknown(line.text), left).add_amount("self", line.self);
+  return [inlines](const AnnotatedLine& line) -> Fields {
+    return position_fields(line.self, line.place, "Line")
+        .add("inlined_at", inlines ? "Inlined at" : "", line.inlined_at)
+        .add("inlined_function", line.inlined_at ? line.place.function : Cell())
+        .add("source", "Source", line.text)
+        .merge(amount_fields("self", line.self));
   };
 }
 
 auto instruction_fields(const Annotation& annotation) {
-  return [&annotation](const AnnotatedInstruction& instruction) {
-    ProfileFields fields = heat_fields(instruction.self);
-    add_place(fields, instruction.place, !annotation.lines.empty());
-    fields.add("Offset", "offset", Cell::text(fmt::format("{:#x}", instruction.offset)));
-    fields.add("Instruction", "instruction", text_or_unknown(instruction.text), left);
-    return fields.add_amount("self", instruction.self);
+  return [&annotation](const AnnotatedInstruction& instruction) -> Fields {
+    return position_fields(instruction.self, instruction.place, annotation.lines.empty() ? "" : "Line")
+        .add("offset", Cell::address(instruction.offset))
+        .table_only("Offset", Cell().shown_as(fmt::format("{:#x}", instruction.offset)))
+        .add("instruction", "Instruction", instruction.text)
+        .merge(amount_fields("self", instruction.self));
   };
 }
 
@@ -78,8 +70,7 @@ void add_tables(const Annotation& annotation, Report& report) {
                   annotation.function.path.empty() ? "[unknown]" : annotation.function.module(),
                   counted(annotation.self.samples, "sample"), format_share(annotation.self.share));
   const std::size_t first = report.tables.size();
-  if (!annotation.lines.empty())
-    report.tables.push_back(fields_table(annotation.lines, line_fields(annotation)));
+  if (!annotation.lines.empty()) report.tables.push_back(table_of(annotation.lines, line_fields(annotation)));
   report.tables.push_back(instruction_table(annotation));
   report.tables[first].title = heading;
 }
@@ -90,7 +81,8 @@ Table csv_table(const std::vector<Annotation>& annotations) {
   for (const Annotation& annotation : annotations) {
     for (const AnnotatedInstruction& instruction : annotation.instructions) {
       if (instruction.self.samples == 0) continue;
-      ProfileFields fields = instruction_fields(annotation)(instruction).add_function(annotation.function);
+      const Fields fields =
+          instruction_fields(annotation)(instruction).merge(function_fields(annotation.function));
       table.columns = fields.columns();
       table.rows.push_back(fields.row());
     }
@@ -98,32 +90,27 @@ Table csv_table(const std::vector<Annotation>& annotations) {
   return table;
 }
 
-Json annotation_json(const Annotation& annotation) {
-  return ProfileFields()
-      .add_function(annotation.function)
-      .add_amount("self", annotation.self)
-      .json()
-      .set("lines", annotation.lines.empty() ? Json() : json_of(annotation.lines, line_fields(annotation)))
-      .set("instructions", json_of(annotation.instructions, instruction_fields(annotation)));
+Fields annotation_fields(const Annotation& annotation) {
+  return function_fields(annotation.function)
+      .merge(amount_fields("self", annotation.self))
+      .json_only("lines",
+                 annotation.lines.empty() ? Json() : json_list(annotation.lines, line_fields(annotation)))
+      .json_only("instructions", json_list(annotation.instructions, instruction_fields(annotation)));
 }
 
 }  // namespace
 
 Report annotation_report(const Samples& samples, const std::vector<Annotation>& annotations,
-                         const ProfileView& layout) {
-  Report report = flat_report(samples, layout);
-  report.tables.clear();
-  report.notes.clear();
-  Json array = Json::array();
+                         const ProfileView& view) {
+  Report report = begin_report(samples, view);
+  report.list({.key = "annotations", .in_table = false, .in_csv = false}, annotations, annotation_fields);
+  if (view.style.format == Format::csv) report.tables = {csv_table(annotations)};
   for (const Annotation& annotation : annotations) {
-    add_tables(annotation, report);
-    array.push(annotation_json(annotation));
+    if (view.style.format == Format::table) add_tables(annotation, report);
     for (const std::string& obstacle : annotation.obstacles) {
       report.warnings.push_back(doubt("annotation", annotation.function.name, obstacle));
     }
   }
-  if (layout.format == Format::csv) report.tables = {csv_table(annotations)};
-  report.json.set("annotations", std::move(array));
   return report;
 }
 

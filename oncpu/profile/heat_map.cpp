@@ -37,10 +37,7 @@ std::optional<Burst> find_burst(const std::vector<SampleSum>& cells, const HeatM
   const auto count = static_cast<double>(inside.samples);
   if (inside.samples < 5 || count * rest < 3 * (total - count) * length) return std::nullopt;
   if (best < 4 * std::sqrt(mean * length)) return std::nullopt;
-  const auto edge = [&](std::size_t column) {
-    return map.begin + map.step * static_cast<std::int64_t>(column);
-  };
-  return Burst{{edge(begin), edge(end)}, samples.amount(inside)};
+  return Burst{{map.edge(begin), map.edge(end)}, samples.amount(inside)};
 }
 
 }  // namespace

@@ -29,6 +29,9 @@ struct HeatMap {
   Nanos step;
   std::size_t columns = 0;
   std::vector<HeatRow> rows;  // hottest first
+
+  /// When a column begins.
+  Nanos edge(std::size_t column) const { return begin + step * static_cast<std::int64_t>(column); }
 };
 
 /// Its memory does not grow with the trace: the bins widen as time goes on.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -13,20 +14,20 @@
 namespace tsuite::oncpu {
 namespace {
 
-using Owner = std::tuple<std::optional<std::string>, std::optional<std::int32_t>, std::optional<std::int32_t>,
-                         std::optional<Cpu>>;
-
 struct Sums {
   SampleSum self;
   SampleSum children;
   const SampledStack* counted = nullptr;  // the last stack added to `children`, so recursion counts once
 };
 
-Owner owner_of(const SampledStack& sampled, const Grouping& grouping) {
-  return {grouping.has(SortKey::comm) ? sampled.thread.comm : std::nullopt,
-          grouping.has(SortKey::pid) ? sampled.thread.pid : std::nullopt,
-          grouping.has(SortKey::tid) ? sampled.thread.tid : std::nullopt,
-          grouping.has(SortKey::cpu) && sampled.cpu != no_cpu ? std::optional(sampled.cpu) : std::nullopt};
+Origin origin_of(const SampledStack& sampled, const Grouping& grouping) {
+  Origin origin;
+  if (grouping.has(SortKey::comm)) origin.thread.comm = sampled.thread.comm;
+  if (grouping.has(SortKey::pid)) origin.thread.pid = sampled.thread.pid;
+  if (grouping.has(SortKey::tid)) origin.thread.tid = sampled.thread.tid;
+  if (grouping.has(SortKey::cpu) && sampled.cpu != no_cpu) origin.cpu = sampled.cpu;
+  origin.thread.host_ids = sampled.thread.host_ids && (origin.thread.pid || origin.thread.tid);
+  return origin;
 }
 
 /// As much of a function as the grouping tells apart.
@@ -42,9 +43,41 @@ void rank(std::vector<HotSpot>& rows, Ranking ranking) {
   };
   std::sort(rows.begin(), rows.end(), [&](const HotSpot& a, const HotSpot& b) {
     if (heat(a) != heat(b)) return heat(a) > heat(b);
-    return std::tie(a.function, a.comm, a.pid, a.tid, a.cpu) <
-           std::tie(b.function, b.comm, b.pid, b.tid, b.cpu);
+    return std::tie(a.function, a.origin) < std::tie(b.function, b.origin);
   });
+}
+
+enum class Match : std::uint8_t { path, file_name, name };
+
+auto identity(const HotSpot& row, Match match) {
+  std::string module = row.function.path;
+  if (match == Match::file_name) module = row.function.module();
+  if (match == Match::name) module.clear();
+  return std::tuple(row.function.name, module, row.function.kernel, row.origin);
+}
+
+/// Moves the rows that match out of `before` and `after`. Among equals, the hottest meet first.
+void pair_off(std::vector<HotSpot>& before, std::vector<HotSpot>& after, Match match,
+              std::vector<Change>& changes) {
+  std::multimap<decltype(identity({}, match)), HotSpot> waiting;
+  for (HotSpot& row : before) {
+    auto key = identity(row, match);
+    waiting.emplace(std::move(key), std::move(row));
+  }
+  std::vector<HotSpot> unmatched;
+  for (HotSpot& row : after) {
+    const auto key = identity(row, match);
+    const auto found = waiting.lower_bound(key);
+    if (found == waiting.end() || found->first != key) {
+      unmatched.push_back(std::move(row));
+    } else {
+      changes.push_back({std::move(row), found->second.self});
+      waiting.erase(found);
+    }
+  }
+  after = std::move(unmatched);
+  before.clear();
+  for (auto& [key, row] : waiting) before.push_back(std::move(row));
 }
 
 }  // namespace
@@ -79,10 +112,10 @@ Grouping parse_grouping(const std::vector<std::string>& names) {
 
 std::vector<HotSpot> hot_spots(const Samples& samples, const Grouping& grouping, Ranking ranking) {
   FunctionTable functions(*samples.catalog);
-  std::map<Owner, HashMap<FunctionTable::Index, Sums>> owners;
+  std::map<Origin, HashMap<FunctionTable::Index, Sums>> origins;
   const bool by_symbol = grouping.has(SortKey::symbol);
   for (const SampledStack& sampled : samples.stacks) {
-    auto& places = owners[owner_of(sampled, grouping)];
+    auto& places = origins[origin_of(sampled, grouping)];
     auto path = functions.path_of(sampled.stack);
     for (FunctionTable::Index& place : path) {
       if (!by_symbol) place = functions.index_of(coarsened(functions[place], grouping));
@@ -93,15 +126,44 @@ std::vector<HotSpot> hot_spots(const Samples& samples, const Grouping& grouping,
   }
 
   std::vector<HotSpot> rows;
-  for (const auto& [owner, places] : owners) {
-    const auto& [comm, pid, tid, cpu] = owner;
+  for (const auto& [origin, places] : origins) {
     for (const auto& [place, sums] : places) {
-      rows.push_back({comm, pid, tid, cpu, functions[place], samples.amount(sums.self), std::nullopt});
+      rows.push_back({origin, functions[place], samples.amount(sums.self), std::nullopt});
       if (samples.has_callers) rows.back().children = samples.amount(sums.children);
     }
   }
   rank(rows, ranking);
   return rows;
+}
+
+std::optional<Nanos> Change::time() const {
+  if (!after.self.time || !before.time) return std::nullopt;
+  return *after.self.time - *before.time;
+}
+
+std::vector<Change> compare(const Samples& before, const Samples& after, const Grouping& grouping) {
+  std::vector<HotSpot> old_rows = hot_spots(before, grouping);
+  std::vector<HotSpot> new_rows = hot_spots(after, grouping);
+  std::vector<Change> changes;
+  pair_off(old_rows, new_rows, Match::path, changes);
+  pair_off(old_rows, new_rows, Match::file_name, changes);
+  if (grouping.has(SortKey::symbol)) pair_off(old_rows, new_rows, Match::name, changes);
+  for (HotSpot& row : new_rows) changes.push_back({std::move(row), before.amount({})});
+  for (HotSpot& row : old_rows) {
+    const Amount gone = row.self;
+    row.self = after.amount({});
+    row.children = after.has_callers ? std::optional(row.self) : std::nullopt;
+    changes.push_back({std::move(row), gone});
+  }
+
+  std::erase_if(changes, [](const Change& c) { return c.before.samples == 0 && c.after.self.samples == 0; });
+  const auto size = [](const Change& change) {
+    return std::tuple(std::abs(change.time().value_or(0_ns).count()), std::abs(change.share()),
+                      change.after.self.events);
+  };
+  std::stable_sort(changes.begin(), changes.end(),
+                   [&](const Change& a, const Change& b) { return size(a) > size(b); });
+  return changes;
 }
 
 }  // namespace tsuite::oncpu

@@ -8,41 +8,60 @@
 #include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/frames/coverage.hpp"
-#include "oncpu/profile/fields.hpp"
 
 namespace tsuite::oncpu {
 namespace {
 
-auto hot_spot_fields(const Samples& samples, Grouping grouping) {
-  return [&samples, grouping = std::move(grouping)](const HotSpot& row) {
-    ProfileFields fields;
-    fields.add("Self", "", Cell::share(row.self.share));
-    if (samples.has_callers) fields.add("Children", "", Cell::share(row.children.value_or(Amount{}).share));
-    if (samples.time) fields.add("Self time", "", Cell::duration(row.self.time));
-    fields.add("Samples", "", Cell::count(row.self.samples));
-    fields.add_identity(row, grouping).add_amount("self", row.self).add_amount("children", row.children);
-    return fields;
-  };
+/// A column for each key of the grouping.
+Fields identity_fields(const HotSpot& row, const Grouping& grouping) {
+  const bool by_symbol = grouping.has(SortKey::symbol);
+  Fields fields;
+  for (const SortKey key : grouping.keys) {
+    switch (key) {
+      case SortKey::comm: fields.add("comm", "Command", row.origin.thread.comm); break;
+      case SortKey::pid: fields.add("pid", "PID", Cell::pid(row.origin.thread)); break;
+      case SortKey::tid: fields.add("tid", "TID", Cell::tid(row.origin.thread)); break;
+      case SortKey::cpu: fields.add("cpu", "CPU", row.origin.cpu); break;
+      case SortKey::dso:
+        fields.add(by_symbol ? "" : "module", "Module", Cell::known(row.function.module()));
+        if (!by_symbol) fields.add("path", Cell::known(row.function.path));
+        break;
+      case SortKey::symbol:
+        fields.table_only("Function", marked_name(row.function)).merge(function_fields(row.function));
+        break;
+    }
+  }
+  return fields;
 }
 
-std::string row_noun(const Grouping& grouping) {
-  return grouping.has(SortKey::symbol) ? "functions" : "rows";
+void list_hot_spots(Report& report, const Samples& samples, const Grouping& grouping, Ranking ranking) {
+  report.list(listing_of(grouping, describe_samples(samples)), hot_spots(samples, grouping, ranking),
+              [&](const HotSpot& row) { return hot_spot_fields(row, samples, grouping); });
 }
 
-Json samples_json(const Samples& samples) {
-  const bool named = samples.counter != NameId::none;
-  return Json::object()
-      .set("counter", named ? Json(samples.catalog->name(samples.counter)) : Json())
-      .set("samples", samples.total.samples)
-      .set("events", samples.total.events)
-      .set("total_ns", samples.time)
-      .set("idle_samples", samples.idle_samples);
+void note_idle_samples(Report& report, const Samples& samples) {
+  if (samples.idle_samples == 0) return;
+  report.notes.push_back(fmt::format("Left out: {} of idle CPUs.", counted(samples.idle_samples, "sample")));
 }
+
+Fields samples_fields(const Samples& samples) {
+  return Fields()
+      .add("counter", samples.counter == NameId::none ? Cell() : samples.catalog->name(samples.counter))
+      .add("samples", samples.total.samples)
+      .add("events", samples.total.events)
+      .add("total_ns", samples.time)
+      .add("idle_samples", samples.idle_samples);
+}
+
+struct TreeRow {
+  CallNode node;
+  std::string margin;
+};
 
 /// Only a fork indents, so that long chains of calls fit the line.
-std::vector<std::string> tree_margins(const std::vector<CallNode>& tree) {
+std::vector<TreeRow> tree_rows(const std::vector<CallNode>& tree) {
   constexpr std::size_t deepest = 16;
-  std::vector<std::string> margins;
+  std::vector<TreeRow> rows;
   std::vector<std::string_view> bars;  // what each ancestor adds to the margin
   for (const CallNode& node : tree) {
     bars.resize(node.depth);
@@ -52,57 +71,94 @@ std::vector<std::string> tree_margins(const std::vector<CallNode>& tree) {
       if (!bar.empty() && ++indents <= deepest) margin += bar;
     }
     const bool indented = node.depth == 1 || (node.depth > 1 && !(node.first && node.last));
-    margins.push_back(margin + (!indented ? "" : node.last ? "└─ " : "├─ "));
+    rows.push_back({node, margin + (!indented ? "" : node.last ? "└─ " : "├─ ")});
     bars.emplace_back(!indented ? "" : node.last ? "   " : "│  ");
   }
-  return margins;
+  return rows;
 }
 
-ProfileFields node_fields(const CallNode& node, const std::string& margin, const Samples& samples,
-                          Direction direction) {
-  ProfileFields fields;
+Fields tree_fields(const TreeRow& row, const Samples& samples, Direction direction) {
+  const CallNode& node = row.node;
   const bool down = direction == Direction::callees;
-  fields.add(down ? "Children" : "Self", "", Cell::share(node.total.share));
-  if (down) fields.add("Self", "", node.self.samples == 0 ? Cell::text("") : Cell::share(node.self.share));
-  if (samples.time) fields.add("Time", "", Cell::duration(node.total.time));
-  const std::string name = margin + node.function.name + (node.function.kernel ? " [k]" : "");
-  fields.add(down ? "Calls" : "Function and its callers", "", Cell::text(name), Column::Align::left);
-  fields.add("", "depth", Cell::count(node.depth)).add("", "name", Cell::text(node.function.name));
-  fields.add("", "module", node.function.path.empty() ? Cell() : Cell::text(node.function.module()));
-  fields.add("", "space", node.is_label ? Cell() : Cell::text(node.function.kernel ? "kernel" : "user"));
-  return fields.add_amount("total", node.total).add_amount("self", node.self);
+  Fields fields;
+  fields.table_only(down ? "Children" : "Self", Cell::share(node.total.share));
+  if (down)
+    fields.table_only("Self", node.self.samples == 0 ? Cell().shown_as("") : Cell::share(node.self.share));
+  if (samples.time) fields.table_only("Time", node.total.time);
+  fields.table_only(down ? "Calls" : "Function and its callers",
+                    row.margin + node.function.name + (node.function.kernel ? " [k]" : ""));
+  fields.add("depth", node.depth)
+      .add("name", node.function.name)
+      .add("module", Cell::known(node.function.module()));
+  fields.add("space", node.is_label ? Cell() : node.function.kernel ? "kernel" : "user");
+  return fields.merge(amount_fields("total", node.total)).merge(amount_fields("self", node.self));
 }
 
-Cell signed_duration(Nanos change) {
-  if (change == 0_ns) return Cell::text("0");
-  return Cell::text((change < 0_ns ? "-" : "+") + format_duration(Nanos(std::abs(change.count()))));
+std::string signed_duration(Nanos change) {
+  if (change == 0_ns) return "0";
+  return (change < 0_ns ? "-" : "+") + format_duration(Nanos(std::abs(change.count())));
 }
 
-auto change_fields(const Grouping& grouping, bool timed) {
-  return [&grouping, timed](const Change& change) {
-    ProfileFields fields;
-    fields.add("Before", "", Cell::share(change.before.share))
-        .add("After", "", Cell::share(change.after.self.share));
-    fields.add("Points", "", Cell::text(fmt::format("{:+.1f}", change.share() * 100)));
-    if (timed) {
-      fields.add("Time after", "", Cell::duration(change.after.self.time));
-      fields.add("Change", "", signed_duration(change.time().value_or(0_ns)));
-    }
-    fields.add_identity(change.after, grouping);
-    fields.add_amount("baseline", change.before).add_amount("self", change.after.self);
-    fields.add_amount("children", change.after.children);
-    return fields.add("", "delta_ns", Cell::duration(change.time()))
-        .add("", "delta_share", Cell::share(change.share()));
-  };
+Fields change_fields(const Change& change, const Grouping& grouping, bool timed) {
+  Fields fields;
+  fields.table_only("Before", Cell::share(change.before.share));
+  fields.table_only("After", Cell::share(change.after.self.share));
+  fields.table_only("Points", Cell().shown_as(fmt::format("{:+.1f}", change.share() * 100)));
+  if (timed) {
+    fields.table_only("Time after", change.after.self.time);
+    fields.table_only("Change", Cell().shown_as(signed_duration(change.time().value_or(0_ns))));
+  }
+  return fields.merge(identity_fields(change.after, grouping))
+      .merge(amount_fields("baseline", change.before))
+      .merge(amount_fields("self", change.after.self))
+      .merge(amount_fields("children", change.after.children))
+      .add("delta_ns", change.time())
+      .add("delta_share", Cell::share(change.share()));
 }
 
 }  // namespace
 
-Table hot_spot_table(const Samples& samples, const std::vector<HotSpot>& rows, const Grouping& grouping) {
-  Table table = fields_table(rows, hot_spot_fields(samples, grouping));
-  table.title = describe_samples(samples);
-  table.row_noun = row_noun(grouping);
-  return table;
+Fields amount_fields(const std::string& prefix, const std::optional<Amount>& amount) {
+  return Fields()
+      .add(prefix + "_ns", amount ? amount->time : Cell())
+      .add(prefix + "_share", amount ? Cell::share(amount->share) : Cell())
+      .add(prefix + "_samples", amount ? amount->samples : Cell());
+}
+
+Fields function_fields(const Function& function) {
+  return Fields()
+      .add("name", function.name)
+      .add("module", Cell::known(function.module()))
+      .add("path", Cell::known(function.path))
+      .add("space", function.kernel ? "kernel" : "user");
+}
+
+Listing listing_of(const Grouping& grouping, std::string title) {
+  const bool by_symbol = grouping.has(SortKey::symbol);
+  return {by_symbol ? "functions" : "groups", std::move(title), by_symbol ? "functions" : "rows"};
+}
+
+Fields hot_spot_fields(const HotSpot& row, const Samples& samples, const Grouping& grouping) {
+  Fields fields;
+  fields.table_only("Self", Cell::share(row.self.share));
+  if (samples.has_callers) fields.table_only("Children", Cell::share(row.children.value_or(Amount{}).share));
+  if (samples.time) fields.table_only("Self time", row.self.time);
+  fields.table_only("Samples", row.self.samples).merge(identity_fields(row, grouping));
+  fields.merge(amount_fields("self", row.self)).merge(amount_fields("children", row.children));
+  return fields;
+}
+
+std::string marked_name(const Function& function) {
+  return (function.kernel ? "[k] " : "[.] ") + function.name;
+}
+
+std::string describe_samples(const Samples& samples) {
+  std::string text = counted(samples.total.samples, "sample");
+  if (samples.counter != NameId::none) text += fmt::format(" of {}", samples.catalog->name(samples.counter));
+  if (samples.side != Side::both) text += samples.side == Side::kernel ? " in the kernel" : " in user space";
+  if (samples.total.samples == 0) return text;
+  if (samples.time) return text + fmt::format(", {} on the CPU", format_duration(*samples.time));
+  return text + ", standing for " + counted(samples.total.events, "event");
 }
 
 std::vector<Warning> sample_warnings(const Samples& samples) {
@@ -117,69 +173,47 @@ std::vector<Warning> sample_warnings(const Samples& samples) {
   // A profile that took no call stacks has none to cut short.
   std::erase_if(warnings,
                 [&](const Warning& w) { return !samples.has_callers && w.name == "truncated_stacks"; });
-  if (samples.total.samples == 0) {
-    warnings.push_back(doubt("no_samples"));
-  }
+  if (samples.total.samples == 0) warnings.push_back(doubt("no_samples"));
   if (!samples.other_counters.empty()) {
     warnings.push_back(doubt("other_counters", join(samples.other_counters, ", ")));
   }
   return warnings;
 }
 
-Report flat_report(const Samples& samples, const ProfileView& layout) {
-  Report report{.json = samples_json(samples), .warnings = sample_warnings(samples)};
-  const std::vector<HotSpot> rows = hot_spots(samples, layout.grouping, layout.ranking);
-  if (layout.format != Format::json) {
-    report.tables.push_back(hot_spot_table(samples, rows, layout.grouping));
-  } else if (Json array = json_of(rows, hot_spot_fields(samples, layout.grouping), layout.row_limit);
-             layout.grouping.has(SortKey::symbol)) {
-    report.json.set("functions", std::move(array));
-  } else {
-    const auto functions = hot_spots(samples, {}, layout.ranking);
-    report.json.set("functions", json_of(functions, hot_spot_fields(samples, {}), layout.row_limit));
-    report.json.set("groups", std::move(array));
-  }
-  if (samples.idle_samples > 0) {
-    report.notes.push_back(
-        fmt::format("Left out: {} of idle CPUs.", counted(samples.idle_samples, "sample")));
-  }
+Report begin_report(const Samples& samples, const ProfileView& view) {
+  Report report{
+      .style = view.style, .json = samples_fields(samples).json(), .warnings = sample_warnings(samples)};
+  if (view.style.format != Format::json) return report;
+  if (!view.grouping.has(SortKey::symbol)) list_hot_spots(report, samples, {}, view.ranking);
+  list_hot_spots(report, samples, view.grouping, view.ranking);
+  return report;
+}
+
+Report flat_report(const Samples& samples, const ProfileView& view) {
+  Report report = begin_report(samples, view);
+  if (view.style.format != Format::json) list_hot_spots(report, samples, view.grouping, view.ranking);
+  note_idle_samples(report, samples);
   return report;
 }
 
 Report tree_report(const Samples& samples, const std::vector<CallNode>& tree, Direction direction,
-                   const ProfileView& layout) {
-  Report report = flat_report(samples, layout);
-  Table table{.title = describe_samples(samples),
-              .columns = node_fields({}, "", samples, direction).columns()};
-  if (layout.row_limit) table.row_noun = "lines";
-  Json nodes = Json::array();
-  const std::vector<std::string> margins = tree_margins(tree);
-  for (std::size_t i = 0; i < tree.size(); ++i) {
-    const ProfileFields fields = node_fields(tree[i], margins[i], samples, direction);
-    table.rows.push_back(fields.row());
-    if (i < layout.row_limit.value_or(tree.size())) nodes.push(fields.json());
-  }
-  report.tables = {std::move(table)};
-  report.json.set("tree", std::move(nodes));
-  if (samples.total.samples > 0 && !samples.has_callers) {
-    report.warnings.push_back(doubt("no_call_stacks"));
-  }
+                   const ProfileView& view) {
+  Report report = begin_report(samples, view);
+  // Only -E cuts a tree short: a terminal does not.
+  report.list({"tree", describe_samples(samples), view.style.row_limit ? "lines" : ""}, tree_rows(tree),
+              [&](const TreeRow& row) { return tree_fields(row, samples, direction); });
+  note_idle_samples(report, samples);
+  if (samples.total.samples > 0 && !samples.has_callers) report.warnings.push_back(doubt("no_call_stacks"));
   return report;
 }
 
-Report comparison_report(const Samples& before, const Samples& after, const ProfileView& layout) {
-  const bool timed = before.time && after.time;
-  const std::vector<Change> changes = compare(before, after, layout.grouping);
-  Report report = flat_report(after, layout);
-  Table table = fields_table(changes, change_fields(layout.grouping, timed));
-  table.title = "Self, before and after";
-  table.row_noun = row_noun(layout.grouping);
-  report.tables = {std::move(table)};
+Report comparison_report(const Samples& before, const Samples& after, const ProfileView& view) {
+  Report report = begin_report(after, view);
+  report.list(
+      listing_of(view.grouping, "Self, before and after"), compare(before, after, view.grouping),
+      [&](const Change& change) { return change_fields(change, view.grouping, before.time && after.time); });
   report.notes = {"Before: " + describe_samples(before), "After:  " + describe_samples(after)};
-  report.json.set("baseline", samples_json(before));
-  const bool by_symbol = layout.grouping.has(SortKey::symbol);
-  report.json.set(by_symbol ? "functions" : "groups",
-                  json_of(changes, change_fields(layout.grouping, timed), layout.row_limit));
+  report.json.set("baseline", samples_fields(before).json());
 
   const std::string_view old_counter = before.catalog->name(before.counter);
   const std::string_view new_counter = after.catalog->name(after.counter);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
@@ -71,107 +72,80 @@ std::string meaning(const Count& count, const Statistics& statistics) {
   return rate(per_ns * 1e9);
 }
 
-/// A line of the report, whether a counter's or not.
-struct Line {
-  std::string name;
-  std::string shown;
-  std::string remark;
-  std::string_view status = "counted";
-  std::string_view unit = "ns";
-  std::optional<std::uint64_t> value;
-  const Count* count = nullptr;
-};
-
-Line time_line(std::string name, Nanos time) {
-  return {.name = std::move(name),
-          .shown = format_duration(time),
-          .value = static_cast<std::uint64_t>(time.count())};
+/// A row of the report, whether a counter's or not.
+Fields figure_fields(std::string_view name, Cell value, std::string remark = "",
+                     std::string_view status = "counted", std::string_view unit = "ns") {
+  return Fields()
+      .add("name", "Counter", name)
+      .add("value", "Value", std::move(value))
+      .table_only("Meaning", std::move(remark))
+      .add("unit", unit)
+      .add("status", status);
 }
 
-Line count_line(const Count& count, const Statistics& statistics) {
+Fields time_fields(std::string_view name, Cell time, std::string remark = "",
+                   std::string_view status = "counted") {
+  return figure_fields(name, std::move(time), std::move(remark), status)
+      .add("running_share", {})
+      .add("user_only", {});
+}
+
+Fields count_fields(const Count& count, const Statistics& statistics) {
   const bool clock = count.counter.is_clock();
-  const std::string_view status = status_name(count.status);
-  Line line{count.counter.name,      std::string(status), "",    status,
-            clock ? "ns" : "events", value_of(count),     &count};
-  if (!line.value) return line;
-  line.shown =
-      clock ? format_duration(Nanos(static_cast<std::int64_t>(count.value))) : with_commas(count.value);
-  line.remark = meaning(count, statistics);
-  if (count.user_only) line.remark += ", user space only";
-  if (count.from_rusage) line.remark += ", from getrusage";
-  if (count.scaled) {
-    line.shown.insert(0, "~");
-    line.remark += fmt::format(", scaled from {} of the time", format_share(count.coverage));
+  const bool known = count.status == Count::Status::counted;
+  std::string shown(status_name(count.status));
+  std::string remark;
+  if (known) {
+    shown = clock ? format_duration(Nanos(static_cast<std::int64_t>(count.value))) : with_commas(count.value);
+    remark = meaning(count, statistics);
+    if (count.user_only) remark += ", user space only";
+    if (count.from_rusage) remark += ", from getrusage";
+    if (count.scaled) {
+      shown.insert(0, "~");
+      remark += fmt::format(", scaled from {} of the time", format_share(count.coverage));
+    }
   }
-  return line;
+  const bool opened = known || count.status == Count::Status::not_counted;
+  return figure_fields(count.counter.name, Cell(value_of(count)).shown_as(shown), remark,
+                       status_name(count.status), clock ? "ns" : "events")
+      .json_only("raw_value", known ? Json(count.raw) : Json())
+      .json_only("scaled", count.scaled)
+      .json_only("running_share", opened ? Json(count.coverage) : Json())
+      .json_only("user_only", count.user_only)
+      .csv_only("running_share", known ? Cell::share(count.coverage) : Cell())
+      .csv_only("user_only", known ? count.user_only : Cell());
 }
 
-Line delay_line(const Statistics& statistics) {
+Fields delay_fields(const Statistics& statistics) {
+  constexpr std::string_view name = "run-queue-delay";
   const QueueDelay& delay = statistics.delay;
-  Line line = time_line("run-queue-delay", delay.total);
-  if (delay.quality == QueueDelay::Quality::not_supported) {
-    return {.name = line.name, .shown = "not supported", .status = "not supported"};
-  }
-  if (delay.quality == QueueDelay::Quality::at_least) {
-    line.shown.insert(0, ">");
-    line.status = "at least";
-    line.remark = "a lower bound";
-  } else if (const auto ran = value_of(statistics, "task-clock"); ran && *ran > 0) {
-    const Nanos wanted = delay.total + Nanos(static_cast<std::int64_t>(*ran));
-    line.remark = format_share(ratio(delay.total, wanted)) + " of the time that it wanted a CPU";
-  }
-  return line;
+  if (delay.quality == QueueDelay::Quality::not_supported)
+    return time_fields(name, Cell().shown_as("not supported"), "", "not supported");
+  if (delay.quality == QueueDelay::Quality::at_least)
+    return time_fields(name, Cell::duration(delay.total, true), "a lower bound", "at least");
+  const Nanos ran(static_cast<std::int64_t>(value_of(statistics, "task-clock").value_or(0)));
+  if (ran == 0_ns) return time_fields(name, delay.total);
+  return time_fields(
+      name, delay.total,
+      format_share(ratio(delay.total, delay.total + ran)) + " of the time that it wanted a CPU");
 }
 
-std::vector<Line> lines_of(const Statistics& statistics) {
-  std::vector<Line> lines = {time_line("elapsed", statistics.elapsed)};
-  if (statistics.user_time) lines.push_back(time_line("user-time", *statistics.user_time));
-  if (statistics.system_time) lines.push_back(time_line("system-time", *statistics.system_time));
-  lines.push_back(delay_line(statistics));
-  for (const Count& count : statistics.counts) lines.push_back(count_line(count, statistics));
-  return lines;
-}
-
-Table fields_table(const Statistics& statistics) {
-  constexpr auto left = Column::Align::left;
-  Table table{.title = "Counts for " + statistics.subject,
-              .columns = {{"Counter", "name", left},
-                          {"Value", ""},
-                          {"Meaning", "", left},
-                          {"", "value"},
-                          {"", "unit"},
-                          {"", "status"},
-                          {"", "running_share"},
-                          {"", "user_only"}}};
-  for (const Line& line : lines_of(statistics)) {
-    const bool counted = line.count != nullptr && line.value;
-    table.rows.push_back({{Cell::text(line.name), Cell::text(line.shown), Cell::text(line.remark),
-                           Cell::count(line.value), Cell::text(line.unit), Cell::text(line.status),
-                           counted ? Cell::share(line.count->coverage) : Cell(),
-                           counted ? Cell::count(line.count->user_only) : Cell()}});
-  }
+Table figure_table(const Statistics& statistics) {
+  std::vector<Fields> rows = {time_fields("elapsed", statistics.elapsed)};
+  if (statistics.user_time) rows.push_back(time_fields("user-time", statistics.user_time));
+  if (statistics.system_time) rows.push_back(time_fields("system-time", statistics.system_time));
+  rows.push_back(delay_fields(statistics));
+  for (const Count& count : statistics.counts) rows.push_back(count_fields(count, statistics));
+  Table table = table_of(rows, std::identity());
+  table.title = "Counts for " + statistics.subject;
   return table;
-}
-
-Json count_json(const Count& count) {
-  const bool opened = count.status == Count::Status::counted || count.status == Count::Status::not_counted;
-  return Json::object()
-      .set("name", count.counter.name)
-      .set("value", value_of(count))
-      .set("unit", count.counter.is_clock() ? "ns" : "events")
-      .set("status", status_name(count.status))
-      .set("raw_value", value_of(count) ? Json(count.raw) : Json())
-      .set("scaled", count.scaled)
-      .set("running_share", opened ? Json(count.coverage) : Json())
-      .set("user_only", count.user_only);
 }
 
 Json json_of(const Statistics& statistics) {
   const auto delay_if = [&](QueueDelay::Quality worst) {
     return statistics.delay.quality <= worst ? Json(statistics.delay.total) : Json();
   };
-  Json counters = Json::array();
-  for (const Count& count : statistics.counts) counters.push(count_json(count));
+  const auto describe = [&](const Count& count) { return count_fields(count, statistics); };
   return Json::object()
       .set("subject", statistics.subject)
       .set("elapsed_ns", statistics.elapsed)
@@ -180,22 +154,20 @@ Json json_of(const Statistics& statistics) {
       .set("run_queue_delay_ns", delay_if(QueueDelay::Quality::exact))
       .set("run_queue_delay_at_least_ns", delay_if(QueueDelay::Quality::at_least))
       .set("ipc", quotient(value_of(statistics, "instructions"), value_of(statistics, "cycles")))
-      .set("counters", std::move(counters));
+      .set("counters", json_list(statistics.counts, describe));
 }
 
 }  // namespace
 
 Report stat_report(const Statistics& statistics) {
-  Report report{.tables = {fields_table(statistics)}, .json = json_of(statistics)};
+  Report report{.tables = {figure_table(statistics)}, .json = json_of(statistics)};
   if (statistics.delay.quality != QueueDelay::Quality::exact) {
     report.warnings.push_back(doubt(statistics.delay.quality == QueueDelay::Quality::not_supported
                                         ? DoubtKey("run_queue_delay:none")
                                         : DoubtKey("run_queue_delay:partial"),
                                     statistics.delay.reason));
   }
-  if (statistics.raced) {
-    report.warnings.push_back(doubt("threads_missed"));
-  }
+  if (statistics.raced) report.warnings.push_back(doubt("threads_missed"));
   const auto limited = [](const Count& c) { return c.user_only || c.status == Count::Status::not_permitted; };
   if (std::any_of(statistics.counts.begin(), statistics.counts.end(), limited)) {
     report.warnings.push_back(doubt("user_space_only"));

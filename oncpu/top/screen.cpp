@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
-#include "oncpu/profile/fields.hpp"
 
 namespace tsuite::oncpu {
 namespace {
@@ -36,28 +36,26 @@ std::map<Function, std::vector<std::string>> caller_lines(const Samples& samples
 
 }  // namespace
 
-Report interval_report(const Samples& samples, Span interval, const ProfileView& layout, bool callers) {
-  if (layout.format != Format::table) {
-    Report report = flat_report(samples, layout);
-    report.json.set("begin_ns", interval.begin).set("end_ns", interval.end);
-    report.warnings.clear();
-    for (Table& table : report.tables) {
-      table.columns.insert(table.columns.begin(), {.key = "end_ns"});
-      for (Row& row : table.rows) row.cells.insert(row.cells.begin(), Cell::count(interval.end.count()));
-    }
-    return report;
-  }
-  const std::vector<HotSpot> rows = hot_spots(samples, layout.grouping, layout.ranking);
-  Table table = hot_spot_table(samples, rows, layout.grouping);
-  table.title = fmt::format("Last {}: {}", format_duration(interval.length()), table.title);
-  if (samples.time) table.title += fmt::format(" ({:.2f} CPUs)", ratio(*samples.time, interval.length()));
-  if (callers) {
-    auto lines = caller_lines(samples);
-    // Callers are not told apart by thread, so they go under the function's first row only.
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      table.rows[i].details = std::exchange(lines[rows[i].function], {});
-  }
-  return {.tables = {std::move(table)}};
+Report interval_report(const Samples& samples, Span interval, const ProfileView& view, bool callers) {
+  Report report = begin_report(samples, view);
+  report.warnings.clear();
+  report.json.set("begin_ns", interval.begin).set("end_ns", interval.end);
+  if (view.style.format == Format::json) return report;
+
+  std::string title =
+      fmt::format("Last {}: {}", format_duration(interval.length()), describe_samples(samples));
+  if (samples.time) title += fmt::format(" ({:.2f} CPUs)", ratio(*samples.time, interval.length()));
+  std::map<Function, std::vector<std::string>> lines;
+  if (callers) lines = caller_lines(samples);
+  report.list(listing_of(view.grouping, title), hot_spots(samples, view.grouping, view.ranking),
+              [&](const HotSpot& row) -> Fields {
+                // Callers are not told apart by thread, so they go under the function's first row only.
+                return Fields()
+                    .add("end_ns", interval.end)
+                    .merge(hot_spot_fields(row, samples, view.grouping))
+                    .details(std::exchange(lines[row.function], {}));
+              });
+  return report;
 }
 
 std::vector<std::string> screen_lines(const Table& table, const std::string& status, Terminal::Size size,

@@ -43,10 +43,10 @@ struct Disk {
     LatencyAnalysis analysis(story.timeline());
     analysis.report_slow(0_ns, [&](const SlowRequest& slow) {
       const Request& request = slow.request;
-      lines.push_back(fmt::format(
-          "{} {} {}+{}, queued {}, served {}{}", slow.submitter ? *slow.submitter->comm : "nobody",
-          operation_name(request.operation), request.sector, request.bytes / 512, us(request.queue_time()),
-          us(request.service_time()), slow.finished ? "" : ", unfinished"));
+      lines.push_back(fmt::format("{} {} {}+{}, queued {}, served {}{}",
+                                  slow.submitter.comm.value_or("nobody"), operation_name(request.operation),
+                                  request.sector, request.bytes / 512, us(request.queue_time()),
+                                  us(request.service_time()), slow.finished ? "" : ", unfinished"));
     });
     story.play({&analysis});
     result = analysis.result();
@@ -189,6 +189,17 @@ TEST_CASE("a target and a window narrow the devices' rows too", "[block]") {
   CHECK(render_table(report.tables.at(1), {}) ==
         "Thread  TID  Device  Op    Requests     Bytes    Total  Queue p99  Service p50      p99\n"
         "db        7  vda     read         1  4.00 KiB  32.0 us    2.00 us      30.0 us  30.0 us\n");
+}
+
+TEST_CASE("a submitter from outside the PID namespace is marked in every format", "[block]") {
+  Disk disk;
+  disk.story.info.pid_namespace = true;
+  disk.step(10, db, issue, "R", 100, 8).step(40, irq, complete, "R", 100, 8).play();
+  const auto report = [&](Format format) { return render_latency(disk.result, {format}); };
+  CHECK(report(Format::table).tables.at(1).rows.at(0).cells.at(1).display() == "7*");
+  CHECK(render_csv(report(Format::csv).tables.at(0), {}, {.host_ids = true}).ends_with(",tid\n"));
+  CHECK(report(Format::json).json["threads"].items().at(0)["host_ids"].boolean());
+  CHECK(slow_fields({.submitter = disk.result.threads.at(0).submitter}).json()["host_ids"].boolean());
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "common/base/error.hpp"
-#include "oncpu/profile/disassembly.hpp"
 #include "oncpu/profile/profile_report.hpp"
+#include "oncpu/profile/program_text.hpp"
 #include "oncpu/profile/stack_profile.hpp"
 #include "oncpu/top/screen.hpp"
 #include "tests/support/catch.hpp"
@@ -75,7 +75,7 @@ TEST_CASE("the sort keys say what a row is", "[oncpu]") {
 30.0%     30.0%    3.00 ms        3  app      [kernel]
 20.0%     20.0%    2.00 ms        2  helper   app
 )");
-  const Json json = flat_report(samples, {.format = Format::json, .row_limit = 1, .grouping = grouping}).json;
+  const Json json = flat_report(samples, {.style = {Format::json, 1}, .grouping = grouping}).json;
   CHECK(json["groups"].items().at(0)["comm"].text() == "app");
   CHECK(
       json["functions"].dump() ==
@@ -83,6 +83,18 @@ TEST_CASE("the sort keys say what a row is", "[oncpu]") {
       R"("self_share":0.7,"self_samples":7,"children_ns":10000000,"children_share":1.0,"children_samples":10}])");
   CHECK(hot_spots(samples, {}, Ranking::children).at(1).function.name == "main");
   CHECK_THROWS_AS(parse_grouping({"colour"}), UsageError);
+}
+
+TEST_CASE("ids from outside the PID namespace are marked wherever they show", "[oncpu]") {
+  Profiled story;
+  story.info.pid_namespace = true;
+  const Samples samples = story.sample(1, "main").samples();
+  const auto report = [&](Format format) {
+    return flat_report(samples, {{format}, parse_grouping({"pid", "tid"})});
+  };
+  CHECK(text_of(report(Format::table)).ends_with(" 7*   7*\n"));
+  CHECK(render_csv(report(Format::csv).tables.at(0), {}, {.host_ids = true}).ends_with(",pid tid\n"));
+  CHECK(report(Format::json).json["groups"].items().at(0)["host_ids"].boolean());
 }
 
 TEST_CASE("samples outside the target, the CPUs, the window or the side do not count", "[oncpu]") {
@@ -152,7 +164,7 @@ TEST_CASE("counters are never mixed, and one that is not time gives no times", "
   }
   SECTION("another is chosen by any of its names") {
     const Samples samples = story.samples({.counter = "faults"});
-    const Json touch = flat_report(samples, {.format = Format::json}).json["functions"].items().at(0);
+    const Json touch = flat_report(samples, {.style = {Format::json}}).json["functions"].items().at(0);
     CHECK(touch["self_ns"].is_null());
     CHECK(touch["children_ns"].is_null());
     CHECK(touch["self_samples"].integer() == 5);

@@ -1,4 +1,4 @@
-#include "oncpu/profile/source_text.hpp"
+#include "oncpu/profile/program_text.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>

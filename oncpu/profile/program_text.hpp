@@ -1,4 +1,4 @@
-// A function's instructions, from objdump.
+// The text of a function: its instructions, from objdump, and the source files that its binary names.
 #pragma once
 
 #include <cstdint>
@@ -21,5 +21,8 @@ struct Instruction {
 std::vector<Instruction> disassemble(const CodeLocation& function);
 /// The instructions in a listing of GNU's or LLVM's objdump. A branch within the function shows its offset.
 std::vector<Instruction> parse_disassembly(std::string_view listing, std::uint64_t begin, std::uint64_t end);
+
+/// Empty unless the binary's owner could read the file too: a binary must not make root show a secret.
+std::string read_source(const std::string& path, const std::string& binary);
 
 }  // namespace tsuite::oncpu

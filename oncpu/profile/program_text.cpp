@@ -1,17 +1,20 @@
-#include "oncpu/profile/disassembly.hpp"
+#include "oncpu/profile/program_text.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
+#include "common/linux/untrusted_file.hpp"
 
 namespace tsuite::oncpu {
 namespace {
@@ -58,6 +61,25 @@ std::string tidied(std::string_view instruction, std::uint64_t begin, std::uint6
   return text.substr(0, start) + (inside ? fmt::format("+{:#x}", *target - begin) : text.substr(label + 1));
 }
 
+constexpr off_t largest_source = 64 << 20;
+
+bool allows(const struct stat& status, uid_t user, mode_t to_anyone) {
+  return status.st_uid == user || (status.st_mode & to_anyone) != 0;
+}
+
+/// Judged by where the open file really is, as its path may have held links.
+bool can_reach(const Fd& file, uid_t user) {
+  const std::optional<std::string> real_path = read_link(fmt::format("/proc/self/fd/{}", file.get()));
+  if (!real_path) return false;
+  for (std::filesystem::path place = *real_path; place.has_relative_path();) {
+    place = place.parent_path();
+    struct stat folder {};
+    if (lstat(place.c_str(), &folder) != 0 || !S_ISDIR(folder.st_mode) || !allows(folder, user, S_IXOTH))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::vector<Instruction> parse_disassembly(std::string_view listing, std::uint64_t begin, std::uint64_t end) {
@@ -83,6 +105,16 @@ std::vector<Instruction> disassemble(const CodeLocation& function) {
                 "a binary of another architecture needs binutils-multiarch");
   }
   return instructions;
+}
+
+std::string read_source(const std::string& path, const std::string& binary) {
+  struct stat program {};
+  const std::optional<FoundFile> source = FoundFile::find("", path);
+  if (!source || source->status().st_size > largest_source || stat(binary.c_str(), &program) != 0) return {};
+  if (!allows(source->status(), program.st_uid, S_IROTH)) return {};
+  const Fd file = source->open();
+  if (!file || (program.st_uid != 0 && !can_reach(file, program.st_uid))) return {};
+  return read_at(file.get(), 0, static_cast<std::size_t>(source->status().st_size));
 }
 
 }  // namespace tsuite::oncpu
