@@ -34,14 +34,12 @@ auto line_fields(const Annotation& annotation) {
   };
 }
 
-auto instruction_fields(const Annotation& annotation) {
-  return [&annotation](const AnnotatedInstruction& instruction) -> Fields {
-    return position_fields(instruction.self, instruction.place, annotation.lines.empty() ? "" : "Line")
-        .add("offset", Cell::address(instruction.offset))
-        .table_only("Offset", Cell().shown_as(fmt::format("{:#x}", instruction.offset)))
-        .add("instruction", "Instruction", instruction.text)
-        .merge(amount_fields("self", instruction.self));
-  };
+Fields instruction_fields(const AnnotatedInstruction& instruction, bool line_column = false) {
+  return position_fields(instruction.self, instruction.place, line_column ? "Line" : "")
+      .add("offset", Cell::address(instruction.offset))
+      .table_only("Offset", Cell().shown_as(fmt::format("{:#x}", instruction.offset)))
+      .add("instruction", "Instruction", instruction.text)
+      .merge(amount_fields("self", instruction.self));
 }
 
 /// Only the neighbourhood of each sample, since a function can be thousands of instructions long.
@@ -54,12 +52,12 @@ Table instruction_table(const Annotation& annotation) {
     for (std::size_t near = i - std::min(i, context); near <= i + context && near < all.size(); ++near)
       shown[near] = true;
   }
-  const auto describe = instruction_fields(annotation);
-  Table table{.title = "By instruction", .columns = describe({}).columns()};
+  const bool line_column = !annotation.lines.empty();
+  Table table{.title = "By instruction", .columns = instruction_fields({}, line_column).columns()};
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (!shown[i]) continue;
     if (i > 0 && !shown[i - 1] && !table.rows.empty()) table.rows.back().details = {"  ..."};
-    table.rows.push_back(describe(all[i]).row());
+    table.rows.push_back(instruction_fields(all[i], line_column).row());
   }
   return table;
 }
@@ -81,8 +79,7 @@ Table csv_table(const std::vector<Annotation>& annotations) {
   for (const Annotation& annotation : annotations) {
     for (const AnnotatedInstruction& instruction : annotation.instructions) {
       if (instruction.self.samples == 0) continue;
-      const Fields fields =
-          instruction_fields(annotation)(instruction).merge(function_fields(annotation.function));
+      const Fields fields = instruction_fields(instruction).merge(function_fields(annotation.function));
       table.columns = fields.columns();
       table.rows.push_back(fields.row());
     }
@@ -91,11 +88,12 @@ Table csv_table(const std::vector<Annotation>& annotations) {
 }
 
 Fields annotation_fields(const Annotation& annotation) {
+  const auto describe = [](const AnnotatedInstruction& one) { return instruction_fields(one); };
   return function_fields(annotation.function)
       .merge(amount_fields("self", annotation.self))
       .json_only("lines",
                  annotation.lines.empty() ? Json() : json_list(annotation.lines, line_fields(annotation)))
-      .json_only("instructions", json_list(annotation.instructions, instruction_fields(annotation)));
+      .json_only("instructions", json_list(annotation.instructions, describe));
 }
 
 }  // namespace

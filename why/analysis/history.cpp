@@ -5,13 +5,13 @@
 namespace tsuite::why {
 namespace {
 
-constexpr std::size_t most_eras = 24;
-/// Past this many parts an era forgets the wakers of new ones, and past twice as many their places too.
+constexpr std::size_t most_summaries = 24;
+/// Past this many parts a summary forgets the wakers of new ones, and past twice as many their places too.
 constexpr std::size_t most_parts = 24;
 
 }  // namespace
 
-void History::Era::add(Part part) {
+void History::Summary::add(Part part) {
   if (part.time == 0_ns) return;
   const auto joins = [&] {
     const auto same = std::find_if(parts.begin(), parts.end(), [&](const Part& other) {
@@ -41,42 +41,42 @@ void History::add_gap(Span span) {
   push({span.begin, span.end, span.end, nullptr, Link().place, blank_place(Blank::gap)});
 }
 
-void History::push(const Spell& spell) {
-  start_at(spell.begin);
-  if (spells_.size() == 2 * exact_waits) fold_oldest_spells();
-  spells_.push_back(spell);
+void History::push(const ExactWait& exact) {
+  start_at(exact.begin);
+  if (exact_.size() == 2 * exact_waits) summarise_oldest_waits();
+  exact_.push_back(exact);
 }
 
-void History::fold_oldest_spells() {
-  const auto kept = spells_.begin() + exact_waits;
-  Era era{.span = {exact_since(), (kept - 1)->end}};
+void History::summarise_oldest_waits() {
+  const auto kept = exact_.begin() + exact_waits;
+  Summary summary{.span = {exact_since(), (kept - 1)->end}};
   Nanos blocked;
   Nanos runnable;
-  for (auto spell = spells_.begin(); spell != kept; ++spell) {
-    era.add({spell->place, {spell->waker, spell->waker_place}, spell->woken - spell->begin});
-    blocked += spell->woken - spell->begin;
-    runnable += spell->end - spell->woken;
+  for (auto exact = exact_.begin(); exact != kept; ++exact) {
+    summary.add({exact->place, {exact->waker, exact->waker_place}, exact->woken - exact->begin});
+    blocked += exact->woken - exact->begin;
+    runnable += exact->end - exact->woken;
   }
-  era.add({runnable_place, {}, runnable});
-  era.add({running_place, {}, era.span.length() - blocked - runnable});
-  spells_.erase(spells_.begin(), kept);
-  eras_.push_back(std::move(era));
-  if (eras_.size() > most_eras) merge_two_eras();
+  summary.add({runnable_place, {}, runnable});
+  summary.add({running_place, {}, summary.span.length() - blocked - runnable});
+  exact_.erase(exact_.begin(), kept);
+  summaries_.push_back(std::move(summary));
+  if (summaries_.size() > most_summaries) merge_two_summaries();
 }
 
 // Joins the neighbours that are shortest for their age, so that detail fades evenly with time.
-void History::merge_two_eras() {
+void History::merge_two_summaries() {
   const auto coarseness = [&](std::size_t first) {
-    const Nanos end = eras_[first + 1].span.end;
-    return ratio(end - eras_[first].span.begin, spells_.back().end - end + 1_ns);
+    const Nanos end = summaries_[first + 1].span.end;
+    return ratio(end - summaries_[first].span.begin, exact_.back().end - end + 1_ns);
   };
   std::size_t best = 0;
-  for (std::size_t first = 1; first + 1 < eras_.size(); ++first) {
+  for (std::size_t first = 1; first + 1 < summaries_.size(); ++first) {
     if (coarseness(first) < coarseness(best)) best = first;
   }
-  eras_[best].span.end = eras_[best + 1].span.end;
-  for (const Part& part : eras_[best + 1].parts) eras_[best].add(part);
-  eras_.erase(eras_.begin() + static_cast<std::ptrdiff_t>(best) + 1);
+  summaries_[best].span.end = summaries_[best + 1].span.end;
+  for (const Part& part : summaries_[best + 1].parts) summaries_[best].add(part);
+  summaries_.erase(summaries_.begin() + static_cast<std::ptrdiff_t>(best) + 1);
 }
 
 void History::collect(Span span, std::vector<Piece>& pieces) const {
@@ -89,12 +89,12 @@ void History::collect(Span span, std::vector<Piece>& pieces) const {
   add_exact({span.begin, born_}, blank_place(creator_.thread != nullptr ? Blank::unborn : Blank::gap),
             creator_);
 
-  for (std::size_t index = 0; span.begin < exact_since() && index < eras_.size(); ++index) {
-    const Era& era = eras_[index];
-    const Span overlap = era.span.within(span);
+  for (std::size_t index = 0; span.begin < exact_since() && index < summaries_.size(); ++index) {
+    const Summary& summary = summaries_[index];
+    const Span overlap = summary.span.within(span);
     if (overlap.empty()) continue;
-    const double share = ratio(overlap.length(), era.span.length());
-    for (const Part& part : era.parts) {
+    const double share = ratio(overlap.length(), summary.span.length());
+    for (const Part& part : summary.parts) {
       pieces.push_back(
           {overlap, static_cast<double>(part.time.count()) * share, part.place, part.waker, true});
     }
@@ -102,23 +102,23 @@ void History::collect(Span span, std::vector<Piece>& pieces) const {
 
   // Most spans are recent, so the search gallops back from the end.
   std::size_t back = 1;
-  while (back < spells_.size() && spells_[spells_.size() - back].end > span.begin) back *= 2;
-  auto spell =
-      std::partition_point(spells_.end() - static_cast<std::ptrdiff_t>(std::min(back, spells_.size())),
-                           spells_.end(), [&](const Spell& one) { return one.end <= span.begin; });
+  while (back < exact_.size() && exact_[exact_.size() - back].end > span.begin) back *= 2;
+  auto exact =
+      std::partition_point(exact_.end() - static_cast<std::ptrdiff_t>(std::min(back, exact_.size())),
+                           exact_.end(), [&](const ExactWait& one) { return one.end <= span.begin; });
   Nanos running_since = exact_since();
-  for (; spell != spells_.end() && spell->begin < span.end; ++spell) {
-    add_exact({running_since, spell->begin}, running_place, {});
-    add_exact({spell->begin, spell->woken}, spell->place, {spell->waker, spell->waker_place});
-    add_exact({spell->woken, spell->end}, runnable_place, {});
-    running_since = spell->end;
+  for (; exact != exact_.end() && exact->begin < span.end; ++exact) {
+    add_exact({running_since, exact->begin}, running_place, {});
+    add_exact({exact->begin, exact->woken}, exact->place, {exact->waker, exact->waker_place});
+    add_exact({exact->woken, exact->end}, runnable_place, {});
+    running_since = exact->end;
   }
   add_exact({running_since, span.end}, running_place, {});
 }
 
 std::size_t History::size() const {
-  std::size_t records = spells_.size();
-  for (const Era& era : eras_) records += era.parts.size();
+  std::size_t records = exact_.size();
+  for (const Summary& summary : summaries_) records += summary.parts.size();
   return records;
 }
 

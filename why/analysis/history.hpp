@@ -44,7 +44,7 @@ class History {
 
  private:
   /// Blocked from `begin`, and runnable from `woken` to `end`.
-  struct Spell {
+  struct ExactWait {
     Nanos begin;
     Nanos woken;
     Nanos end;
@@ -57,7 +57,8 @@ class History {
     Link waker;
     Nanos time;
   };
-  struct Era {
+  /// Older time, as totals.
+  struct Summary {
     Span span;
     std::vector<Part> parts;  // they add up to the span
 
@@ -67,15 +68,15 @@ class History {
   void start_at(Nanos time) {
     if (born_ == Nanos::max()) born_ = time;
   }
-  void push(const Spell& spell);
-  void fold_oldest_spells();
-  void merge_two_eras();
-  Nanos exact_since() const { return eras_.empty() ? born_ : eras_.back().span.end; }
+  void push(const ExactWait& exact);
+  void summarise_oldest_waits();
+  void merge_two_summaries();
+  Nanos exact_since() const { return summaries_.empty() ? born_ : summaries_.back().span.end; }
 
   Nanos born_ = Nanos::max();
   Link creator_;
-  std::vector<Era> eras_;
-  std::vector<Spell> spells_;
+  std::vector<Summary> summaries_;
+  std::vector<ExactWait> exact_;
 };
 
 }  // namespace tsuite::why

@@ -20,13 +20,13 @@ std::string joined(std::vector<std::string> pieces, std::string_view separator) 
   return join(pieces, separator);
 }
 
-std::string object_phrase(const Line& line) {
+std::string object_phrase(const CauseLine& line) {
   const std::vector<std::string> labels = line.labels();
   if (labels.empty()) return {};
   return name(labels.front()) + (labels.size() == 1 ? "" : fmt::format(" and {} more", labels.size() - 1));
 }
 
-std::string device_phrase(const Line& line) {
+std::string device_phrase(const CauseLine& line) {
   const std::vector<DeviceUse> devices = line.devices();
   if (devices.empty()) return {};
   const DeviceUse& first = devices.front();
@@ -35,7 +35,7 @@ std::string device_phrase(const Line& line) {
 }
 
 /// "in fdatasync < sync_ledger < main", with `count` functions of the site.
-std::string site_phrase(const Line& line, std::size_t count, bool with_call) {
+std::string site_phrase(const CauseLine& line, std::size_t count, bool with_call) {
   count = std::min(std::max(count, line.telling), line.site.size());
   if (count == 0) return {};
   std::vector<std::string> names;
@@ -47,7 +47,7 @@ std::string site_phrase(const Line& line, std::size_t count, bool with_call) {
   return (line.place().site.in_kernel ? "in the kernel's " : "in ") + joined(names, " < ");
 }
 
-std::string waiting_phrase(const Line& line) {
+std::string waiting_phrase(const CauseLine& line) {
   const std::string object = object_phrase(line);
   const auto either = [&](std::string_view verb, std::string_view otherwise) {
     return fmt::format("{} {}", verb, object.empty() ? otherwise : object);
@@ -75,7 +75,7 @@ std::string waiting_phrase(const Line& line) {
 }
 
 // A delay's cause is known for a thread's whole time only, so it is told only if it is the usual one.
-std::string usual_delay_phrase(const Line& line, bool with_cpu) {
+std::string usual_delay_phrase(const CauseLine& line, bool with_cpu) {
   std::vector<sched::Culprit> delays = merged_delays(line.threads());
   Nanos total;
   for (const sched::Culprit& delay : delays) total += delay.time;
@@ -86,7 +86,7 @@ std::string usual_delay_phrase(const Line& line, bool with_cpu) {
              : "";
 }
 
-std::string activity_phrase(const Line& line, std::string_view wakes) {
+std::string activity_phrase(const CauseLine& line, std::string_view wakes) {
   const Place& place = line.place();
 
   if (place.doing != Activity::running) {
@@ -140,7 +140,7 @@ std::string threads_phrase(const std::vector<const Participant*>& threads) {
                              : fmt::format("{} x{}", comm, threads.size());
 }
 
-std::string wait_phrase(const Line& line, std::size_t width) {
+std::string wait_phrase(const CauseLine& line, std::size_t width) {
   const Activity doing = line.place().doing;
   const bool with_call = !is_lock(doing) && doing != Activity::condition && doing != Activity::futex &&
                          doing != Activity::sleep && doing != Activity::page_fault;
@@ -155,7 +155,7 @@ std::string wait_phrase(const Line& line, std::size_t width) {
   return text.empty() && line.place().stack == StackId::none && doing == Activity::other ? "no stack" : text;
 }
 
-std::string cause_phrase(const Line& line, const Place& waiter) {
+std::string cause_phrase(const CauseLine& line, const Place& waiter) {
   const Place& place = line.place();
   if (place.doing == Activity::interrupt) return interrupt_phrase(place.source, waiter);
   const std::vector<const Participant*> threads = line.threads();
@@ -170,7 +170,7 @@ std::string cause_phrase(const Line& line, const Place& waiter) {
 }
 
 std::string root_phrase(const RootCause& root) {
-  const Line& line = root.line;
+  const CauseLine& line = root.line;
   const std::vector<const Participant*> threads = line.threads();
   const std::string thread = threads.empty() ? "a thread" : threads_phrase(threads);
   std::string text = thread + " " + activity_phrase(line, "wakes them");

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "why/report/lines.hpp"
+#include "why/report/cause_lines.hpp"
 #include "why/report/root_causes.hpp"
 
 namespace tsuite::why {
@@ -15,9 +15,9 @@ std::string percent(Nanos part, Nanos whole);
 std::string threads_phrase(const std::vector<const Participant*>& threads);
 /// A thread's own wait: "ledger.dat, in fdatasync < sync_ledger; vda 912 us a request". Callers are left out
 /// to make it fit `width`, unless they tell it from another.
-std::string wait_phrase(const Line& line, std::size_t width);
+std::string wait_phrase(const CauseLine& line, std::size_t width);
 /// A cause of a wait at `waiter`: "held by flusher (907), which was waiting on disk in sync_ledger".
-std::string cause_phrase(const Line& line, const Place& waiter);
+std::string cause_phrase(const CauseLine& line, const Place& waiter);
 /// "flusher (907) waiting on disk in sync_ledger: ledger.dat, vda 912 us a request".
 std::string root_phrase(const RootCause& root);
 /// "behind encoder (1440) on CPU 1".

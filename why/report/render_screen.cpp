@@ -8,9 +8,9 @@
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
-#include "why/report/groups.hpp"
 #include "why/report/phrases.hpp"
 #include "why/report/render.hpp"
+#include "why/report/thread_groups.hpp"
 
 namespace tsuite::why {
 namespace {
@@ -51,7 +51,7 @@ struct ChainWriter {
   bool durations = false;
 
   // That a timer ends a sleep, or a disk a read, goes without saying.
-  static bool obvious(const Line& cause, const Place& waiter) {
+  static bool obvious(const CauseLine& cause, const Place& waiter) {
     const Place& place = cause.place();
     if (place.blank == Blank::no_waker) return true;
     if (place.blank == Blank::unfinished) return !waiter.held_up;
@@ -61,9 +61,10 @@ struct ChainWriter {
   }
 
   /// The causes that deserve lines. One that is most of the wait and no thread becomes `ending` instead.
-  std::vector<Line> causes(const Line& wait, std::string& ending) const {
-    std::vector<Line> lines = make_lines(causes_of(wait), least, true);
-    std::erase_if(lines, [&](const Line& line) { return line.time < least || obvious(line, wait.place()); });
+  std::vector<CauseLine> causes(const CauseLine& wait, std::string& ending) const {
+    std::vector<CauseLine> lines = make_lines(causes_of(wait), least, true);
+    std::erase_if(lines,
+                  [&](const CauseLine& line) { return line.time < least || obvious(line, wait.place()); });
     const double share = lines.empty() ? 0 : ratio(lines.front().time, wait.time);
     if (share >= (lines.size() == 1 ? 0.6 : 0.9) && lines.front().threads().empty()) {
       ending = (share < 0.9 ? "mostly " : "") + cause_phrase(lines.front(), wait.place());
@@ -71,38 +72,38 @@ struct ChainWriter {
     }
     if (durations) {
       std::stable_sort(lines.begin(), lines.end(),
-                       [](const Line& a, const Line& b) { return first(a) < first(b); });
+                       [](const CauseLine& a, const CauseLine& b) { return first(a) < first(b); });
     }
     return lines;
   }
 
-  static Nanos first(const Line& line) {
+  static Nanos first(const CauseLine& line) {
     Nanos time = Nanos::max();
-    for (const Part& part : line.parts) time = std::min(time, part.cause->first);
+    for (const CausePart& part : line.parts) time = std::min(time, part.cause->first);
     return time;
   }
 
-  void write_wait(const std::string& lead, const Line& wait) const {
+  void write_wait(const std::string& lead, const CauseLine& wait) const {
     std::string ending;
-    const std::vector<Line> lines = causes(wait, ending);
+    const std::vector<CauseLine> lines = causes(wait, ending);
     const std::size_t room = screen_width - display_width(lead) - (ending.empty() ? 0 : ending.size() + 2);
     add_line(text, lead, with_ending(wait_phrase(wait, room), ending));
-    for (const Line& line : lines) write_cause(line, wait.place(), 0);
+    for (const CauseLine& line : lines) write_cause(line, wait.place(), 0);
   }
 
-  void write_cause(const Line& cause, const Place& waiter, std::size_t depth) const {
+  void write_cause(const CauseLine& cause, const Place& waiter, std::size_t depth) const {
     std::string ending;
-    const std::vector<Line> lines = causes(cause, ending);
+    const std::vector<CauseLine> lines = causes(cause, ending);
     const std::string amount =
         durations ? format_duration(cause.time) : percent(cause.time, whole) + " of it";
     const std::string lead = padded(amount, margin - 2, true) + std::string(2 + 2 * depth, ' ');
     add_line(text, lead, with_ending(cause_phrase(cause, waiter), ending));
-    for (const Line& line : lines) write_cause(line, cause.place(), depth + 1);
+    for (const CauseLine& line : lines) write_cause(line, cause.place(), depth + 1);
   }
 };
 
-std::vector<Line> wait_lines(const Group& group, Nanos significant) {
-  std::vector<Part> parts;
+std::vector<CauseLine> wait_lines(const ThreadGroup& group, Nanos significant) {
+  std::vector<CausePart> parts;
   for (const ThreadTimes* member : group.members) {
     for (const Cause& wait : member->waits) parts.push_back(part_of(wait));
   }
@@ -113,7 +114,7 @@ std::string lead_of(Nanos time, Nanos wall, std::string_view what) {
   return fmt::format("{:>5}  {:<11}  ", percent(time, wall), what);
 }
 
-void write_delays(Text& text, const Group& group, double least_share) {
+void write_delays(Text& text, const ThreadGroup& group, double least_share) {
   const Nanos runnable = group.sum(&ThreadTimes::runnable);
   const Nanos least =
       std::max(share_of(runnable, 2 * cause_factor * least_share), share_of(group.wall(), least_share));
@@ -128,7 +129,7 @@ void write_delays(Text& text, const Group& group, double least_share) {
 }
 
 /// What the time without lines of its own mostly went to: "disk, running, user-lock".
-std::string small_parts(const Group& group, const std::vector<Line>& waits, Nanos least) {
+std::string small_parts(const ThreadGroup& group, const std::vector<CauseLine>& waits, Nanos least) {
   std::map<Activity, Nanos> sums;
   const auto add = [&](Activity doing, Nanos time) {
     if (time > 0_ns && time < least) sums[doing] += time;
@@ -136,7 +137,7 @@ std::string small_parts(const Group& group, const std::vector<Line>& waits, Nano
   add(Activity::running, group.sum(&ThreadTimes::running));
   add(Activity::runnable, group.sum(&ThreadTimes::runnable));
   add(Activity::unknown, group.sum(&ThreadTimes::unknown));
-  for (const Line& wait : waits) add(wait.place().doing, wait.time);
+  for (const CauseLine& wait : waits) add(wait.place().doing, wait.time);
   std::set<std::pair<Nanos, Activity>, std::greater<>> ranked;
   for (const auto& [doing, time] : sums) ranked.emplace(time, doing);
   Text names;
@@ -146,7 +147,7 @@ std::string small_parts(const Group& group, const std::vector<Line>& waits, Nano
   return join(names, ", ");
 }
 
-Table entry_table(const Group& group, const ScreenSettings& settings) {
+Table entry_table(const ThreadGroup& group, const ScreenSettings& settings) {
   struct Item {
     Nanos time;
     Text text;
@@ -164,8 +165,8 @@ Table entry_table(const Group& group, const ScreenSettings& settings) {
   if (const Nanos unknown = group.sum(&ThreadTimes::unknown); unknown >= least) {
     add_line(add_item(unknown), lead_of(unknown, wall, "unknown"), "the trace does not cover this time");
   }
-  const std::vector<Line> waits = wait_lines(group, least * 2);
-  for (const Line& wait : waits) {
+  const std::vector<CauseLine> waits = wait_lines(group, least * 2);
+  for (const CauseLine& wait : waits) {
     if (wait.time < least) break;
     // A stall is told in full below.
     const Nanos least_cause = std::max(share_of(wait.time, cause_factor * settings.least_share), least);
@@ -211,13 +212,13 @@ Table stall_table(const ThreadTimes& times, double least_share) {
           .rows = {row}};
 }
 
-Table idle_table(const std::vector<const Group*>& groups) {
+Table idle_table(const std::vector<const ThreadGroup*>& groups) {
   std::size_t name_width = 0;
-  for (const Group* group : groups)
+  for (const ThreadGroup* group : groups)
     name_width = std::max(name_width, display_width(threads_phrase(group->threads())));
   Table table{.title = "Idle"};
-  for (const Group* group : groups) {
-    const std::vector<Line> waits = wait_lines(*group, group->wall() / 4);
+  for (const ThreadGroup* group : groups) {
+    const std::vector<CauseLine> waits = wait_lines(*group, group->wall() / 4);
     const bool known = !waits.empty() && waits.front().time >= group->sum(&ThreadTimes::unknown);
     std::string line =
         known ? lead_of(waits.front().time, group->wall(), activity_name(waits.front().place().doing))
@@ -251,7 +252,8 @@ std::optional<Table> root_table(const WhyResult& result, double least_share) {
 void suggest_stall(const WhyResult& result, Text& notes) {
   const ThreadTimes* worst = nullptr;
   for (const ThreadTimes& times : result.threads) {
-    if (!times.longest_hold_up || times.stall) continue;
+    // -t does not take the host's ids.
+    if (!times.longest_hold_up || times.stall || times.thread->name.host_ids) continue;
     if (worst == nullptr || times.longest_hold_up->length() > worst->longest_hold_up->length())
       worst = &times;
   }
@@ -267,14 +269,14 @@ void suggest_stall(const WhyResult& result, Text& notes) {
 
 Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
   Report report;
-  const std::vector<Group> groups = group_threads(result, settings.fold);
+  const std::vector<ThreadGroup> groups = group_threads(result, settings.fold);
   const bool fit = settings.one_screen && !settings.entries;
-  std::vector<const Group*> idle;
+  std::vector<const ThreadGroup*> idle;
   std::size_t lines = 0;
   std::size_t shown = 0;
   std::size_t left_out = 0;
   std::size_t unseen = 0;
-  for (const Group& group : groups) {
+  for (const ThreadGroup& group : groups) {
     if (group.sum(&ThreadTimes::unknown) == group.wall()) {
       unseen += group.members.size();
       continue;

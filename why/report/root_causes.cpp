@@ -8,7 +8,7 @@ namespace tsuite::why {
 namespace {
 
 using Kind = RootCause::Kind;
-using Endings = std::map<std::tuple<bool, Kind, Blank>, std::vector<Part>>;
+using ChainEnds = std::map<std::tuple<bool, Kind, Blank>, std::vector<CausePart>>;
 
 /// The kind of a chain in which `waiter` was last, and was woken by an interrupt or a blank.
 Kind kind_of(const Place& waiter, const Place& end) {
@@ -20,10 +20,10 @@ Kind kind_of(const Place& waiter, const Place& end) {
   return waiter.doing == Activity::network ? Kind::network : Kind::interrupt;
 }
 
-struct Walk {
+struct EndFinder {
   const Cause& wait;
   bool idle;
-  Endings& endings;
+  ChainEnds& ends;
 
   // `last` is the last waiter that matters. Behind a wait on storage are only the kernel's helpers.
   void visit(const Cause& cause, const Place& place, const Cause& last) const {
@@ -31,13 +31,13 @@ struct Walk {
       const bool matters = is_blocked(place.doing) && !place.wants_work && !is_storage(last.place->doing);
       for (const Cause& next : cause.causes) visit(next, likely_place(cause, next), matters ? cause : last);
     } else if (place.doing == Activity::running || place.doing == Activity::runnable) {
-      endings[{idle, place.doing == Activity::running ? Kind::cpu : Kind::run_queue, Blank::none}].push_back(
+      ends[{idle, place.doing == Activity::running ? Kind::cpu : Kind::run_queue, Blank::none}].push_back(
           part_of(cause));
     } else {
       const Kind kind = kind_of(*last.place, place);
       const bool by_choice =
           &last == &wait && !wait.place->held_up && (kind == Kind::timer || place.blank == Blank::unfinished);
-      endings[{idle || by_choice, kind, kind == Kind::unknown ? place.blank : Blank::none}].push_back(
+      ends[{idle || by_choice, kind, kind == Kind::unknown ? place.blank : Blank::none}].push_back(
           {last.thread, last.place, cause.time, &last});
     }
   }
@@ -52,22 +52,22 @@ std::string_view kind_name(RootCause::Kind kind) {
 }
 
 std::vector<RootCause> root_causes(const WhyResult& result) {
-  Endings endings;
+  ChainEnds ends;
   Nanos waited;
   for (const ThreadTimes& times : result.threads) {
     const bool idle = result.sets_aside(times);
     if (!idle) waited += times.blocked + times.runnable;
     if (times.runnable > 0_ns) {
-      endings[{idle, Kind::run_queue, Blank::none}].push_back(
+      ends[{idle, Kind::run_queue, Blank::none}].push_back(
           {times.thread, &result.places[raw(runnable_place)], times.runnable});
     }
     for (const Cause& wait : times.waits)
-      Walk{wait, idle || wait.place->wants_work, endings}.visit(wait, *wait.place, wait);
+      EndFinder{wait, idle || wait.place->wants_work, ends}.visit(wait, *wait.place, wait);
   }
   std::vector<RootCause> roots;
-  for (auto& [key, parts] : endings) {
+  for (auto& [key, parts] : ends) {
     const auto [idle, kind, blank] = key;
-    for (Line& line : make_lines(parts, waited / 20, true)) {
+    for (CauseLine& line : make_lines(parts, waited / 20, true)) {
       roots.push_back({kind, idle, blank, std::move(line)});
     }
   }

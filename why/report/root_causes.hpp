@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "why/report/lines.hpp"
+#include "why/report/cause_lines.hpp"
 
 namespace tsuite::why {
 
@@ -17,7 +17,7 @@ struct RootCause {
   /// For Kind::unknown, why the chain ends here.
   Blank blank = Blank::none;
   /// The last thread in the chains, and what it was doing.
-  Line line;
+  CauseLine line;
 };
 
 /// "cpu", "run-queue" and so on.

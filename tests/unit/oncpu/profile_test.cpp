@@ -303,6 +303,18 @@ TEST_CASE("without its binary, a function is annotated by offset", "[oncpu]") {
   CHECK_THROWS_AS(annotate(samples, "Parser", sources), Error);
 }
 
+TEST_CASE("the CSV of annotations keeps its columns when only some functions have lines", "[oncpu]") {
+  const AnnotatedInstruction sampled{.offset = 4, .text = "ret", .self = {.samples = 1, .share = 1}};
+  const std::vector<Annotation> annotations = {{.function = {"a"}, .lines = {{}}, .instructions = {sampled}},
+                                               {.function = {"b"}, .instructions = {sampled}}};
+  Profiled story;
+  const Report report = annotation_report(story.samples(), annotations, {.style = {Format::csv}});
+  CHECK(render_csv(report.tables.at(0), {}) ==
+        "file,line,offset,instruction,self_ns,self_share,self_samples,name,module,path,space\n"
+        ",,0x4,ret,,1.000000,1,a,,,user\n"
+        ",,0x4,ret,,1.000000,1,b,,,user\n");
+}
+
 TEST_CASE("objdump's listing is read, with short branch targets", "[oncpu]") {
   const std::string listing =
       "\na.out:     file format elf64-x86-64\n\nDisassembly of section .text:\n\n0000000000001130 <f(int)>:\n"

@@ -221,7 +221,7 @@ TEST_CASE("the time before a waker was born is put down to its parent", "[why]")
   std::map<int, Nanos> running;
   for (const RootCause& root : roots) {
     CHECK(root.kind == RootCause::Kind::cpu);
-    for (const Part& part : root.line.parts) running[*part.thread->name.tid] += part.time;
+    for (const CausePart& part : root.line.parts) running[*part.thread->name.tid] += part.time;
   }
   CHECK(running == std::map<int, Nanos>{{2, 70_us}, {3, 30_us}});
 }

@@ -4,7 +4,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/story.hpp"
 #include "why/analysis/places.hpp"
-#include "why/report/lines.hpp"
+#include "why/report/cause_lines.hpp"
 
 namespace tsuite::why {
 namespace {

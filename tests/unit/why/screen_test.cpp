@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include "common/render/report/output.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
 #include "tests/unit/why/why_support.hpp"
 #include "why/report/render.hpp"
@@ -242,6 +244,51 @@ TEST_CASE("hostile names stay text, and sampled stacks are owned up to", "[why]"
   const std::string text = screen(explain(story));
   CHECK(text.find_first_of("\x1b\x07\xff") == std::string::npos);
   CHECK(test::contains(text, "Stacks were sampled: reasons are estimated for 50% of the blocked time."));
+}
+
+TEST_CASE("every format says that figures are estimates, and the table says it once", "[why]") {
+  Story story;
+  tell_chain(story);
+  WhyResult result = explain(story);
+  for (ThreadTimes& times : result.threads) {
+    times.estimated_stacks = times.blocked / 2;
+    times.estimated_causes = times.blocked / 4;
+  }
+  const Format format = GENERATE(Format::table, Format::json, Format::svg, Format::pprof);
+  const Report report = render(result, story.catalog, format);
+  const test::TempDir folder;
+  const std::string path = folder.file("report");
+  Output({path, format}).write_report(report, story.timeline().summary());
+  const std::string text = test::run({"gzip", "-dcf", path}).out;
+  CHECK(test::contains(text, "were sampled: reasons are estimated for 50% of the blocked time"));
+  CHECK(test::contains(text, "causes are estimated for 25% of the blocked time"));
+  for (const char* name : {"estimated_stacks", "estimated_causes"}) {
+    const auto named = [&](const Warning& warning) { return warning.name == name; };
+    CHECK(std::ranges::count_if(report.warnings, named) == (format == Format::table ? 0 : 1));
+  }
+}
+
+TEST_CASE("threads from outside the PID namespace are marked, and -t is not offered for them", "[why]") {
+  Story story;
+  story.info.pid_namespace = true;
+  story.thread(1, "db").thread(2, "encoder").scope.target.comms = {"db"};
+  story.begin(0).run(0, 0, 1).run(0, 1, 2);
+  block_on_mutex(story, 0, 0).wake(500, 1, 1, 1).run(900, 1, 1, TaskState::running).end(1000);
+  const WhyResult result = explain(story);
+  const std::string text = screen(result, {.suggest_stall = true});
+  CHECK(test::contains(text, "db (1*)   1.00 ms wall"));
+  CHECK(test::contains(text, "held by encoder (2*)"));
+  CHECK(test::contains(text, "behind encoder (2*) on CPU 1"));
+  CHECK_FALSE(test::contains(text, "-t 1"));
+
+  const Json json = render(result, story.catalog, Format::json).json;
+  const Json thread = json["threads"].items().at(0);
+  CHECK(thread["host_ids"].boolean());
+  CHECK(thread["blame"].items().at(0)["host_ids"].boolean());
+  CHECK(thread["waits"].items().at(0)["causes"].items().at(0)["host_ids"].boolean());
+  CHECK(json["root_causes"].items().at(0)["host_ids"].boolean());
+  const Table rows = render(result, story.catalog, Format::csv).tables.at(0);
+  CHECK(render_csv(rows, 1, {.host_ids = true}).ends_with(",tid pid\n"));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 namespace tsuite::why {
 
-struct Group {
+struct ThreadGroup {
   std::vector<const ThreadTimes*> members;
   bool idle = false;
 
@@ -18,6 +18,6 @@ struct Group {
 
 /// Threads are alike if their names differ only in a number, and most of their time goes to the same things.
 /// The busiest group is first, and idle ones are last. With `fold` unset, each thread is a group.
-std::vector<Group> group_threads(const WhyResult& result, bool fold);
+std::vector<ThreadGroup> group_threads(const WhyResult& result, bool fold);
 
 }  // namespace tsuite::why

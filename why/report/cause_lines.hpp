@@ -10,17 +10,17 @@
 namespace tsuite::why {
 
 /// Some or all of a cause's time.
-struct Part {
+struct CausePart {
   const Participant* thread = nullptr;
   const Place* place = nullptr;
   Nanos time;
   const Cause* cause = nullptr;  // null for a thread's own time on the run queue
 };
-inline Part part_of(const Cause& cause) { return {cause.thread, cause.place, cause.time, &cause}; }
+inline CausePart part_of(const Cause& cause) { return {cause.thread, cause.place, cause.time, &cause}; }
 
 /// Threads of one name, doing one thing at one call site.
-struct Line {
-  std::vector<Part> parts;  // largest first, and never empty
+struct CauseLine {
+  std::vector<CausePart> parts;  // largest first, and never empty
   Nanos time;
   /// The functions that nearly all of it shares, innermost first.
   std::vector<std::string> site;
@@ -37,10 +37,10 @@ struct Line {
 
 /// Largest first. Call sites stand apart from the first caller at which they differ, if two or more of them
 /// have `significant` time. With `by_thread` unset, names of threads make no difference.
-std::vector<Line> make_lines(const std::vector<Part>& parts, Nanos significant, bool by_thread);
+std::vector<CauseLine> make_lines(const std::vector<CausePart>& parts, Nanos significant, bool by_thread);
 /// The causes of a line's parts. Waiters in the same queue and idle kernel threads only pass a wakeup on,
 /// so their causes stand in for them.
-std::vector<Part> causes_of(const Line& line);
+std::vector<CausePart> causes_of(const CauseLine& line);
 
 /// The place of one of a wait's causes. An interrupt whose stack was not sampled is taken for the same as
 /// the wait's other interrupts, if those agree.

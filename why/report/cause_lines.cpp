@@ -1,4 +1,4 @@
-#include "why/report/lines.hpp"
+#include "why/report/cause_lines.hpp"
 
 #include <algorithm>
 #include <map>
@@ -16,15 +16,15 @@ void sort_by_time(std::vector<Item>& items) {
   std::stable_sort(items.begin(), items.end(), [](const Item& a, const Item& b) { return a.time > b.time; });
 }
 
-Nanos total_of(const std::vector<Part>& parts) {
+Nanos total_of(const std::vector<CausePart>& parts) {
   Nanos total;
-  for (const Part& part : parts) total += part.time;
+  for (const CausePart& part : parts) total += part.time;
   return total;
 }
 
 /// The distinct values of `key`, by their time; equals keep the order of their first parts.
 template <typename KeyOf>
-auto ranked(const std::vector<Part>& parts, KeyOf key_of) {
+auto ranked(const std::vector<CausePart>& parts, KeyOf key_of) {
   using Key = decltype(key_of(parts.front()));
   struct Entry {
     Key key;
@@ -32,7 +32,7 @@ auto ranked(const std::vector<Part>& parts, KeyOf key_of) {
   };
   std::vector<Entry> entries;
   std::map<Key, std::size_t> positions;
-  for (const Part& part : parts) {
+  for (const CausePart& part : parts) {
     const auto [position, added] = positions.try_emplace(key_of(part), entries.size());
     if (added) entries.push_back({position->first, 0_ns});
     entries[position->second].time += part.time;
@@ -44,19 +44,19 @@ auto ranked(const std::vector<Part>& parts, KeyOf key_of) {
   return keys;
 }
 
-std::string_view function_at(const Part& part, std::size_t depth) {
+std::string_view function_at(const CausePart& part, std::size_t depth) {
   const std::vector<std::string>& functions = part.place->site.functions;
   return depth < functions.size() ? std::string_view(functions[depth]) : std::string_view();
 }
 
-Line line_of(std::vector<Part> parts, std::size_t telling) {
+CauseLine line_of(std::vector<CausePart> parts, std::size_t telling) {
   sort_by_time(parts);
-  Line line{.time = total_of(parts), .telling = telling};
-  std::vector<Part> sharing = parts;
+  CauseLine line{.time = total_of(parts), .telling = telling};
+  std::vector<CausePart> sharing = parts;
   for (std::size_t depth = 0; !sharing.empty(); ++depth) {
     const std::string_view top =
-        ranked(sharing, [&](const Part& part) { return function_at(part, depth); }).front();
-    std::erase_if(sharing, [&](const Part& part) { return function_at(part, depth) != top; });
+        ranked(sharing, [&](const CausePart& part) { return function_at(part, depth); }).front();
+    std::erase_if(sharing, [&](const CausePart& part) { return function_at(part, depth) != top; });
     if (top.empty() || ratio(total_of(sharing), line.time) < 0.9) break;
     line.site.emplace_back(top);
   }
@@ -65,11 +65,11 @@ Line line_of(std::vector<Part> parts, std::size_t telling) {
 }
 
 /// By the functions of their sites, out to `depth`.
-using Branches = std::map<std::vector<std::string_view>, std::vector<Part>>;
+using Branches = std::map<std::vector<std::string_view>, std::vector<CausePart>>;
 
-Branches branches_of(const std::vector<Part>& parts, std::size_t depth) {
+Branches branches_of(const std::vector<CausePart>& parts, std::size_t depth) {
   Branches branches;
-  for (const Part& part : parts) {
+  for (const CausePart& part : parts) {
     std::vector<std::string_view> functions;
     for (std::size_t at = 0; at <= depth; ++at) functions.push_back(function_at(part, at));
     branches[functions].push_back(part);
@@ -82,8 +82,8 @@ bool forks(const Branches& branches, Nanos significant) {
                        [&](const auto& branch) { return total_of(branch.second) >= significant; }) >= 2;
 }
 
-void split_by_caller(std::vector<Part> parts, std::size_t deepest, Nanos significant,
-                     std::vector<Line>& lines) {
+void split_by_caller(std::vector<CausePart> parts, std::size_t deepest, Nanos significant,
+                     std::vector<CauseLine>& lines) {
   const Place& place = *parts.front().place;
   const bool has_callers = place.doing != Activity::running && !place.site.in_kernel;
   for (std::size_t depth = 1; has_callers && depth <= deepest; ++depth) {
@@ -96,13 +96,13 @@ void split_by_caller(std::vector<Part> parts, std::size_t deepest, Nanos signifi
 }
 
 // A function that does all of a program's waiting says little, so its callers are looked at further out.
-void split_by_site(const std::vector<Part>& parts, Nanos significant, std::vector<Line>& lines) {
+void split_by_site(const std::vector<CausePart>& parts, Nanos significant, std::vector<CauseLine>& lines) {
   Branches branches = branches_of(parts, 0);
   const std::size_t deepest = forks(branches, significant) ? deepest_split - 1 : deepest_split;
   for (auto& [functions, branch] : branches) split_by_caller(std::move(branch), deepest, significant, lines);
 }
 
-void add_causes(const Cause& cause, std::uint64_t queue, std::vector<Part>& parts) {
+void add_causes(const Cause& cause, std::uint64_t queue, std::vector<CausePart>& parts) {
   for (const Cause& next : cause.causes) {
     const bool passes_on = next.place->wants_work || next.place->blank == Blank::unborn ||
                            (queue != 0 && next.place->queue == queue);
@@ -116,22 +116,22 @@ void add_causes(const Cause& cause, std::uint64_t queue, std::vector<Part>& part
 
 }  // namespace
 
-std::vector<const Participant*> Line::threads() const {
-  std::vector<const Participant*> threads = ranked(parts, [](const Part& part) { return part.thread; });
+std::vector<const Participant*> CauseLine::threads() const {
+  std::vector<const Participant*> threads = ranked(parts, [](const CausePart& part) { return part.thread; });
   std::erase(threads, nullptr);
   return threads;
 }
 
-std::vector<std::string> Line::labels() const {
-  std::vector<std::string> labels = ranked(parts, [](const Part& part) { return part.place->label; });
+std::vector<std::string> CauseLine::labels() const {
+  std::vector<std::string> labels = ranked(parts, [](const CausePart& part) { return part.place->label; });
   std::erase(labels, "");
   return labels;
 }
 
-std::vector<DeviceUse> Line::devices() const {
+std::vector<DeviceUse> CauseLine::devices() const {
   std::vector<DeviceUse> devices;
   std::set<std::pair<const Participant*, const Place*>> seen;
-  for (const Part& part : parts) {
+  for (const CausePart& part : parts) {
     if (part.cause == nullptr || !seen.emplace(part.thread, part.place).second) continue;
     for (const DeviceUse& use : part.cause->devices) {
       auto same =
@@ -147,25 +147,25 @@ std::vector<DeviceUse> Line::devices() const {
   return devices;
 }
 
-std::vector<Line> make_lines(const std::vector<Part>& parts, Nanos significant, bool by_thread) {
+std::vector<CauseLine> make_lines(const std::vector<CausePart>& parts, Nanos significant, bool by_thread) {
   using Key = std::tuple<Activity, Blank, Source, std::string_view, std::string_view>;
-  std::map<Key, std::vector<Part>> kinds;
-  for (const Part& part : parts) {
+  std::map<Key, std::vector<CausePart>> kinds;
+  for (const CausePart& part : parts) {
     const Place& place = *part.place;
     const bool one_object = is_lock(place.doing) || place.doing == Activity::other;
     const std::string_view label = one_object ? std::string_view(place.label) : "";
     kinds[{place.doing, place.blank, place.source, label, by_thread ? name_stem(part.thread) : ""}].push_back(
         part);
   }
-  std::vector<Line> lines;
+  std::vector<CauseLine> lines;
   for (auto& [key, kind] : kinds) split_by_site(kind, significant, lines);
   sort_by_time(lines);
   return lines;
 }
 
-std::vector<Part> causes_of(const Line& line) {
-  std::vector<Part> parts;
-  for (const Part& part : line.parts) {
+std::vector<CausePart> causes_of(const CauseLine& line) {
+  std::vector<CausePart> parts;
+  for (const CausePart& part : line.parts) {
     if (part.cause != nullptr) add_causes(*part.cause, part.place->queue, parts);
   }
   return parts;
