@@ -25,25 +25,25 @@ void declare(Options& options) {
   declare_output_options(options, formats);
 }
 
-oncpu::Subject read_subject(const Arguments& arguments) {
+oncpu::StatTarget read_target(const Arguments& arguments) {
   const Scope scope = read_scope(arguments);
-  oncpu::Subject subject{scope.target.pids, scope.target.tids, arguments.has("all") || arguments.has("cpus"),
-                         scope.cpus};
-  const bool named = !subject.pids.empty() || !subject.tids.empty();
-  if (named && subject.whole_machine)
+  oncpu::StatTarget target{scope.target.pids, scope.target.tids,
+                           arguments.has("all") || arguments.has("cpus"), scope.cpus};
+  const bool named = !target.pids.empty() || !target.tids.empty();
+  if (named && target.whole_machine)
     throw UsageError("stat counts threads or CPUs, not both", "leave out -C");
-  if (!named && !subject.whole_machine && arguments.command.empty()) {
+  if (!named && !target.whole_machine && arguments.command.empty()) {
     throw UsageError("there is nothing to count", "give -- COMMAND, -p PID or -a");
   }
-  return subject;
+  return target;
 }
 
 int run(const Arguments& arguments) {
   oncpu::StatRequest request{.command = arguments.command, .duration = read_duration(arguments)};
-  request.subject = read_subject(arguments);
+  request.target = read_target(arguments);
   for (const std::string& name : arguments.list("event")) request.counters.push_back(find_counter(name));
-  request.on_start = [](const std::string& subject) {
-    inform(fmt::format("counting {}; Ctrl-C ends it", subject));
+  request.on_start = [](const std::string& target) {
+    inform(fmt::format("counting {}; Ctrl-C ends it", target));
   };
   Output output(output_settings(arguments, formats));
   request.divert_command_output = output.is_standard_output() && !output.is_terminal();

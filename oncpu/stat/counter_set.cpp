@@ -28,9 +28,9 @@ bool is_absence(int error) {
 
 }  // namespace
 
-std::vector<Counter> default_counters(const Subject& subject) {
+std::vector<Counter> default_counters(const StatTarget& target) {
   std::vector<Counter> counters;
-  for (const char* name : {subject.whole_machine ? "cpu-clock" : "task-clock", "context-switches",
+  for (const char* name : {target.whole_machine ? "cpu-clock" : "task-clock", "context-switches",
                            "cpu-migrations", "page-faults", "cycles", "instructions", "branches",
                            "branch-misses", "cache-references", "cache-misses"}) {
     counters.push_back(find_counter(name));
@@ -38,31 +38,31 @@ std::vector<Counter> default_counters(const Subject& subject) {
   return counters;
 }
 
-std::vector<CounterSet::Site> CounterSet::sites_of(const Subject& subject) {
+std::vector<CounterSet::Site> CounterSet::sites_of(const StatTarget& target) {
   std::vector<Site> sites;
-  if (subject.whole_machine) {
-    for (const Cpu cpu : subject.cpus.empty() ? list_cpus("online") : subject.cpus)
+  if (target.whole_machine) {
+    for (const Cpu cpu : target.cpus.empty() ? list_cpus("online") : target.cpus)
       sites.push_back({.cpu = cpu});
     return sites;
   }
-  const auto processes = subject.is_command ? subject.pids : processes_of(subject, subject.pids);
+  const auto processes = target.is_command ? target.pids : processes_of(target, target.pids);
   const std::vector<LocalTid> followed = threads_of({}, processes);
-  for (const LocalTid tid : threads_of(subject, processes)) {
+  for (const LocalTid tid : threads_of(target, processes)) {
     sites.push_back({tid, no_cpu, std::binary_search(followed.begin(), followed.end(), tid)});
   }
   return sites;
 }
 
-CounterSet::CounterSet(const std::vector<Counter>& counters, const Subject& subject)
-    : is_command_(subject.is_command) {
+CounterSet::CounterSet(const std::vector<Counter>& counters, const StatTarget& target)
+    : is_command_(target.is_command) {
   // A thread born meanwhile may or may not have inherited the counters, so the only safe cure is to start
   // over.
-  std::vector<Site> sites = sites_of(subject);
+  std::vector<Site> sites = sites_of(target);
   for (int attempt = 0; attempt == 0 || (raced_ && attempt < 5); ++attempt) {
     opened_.clear();
     reserve_descriptors(sites.size() * (counters.size() + 1));
     for (const Counter& counter : counters) opened_.push_back(open(counter, sites));
-    const std::vector<Site> covered = std::exchange(sites, sites_of(subject));
+    const std::vector<Site> covered = std::exchange(sites, sites_of(target));
     raced_ = !std::includes(covered.begin(), covered.end(), sites.begin(), sites.end());
   }
 }

@@ -5,17 +5,17 @@
 
 #include "common/base/file.hpp"
 #include "oncpu/stat/counts.hpp"
-#include "oncpu/stat/subject.hpp"
+#include "oncpu/stat/target.hpp"
 
 namespace tsuite::oncpu {
 
 /// What is counted unless -e says otherwise.
-std::vector<Counter> default_counters(const Subject& subject);
+std::vector<Counter> default_counters(const StatTarget& target);
 
 class CounterSet {
  public:
   /// A counter that the machine lacks is reported as such. Throws Error if nothing may be counted.
-  CounterSet(const std::vector<Counter>& counters, const Subject& subject);
+  CounterSet(const std::vector<Counter>& counters, const StatTarget& target);
 
   /// A command's counters start by themselves, at its exec.
   void start();
@@ -37,7 +37,7 @@ class CounterSet {
     std::vector<Fd> descriptors;
   };
 
-  static std::vector<Site> sites_of(const Subject& subject);
+  static std::vector<Site> sites_of(const StatTarget& target);
   Opened open(const Counter& counter, const std::vector<Site>& sites) const;
   void control(unsigned long request);
 

@@ -4,8 +4,8 @@
 
 namespace tsuite::oncpu {
 
-DelayLedger::DelayLedger(const Subject& subject, std::span<const LiveThread> threads)
-    : everything_(subject.whole_machine), members_(subject.pids.begin(), subject.pids.end()) {
+DelayLedger::DelayLedger(const StatTarget& target, std::span<const LiveThread> threads)
+    : everything_(target.whole_machine), members_(target.pids.begin(), target.pids.end()) {
   for (const LiveThread& thread : threads) threads_[thread.tid] = {thread.waited, thread.waited};
 }
 

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "oncpu/stat/exit_listener.hpp"
-#include "oncpu/stat/subject.hpp"
+#include "oncpu/stat/target.hpp"
 
 namespace tsuite::oncpu {
 
@@ -31,7 +31,7 @@ struct LiveThread {
 class DelayLedger {
  public:
   /// What the threads have waited so far does not count.
-  DelayLedger(const Subject& subject, std::span<const LiveThread> threads);
+  DelayLedger(const StatTarget& target, std::span<const LiveThread> threads);
 
   /// Moves a first thread's starting point on to a later reading.
   void leave_out(LocalTid tid, Nanos delay);

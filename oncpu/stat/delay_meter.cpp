@@ -33,15 +33,15 @@ QueueDelay unsupported(const std::string& reason) {
 
 }  // namespace
 
-DelayMeter::DelayMeter(Subject subject) : subject_(std::move(subject)) {
+DelayMeter::DelayMeter(StatTarget target) : target_(std::move(target)) {
   // A kernel that keeps no such accounts lacks the file, or fills it with zeros.
-  if (!subject_.cpus.empty() || read_waited(LocalTid{getpid()}).value_or(Waited{}).slices == 0) return;
+  if (!target_.cpus.empty() || read_waited(LocalTid{getpid()}).value_or(Waited{}).slices == 0) return;
   listener_ = ExitListener::open();
-  const auto processes = subject_.is_command ? subject_.pids : processes_of(subject_, subject_.pids);
+  const auto processes = target_.is_command ? target_.pids : processes_of(target_, target_.pids);
   const std::vector<LiveThread> threads = read_threads(processes);
-  ledger_.emplace(subject_, threads);
+  ledger_.emplace(target_, threads);
   for (const LocalTid pid : processes) ledger_->adopt(pid);
-  if (subject_.is_command) ledger_->adopt(LocalTid{getpid()});  // A command's orphans become our children.
+  if (target_.is_command) ledger_->adopt(LocalTid{getpid()});  // A command's orphans become our children.
   if (!listener_) {
     watch_births(threads);
     return;
@@ -54,7 +54,7 @@ DelayMeter::DelayMeter(Subject subject) : subject_(std::move(subject)) {
 
 std::vector<LiveThread> DelayMeter::read_threads(const std::vector<LocalTid>& processes) const {
   std::vector<LiveThread> threads;
-  for (const LocalTid tid : threads_of(subject_, processes)) {
+  for (const LocalTid tid : threads_of(target_, processes)) {
     // The listener hears of an exiting thread, which must not count twice.
     if (listener_ && is_exiting(tid)) continue;
     if (const auto waited = read_waited(tid)) threads.push_back({tid, *waited});
@@ -65,8 +65,8 @@ std::vector<LiveThread> DelayMeter::read_threads(const std::vector<LocalTid>& pr
 void DelayMeter::read_family() {
   const std::set<LocalTid>& known = ledger_->processes();
   std::vector<LocalTid> roots(known.begin(), known.end());
-  if (subject_.is_command && known.count(LocalTid{getpid()}) == 0) roots.push_back(LocalTid{getpid()});
-  const std::vector<LocalTid> processes = processes_of(subject_, std::move(roots));
+  if (target_.is_command && known.count(LocalTid{getpid()}) == 0) roots.push_back(LocalTid{getpid()});
+  const std::vector<LocalTid> processes = processes_of(target_, std::move(roots));
   for (const LocalTid pid : processes) ledger_->adopt(pid);
   ledger_->on_reading(read_threads(processes));
   if (!listener_) ledger_->keep_only(processes);
@@ -78,7 +78,7 @@ void DelayMeter::take_exits() {
 }
 
 void DelayMeter::watch_births(const std::vector<LiveThread>& threads) {
-  if (subject_.whole_machine || subject_.pids.empty()) return;
+  if (target_.whole_machine || target_.pids.empty()) return;
   perf_event_attr attributes{};
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_DUMMY;
@@ -94,7 +94,7 @@ void DelayMeter::watch_births(const std::vector<LiveThread>& threads) {
 }
 
 bool DelayMeter::any_births() {
-  bool born = subject_.whole_machine || (birth_rings_.empty() && !subject_.pids.empty());
+  bool born = target_.whole_machine || (birth_rings_.empty() && !target_.pids.empty());
   for (const auto& ring : birth_rings_) {
     ring->drain([&born](std::span<const std::byte> record) {
       perf_event_header header{};
@@ -116,7 +116,7 @@ void DelayMeter::poll() {
 }
 
 QueueDelay DelayMeter::finish(std::optional<std::uint64_t> switches) {
-  if (!subject_.cpus.empty())
+  if (!target_.cpus.empty())
     return unsupported("it is kept for threads; `tsuite sched latency --by cpu` has it for CPUs");
   if (!ledger_) return unsupported("this kernel does not keep /proc/PID/schedstat");
   if (listener_) take_exits();
@@ -135,7 +135,7 @@ QueueDelay DelayMeter::finish(std::optional<std::uint64_t> switches) {
     return at_least("some exits were missed");
   // The orphans of a process that is not our child are counted, but cannot be told from strangers here.
   const double expected = 0.9 * static_cast<double>(switches.value_or(0)) - 10;
-  if (!subject_.is_command && !subject_.whole_machine && static_cast<double>(total.slices) < expected) {
+  if (!target_.is_command && !target_.whole_machine && static_cast<double>(total.slices) < expected) {
     return at_least("it lacks descendants whose parents had exited");
   }
   return {QueueDelay::Quality::exact, total.delay};

@@ -1,4 +1,4 @@
-// Measures the run-queue delay of a subject without tracing it.
+// Measures the run-queue delay of a target without tracing it.
 #pragma once
 
 #include <memory>
@@ -16,7 +16,7 @@ namespace tsuite::oncpu {
 class DelayMeter {
  public:
   /// The measurement starts here.
-  explicit DelayMeter(Subject subject);
+  explicit DelayMeter(StatTarget target);
 
   /// The thread's delay counts only from this reading on. A command waits for a CPU once before its exec.
   void leave_out(LocalTid tid, Nanos delay) {
@@ -24,7 +24,7 @@ class DelayMeter {
   }
   /// Call it several times a second.
   void poll();
-  /// Call it before a command is reaped. `switches` is the subject's count of context switches, if known.
+  /// Call it before a command is reaped. `switches` is the target's count of context switches, if known.
   QueueDelay finish(std::optional<std::uint64_t> switches);
 
  private:
@@ -34,7 +34,7 @@ class DelayMeter {
   void watch_births(const std::vector<LiveThread>& threads);
   bool any_births();
 
-  Subject subject_;
+  StatTarget target_;
   std::optional<ExitListener> listener_;
   std::optional<DelayLedger> ledger_;
   /// Without a listener: a ring for each first thread, which tells whether it started another.

@@ -29,28 +29,28 @@ std::string listed(std::string_view one, std::string_view several, const std::ve
 }
 
 std::string describe(const StatRequest& request) {
-  const Subject& subject = request.subject;
-  if (subject.is_command) return join(request.command, " ");
-  if (subject.whole_machine)
-    return subject.cpus.empty() ? "the whole machine" : listed("CPU", "CPUs", subject.cpus);
+  const StatTarget& target = request.target;
+  if (target.is_command) return join(request.command, " ");
+  if (target.whole_machine)
+    return target.cpus.empty() ? "the whole machine" : listed("CPU", "CPUs", target.cpus);
   std::vector<std::string> parts;
-  if (!subject.pids.empty()) parts.push_back(listed("process", "processes", subject.pids));
-  if (!subject.tids.empty()) parts.push_back(listed("thread", "threads", subject.tids));
+  if (!target.pids.empty()) parts.push_back(listed("process", "processes", target.pids));
+  if (!target.tids.empty()) parts.push_back(listed("thread", "threads", target.tids));
   return join(parts, " and ");
 }
 
 /// Also takes a thread's id for its process's.
-void check_subject(Subject& subject) {
-  for (LocalTid& pid : subject.pids) {
+void check_target(StatTarget& target) {
+  for (LocalTid& pid : target.pids) {
     const auto process = process_of(pid);
     if (!process || !process_alive(*process)) throw Error(fmt::format("there is no process {}", raw(pid)));
     pid = *process;
   }
-  for (const LocalTid tid : subject.tids) {
+  for (const LocalTid tid : target.tids) {
     if (is_exiting(tid)) throw Error(fmt::format("there is no thread {}", raw(tid)));
   }
   const std::vector<Cpu> online = list_cpus("online");
-  for (const Cpu cpu : subject.cpus) {
+  for (const Cpu cpu : target.cpus) {
     if (std::find(online.begin(), online.end(), cpu) == online.end())
       throw Error(fmt::format("CPU {} is not online", cpu));
   }
@@ -66,12 +66,12 @@ bool has_exited(const ChildCommand& command) {
   }
 }
 
-bool has_exited(const Subject& subject) {
-  return !subject.whole_machine && std::none_of(subject.pids.begin(), subject.pids.end(), process_alive) &&
-         std::all_of(subject.tids.begin(), subject.tids.end(), is_exiting);
+bool has_exited(const StatTarget& target) {
+  return !target.whole_machine && std::none_of(target.pids.begin(), target.pids.end(), process_alive) &&
+         std::all_of(target.tids.begin(), target.tids.end(), is_exiting);
 }
 
-void await_end(const Subject& subject, const ChildCommand* command, const StopSignals& signals,
+void await_end(const StatTarget& target, const ChildCommand* command, const StopSignals& signals,
                Nanos deadline, DelayMeter& delay) {
   const bool prompt = command != nullptr && command->exit_fd() >= 0;
   std::array<pollfd, 2> news{{{signals.fd(), POLLIN, 0}, {prompt ? command->exit_fd() : -1, POLLIN, 0}}};
@@ -80,7 +80,7 @@ void await_end(const Subject& subject, const ChildCommand* command, const StopSi
     if (left <= 0_ns || signals.received()) return;
     const timespec tick{0, std::min(left, prompt ? 50_ms : 10_ms).count()};
     ppoll(news.data(), news.size(), &tick, nullptr);
-    if ((command != nullptr && has_exited(*command)) || (!subject.is_command && has_exited(subject))) return;
+    if ((command != nullptr && has_exited(*command)) || (!target.is_command && has_exited(target))) return;
     delay.poll();
   }
 }
@@ -118,23 +118,23 @@ std::optional<std::uint64_t> switches_in(const std::vector<Count>& counts) {
 }  // namespace
 
 Measurement measure(StatRequest request) {
-  Subject& subject = request.subject;
-  check_subject(subject);
+  StatTarget& target = request.target;
+  check_target(target);
   const rusage earlier_children = usage_of_children();
   std::optional<ChildCommand> command;
   if (!request.command.empty()) command.emplace(request.command, request.divert_command_output);
-  if (command && subject.pids.empty() && subject.tids.empty() && !subject.whole_machine) {
-    subject = {.pids = {command->pid()}, .is_command = true};
+  if (command && target.pids.empty() && target.tids.empty() && !target.whole_machine) {
+    target = {.pids = {command->pid()}, .is_command = true};
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // so that its orphans stay in the family
   }
   const StopSignals signals;
-  CounterSet counters(request.counters.empty() ? default_counters(subject) : request.counters, subject);
-  DelayMeter delay(subject);
+  CounterSet counters(request.counters.empty() ? default_counters(target) : request.counters, target);
+  DelayMeter delay(target);
 
   Measurement result{.statistics = {.subject = describe(request), .raced = counters.raced()}};
   result.window.begin = monotonic_now();
   counters.start();
-  if (command && subject.is_command) {
+  if (command && target.is_command) {
     Nanos earlier_delay;
     result.window.begin = command->start(&earlier_delay);
     delay.leave_out(command->pid(), earlier_delay);
@@ -143,7 +143,7 @@ Measurement measure(StatRequest request) {
   } else if (request.on_start != nullptr) {
     request.on_start(result.statistics.subject);
   }
-  await_end(subject, command ? &*command : nullptr, signals,
+  await_end(target, command ? &*command : nullptr, signals,
             result.window.begin + request.duration.value_or(Nanos::max()), delay);
 
   result.window.end = monotonic_now();
@@ -153,7 +153,7 @@ Measurement measure(StatRequest request) {
   statistics.delay = delay.finish(switches_in(statistics.counts));
   if (const std::optional<int> status = command ? command->status() : std::nullopt) {
     result.status = *status;
-    if (subject.is_command) add_usage(statistics, earlier_children);
+    if (target.is_command) add_usage(statistics, earlier_children);
   }
   return result;
 }

@@ -76,10 +76,10 @@ struct WhyResult {
   bool has_wakeups = false;
   std::vector<Warning> warnings;
 
-  bool sets_aside(const ThreadTimes& times) const { return sets_idle_aside && times.idle(); }
-
   std::vector<Place> places;
   std::deque<Participant> participants;
+
+  bool sets_aside(const ThreadTimes& times) const { return sets_idle_aside && times.idle(); }
 };
 
 }  // namespace tsuite::why

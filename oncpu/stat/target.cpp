@@ -1,4 +1,4 @@
-#include "oncpu/stat/subject.hpp"
+#include "oncpu/stat/target.hpp"
 
 #include <unistd.h>
 
@@ -10,19 +10,19 @@
 
 namespace tsuite::oncpu {
 
-std::vector<LocalTid> processes_of(const Subject& subject, std::vector<LocalTid> roots) {
-  if (roots.empty() && !subject.whole_machine) return {};
+std::vector<LocalTid> processes_of(const StatTarget& target, std::vector<LocalTid> roots) {
+  if (roots.empty() && !target.whole_machine) return {};
   std::vector<LocalTid> processes =
-      subject.whole_machine ? list_processes() : with_descendants(std::move(roots));
+      target.whole_machine ? list_processes() : with_descendants(std::move(roots));
   const LocalTid self{getpid()};
-  if (std::erase(processes, self) > 0 && !subject.is_command && !subject.whole_machine) {
+  if (std::erase(processes, self) > 0 && !target.is_command && !target.whole_machine) {
     for (const LocalTid ours : with_descendants({self})) std::erase(processes, ours);
   }
   return processes;
 }
 
-std::vector<LocalTid> threads_of(const Subject& subject, const std::vector<LocalTid>& processes) {
-  std::vector<LocalTid> threads = subject.tids;
+std::vector<LocalTid> threads_of(const StatTarget& target, const std::vector<LocalTid>& processes) {
+  std::vector<LocalTid> threads = target.tids;
   for (const LocalTid pid : processes) {
     const std::vector<LocalTid> own = list_threads(pid);
     threads.insert(threads.end(), own.begin(), own.end());
