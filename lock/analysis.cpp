@@ -12,9 +12,10 @@ namespace tsuite::lock {
 
 LockAnalysis::LockAnalysis(const Timeline& timeline, Settings settings)
     : timeline_(timeline),
+      classifier_(timeline.catalog()),
       tally_(timeline.catalog(), std::move(settings)),
-      kernel_(timeline, tally_),
-      user_(timeline, tally_) {}
+      kernel_(timeline, classifier_, tally_),
+      user_(timeline, classifier_, tally_) {}
 
 void LockAnalysis::on_wait(const Wait& wait) {
   kernel_.on_wait(wait);

@@ -22,6 +22,7 @@ class LockAnalysis : public Observer {
   std::vector<Warning> doubts(const LockResult& result) const;
 
   const Timeline& timeline_;
+  WaitClassifier classifier_;
   LockTotals tally_;
   KernelWaits kernel_;
   UserWaits user_;

@@ -8,14 +8,14 @@
 #include <string_view>
 
 #include "common/base/hash_map.hpp"
+#include "common/frames/kinds.hpp"
 #include "common/timeline/intervals.hpp"
-#include "lock/kind.hpp"
 
 namespace tsuite::lock {
 
 /// Two locks are the same if their keys are.
 struct LockKey {
-  Kind kind = Kind::futex;
+  LockKind kind = LockKind::futex;
   bool by_address = true;   // otherwise `place` stands for a name
   std::uint64_t space = 0;  // see Call::key_space; 0 in the kernel
   std::uint64_t place = 0;
@@ -38,7 +38,7 @@ class NameNumbers {
 /// A lock as one stack waits for it. Made once, and shared by all such waits.
 struct Origin {
   LockKey lock;
-  Access access = Access::plain;
+  LockAccess access = LockAccess::plain;
   std::optional<std::uint64_t> address;
   std::string name;
   /// Of a lock's several names, the surest is shown.

@@ -17,23 +17,23 @@ std::vector<std::string> field_names() {
 }
 
 KindFilter parse_kind_filter(std::string_view text) {
-  constexpr std::pair<std::string_view, Kind> perf_names[] = {{"pcpu-sem", Kind::percpu_rwsem},
-                                                              {"rtmutex", Kind::rt_mutex},
-                                                              {"rwlock-rt", Kind::rt_rwlock},
-                                                              {"mutex-spin", Kind::mutex}};
+  constexpr std::pair<std::string_view, LockKind> perf_names[] = {{"pcpu-sem", LockKind::percpu_rwsem},
+                                                                  {"rtmutex", LockKind::rt_mutex},
+                                                                  {"rwlock-rt", LockKind::rt_rwlock},
+                                                                  {"mutex-spin", LockKind::mutex}};
   std::string_view name = text;
-  Access access = Access::plain;
+  LockAccess access = LockAccess::plain;
   if (name.ends_with(":R") || name.ends_with(":W")) {
-    access = name.back() == 'R' ? Access::read : Access::write;
+    access = name.back() == 'R' ? LockAccess::read : LockAccess::write;
     name.remove_suffix(2);
   }
-  if (const auto kind = kind_named(name)) return {*kind, access};
+  for (std::size_t kind = 0; kind < lock_kind_names.size(); ++kind) {
+    if (lock_kind_names[kind] == name) return {static_cast<LockKind>(kind), access};
+  }
   for (const auto& [alias, kind] : perf_names) {
     if (alias == name) return {kind, access};
   }
-  std::vector<std::string> names;
-  names.reserve(kind_count);
-  for (std::size_t i = 0; i < kind_count; ++i) names.emplace_back(kind_name(static_cast<Kind>(i)));
+  const std::vector<std::string> names(lock_kind_names.begin(), lock_kind_names.end());
   throw UsageError(fmt::format("'{}' is not a kind of lock", text),
                    fmt::format("use {}, with :R or :W for readers or writers", join(names, ", ")));
 }

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lock/kind.hpp"
+#include "common/frames/kinds.hpp"
 
 namespace tsuite::lock {
 
@@ -32,8 +32,8 @@ enum class Field : std::uint8_t {
 std::vector<std::string> field_names();
 
 struct KindFilter {
-  Kind kind = Kind::futex;
-  Access access = Access::plain;  // `plain` lets both in
+  LockKind kind = LockKind::futex;
+  LockAccess access = LockAccess::plain;  // `plain` lets both in
 };
 /// "mutex", "rwsem:W", or one of perf's names such as "pcpu-sem". Throws UsageError.
 KindFilter parse_kind_filter(std::string_view text);

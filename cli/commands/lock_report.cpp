@@ -66,7 +66,7 @@ lock::Settings read_settings(const Arguments& arguments, View usual_view) {
   if (const auto key = arguments.choice("key", lock::field_names())) settings.sort = static_cast<Field>(*key);
   for (const std::string& kind : arguments.list("type-filter")) {
     settings.kinds.push_back(lock::parse_kind_filter(kind));
-    settings.idle |= lock::is_idle(settings.kinds.back().kind);
+    settings.idle |= is_idle(settings.kinds.back().kind);
   }
   return settings;
 }

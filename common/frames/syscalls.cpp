@@ -5,47 +5,13 @@
 #include <algorithm>
 #include <array>
 
+#include "common/frames/names.hpp"
+
 namespace tsuite {
 namespace {
 
 using namespace std::string_view_literals;
 using Shape = Syscall::Shape;
-
-constexpr std::array gates = {"entry_SYSCALL_64"sv, "do_syscall_64"sv,   "do_syscall_x64"sv, "x64_sys_call"sv,
-                              "el0t_64_sync"sv,     "el0_sync"sv,        "el0_svc"sv,        "do_el0_svc"sv,
-                              "invoke_syscall"sv,   "__invoke_syscall"sv};
-
-constexpr std::array stub_prefixes = {"__x64_sys_"sv, "__arm64_sys_"sv, "__se_sys_"sv,
-                                      "__do_sys_"sv,  "ksys_"sv,        "__sys_"sv};
-
-/// A stub that ends in a tail call leaves no frame, and the function that it calls is first on the stack.
-constexpr auto workers = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"do_futex", "futex"},
-    {"futex_wait", "futex"},
-    {"__futex_wait", "futex"},
-    {"futex_wait_restart", "futex"},
-    {"do_epoll_wait", "epoll_wait"},
-    {"do_epoll_pwait", "epoll_pwait"},
-    {"do_sys_poll", "poll"},
-    {"do_restart_poll", "poll"},
-    {"kern_select", "select"},
-    {"do_pselect", "pselect6"},
-    {"hrtimer_nanosleep", "nanosleep"},
-    {"hrtimer_nanosleep_restart", "nanosleep"},
-    {"do_readv", "readv"},
-    {"do_writev", "writev"},
-    {"do_preadv", "preadv"},
-    {"do_pwritev", "pwritev"},
-    {"do_fsync", "fsync"},
-    {"do_sys_ftruncate", "ftruncate"},
-    {"do_sys_open", "openat"},
-    {"do_sys_openat2", "openat"},
-    {"do_semtimedop", "semtimedop"},
-    {"do_msgrcv", "msgrcv"},
-    {"do_msgsnd", "msgsnd"},
-    {"kernel_wait4", "wait4"},
-    {"ksys_mmap_pgoff", "mmap"},
-});
 
 constexpr std::array descriptor_calls = {
     "read"sv,        "write"sv,       "pread64"sv,      "pwrite64"sv,        "readv"sv,
@@ -96,17 +62,6 @@ constexpr auto numbers = std::to_array<std::pair<std::int64_t, std::string_view>
 #endif
 });
 
-/// Empty if the function is not the start of a system call.
-std::string_view syscall_of(std::string_view function) {
-  for (const auto& [worker, name] : workers) {
-    if (function == worker) return name;
-  }
-  for (const std::string_view prefix : stub_prefixes) {
-    if (function.starts_with(prefix)) return function.substr(prefix.size());
-  }
-  return {};
-}
-
 }  // namespace
 
 Syscall SyscallFinder::named(std::string_view name) {
@@ -124,14 +79,14 @@ Syscall SyscallFinder::named(std::string_view name) {
 
 SyscallFinder::Role SyscallFinder::role_of(FrameId frame) {
   if (const auto known = roles_.find(frame); known != roles_.end()) return known->second;
-  std::string_view function = catalog_.name(catalog_.frame(frame).function);
-  function = function.substr(0, function.find('.'));
-  const std::string_view name = syscall_of(function);
-  Role role;
+  const FunctionMeaning function =
+      meaning_of(catalog_.name(catalog_.frame(frame).function), Frame::Space::kernel);
+  std::string_view name = function.syscall;
+  if (name.empty() && function.is(trait::syscall_stub)) {
+    name = std::string_view(function.name).substr(function.name.find("sys_") + "sys_"sv.size());
+  }
   // A restarted call keeps its arguments, and the next frame says which it is.
-  role.gate = name == "restart_syscall" ||
-              std::any_of(gates.begin(), gates.end(),
-                          [&](std::string_view gate) { return function.starts_with(gate); });
+  Role role{.gate = function.is(trait::syscall_gate) || name == "restart_syscall"};
   if (!name.empty()) role.syscall = named(name);
   roles_.emplace(frame, role);
   return role;

@@ -13,21 +13,21 @@ constexpr std::uint32_t rt_flag = 8;
 constexpr std::uint32_t percpu_flag = 16;
 constexpr std::uint32_t mutex_flag = 32;
 
-Kind kind_of(std::uint32_t flags) {
+LockKind kind_of(std::uint32_t flags) {
   const bool has_readers = (flags & (read_flag | write_flag)) != 0;
-  if ((flags & mutex_flag) != 0) return Kind::mutex;
-  if ((flags & percpu_flag) != 0) return Kind::percpu_rwsem;
-  if ((flags & rt_flag) != 0) return has_readers ? Kind::rt_rwlock : Kind::rt_mutex;
-  if ((flags & spin_flag) != 0) return has_readers ? Kind::rwlock : Kind::spinlock;
-  return has_readers ? Kind::rwsem : Kind::semaphore;
+  if ((flags & mutex_flag) != 0) return LockKind::mutex;
+  if ((flags & percpu_flag) != 0) return LockKind::percpu_rwsem;
+  if ((flags & rt_flag) != 0) return has_readers ? LockKind::rt_rwlock : LockKind::rt_mutex;
+  if ((flags & spin_flag) != 0) return has_readers ? LockKind::rwlock : LockKind::spinlock;
+  return has_readers ? LockKind::rwsem : LockKind::semaphore;
 }
 
-Access access_of(std::uint32_t flags) {
-  if ((flags & read_flag) != 0) return Access::read;
-  return (flags & write_flag) != 0 ? Access::write : Access::plain;
+LockAccess access_of(std::uint32_t flags) {
+  if ((flags & read_flag) != 0) return LockAccess::read;
+  return (flags & write_flag) != 0 ? LockAccess::write : LockAccess::plain;
 }
 
-bool never_sleeps(Kind kind) { return kind == Kind::spinlock || kind == Kind::rwlock; }
+bool never_sleeps(LockKind kind) { return kind == LockKind::spinlock || kind == LockKind::rwlock; }
 
 }  // namespace
 
@@ -53,11 +53,11 @@ KernelWaits::Waiter& KernelWaits::waiter_of(const Thread* thread, Cpu cpu) {
 }
 
 void KernelWaits::begin(Waiter& waiter, const Event& event, const LockBegin& lock) {
-  const Kind kind = kind_of(lock.flags);
+  const LockKind kind = kind_of(lock.flags);
   // An interrupt ends before what it interrupted goes on, and a spinlock's slow path takes no other lock.
   while (!waiter.open.empty() &&
          (waiter.open.back().context > event.context ||
-          (waiter.open.back().context == event.context && waiter.open.back().kind == Kind::spinlock))) {
+          (waiter.open.back().context == event.context && waiter.open.back().kind == LockKind::spinlock))) {
     abandon_innermost(waiter);
   }
   // The kind matters: a semaphore or rt_mutex has the same address as the spinlock inside it.
@@ -66,7 +66,7 @@ void KernelWaits::begin(Waiter& waiter, const Event& event, const LockBegin& loc
   });
   const auto depth = static_cast<std::size_t>(same - waiter.open.begin());
   // A mutex begins again at each change between spinning and sleeping. No other lock does.
-  const bool new_phase = same != waiter.open.end() && kind == Kind::mutex;
+  const bool new_phase = same != waiter.open.end() && kind == LockKind::mutex;
   while (waiter.open.size() > depth + (new_phase ? 1 : 0)) abandon_innermost(waiter);
 
   Lock& state = locks_[lock.address];
@@ -131,7 +131,7 @@ void KernelWaits::abandon_innermost(Waiter& waiter) {
 }
 
 Holder KernelWaits::holder(const Thread* thread, StackId stack, bool inferred) {
-  return {thread, stack, sites_.of(stack).caller, inferred};
+  return {thread, stack, classifier_.kernel_site(stack).caller, inferred};
 }
 
 void KernelWaits::release(const Event& event, const Thread* thread, std::uint64_t address) {
@@ -162,7 +162,8 @@ void KernelWaits::on_wait(const Wait& wait) {
   open.asleep_at_end = wait.open_end && wait.whole().end >= timeline_.window().end;
   if (wait.preempted()) return;
   open.queued += wait.queued.length();
-  if (open.stack == StackId::none && !wait.estimated && sites_.of(wait.stack).kind) open.stack = wait.stack;
+  if (open.stack == StackId::none && !wait.estimated && classifier_.kernel_site(wait.stack).kind)
+    open.stack = wait.stack;
   if (wait.waker.kind == Waker::Kind::thread) note_waker(open, wait);
 }
 
@@ -222,9 +223,9 @@ void KernelWaits::report(const Thread* thread, const Open& open, Nanos end, Cont
 /// Without a begin event, the sleeper's stack still shows what kind of lock it is, though not which.
 void KernelWaits::report_sleep(const Wait& wait) {
   if (wait.stack == StackId::none || wait.whole().empty() || !timeline_.shows(wait.thread, wait.cpu)) return;
-  const std::optional<Kind> kind = sites_.of(wait.stack).kind;
-  if (!kind || never_sleeps(*kind)) return;
-  Contention contention{.origin = &origin({}, *kind, wait.stack),
+  const std::optional<LockWait>& lock = classifier_.classify(wait.stack, wait.call, wait.state).lock;
+  if (!lock || !is_kernel(lock->kind) || never_sleeps(lock->kind)) return;
+  Contention contention{.origin = &origin({}, lock->kind, wait.stack),
                         .thread = wait.thread,
                         .time = wait.whole().length(),
                         .queued = wait.queued.length(),
@@ -251,14 +252,14 @@ void KernelWaits::finish() {
   }
 }
 
-const Origin& KernelWaits::origin(const LockBegin& lock, Kind kind, StackId stack) {
-  const Access access = access_of(lock.flags);
+const Origin& KernelWaits::origin(const LockBegin& lock, LockKind kind, StackId stack) {
+  const LockAccess access = access_of(lock.flags);
   const Origin*& known =
       known_origins_[{lock.address, static_cast<std::uint32_t>(raw(kind) << 8U | raw(access)), stack}];
   if (known != nullptr) return *known;
 
   const Catalog& catalog = timeline_.catalog();
-  const KernelSite& site = sites_.of(stack);
+  const KernelSite& site = classifier_.kernel_site(stack);
   Origin made{
       .lock = {.kind = kind, .place = lock.address}, .access = access, .stack = stack, .site = site.caller};
   if (lock.symbol != NameId::none) {

@@ -4,9 +4,9 @@
 #include <deque>
 #include <vector>
 
+#include "common/frames/wait_classifier.hpp"
 #include "common/timeline/timeline.hpp"
 #include "lock/contention.hpp"
-#include "lock/kernel/kernel_sites.hpp"
 #include "lock/release_log.hpp"
 
 namespace tsuite::lock {
@@ -20,8 +20,8 @@ class KernelWaits {
     std::uint64_t in_holes = 0;
   };
 
-  KernelWaits(const Timeline& timeline, ContentionSink& sink)
-      : timeline_(timeline), sink_(sink), sites_(timeline.catalog()) {}
+  KernelWaits(const Timeline& timeline, WaitClassifier& classifier, ContentionSink& sink)
+      : timeline_(timeline), classifier_(classifier), sink_(sink) {}
 
   void on_event(const Event& event, const Thread* thread);
   void on_wait(const Wait& wait);
@@ -33,7 +33,7 @@ class KernelWaits {
   /// A wait that has begun.
   struct Open {
     LockBegin lock;
-    Kind kind = Kind::spinlock;
+    LockKind kind = LockKind::spinlock;
     Context context = Context::task;
     Cpu cpu = no_cpu;
     StackId stack = StackId::none;
@@ -81,11 +81,11 @@ class KernelWaits {
   bool shows(const Thread* thread, Cpu cpu) const;
   bool in_hole(const Open& open) const;
   Holder holder(const Thread* thread, StackId stack, bool inferred);
-  const Origin& origin(const LockBegin& lock, Kind kind, StackId stack);
+  const Origin& origin(const LockBegin& lock, LockKind kind, StackId stack);
 
   const Timeline& timeline_;
+  WaitClassifier& classifier_;
   ContentionSink& sink_;
-  KernelSites sites_;
   std::vector<Waiter> threads_;  // by Thread::index
   std::vector<Waiter> cpus_;
   HashMap<std::uint64_t, Lock> locks_;

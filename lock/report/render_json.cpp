@@ -22,14 +22,14 @@ Json parties_json(const std::vector<Party>& parties, const Catalog& catalog, Sid
 }
 
 Json row_json(const LockRow& row, const Catalog& catalog, const LockView& layout, bool delays) {
-  Json json =
-      Json::object()
-          .set("name", row.name)
-          .set("kind", row.kind ? Json(kind_name(*row.kind)) : Json())
-          .set("access",
-               row.access == Access::plain ? Json() : Json(row.access == Access::read ? "read" : "write"))
-          .set("address", row.address ? Json::address(*row.address) : Json())
-          .set("runtime", row.runtime.empty() ? Json() : Json(row.runtime));
+  Json json = Json::object()
+                  .set("name", row.name)
+                  .set("kind", row.kind ? Json(kind_name(*row.kind)) : Json())
+                  .set("access", row.access == LockAccess::plain
+                                     ? Json()
+                                     : Json(row.access == LockAccess::read ? "read" : "write"))
+                  .set("address", row.address ? Json::address(*row.address) : Json())
+                  .set("runtime", row.runtime.empty() ? Json() : Json(row.runtime));
   if (row.thread) json.merge(thread_json(*row.thread));
   json.set("idle", row.idle)
       .set("lock_count", row.lock_count)

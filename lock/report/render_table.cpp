@@ -45,7 +45,7 @@ Cell figure_cell(const LockRow& row, Field field, bool delays) {
 }
 
 std::string kind_label(const LockRow& row) {
-  const char* access = row.access == Access::plain ? "" : (row.access == Access::read ? ":R" : ":W");
+  const char* access = row.access == LockAccess::plain ? "" : (row.access == LockAccess::read ? ":R" : ":W");
   return std::string(row.kind ? kind_name(*row.kind) : "several") + access;
 }
 
@@ -123,7 +123,7 @@ std::vector<std::string> notes_on(const LockResult& result, const LockRow& sum) 
         format_share(ratio(sum.estimated, sum.total))));
   }
   const auto lacks_java_names = [](const LockRow& row) {
-    return row.kind == Kind::monitor &&
+    return row.kind == LockKind::monitor &&
            row.waiters.front().path == std::vector{std::string(nameless_jit_code)};
   };
   if (std::any_of(result.rows.begin(), result.rows.end(), lacks_java_names)) {

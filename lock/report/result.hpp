@@ -41,8 +41,8 @@ struct Party {
 /// Lists come longest first. An optional is empty where the row's waits differ in it, or it is not known.
 struct LockRow {
   std::string name;
-  std::optional<Kind> kind;
-  Access access = Access::plain;
+  std::optional<LockKind> kind;
+  LockAccess access = LockAccess::plain;
   std::optional<std::uint64_t> address;
   std::string runtime;
   std::optional<ThreadTime> thread;  // in the views by thread and by holder

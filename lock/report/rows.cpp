@@ -6,7 +6,7 @@
 #include <map>
 #include <tuple>
 
-#include "lock/patterns.hpp"
+#include "common/frames/names.hpp"
 
 namespace tsuite::lock {
 namespace {
@@ -86,13 +86,8 @@ class Parties {
   }
 
   bool is_telling(const Frame& frame) const {
-    if (frame.function == NameId::none) return false;
-    return !any_matches(
-        "start_thread clone clone3 __clone* __GI___clone* _start __libc_start_* "
-        "execute_native_thread_routine "
-        "std::thread::_State_impl* entry_SYSCALL* do_syscall_64 x64_sys_call el0* invoke_syscall* do_el0_svc "
-        "ret_from_fork* asm_* std::sys::backtrace::* JavaCalls::*",
-        catalog_.name(frame.function));
+    return frame.function != NameId::none &&
+           !has_trait(catalog_.name(frame.function), frame.space, trait::boilerplate);
   }
 
   const Catalog& catalog_;
@@ -162,7 +157,7 @@ LockRow make_row(const Catalog& catalog, const Group& group, View view) {
   LockRow row = group.figures;
   row.kind = common_value(group, [](const Origin& origin) { return origin.lock.kind; });
   row.access =
-      common_value(group, [](const Origin& origin) { return origin.access; }).value_or(Access::plain);
+      common_value(group, [](const Origin& origin) { return origin.access; }).value_or(LockAccess::plain);
   row.runtime = common_value(group, [](const Origin& origin) { return origin.runtime; }).value_or("");
   name_locks(group, row);
   name_row(catalog, group, view, row);

@@ -34,7 +34,7 @@ Nanos part_of(Nanos time, double share) {
 bool LockTotals::admits(const Origin& origin) const {
   const auto is_kind = [&](const KindFilter& filter) {
     return filter.kind == origin.lock.kind &&
-           (filter.access == Access::plain || filter.access == origin.access);
+           (filter.access == LockAccess::plain || filter.access == origin.access);
   };
   const auto is_on_stack = [&](const std::string& part) {
     const auto frames = catalog_.stack(origin.stack).frames;

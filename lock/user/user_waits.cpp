@@ -7,25 +7,26 @@ constexpr std::size_t most_timed_out = 1024;
 
 /// Semaphores and bare futexes serve as locks and as signals alike. Where no thread ended the wait, nothing
 /// suggests that one held it.
-bool is_idle_wait(Kind kind, const Wait& wait) {
+bool is_idle_wait(LockKind kind, const Wait& wait) {
   if (is_idle(kind)) return true;
-  if (kind != Kind::futex && kind != Kind::user_semaphore) return false;
+  if (kind != LockKind::futex && kind != LockKind::user_semaphore) return false;
   return wait.waker.kind == Waker::Kind::interrupt ||
          (wait.waker.kind == Waker::Kind::unknown && wait.open_end);
 }
 
 }  // namespace
 
-const FutexWait* UserWaits::classify(const Wait& wait) {
-  const FutexWait* futex = classifier_.classify(wait.stack, wait.call, wait.waker.stack);
+const LockWait* UserWaits::classify(const Wait& wait) {
+  const auto woken_by = [&](StackId waker) {
+    return classifier_.classify(wait.stack, wait.call, wait.state, waker).futex();
+  };
+  const LockWait* futex = woken_by(wait.waker.stack);
   if (futex == nullptr || wait.call == CallId::none) return futex;
-  if (futex->kind == Kind::futex) {
+  if (futex->kind == LockKind::futex) {
     const auto found = telling_wakers_.find(wait.call);
-    return found == telling_wakers_.end() ? futex
-                                          : classifier_.classify(wait.stack, wait.call, found->second);
+    return found == telling_wakers_.end() ? futex : woken_by(found->second);
   }
-  if (classifier_.classify(wait.stack, wait.call)->kind == Kind::futex)
-    telling_wakers_[wait.call] = wait.waker.stack;
+  if (woken_by(StackId::none)->kind == LockKind::futex) telling_wakers_[wait.call] = wait.waker.stack;
   return futex;
 }
 
@@ -38,7 +39,7 @@ void UserWaits::on_wait(const Wait& wait) {
     unread_.time += wait.whole().length();
     return;
   }
-  const FutexWait* futex = classify(wait);
+  const LockWait* futex = classify(wait);
   if (futex == nullptr) return;
 
   const Known& known = know(*futex, wait);
@@ -52,9 +53,9 @@ void UserWaits::on_wait(const Wait& wait) {
                               .idle = is_signal(lock, *futex, wait) || is_idle_wait(futex->kind, wait),
                               .estimated = wait.estimated || (woken && wait.waker.estimated)};
   // Locks known only by their call site may be several, so one's release says nothing of another's waiters.
-  const bool split = futex->identity != Identity::site && !contention.idle;
-  const bool retries = futex->kind == Kind::gil || futex->kind == Kind::monitor;
-  if ((split || retries) && (woken || futex->step == FutexWait::Step::hand_over))
+  const bool split = futex->identity != LockIdentity::site && !contention.idle;
+  const bool retries = futex->kind == LockKind::gil || futex->kind == LockKind::monitor;
+  if ((split || retries) && (woken || futex->step == LockWait::Step::hand_over))
     note_release(lock, *futex, wait);
 
   if (woken) {
@@ -69,8 +70,8 @@ void UserWaits::on_wait(const Wait& wait) {
 }
 
 /// Threads take turns at a lock, whereas a signal goes one way.
-bool UserWaits::is_signal(Lock& lock, const FutexWait& futex, const Wait& wait) {
-  if (futex.runtime != "CPython" || futex.kind != Kind::user_semaphore) return false;
+bool UserWaits::is_signal(Lock& lock, const LockWait& futex, const Wait& wait) {
+  if (futex.runtime != "CPython" || futex.kind != LockKind::user_semaphore) return false;
   lock.python_waiters[wait.thread->tid] = true;
   return futex.maybe_signal &&
          (wait.waker.thread == nullptr || lock.python_waiters.count(wait.waker.thread->tid) == 0);
@@ -86,10 +87,10 @@ bool UserWaits::is_woken_by_holder(Lock& lock, const Wait& wait) {
   return lock.releasing_processes.count(process) != 0;
 }
 
-void UserWaits::note_release(Lock& lock, const FutexWait& futex, const Wait& wait) {
-  if (futex.step == FutexWait::Step::hand_over) {
+void UserWaits::note_release(Lock& lock, const LockWait& futex, const Wait& wait) {
+  if (futex.step == LockWait::Step::hand_over) {
     lock.releases.add(wait.blocked.begin, holder(wait.thread, wait.stack));
-  } else if (futex.step == FutexWait::Step::acquire) {
+  } else if (futex.step == LockWait::Step::acquire) {
     lock.releases.add(wait.blocked.end, holder(wait.waker.thread, wait.waker.stack));
   }
 }
@@ -123,12 +124,10 @@ void UserWaits::finish() {
 }
 
 Holder UserWaits::holder(const Thread* thread, StackId stack) {
-  const auto [site, is_new] = release_sites_.try_emplace(stack);
-  if (is_new) release_sites_[stack] = classifier_.release_site(stack);
-  return {thread, stack, site->second};
+  return {thread, stack, classifier_.release_site(stack)};
 }
 
-const UserWaits::Known& UserWaits::know(const FutexWait& futex, const Wait& wait) {
+const UserWaits::Known& UserWaits::know(const LockWait& futex, const Wait& wait) {
   const Call& call = timeline_.catalog().call(wait.call);
   const Tid process = call.key_space != 0 ? Tid::none : wait.thread->pid;
   const Known*& known = known_by_key_[{&futex, process}];
@@ -142,7 +141,7 @@ const UserWaits::Known& UserWaits::know(const FutexWait& futex, const Wait& wait
                 .runtime = futex.runtime,
                 .stack = wait.stack,
                 .site = futex.site};
-  if (futex.identity == Identity::address) {
+  if (futex.identity == LockIdentity::address) {
     origin.address = call.address - futex.offset;
     origin.lock.place = (call.key_space != 0 ? call.key_offset : call.address) - futex.offset;
   } else {

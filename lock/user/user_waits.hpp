@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "common/frames/wait_classifier.hpp"
 #include "common/timeline/timeline.hpp"
 #include "lock/contention.hpp"
 #include "lock/release_log.hpp"
-#include "lock/user/futex_classifier.hpp"
 
 namespace tsuite::lock {
 
@@ -20,8 +20,8 @@ class UserWaits {
     Nanos time;
   };
 
-  UserWaits(const Timeline& timeline, ContentionSink& sink)
-      : timeline_(timeline), sink_(sink), classifier_(timeline.catalog()) {}
+  UserWaits(const Timeline& timeline, WaitClassifier& classifier, ContentionSink& sink)
+      : timeline_(timeline), classifier_(classifier), sink_(sink) {}
 
   void on_wait(const Wait& wait);
   /// Reports the waits whose holder never showed.
@@ -46,31 +46,30 @@ class UserWaits {
     Lock* lock = nullptr;
   };
   struct KnownKey {
-    const FutexWait* futex;
+    const LockWait* futex;
     Tid process;
 
     bool operator==(const KnownKey&) const = default;
     std::size_t hash() const { return hash_of(reinterpret_cast<std::uintptr_t>(futex), process); }
   };
 
-  const FutexWait* classify(const Wait& wait);
-  const Known& know(const FutexWait& futex, const Wait& wait);
+  const LockWait* classify(const Wait& wait);
+  const Known& know(const LockWait& futex, const Wait& wait);
   Holder holder(const Thread* thread, StackId stack);
-  static bool is_signal(Lock& lock, const FutexWait& futex, const Wait& wait);
+  static bool is_signal(Lock& lock, const LockWait& futex, const Wait& wait);
   static bool is_woken_by_holder(Lock& lock, const Wait& wait);
-  void note_release(Lock& lock, const FutexWait& futex, const Wait& wait);
+  void note_release(Lock& lock, const LockWait& futex, const Wait& wait);
   void settle_timeouts(Lock& lock, bool split);
   void report(Contention contention, Span span, const Holder& last, const ReleaseLog* releases);
 
   const Timeline& timeline_;
+  WaitClassifier& classifier_;
   ContentionSink& sink_;
-  FutexClassifier classifier_;
   HashMap<KnownKey, const Known*> known_by_key_;
   std::deque<Known> known_;
   HashMap<LockKey, Lock*> locks_by_key_;
   std::deque<Lock> locks_;
   NameNumbers names_;
-  HashMap<StackId, FrameId> release_sites_;
   /// For a futex that only its wakers explain: the last such stack.
   HashMap<CallId, StackId> telling_wakers_;
   std::vector<Share> shares_;

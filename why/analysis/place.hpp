@@ -4,9 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "why/analysis/activity.hpp"
-#include "why/analysis/call_site.hpp"
-#include "why/analysis/reasons.hpp"
+#include "common/frames/wait_classifier.hpp"
 
 namespace tsuite::why {
 
@@ -33,9 +31,9 @@ struct Place {
   bool unsure = false;      // a futex whose waker may tell what it is for
   /// Waits with the same value, unless 0, stand in one queue.
   std::uint64_t queue = 0;
-  Source source = Source::unknown;  // for Activity::interrupt
-  std::size_t foreign_frames = 0;   // those at the root of an interrupt's stack, which it landed on
-  Blank blank = Blank::none;        // for Activity::unknown
+  InterruptSource source = InterruptSource::unknown;  // for Activity::interrupt
+  std::size_t foreign_frames = 0;  // those at the root of an interrupt's stack, which it landed on
+  Blank blank = Blank::none;       // for Activity::unknown
 };
 
 enum class PlaceId : std::uint32_t {};

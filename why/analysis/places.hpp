@@ -5,8 +5,6 @@
 
 #include "common/base/hash_map.hpp"
 #include "common/timeline/intervals.hpp"
-#include "lock/kernel/kernel_sites.hpp"
-#include "lock/user/futex_classifier.hpp"
 #include "why/analysis/place.hpp"
 
 namespace tsuite::why {
@@ -41,14 +39,11 @@ class Places {
 
   PlaceId find_wait(const WaitKey& key);
   Place describe_wait(const WaitKey& key);
-  Reason find_reason(const WaitKey& key) const;
-  void describe_futex(const WaitKey& key, Place& place);
   Place describe_waker(const Waker& waker);
   PlaceId intern(Place place);
 
   const Catalog& catalog_;
-  lock::FutexClassifier futexes_;
-  lock::KernelSites kernel_sites_;
+  WaitClassifier classifier_;
   std::vector<Place> places_;
   HashMap<std::uint64_t, PlaceId> by_content_;
   HashMap<WaitKey, PlaceId> by_wait_;

@@ -148,7 +148,7 @@ std::vector<DeviceUse> CauseLine::devices() const {
 }
 
 std::vector<CauseLine> make_lines(const std::vector<CausePart>& parts, Nanos significant, bool by_thread) {
-  using Key = std::tuple<Activity, Blank, Source, std::string_view, std::string_view>;
+  using Key = std::tuple<Activity, Blank, InterruptSource, std::string_view, std::string_view>;
   std::map<Key, std::vector<CausePart>> kinds;
   for (const CausePart& part : parts) {
     const Place& place = *part.place;

@@ -109,12 +109,13 @@ std::string blank_phrase(Blank blank) {
   }
 }
 
-std::string interrupt_phrase(Source source, const Place& waiter) {
+std::string interrupt_phrase(InterruptSource source, const Place& waiter) {
   switch (source) {
-    case Source::timer: return waiter.doing == Activity::other ? "woken by a timer" : "until its timeout";
-    case Source::disk: return "woken by a disk";
-    case Source::network: return "woken by the network";
-    case Source::unknown: break;
+    case InterruptSource::timer:
+      return waiter.doing == Activity::other ? "woken by a timer" : "until its timeout";
+    case InterruptSource::disk: return "woken by a disk";
+    case InterruptSource::network: return "woken by the network";
+    case InterruptSource::unknown: break;
   }
   return "woken by an interrupt";
 }

@@ -57,7 +57,7 @@ struct ChainWriter {
     if (place.blank == Blank::unfinished) return !waiter.held_up;
     if (place.doing != Activity::interrupt) return false;
     return is_storage(waiter.doing) || waiter.doing == Activity::sleep ||
-           (waiter.doing == Activity::network && place.source != Source::timer);
+           (waiter.doing == Activity::network && place.source != InterruptSource::timer);
   }
 
   /// The causes that deserve lines. One that is most of the wait and no thread becomes `ending` instead.

@@ -12,9 +12,9 @@ using ChainEnds = std::map<std::tuple<bool, Kind, Blank>, std::vector<CausePart>
 
 /// The kind of a chain in which `waiter` was last, and was woken by an interrupt or a blank.
 Kind kind_of(const Place& waiter, const Place& end) {
-  if (is_storage(waiter.doing) || end.source == Source::disk) return Kind::device;
-  if (end.source == Source::timer) return Kind::timer;
-  if (end.source == Source::network) return Kind::network;
+  if (is_storage(waiter.doing) || end.source == InterruptSource::disk) return Kind::device;
+  if (end.source == InterruptSource::timer) return Kind::timer;
+  if (end.source == InterruptSource::network) return Kind::network;
   if (waiter.doing == Activity::sleep) return Kind::timer;
   if (end.doing != Activity::interrupt) return Kind::unknown;
   return waiter.doing == Activity::network ? Kind::network : Kind::interrupt;

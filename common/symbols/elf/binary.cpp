@@ -86,8 +86,8 @@ CodeSite Binary::name_site(std::uint64_t file_offset, bool return_address) {
       const std::string name = readable_name(symbol->name);
       frame.function = catalog_.intern(name);
       frame.offset = static_cast<std::uint32_t>(*address - symbol->start);
-      site.entry = is_entry_function(name);
-      site.dead_end = return_address && switches_stacks(name);
+      site.entry = has_trait(name, Frame::Space::user, trait::entry);
+      site.dead_end = return_address && has_trait(name, Frame::Space::user, trait::switches_stacks);
     } else {
       site.entry = layout_.entry_point != 0 && *address - layout_.entry_point < entry_code_size;
     }

@@ -54,7 +54,7 @@ inline std::string micros(Nanos time) { return std::to_string(time.count() / 100
 inline Lines rows_of(const lock::LockResult& result) {
   Lines lines;
   for (const lock::LockRow& row : result.rows) {
-    lines.push_back(join({row.name, std::string(row.kind ? lock::kind_name(*row.kind) : "several"),
+    lines.push_back(join({row.name, std::string(row.kind ? kind_name(*row.kind) : "several"),
                           std::to_string(row.waits.count()) + "x", micros(row.total)},
                          " "));
   }

@@ -1,5 +1,3 @@
-#include "why/analysis/reasons.hpp"
-
 #include "common/base/strings.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/story.hpp"
@@ -119,29 +117,38 @@ TEST_CASE("an idle worker is not waiting on disk, and a stopped thread is stoppe
 }
 
 TEST_CASE("where the kernel's symbols are hidden, the call gives the reason", "[why]") {
-  CHECK(reason_of_call("read", "pipe:[12]").doing == Activity::pipe);
-  CHECK(reason_of_call("read", "tcp 127.0.0.1:5432").doing == Activity::network);
-  CHECK(reason_of_call("fdatasync", "/data/log").doing == Activity::disk);
-  CHECK(reason_of_call("epoll_pwait", "").doing == Activity::poll);
-  CHECK(reason_of_call("read", "/data/log").doing == Activity::other);
+  const auto reason_of_call = [](std::string_view syscall, std::string_view object) {
+    Catalog catalog;
+    const CallId call =
+        catalog.intern(Call{.syscall = catalog.intern(syscall), .object = catalog.intern(object)});
+    return WaitClassifier(catalog).classify(StackId::none, call, TaskState::sleeping).activity;
+  };
+  CHECK(reason_of_call("read", "pipe:[12]") == Activity::pipe);
+  CHECK(reason_of_call("read", "tcp 127.0.0.1:5432") == Activity::network);
+  CHECK(reason_of_call("fdatasync", "/data/log") == Activity::disk);
+  CHECK(reason_of_call("epoll_pwait", "") == Activity::poll);
+  CHECK(reason_of_call("read", "/data/log") == Activity::other);
 }
 
 TEST_CASE("an interrupt is known by its own frames, not by those that it landed on", "[why]") {
   const auto of = [](std::string_view functions) {
-    const Interrupt interrupt = interrupt_of(split(functions, ' '));
-    return std::pair(interrupt.source, interrupt.frames);
+    test::Story story;
+    const InterruptFrames interrupt =
+        WaitClassifier(story.catalog).interrupt_frames(kernel_stack(story, functions));
+    return std::pair(interrupt.source, interrupt.count);
   };
-  using Answer = std::pair<Source, std::size_t>;
+  using Answer = std::pair<InterruptSource, std::size_t>;
   CHECK(of("try_to_wake_up hrtimer_wakeup asm_sysvec_apic_timer_interrupt tcp_sendmsg") ==
-        Answer{Source::timer, 3});
+        Answer{InterruptSource::timer, 3});
   CHECK(of("try_to_wake_up blk_update_request handle_softirqs asm_sysvec_apic_timer_interrupt") ==
-        Answer{Source::disk, 3});
+        Answer{InterruptSource::disk, 3});
   CHECK(of("try_to_wake_up sock_def_readable net_rx_action __do_softirq sock_sendmsg") ==
-        Answer{Source::network, 4});
-  CHECK(of("try_to_wake_up my_irq asm_common_interrupt tcp_sendmsg") == Answer{Source::unknown, 3});
+        Answer{InterruptSource::network, 4});
+  CHECK(of("try_to_wake_up my_irq asm_common_interrupt tcp_sendmsg") == Answer{InterruptSource::unknown, 3});
 }
 
 TEST_CASE("names are cut down to what a reader knows them by", "[why]") {
+  const auto short_function = [](std::string_view name) { return plain_name(name, Frame::Space::user); };
   CHECK(short_function("(anonymous namespace)::Ledger::post(Entry const&) const") == "Ledger::post");
   CHECK(short_function("std::vector<int> db::Pool<std::pair<int, int> >::take<3>(int) [clone .cold]") ==
         "db::Pool::take");

@@ -25,14 +25,17 @@ StackId stack_of(Catalog& catalog, std::string_view folded) {
 std::string classify(std::string_view stack, std::uint32_t operation, std::uint32_t expected,
                      std::string_view waker = {}, std::string_view symbol = {}) {
   Story story;
-  lock::FutexClassifier classifier(story.catalog);
-  const lock::FutexWait* wait = classifier.classify(
-      stack_of(story.catalog, stack), story.catalog.intern(futex(story, 0x1008, operation, expected, symbol)),
-      stack_of(story.catalog, waker));
-  return wait == nullptr ? "none" : std::string(lock::kind_name(wait->kind)) + ": " + wait->name;
+  WaitClassifier classifier(story.catalog);
+  const LockWait* wait =
+      classifier
+          .classify(stack_of(story.catalog, stack),
+                    story.catalog.intern(futex(story, 0x1008, operation, expected, symbol)),
+                    TaskState::sleeping, stack_of(story.catalog, waker))
+          .futex();
+  return wait == nullptr ? "none" : std::string(kind_name(wait->kind)) + ": " + wait->name;
 }
 
-TEST_CASE("glibc's waits are told apart in a stripped library", "[lock]") {
+TEST_CASE("glibc's waits are told apart in a stripped library", "[frames]") {
   CHECK(classify("f;c`pthread_mutex_lock;c`", plain_wait, 2) == "user-mutex: [heap] in f");
   CHECK(classify("f;c`pthread_mutex_timedlock;c`;c`", bitset_wait, 2) == "user-mutex: [heap] in f");
   CHECK(classify("f;c`;c`", 128 + 6, 0) == "user-mutex: [heap] in f");
@@ -45,7 +48,7 @@ TEST_CASE("glibc's waits are told apart in a stripped library", "[lock]") {
   CHECK(classify("f;c`malloc;c`__lll_lock_wait_private", plain_wait, 2) == "user-mutex: malloc arena in f");
 }
 
-TEST_CASE("glibc's waits are told apart by its debugging names", "[lock]") {
+TEST_CASE("glibc's waits are told apart by its debugging names", "[frames]") {
   CHECK(classify("f;std::mutex::lock();c`___pthread_mutex_lock;c`__GI___lll_lock_wait", plain_wait, 2) ==
         "user-mutex: [heap] in f");
   CHECK(classify("f;c`pthread_cond_wait@@GLIBC_2.3.2;c`__futex_abstimed_wait_common;c`__syscall_cancel_arch",
@@ -56,7 +59,7 @@ TEST_CASE("glibc's waits are told apart by its debugging names", "[lock]") {
         "join: [heap] in f");
 }
 
-TEST_CASE("a wait that its own stack leaves open is settled by its waker, or stays a futex", "[lock]") {
+TEST_CASE("a wait that its own stack leaves open is settled by its waker, or stays a futex", "[frames]") {
   CHECK(classify("c`", bitset_wait, 0) == "futex: [heap]");
   CHECK(classify("f;c`syscall", plain_wait, 2) == "futex: [heap] in f");
   CHECK(classify("", plain_wait, 2) == "user-mutex: [heap]");
@@ -65,18 +68,21 @@ TEST_CASE("a wait that its own stack leaves open is settled by its waker, or sta
   CHECK(classify("c`", shared_bitset_wait, 3, "k`do_exit;k`exit_mm;k`futex_wake") == "join: [heap]");
 }
 
-TEST_CASE("only waits on futexes are classified", "[lock]") {
+TEST_CASE("only waits on futexes are classified", "[frames]") {
   CHECK(classify("f;c`pthread_mutex_unlock", 128 + 1, 1) == "none");
   Story story;
-  lock::FutexClassifier classifier(story.catalog);
-  CHECK(classifier.classify(story.stack("f;read;pipe_read_[k]"), CallId::none) == nullptr);
-  const lock::FutexWait* wait =
-      classifier.classify(story.stack("f;pthread_mutex_lock;futex_wait_queue_[k]"), CallId::none);
+  WaitClassifier classifier(story.catalog);
+  CHECK(classifier.classify(story.stack("f;read;pipe_read_[k]"), CallId::none, TaskState::sleeping).futex() ==
+        nullptr);
+  const LockWait* wait = classifier
+                             .classify(story.stack("f;pthread_mutex_lock;futex_wait_queue_[k]"), CallId::none,
+                                       TaskState::sleeping)
+                             .futex();
   REQUIRE(wait != nullptr);
   CHECK(wait->name == "user-mutex in f");
 }
 
-TEST_CASE("CPython's GIL is contention, though it is a condition wait", "[lock]") {
+TEST_CASE("CPython's GIL is contention, though it is a condition wait", "[frames]") {
   CHECK(classify("python3.11`_PyEval_EvalFrameDefault;python3.11`take_gil;c`pthread_cond_timedwait",
                  bitset_wait, 0) == "gil: CPython GIL");
   CHECK(classify("python3.11`_PyEval_EvalFrameDefault;python3.11`;c`pthread_cond_timedwait;c`", bitset_wait,
@@ -91,7 +97,7 @@ TEST_CASE("CPython's GIL is contention, though it is a condition wait", "[lock]"
         "join: [heap]");
 }
 
-TEST_CASE("the locks of other runtimes are contention, and their parked threads are not", "[lock]") {
+TEST_CASE("the locks of other runtimes are contention, and their parked threads are not", "[frames]") {
   const std::string park = ";os::PlatformEvent::park();c`pthread_cond_wait;c`";
   CHECK(
       classify("jit`void Bank.pay(int);ObjectMonitor::enter(JavaThread*);ObjectMonitor::EnterI(JavaThread*)" +
@@ -123,13 +129,13 @@ TEST_CASE("the locks of other runtimes are contention, and their parked threads 
         "park: [heap] in runtime.stopm");
 }
 
-TEST_CASE("a kernel stack tells the lock that a thread sleeps for, and its caller", "[lock]") {
+TEST_CASE("a kernel stack tells the lock that a thread sleeps for, and its caller", "[frames]") {
   Catalog catalog;
-  lock::KernelSites sites(catalog);
+  WaitClassifier sites(catalog);
   const auto read = [&](std::string_view stack) {
-    const lock::KernelSite& site = sites.of(stack_of(catalog, stack));
-    return join({std::string(site.kind ? lock::kind_name(*site.kind) : "none"), catalog.label(site.caller),
-                 site.name},
+    const KernelSite& site = sites.kernel_site(stack_of(catalog, stack));
+    return join({std::string(site.kind ? kind_name(*site.kind) : "none"), catalog.label(site.caller),
+                 std::string(site.name)},
                 "|");
   };
   CHECK(read("f;k`do_user_addr_fault;k`down_read;k`rwsem_down_read_slowpath;k`schedule_preempt_disabled;k`"
