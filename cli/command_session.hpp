@@ -32,6 +32,12 @@ struct Plan {
   std::string input;
 };
 
+/// For the reports of the scheduler's events.
+inline Plan scheduler_plan() {
+  return {
+      .wants = {Feature::switches, Feature::wakeups}, .needs = {Feature::switches}, .whole_machine = true};
+}
+
 class CommandSession : public Session {
  public:
   /// A live trace starts here. So check the options, and open `output`, first.

@@ -15,11 +15,7 @@ int run(const Arguments& arguments) {
   if (arguments.has("entries"))
     throw UsageError("an export has no rows for -E to limit", "pick a part with --time A,B");
   Output output(output_settings(arguments, {Format::perfetto}));
-  CommandSession session(arguments,
-                         Plan{.wants = {Feature::switches, Feature::wakeups},
-                              .needs = {Feature::switches},
-                              .whole_machine = true},
-                         &output);
+  CommandSession session(arguments, scheduler_plan(), &output);
   sched::PerfettoWriter writer(session.timeline(), [&](std::string_view bytes) { output.write(bytes); });
   session.play({&writer});
   return session.finish(Report{.warnings = writer.warnings()});

@@ -27,15 +27,15 @@ int run(const Arguments& given) {
   Output output(output_settings(arguments, formats));
   CommandSession session(arguments, Plan{.wants = {Feature::switch_stacks}, .never_live = true}, &output);
   Timeline& timeline = session.timeline();
-  InventoryTaker taker(timeline);
+  Inventory inventory(timeline);
   for (auto batch = session.next(); !batch.empty(); batch = session.next()) {
     for (const Event& event : batch) {
       timeline.feed({&event, 1});
-      taker.count(event);
+      inventory.count(event);
     }
   }
   session.play({});
-  return session.finish(render_inventory(taker.result()));
+  return session.finish(inventory.report(output.report_style()));
 }
 
 const Registration registration({

@@ -18,13 +18,13 @@ void declare_all(Options& options) {
 }
 
 int record_all(const Arguments& arguments) {
-  const Subjects named{.sched = arguments.has("sched"),
+  const Purposes named{.sched = arguments.has("sched"),
                        .offcpu = arguments.has("offcpu"),
                        .lock = arguments.has("lock"),
                        .block = arguments.has("block"),
                        .cpu = arguments.has("cpu")};
   const bool narrowed = named.sched || named.offcpu || named.lock || named.block || named.cpu;
-  return record(arguments, narrowed ? named : Subjects{true, true, true, true, true});
+  return record(arguments, narrowed ? named : Purposes{true, true, true, true, true});
 }
 
 const Registration all({

@@ -4,8 +4,8 @@
 #include "cli/command.hpp"
 #include "cli/command_session.hpp"
 #include "common/base/error.hpp"
-#include "sched/latency/comparison.hpp"
-#include "sched/latency/latency_render.hpp"
+#include "common/event/doubt_table.hpp"
+#include "sched/latency/report.hpp"
 
 namespace tsuite::cli {
 namespace {
@@ -83,8 +83,7 @@ LatencySettings read_settings(const Arguments& arguments) {
 }
 
 Plan plan_for(const Arguments& arguments, const LatencySettings& settings) {
-  Plan plan{
-      .wants = {Feature::switches, Feature::wakeups}, .needs = {Feature::switches}, .whole_machine = true};
+  Plan plan = scheduler_plan();
   if (settings.blame || settings.outliers > 0 || settings.grouping == Grouping::cgroup)
     plan.wants.add(Feature::cgroups);
   if (settings.grouping == Grouping::cgroup) plan.needs.add(Feature::cgroups);
@@ -98,10 +97,7 @@ Plan plan_for(const Arguments& arguments, const LatencySettings& settings) {
 }
 
 LatencyView view_for(const Arguments& arguments, const Output& output) {
-  LatencyView view{
-      .format = output.format(),
-      .row_limit = output.format() == Format::table ? output.style().max_rows : output.row_limit(),
-      .periodic = arguments.has("interval")};
+  LatencyView view{.style = output.report_style(), .periodic = arguments.has("interval")};
   if (arguments.has("hist")) {
     const bool each = arguments.has("by") || arguments.has("per-thread");
     view.histograms = each ? LatencyView::Histograms::each_row : LatencyView::Histograms::overall;
@@ -143,10 +139,9 @@ LatencyReport read_baseline(const Arguments& arguments, Plan plan, const Latency
   LatencyAnalysis analysis(session.timeline(), {.grouping = settings.grouping, .order = settings.order});
   session.play({&analysis});
   LatencyReport report = analysis.result();
-  const TraceSummary trace = session.timeline().summary();
-  report.warnings.insert(report.warnings.end(), trace.warnings.begin(), trace.warnings.end());
+  append(report.warnings, session.summary().warnings);
   for (Warning& warning : report.warnings) {
-    warning = {"baseline_" + warning.name, 0, "in the baseline: " + warning.text()};
+    warning = {"baseline_" + warning.name, 0, doubt("baseline", warning.text()).message};
   }
   return report;
 }
@@ -169,8 +164,8 @@ int run(const Arguments& arguments) {
   session.play({&analysis});
   LatencyReport report = analysis.result();
   if (!baseline) return session.finish(render_latency(report, view));
-  report.warnings.insert(report.warnings.end(), baseline->warnings.begin(), baseline->warnings.end());
-  return session.finish(render_comparison(compare(*baseline, report), report, view));
+  append(report.warnings, baseline->warnings);
+  return session.finish(render_comparison(*baseline, report, view));
 }
 
 const Registration registration({

@@ -90,11 +90,7 @@ int show_chart(CommandSession& session, const MapSettings& settings, Output& out
 int run(const Arguments& arguments) {
   const MapSettings settings = read_settings(arguments);
   Output output(output_settings(arguments, formats()));
-  CommandSession session(arguments,
-                         Plan{.wants = {Feature::switches, Feature::wakeups},
-                              .needs = {Feature::switches},
-                              .whole_machine = true},
-                         &output);
+  CommandSession session(arguments, scheduler_plan(), &output);
   const bool chart = arguments.has("timeline") || output.format() == Format::svg;
   return chart ? show_chart(session, settings, output) : show_switches(session, settings, output);
 }

@@ -43,8 +43,7 @@ int run(const Arguments& typed) {
   const TimehistSettings settings = read_settings(arguments);
   const bool with_rows = !arguments.has("summary") || arguments.has("with-summary");
   const bool with_summary = arguments.has("summary") || arguments.has("with-summary");
-  Plan plan{
-      .wants = {Feature::switches, Feature::wakeups}, .needs = {Feature::switches}, .whole_machine = true};
+  Plan plan = scheduler_plan();
   if (with_rows && settings.max_stack > 0) plan.wants.add(Feature::switch_stacks);
   if (with_rows && settings.wakeups) plan.needs.add(Feature::wakeups);
   const Output::Settings destination = output_settings(arguments, formats());
@@ -63,7 +62,7 @@ int run(const Arguments& typed) {
   } else {
     session.play({&runtimes});
   }
-  if (with_summary) report = render_runtime_summary(runtimes.result(), output.format(), output.row_limit());
+  if (with_summary) report = render_runtime_summary(runtimes.result(), output.report_style());
   return session.finish(std::move(report));
 }
 

@@ -10,13 +10,13 @@
 namespace tsuite::cli {
 namespace {
 
-using Status = Finding::Status;
+using Status = Check::Status;
 
 constexpr const char* use_sudo = "run the same command with sudo";
 constexpr std::uint64_t ample_lockable_bytes_per_cpu = std::uint64_t{4} << 20U;
 constexpr std::uint64_t ample_descriptors = 4096;
 
-Finding failure(std::string subject, const Error& obstacle) {
+Check failure(std::string subject, const Error& obstacle) {
   return {std::move(subject), Status::fails, obstacle.what(), obstacle.hint()};
 }
 
@@ -24,7 +24,7 @@ std::string shown(const std::optional<long>& setting) {
   return setting ? std::to_string(*setting) : "not set";
 }
 
-Finding check_privilege(const Probes& probes) {
+Check check_privilege(const Probes& probes) {
   if (probes.uid != 0)
     return {"privilege", Status::limited, fmt::format("user {}, not root", probes.uid), use_sudo};
   if (probes.missing_capabilities.empty())
@@ -33,7 +33,7 @@ Finding check_privilege(const Probes& probes) {
           "start the container with --privileged, or run tsuite on the host"};
 }
 
-Finding check_paranoid(const Probes& probes) {
+Check check_paranoid(const Probes& probes) {
   const char* subject = "perf_event_paranoid";
   const std::string level = shown(probes.paranoid);
   if (probes.own_user_samples) return failure(subject, *probes.own_user_samples);
@@ -44,7 +44,7 @@ Finding check_paranoid(const Probes& probes) {
           probes.machine_samples->hint()};
 }
 
-Finding check_symbols(const Probes& probes) {
+Check check_symbols(const Probes& probes) {
   const std::string level = shown(probes.kptr_restrict);
   if (probes.kernel_symbols) return {"kptr_restrict", Status::ok, level + ": kernel frames have names"};
   std::string fix =
@@ -53,7 +53,7 @@ Finding check_symbols(const Probes& probes) {
   return {"kptr_restrict", Status::limited, level + ": the kernel's symbols are hidden", fix};
 }
 
-Finding check_lockdown(const Probes& probes) {
+Check check_lockdown(const Probes& probes) {
   if (probes.lockdown != "confidentiality") {
     return {"lockdown", Status::ok, probes.lockdown.empty() ? "none" : probes.lockdown};
   }
@@ -61,12 +61,12 @@ Finding check_lockdown(const Probes& probes) {
           "boot with lockdown=integrity"};
 }
 
-Finding check_tracefs(const Probes& probes) {
+Check check_tracefs(const Probes& probes) {
   if (probes.tracefs) return failure("tracefs", *probes.tracefs);
   return {"tracefs", Status::ok, "a private instance can be made"};
 }
 
-Finding check_tracepoints(const Probes& probes) {
+Check check_tracepoints(const Probes& probes) {
   if (probes.tracefs)
     return {"tracepoints", Status::fails, "out of reach without tracefs", probes.tracefs->hint()};
   if (probes.missing_tracepoints.empty()) return {"tracepoints", Status::ok, "scheduler, lock and block"};
@@ -80,7 +80,7 @@ Finding check_tracepoints(const Probes& probes) {
   return {"tracepoints", Status::limited, detail, "boot Linux 5.19 or later, with CONFIG_BLOCK"};
 }
 
-Finding check_locked_memory(const Probes& probes) {
+Check check_locked_memory(const Probes& probes) {
   if (probes.may_lock_memory || !probes.lockable_bytes)
     return {"locked memory", Status::ok, "no limit applies"};
   const std::string detail = format_bytes(*probes.lockable_bytes) + " for the buffers of stacks";
@@ -90,7 +90,7 @@ Finding check_locked_memory(const Probes& probes) {
           fmt::format("ulimit -l {}", ample / 1024)};
 }
 
-Finding check_descriptors(const Probes& probes) {
+Check check_descriptors(const Probes& probes) {
   if (!probes.descriptor_limit) return {"descriptors", Status::ok, "no limit"};
   const std::string detail = fmt::format("up to {}", *probes.descriptor_limit);
   const std::uint64_t ample = std::max(ample_descriptors, 16 * probes.cpus);
@@ -99,7 +99,7 @@ Finding check_descriptors(const Probes& probes) {
           fmt::format("raise the hard limit, as root: ulimit -Hn {}", 16 * ample)};
 }
 
-std::vector<Finding> checks(const Probes& probes) {
+std::vector<Check> checks(const Probes& probes) {
   return {{"kernel", Status::ok,
            fmt::format("{}, {} CPUs{}", probes.kernel, probes.cpus,
                        probes.pid_namespace ? ", in a PID namespace" : "")},
@@ -119,14 +119,14 @@ Obstacle scheduler_obstacle(const Probes& probes) {
 }
 
 /// For a command that switch records of the user's own processes can feed in part.
-Finding with_fallback(std::string subject, const Probes& probes, const Error& obstacle,
-                      const char* what_is_left) {
+Check with_fallback(std::string subject, const Probes& probes, const Error& obstacle,
+                    const char* what_is_left) {
   if (probes.own_user_samples) return failure(std::move(subject), *probes.own_user_samples);
   return {std::move(subject), Status::limited, what_is_left, obstacle.hint()};
 }
 
 /// For a command that has all the events it needs, and shows stacks.
-Finding with_stacks(std::string subject, const Probes& probes) {
+Check with_stacks(std::string subject, const Probes& probes) {
   if (!probes.kernel_symbols) {
     return {std::move(subject), Status::limited, "kernel frames have no names", check_symbols(probes).fix};
   }
@@ -137,19 +137,19 @@ Finding with_stacks(std::string subject, const Probes& probes) {
   return {std::move(subject)};
 }
 
-Finding judge_sched(const Probes& probes) {
+Check judge_sched(const Probes& probes) {
   const Obstacle obstacle = scheduler_obstacle(probes);
   if (!obstacle) return {"sched, record"};
   return with_fallback("sched, record", probes, *obstacle, "only your own command, and no wakeup delays");
 }
 
-Finding judge_offcpu(const Probes& probes) {
+Check judge_offcpu(const Probes& probes) {
   const Obstacle obstacle = probes.tracefs ? probes.tracefs : probes.machine_samples;
   if (!obstacle) return with_stacks("offcpu, why", probes);
   return with_fallback("offcpu, why", probes, *obstacle, "only your own command, and no wakers");
 }
 
-Finding judge_lock(const Probes& probes) {
+Check judge_lock(const Probes& probes) {
   if (const Obstacle obstacle = probes.tracefs ? probes.tracefs : probes.machine_samples) {
     return failure("lock", *obstacle);
   }
@@ -157,27 +157,27 @@ Finding judge_lock(const Probes& probes) {
   return {"lock", Status::limited, "only user locks", "boot Linux 5.19 or later"};
 }
 
-Finding judge_block(const Probes& probes) {
+Check judge_block(const Probes& probes) {
   if (probes.tracefs) return failure("block", *probes.tracefs);
   if (!probes.lacks("block_rq_issue")) return {"block"};
   return {"block", Status::fails, "this kernel has no block_rq_issue", "boot a kernel with CONFIG_BLOCK"};
 }
 
-Finding judge_cpu(const Probes& probes) {
+Check judge_cpu(const Probes& probes) {
   if (probes.machine_samples)
     return with_fallback("cpu, stat", probes, *probes.machine_samples, "only your own processes");
-  Finding finding = with_stacks("cpu, stat", probes);
-  if (finding.status == Status::ok && !probes.hardware_counters) {
-    finding.detail = "with software counters: this machine has no hardware ones";
+  Check check = with_stacks("cpu, stat", probes);
+  if (check.status == Status::ok && !probes.hardware_counters) {
+    check.detail = "with software counters: this machine has no hardware ones";
   }
-  return finding;
+  return check;
 }
 
 }  // namespace
 
 bool Diagnosis::any_command_fails() const {
   return std::any_of(commands.begin(), commands.end(),
-                     [](const Finding& f) { return f.status == Status::fails; });
+                     [](const Check& f) { return f.status == Status::fails; });
 }
 
 Diagnosis diagnose(const Probes& probes) {

@@ -9,7 +9,7 @@
 
 namespace tsuite::cli {
 
-struct Finding {
+struct Check {
   enum class Status : std::uint8_t { ok, limited, fails };
   std::string subject;
   Status status = Status::ok;
@@ -18,13 +18,12 @@ struct Finding {
 };
 
 struct Diagnosis {
-  std::vector<Finding> checks;
-  std::vector<Finding> commands;
+  std::vector<Check> checks;
+  std::vector<Check> commands;
 
   bool any_command_fails() const;
 };
 
 Diagnosis diagnose(const Probes& probes);
-Report render_diagnosis(const Diagnosis& diagnosis, std::size_t width);
 
 }  // namespace tsuite::cli

@@ -1,9 +1,14 @@
-#include "cli/inspect/inventory.hpp"
+#include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <ctime>
 #include <map>
 
 #include "cli/inspect/event_name.hpp"
+#include "cli/inspect/inventory.hpp"
+#include "common/base/strings.hpp"
+#include "common/base/text.hpp"
 
 namespace tsuite::cli {
 namespace {
@@ -24,7 +29,13 @@ std::uint64_t key_of(const Event& event) {
   return variety << 8U | event.payload.index();
 }
 
-std::vector<Inventory::Use> uses_of(Features features) {
+struct Use {
+  std::string_view command;
+  bool works = false;
+  std::string_view lacking;  // what it needs or, if it works, what would let it say more
+};
+
+std::vector<Use> uses_of(Features features) {
   struct Need {
     bool met;
     std::string_view what;
@@ -38,10 +49,10 @@ std::vector<Inventory::Use> uses_of(Features features) {
   const Need samples{features.has(Feature::cpu_samples), "CPU samples"};
 
   const auto use = [](std::string_view command, Need need, std::initializer_list<Need> extras = {}) {
-    if (!need.met) return Inventory::Use{command, false, need.what};
+    if (!need.met) return Use{command, false, need.what};
     const Need* extra =
         std::find_if(extras.begin(), extras.end(), [](const Need& each) { return !each.met; });
-    return Inventory::Use{command, true, extra == extras.end() ? "" : extra->what};
+    return Use{command, true, extra == extras.end() ? "" : extra->what};
   };
   return {use("sched latency", switches, {wakeups}),
           use("sched timehist", switches, {wakeups}),
@@ -54,28 +65,113 @@ std::vector<Inventory::Use> uses_of(Features features) {
           use("cpu report", samples)};
 }
 
+std::string date_of(std::int64_t seconds) {
+  const std::time_t time = seconds;
+  std::tm parts{};
+  std::array<char, 64> text{};
+  if (seconds == 0 || gmtime_r(&time, &parts) == nullptr) return {};
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", &parts)};
+}
+
+std::string target_of(const Target& target) {
+  std::vector<std::string> parts;
+  for (const LocalTid pid : target.pids) parts.push_back(fmt::format("-p {}", raw(pid)));
+  for (const LocalTid tid : target.tids) parts.push_back(fmt::format("-t {}", raw(tid)));
+  for (const std::string& comm : target.comms) parts.push_back("--comm " + comm);
+  for (const std::string& cgroup : target.cgroups) parts.push_back("--cgroup " + cgroup);
+  return join(parts, " ");
+}
+
+/// What the trace says of itself. Its table stands on end: each title is a row.
+Fields trace_fields(const Timeline& timeline) {
+  const TraceInfo& info = timeline.info();
+  const TraceSummary summary = timeline.summary();
+  const Span window = summary.window;
+  const bool opened = window.begin != Nanos::max();
+  const std::size_t threads = timeline.threads().size();
+  const std::string lost = std::to_string(summary.lost_events);
+  return Fields()
+      .add("format", "Format", Cell::known(info.format))
+      .add("recorded_at", "Recorded", Cell::known(date_of(info.wall_time)))
+      .add("command_line", "Command", Cell::known(info.command_line))
+      .add("target", "Target", Cell::known(target_of(info.target)))
+      .add("hostname", "Host", Cell::known(info.hostname))
+      .add("kernel", "Kernel", Cell::known(info.kernel))
+      .add("architecture", "Architecture", Cell::known(info.architecture))
+      .add("cpu_model", "CPU model", Cell::known(info.cpu_model))
+      .table_only("CPUs", summary.cpus == 0 ? Cell() : Cell(summary.cpus))
+      .table_only("Time", !opened ? Cell()
+                                  : fmt::format("{}, from {} to {}", format_duration(window.length()),
+                                                format_timestamp(window.begin), format_timestamp(window.end)))
+      .add("begin_ns", opened ? Cell::timestamp(window.begin) : Cell())
+      .add("end_ns", opened ? Cell::timestamp(window.end) : Cell())
+      .add("thread_count", "Threads",
+           Cell(threads).shown_as(
+               fmt::format("{}{}", threads, info.pid_namespace ? ", seen from a PID namespace" : "")))
+      .add("pid_namespace", info.pid_namespace)
+      .table_only("Lost events",
+                  !summary.lost_uncounted ? lost : (summary.lost_events == 0 ? "some" : lost + " or more"));
+}
+
+Table on_end(const Fields& fields) {
+  Table table{.columns = {{"Trace", "", Column::Align::left}, {" ", "", Column::Align::left}}};
+  const std::vector<Column> columns = fields.columns();
+  const Row row = fields.row();
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!columns[i].title.empty() && row.cells[i].is_known())
+      table.rows.push_back({{columns[i].title, row.cells[i]}});
+  }
+  return table;
+}
+
+Fields count_fields(const EventCount& kind) {
+  return Fields()
+      .add("name", "Event", kind.name)
+      .add("count", "Count", kind.count)
+      .add("with_stack", "With a stack", kind.with_stack);
+}
+
+Fields use_fields(const Use& use) {
+  const std::string verdict =
+      !use.works ? "no: it needs " : (use.lacking.empty() ? "yes" : "in part: it lacks ");
+  return Fields()
+      .add("command", "Report", use.command)
+      .add("works", "Works", Cell(use.works).shown_as(verdict + std::string(use.lacking)))
+      .align_left()
+      .add("lacks", Cell::known(use.lacking));
+}
+
 }  // namespace
 
-void InventoryTaker::count(const Event& event) {
+void Inventory::count(const Event& event) {
   const Span window = timeline_.window();
   if (!is_traced(event) || event.time < window.begin || event.time > window.end) return;
-  Inventory::Kind& kind = kinds_[key_of(event)];
+  EventCount& kind = kinds_[key_of(event)];
   if (kind.count++ == 0) kind.name = event_name(event, timeline_.catalog());
   if (event.stack != StackId::none) ++kind.with_stack;
 }
 
-Inventory InventoryTaker::result() const {
-  Inventory inventory{timeline_.info(), timeline_.summary(), timeline_.threads().size()};
-  std::map<std::string, Inventory::Kind> by_name;
+Report Inventory::report(ReportStyle style) const {
+  std::map<std::string, EventCount> by_name;
+  EventCount total{"Total"};
   for (const auto& [key, kind] : kinds_) {
-    Inventory::Kind& sum = by_name[kind.name];
-    sum = {kind.name, sum.count + kind.count, sum.with_stack + kind.with_stack};
+    for (EventCount* sum : {&by_name.try_emplace(kind.name, EventCount{kind.name}).first->second, &total}) {
+      sum->count += kind.count;
+      sum->with_stack += kind.with_stack;
+    }
   }
-  for (const auto& [name, kind] : by_name) inventory.kinds.push_back(kind);
-  std::stable_sort(inventory.kinds.begin(), inventory.kinds.end(),
-                   [](const Inventory::Kind& a, const Inventory::Kind& b) { return a.count > b.count; });
-  inventory.uses = uses_of(inventory.info.features);
-  return inventory;
+  std::vector<EventCount> kinds;
+  kinds.reserve(by_name.size());
+  for (const auto& [name, kind] : by_name) kinds.push_back(kind);
+  std::ranges::stable_sort(kinds, std::greater(), &EventCount::count);
+
+  const Fields trace = trace_fields(timeline_);
+  // JSON lists every event, whatever the limit.
+  if (style.format == Format::json) style.row_limit.reset();
+  Report report{.style = style, .tables = {on_end(trace)}, .json = trace.json()};
+  report.list({.key = "events", .row_noun = "events", .totals = count_fields(total)}, kinds, count_fields);
+  report.list({.key = "reports"}, uses_of(timeline_.info().features), use_fields);
+  return report;
 }
 
 }  // namespace tsuite::cli

@@ -1,8 +1,9 @@
-#include "cli/record/flight.hpp"
+// `record --last`: decides when the recent past is saved, and under what name.
 
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cli/record/record.hpp"
 #include "cli/record/stall_watch.hpp"
 #include "common/base/text.hpp"
 #include "common/recording/flight_recorder.hpp"
@@ -14,27 +15,27 @@ constexpr std::uint64_t default_memory = std::uint64_t{256} << 20U;
 
 class Flight {
  public:
-  Flight(Feed& feed, recording::Destination& destination, const RecordSettings& settings)
-      : feed_(feed),
+  Flight(RecordingInput& input, recording::Destination& destination, const RecordSettings& settings)
+      : input_(input),
         destination_(destination),
         settings_(settings),
-        recorder_(feed.info(), feed.session().catalog(), *settings.last,
+        recorder_(input.info(), input.session().catalog(), *settings.last,
                   settings.max_size.value_or(default_memory)),
-        watch_(feed.session().timeline(), settings.over.value_or(0_ns), *settings.last / 2) {
-    if (settings.over) feed.session().timeline().add(watch_);
+        watch_(input.session().timeline(), settings.over.value_or(0_ns), *settings.last / 2) {
+    if (settings.over) input.session().timeline().add(watch_);
   }
 
   void run() {
-    if (feed_.session().live()) {
+    if (input_.session().live()) {
       inform(fmt::format("keeping the last {}; save it with: kill -USR2 {}", format_duration(*settings_.last),
                          getpid()));
     }
-    for (auto events = feed_.next(); !events.empty(); events = feed_.next()) {
+    for (auto events = input_.next(); !events.empty(); events = input_.next()) {
       recorder_.add(events);
-      if (feed_.take_request()) save_and_go_on();
+      if (input_.take_request()) save_and_go_on();
       if (stall_waits() && events.back().time >= quiet_until_) save_stall(events.back().time);
     }
-    if (settings_.over) feed_.session().timeline().finish();
+    if (settings_.over) input_.session().timeline().finish();
     const bool ends_in_stall = stall_waits();
     if (ends_in_stall) inform(watch_.take_stall());
     // The calm after a stall must not take the stall's place.
@@ -74,15 +75,15 @@ class Flight {
     const std::string& name = destination_.name();
     if (beside) {
       destination_.publish_beside(suffix);
-      inform(feed_.describe(name + suffix, contents, size));
+      inform(input_.describe(name + suffix, contents, size));
     } else {
       if (destination_.publish(suffix)) inform(fmt::format("the earlier {0} is now {0}{1}", name, suffix));
-      inform(feed_.describe(name, contents, size));
+      inform(input_.describe(name, contents, size));
     }
     ++saves_;
   }
 
-  Feed& feed_;
+  RecordingInput& input_;
   recording::Destination& destination_;
   const RecordSettings& settings_;
   recording::FlightRecorder recorder_;
@@ -94,8 +95,9 @@ class Flight {
 
 }  // namespace
 
-void record_flight(Feed& feed, recording::Destination& destination, const RecordSettings& settings) {
-  Flight(feed, destination, settings).run();
+void record_flight(RecordingInput& input, recording::Destination& destination,
+                   const RecordSettings& settings) {
+  Flight(input, destination, settings).run();
 }
 
 }  // namespace tsuite::cli

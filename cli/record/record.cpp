@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/record/feed.hpp"
-#include "cli/record/flight.hpp"
+#include "cli/record/input.hpp"
 #include "common/base/text.hpp"
 
 namespace tsuite::cli {
@@ -18,22 +17,23 @@ void publish(recording::Destination& destination) {
 
 /// A live recording takes its name as soon as the trace has begun, so that it is there after any crash.
 /// A conversion takes it only when it is whole.
-void record_whole(Feed& feed, recording::Destination& destination, const RecordSettings& settings) {
-  const bool live = feed.session().live();
-  std::span<const Event> events = feed.next();
+void record_whole(RecordingInput& input, recording::Destination& destination,
+                  const RecordSettings& settings) {
+  const bool live = input.session().live();
+  std::span<const Event> events = input.next();
   destination.begin();
-  recording::Writer writer([&](std::string_view bytes) { destination.write(bytes); }, feed.info(),
-                           feed.session().catalog(), settings.max_size.value_or(UINT64_MAX));
+  recording::Writer writer([&](std::string_view bytes) { destination.write(bytes); }, input.info(),
+                           input.session().catalog(), settings.max_size.value_or(UINT64_MAX));
   bool published = false;
   bool stopped = false;
-  for (Nanos next_flush; !events.empty(); events = feed.next()) {
+  for (Nanos next_flush; !events.empty(); events = input.next()) {
     writer.add(events);
-    if (live && (feed.take_request() || monotonic_now() >= next_flush)) {
+    if (live && (input.take_request() || monotonic_now() >= next_flush)) {
       writer.flush();
       next_flush = monotonic_now() + flush_interval;
       if (writer.size() > 0 && !std::exchange(published, true)) publish(destination);
     }
-    if (writer.full() && !std::exchange(stopped, true)) feed.session().stop();
+    if (writer.full() && !std::exchange(stopped, true)) input.session().stop();
   }
   writer.finish();
   if (writer.full() && !writer.contents().window) {
@@ -41,24 +41,24 @@ void record_whole(Feed& feed, recording::Destination& destination, const RecordS
   }
   if (!published) publish(destination);
   if (writer.full()) inform("stopped early: the recording has reached its size limit");
-  inform(feed.describe(destination.name(), writer.contents(), writer.size()));
+  inform(input.describe(destination.name(), writer.contents(), writer.size()));
 }
 
 }  // namespace
 
-int record(const Arguments& arguments, const Subjects& subjects) {
-  const RecordSettings settings = record_settings(arguments, subjects);
+int record(const Arguments& arguments, const Purposes& purposes) {
+  const RecordSettings settings = record_settings(arguments, purposes);
   recording::Destination destination(settings.path);
   if (settings.last && destination.is_stream()) {
     throw UsageError("a flight recorder may save many times, so it needs a file", "name one with -o");
   }
-  Feed feed(arguments, settings, destination.is_stream());
+  RecordingInput input(arguments, settings, destination.is_stream());
   if (settings.last) {
-    record_flight(feed, destination, settings);
+    record_flight(input, destination, settings);
   } else {
-    record_whole(feed, destination, settings);
+    record_whole(input, destination, settings);
   }
-  return feed.session().finish();
+  return input.session().finish();
 }
 
 }  // namespace tsuite::cli

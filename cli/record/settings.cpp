@@ -11,24 +11,24 @@ namespace {
 
 constexpr std::uint64_t least_max_size = 4096;
 
-Features wanted_features(const Subjects& subjects, bool stacks_asked_for) {
+Features wanted_features(const Purposes& purposes, bool stacks_asked_for) {
   Features wants{Feature::cgroups};
   const auto add_if = [&](bool wanted, const Features& features) {
     wants.bits |= wanted ? features.bits : 0;
   };
-  const bool waits = subjects.sched || subjects.offcpu || subjects.lock || subjects.block;
+  const bool waits = purposes.sched || purposes.offcpu || purposes.lock || purposes.block;
   add_if(waits, {Feature::switches, Feature::wakeups});
   add_if(waits && stacks_asked_for, {Feature::switch_stacks});
-  add_if(subjects.offcpu || subjects.lock, {Feature::switch_stacks, Feature::waker_stacks, Feature::calls});
-  add_if(subjects.offcpu, {Feature::bystander_stacks});
-  add_if(subjects.lock, {Feature::kernel_locks, Feature::lock_releases});
-  add_if(subjects.offcpu || subjects.block, {Feature::block_io});
-  add_if(subjects.cpu, {Feature::cpu_samples});
+  add_if(purposes.offcpu || purposes.lock, {Feature::switch_stacks, Feature::waker_stacks, Feature::calls});
+  add_if(purposes.offcpu, {Feature::bystander_stacks});
+  add_if(purposes.lock, {Feature::kernel_locks, Feature::lock_releases});
+  add_if(purposes.offcpu || purposes.block, {Feature::block_io});
+  add_if(purposes.cpu, {Feature::cpu_samples});
   return wants;
 }
 
-Sampling sampling(const Arguments& arguments, const Subjects& subjects) {
-  if (!subjects.cpu && (arguments.has("freq") || arguments.has("event"))) {
+Sampling sampling(const Arguments& arguments, const Purposes& purposes) {
+  if (!purposes.cpu && (arguments.has("freq") || arguments.has("event"))) {
     throw UsageError("-F and -e are for CPU samples, which were not asked for", "add --cpu");
   }
   Sampling chosen = read_profile_settings(arguments).sampling;
@@ -76,17 +76,17 @@ void declare_record_options(Options& options, bool with_sampling) {
   declare_live_options(options);
 }
 
-RecordSettings record_settings(const Arguments& arguments, const Subjects& subjects) {
+RecordSettings record_settings(const Arguments& arguments, const Purposes& purposes) {
   RecordSettings settings{.path = arguments.text("output").value_or("tsuite.data"),
                           .max_size = arguments.size("max-size"),
                           .last = arguments.duration("last"),
                           .over = arguments.duration("over", 1_ms),
                           .max_stalls = arguments.integer("max-stalls", 1, 1'000'000).value_or(10)};
   Plan& plan = settings.plan;
-  plan.wants = wanted_features(subjects, arguments.text("call-graph").value_or("none") != "none");
-  plan.whole_machine = !subjects.offcpu && !subjects.lock && !subjects.cpu;
+  plan.wants = wanted_features(purposes, arguments.text("call-graph").value_or("none") != "none");
+  plan.whole_machine = !purposes.offcpu && !purposes.lock && !purposes.cpu;
   plan.always_live = true;
-  plan.sampling = sampling(arguments, subjects);
+  plan.sampling = sampling(arguments, purposes);
   // Periods free the memory of dead threads, and bring word of a delay that does not end.
   if (settings.over && settings.last) plan.period = std::clamp(*settings.last / 4, 10_ms, 1_s);
   check(settings, arguments);

@@ -10,7 +10,7 @@
 namespace tsuite::cli {
 
 /// What a recording is for: each is a group of reports.
-struct Subjects {
+struct Purposes {
   bool sched = false;
   bool offcpu = false;
   bool lock = false;
@@ -29,6 +29,6 @@ struct RecordSettings {
 
 /// -F and -e are declared only `with_sampling`.
 void declare_record_options(Options& options, bool with_sampling);
-RecordSettings record_settings(const Arguments& arguments, const Subjects& subjects);
+RecordSettings record_settings(const Arguments& arguments, const Purposes& purposes);
 
 }  // namespace tsuite::cli

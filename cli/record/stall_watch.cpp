@@ -10,7 +10,7 @@ namespace tsuite::cli {
 
 std::string StallWatch::take_stall() {
   const Stall stall = *std::exchange(worst_, std::nullopt);
-  return fmt::format("{} ({}) {} {} for a CPU, from {}", timeline_.catalog().name(stall.comm), stall.tid,
+  return fmt::format("{} {} {} for a CPU, from {}", stall.thread.label(),
                      stall.ended ? "waited" : "has waited", format_duration(stall.delay.length()),
                      format_timestamp(stall.delay.begin));
 }
@@ -25,7 +25,7 @@ void StallWatch::on_wait(const Wait& wait) {
   open = wait.open_end ? OpenDelay{delay, counted || stalled} : OpenDelay{};
   if (!stalled || counted || !timeline_.shows(wait.thread, wait.cpu)) return;
   if (worst_ && worst_->delay.length() >= delay.length()) return;
-  worst_ = Stall{wait.thread->comm, wait.thread->shown_tid(), delay, !wait.open_end};
+  worst_ = Stall{timeline_.name_of(wait.thread), delay, !wait.open_end};
 }
 
 }  // namespace tsuite::cli

@@ -24,8 +24,7 @@ class StallWatch final : public Observer {
 
  private:
   struct Stall {
-    NameId comm = NameId::none;
-    std::int32_t tid = 0;
+    ThreadName thread;
     Span delay;
     bool ended = false;
   };

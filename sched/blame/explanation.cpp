@@ -84,6 +84,10 @@ std::vector<Culprit> grouped(const Split& split, const Timeline& timeline, const
 
 }  // namespace
 
+ThreadName name_or_idle(const Timeline& timeline, const Thread* thread) {
+  return thread != nullptr ? timeline.name_of(thread) : ThreadName{.tid = 0, .comm = "<idle>"};
+}
+
 std::optional<int> known_cpu(Cpu cpu) { return cpu == no_cpu ? std::nullopt : std::optional<int>(cpu); }
 
 std::optional<int> known_priority(Priority priority) {
@@ -127,22 +131,53 @@ std::vector<std::string> explanation_lines(const Explanation& explanation, bool 
   return lines;
 }
 
-Json explanation_json(const Explanation& explanation) {
-  Json parts = Json::array();
-  for (const Culprit& culprit : explanation.by_thread) {
-    Json part = Json::object().set("cause", cause_name(culprit.cause));
-    part.merge(culprit.thread ? thread_fields(*culprit.thread).json()
-                              : Json::object().set("tid", {}).set("pid", {}).set("comm", {}));
-    part.set("ns", culprit.time)
-        .set("cpu", known_cpu(culprit.cpu))
-        .set("priority", known_priority(culprit.priority));
-    if (culprit.cgroup) part.set("cgroup", culprit.cgroup).set("inferred", true);
-    parts.push(std::move(part));
+Fields explanation_fields(const Explanation& explanation, bool with_priority) {
+  return Fields()
+      .json_only("blame", json_list(explanation.by_thread, culprit_fields))
+      .json_only("other_cpu_idle_ns", explanation.other_cpu_idle)
+      .json_only("blame_estimated", explanation.estimated)
+      .details(explanation_lines(explanation, with_priority));
+}
+
+Fields culprit_fields(const Culprit& culprit) {
+  const ThreadName name = culprit.thread.value_or(ThreadName());
+  Fields fields;
+  fields.add("cause", cause_name(culprit.cause))
+      .add("tid", Cell::tid(name))
+      .csv_as("cause_tid")
+      .json_only("pid", name.pid)
+      .add("comm", name.comm)
+      .csv_as("cause_comm")
+      .csv_only("cause_cgroup", culprit.cgroup)
+      .add("ns", culprit.time)
+      .json_only("cpu", known_cpu(culprit.cpu))
+      .json_only("priority", known_priority(culprit.priority));
+  if (culprit.cgroup) fields.json_only("cgroup", culprit.cgroup).json_only("inferred", true);
+  return fields;
+}
+
+Leaders::Leaders(const Timeline& timeline) {
+  const auto key_of = [](const Thread& thread) {
+    return thread.local_pid != LocalTid::none ? -std::int64_t{raw(thread.local_pid)}
+                                              : std::int64_t{raw(thread.pid)};
+  };
+  const auto leads = [](const Thread& thread) { return thread.shown_pid() == thread.shown_tid(); };
+  const std::vector<const Thread*> threads = timeline.threads();
+  HashMap<std::int64_t, const Thread*> current;
+  // A thread may be seen before its leader.
+  for (const Thread* thread : threads) {
+    if (leads(*thread)) current.try_emplace(key_of(*thread), thread);
   }
-  return Json::object()
-      .set("blame", std::move(parts))
-      .set("other_cpu_idle_ns", explanation.other_cpu_idle)
-      .set("blame_estimated", explanation.estimated);
+  for (const Thread* thread : threads) {
+    if (leads(*thread)) current[key_of(*thread)] = thread;
+    leaders_[*thread] =
+        thread->shown_pid() ? current.try_emplace(key_of(*thread), thread).first->second : thread;
+  }
+}
+
+const Thread& Leaders::of(const Thread& thread) const {
+  const Thread* const* leader = leaders_.find(thread);
+  return leader != nullptr && *leader != nullptr ? **leader : thread;
 }
 
 }  // namespace tsuite::sched

@@ -5,10 +5,21 @@
 #include <vector>
 
 #include "common/render/report/fields.hpp"
+#include "common/timeline/timeline.hpp"
 #include "sched/blame/blame.hpp"
-#include "sched/blame/leaders.hpp"
 
 namespace tsuite::sched {
+
+/// The thread that stands for each thread's process: its leader, or else the first that the trace showed.
+/// A reused pid is another process, and a thread whose pid is not known is a process of its own.
+class Leaders {
+ public:
+  explicit Leaders(const Timeline& timeline);
+  const Thread& of(const Thread& thread) const;
+
+ private:
+  PerThread<const Thread*> leaders_;
+};
 
 struct Culprit {
   Share::Cause cause = Share::Cause::unknown;
@@ -33,11 +44,14 @@ Explanation explain(const Split& split, const Timeline& timeline, const Leaders&
 
 /// The largest parts, one to a line: " 93.1%   412 ms  behind encoder (1440) on CPU 1".
 std::vector<std::string> explanation_lines(const Explanation& explanation, bool with_priority);
-/// An object of blame[], other_cpu_idle_ns and blame_estimated.
-Json explanation_json(const Explanation& explanation);
+/// Those lines, and for JSON blame[], other_cpu_idle_ns and blame_estimated.
+Fields explanation_fields(const Explanation& explanation, bool with_priority);
+Fields culprit_fields(const Culprit& culprit);
 
 /// "nice 0", "real-time 50" or "deadline".
 std::string priority_text(Priority priority);
+/// A null thread is the idle task.
+ThreadName name_or_idle(const Timeline& timeline, const Thread* thread);
 std::optional<int> known_cpu(Cpu cpu);
 std::optional<int> known_priority(Priority priority);
 

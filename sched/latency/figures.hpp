@@ -39,7 +39,18 @@ struct Figures {
     if (delay >= worst.length()) consider(wait.queued, is_open_ended(wait));
     delays.add(delay);
   }
-  void merge(const Figures& other);
+
+  void merge(const Figures& other) {
+    runtime += other.runtime;
+    blocked += other.blocked;
+    unknown += other.unknown;
+    wakeup_delay += other.wakeup_delay;
+    preempt_delay += other.preempt_delay;
+    switches += other.switches;
+    migrations += other.migrations;
+    if (other.delays.count() > 0) consider(other.worst, other.worst_open_ended);
+    delays.merge(other.delays);
+  }
 
   Nanos delay() const { return delays.total(); }
   Nanos wall() const { return runtime + delay() + blocked + unknown; }
@@ -50,7 +61,12 @@ struct Figures {
   bool active() const { return runtime > 0_ns || switches > 0 || delays.count() > 0; }
 
  private:
-  void consider(Span delay, bool open_ended);
+  void consider(Span delay, bool open_ended) {
+    const bool ties = delay.length() == worst.length();
+    if (delays.count() > 0 && (ties ? delay.begin >= worst.begin : delay.length() < worst.length())) return;
+    worst = delay;
+    worst_open_ended = open_ended;
+  }
 };
 
 }  // namespace tsuite::sched

@@ -26,7 +26,7 @@ std::int64_t rank(const LatencyRow& row, SortKey key) {
     case SortKey::runtime: return longest_first(figures.runtime);
     case SortKey::switches: return -static_cast<std::int64_t>(figures.switches);
     case SortKey::migrations: return -static_cast<std::int64_t>(figures.migrations);
-    case SortKey::id: return row.name.tid.value_or(0);
+    case SortKey::id: return row.name.tid.value_or(row.cpu);
     case SortKey::name: break;
   }
   return 0;
@@ -186,7 +186,7 @@ std::vector<LatencyRow> LatencyAnalysis::cpu_rows(const std::vector<const Thread
     for (const auto& item : *figures) {
       if (!item.second.active()) continue;
       LatencyRow& row =
-          cpus.try_emplace(item.first, LatencyRow{.name = {.tid = item.first}, .threads = 0}).first->second;
+          cpus.try_emplace(item.first, LatencyRow{.cpu = item.first, .threads = 0}).first->second;
       ++row.threads;
       row.figures.merge(item.second);
     }

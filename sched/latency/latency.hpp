@@ -38,8 +38,9 @@ struct LatencySettings {
 };
 
 struct LatencyRow {
-  /// A thread, or a process's leader. Other groups have only a `comm`, or only a `tid`, which is the CPU.
+  /// A thread, or a process's leader. A group by name or by cgroup has only a `comm`.
   ThreadName name;
+  Cpu cpu = no_cpu;  // of a group by CPU
   std::size_t threads = 1;
   Figures figures;
   std::optional<Explanation> blame;

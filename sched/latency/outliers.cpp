@@ -39,10 +39,10 @@ std::shared_ptr<DelaySums> Outliers::consider(const Wait& wait) {
     heap_.pop_back();
   }
   candidate.wait.queues = {};
-  candidate.tally = std::make_shared<DelaySums>();
+  candidate.sums = std::make_shared<DelaySums>();
   heap_.push_back(candidate);
   std::push_heap(heap_.begin(), heap_.end(), is_worse);
-  return candidate.tally;
+  return candidate.sums;
 }
 
 Outlier Outliers::describe(const Candidate& candidate, const Leaders& leaders) const {
@@ -56,7 +56,7 @@ Outlier Outliers::describe(const Candidate& candidate, const Leaders& leaders) c
                   .waker_kind = wait.waker.kind,
                   .waker_context = wait.waker.context,
                   .waker_cpu = wait.waker.cpu,
-                  .meanwhile = explain(candidate.tally->split(), timeline_, leaders)};
+                  .meanwhile = explain(candidate.sums->split(), timeline_, leaders)};
   if (wait.waker.thread != nullptr) outlier.waker = timeline_.name_of(wait.waker.thread);
   return outlier;
 }

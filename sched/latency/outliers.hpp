@@ -43,7 +43,7 @@ class Outliers {
   struct Candidate {
     Wait wait;  // without its queues
     Priority priority;
-    std::shared_ptr<DelaySums> tally;
+    std::shared_ptr<DelaySums> sums;
   };
   static bool is_worse(const Candidate& a, const Candidate& b);
   std::shared_ptr<DelaySums> consider(const Wait& wait);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/render/report/output.hpp"
-#include "sched/blame/leaders.hpp"
+#include "sched/blame/explanation.hpp"
 #include "sched/map/lanes.hpp"
 #include "sched/map/task_filter.hpp"
 

@@ -16,43 +16,43 @@ constexpr std::size_t stacked_columns = 80;
 constexpr std::size_t beside_columns = 40;
 
 /// Threads that share a letter.
-struct Party {
+struct LetterGroup {
   std::vector<std::uint32_t> threads;
   Nanos running;
   bool chosen = false;
 };
 
-std::vector<Party> largest_parties(const Chart& chart, bool by_name) {
-  std::vector<Party> parties;
+std::vector<LetterGroup> largest_groups(const Chart& chart, bool by_name) {
+  std::vector<LetterGroup> groups;
   std::map<std::pair<std::string, bool>, std::size_t> places;
   for (std::uint32_t index = 0; index < chart.tasks.size(); ++index) {
     const Chart::Task& task = chart.tasks[index];
     if (task.running == 0_ns) continue;
-    std::size_t place = parties.size();
+    std::size_t place = groups.size();
     if (by_name) place = places.try_emplace({task.name.comm.value_or("?"), task.chosen}, place).first->second;
-    if (place == parties.size()) parties.push_back({.chosen = task.chosen && chart.narrowed});
-    parties[place].threads.push_back(index);
-    parties[place].running += task.running;
+    if (place == groups.size()) groups.push_back({.chosen = task.chosen && chart.narrowed});
+    groups[place].threads.push_back(index);
+    groups[place].running += task.running;
   }
-  std::stable_sort(parties.begin(), parties.end(),
-                   [](const Party& a, const Party& b) { return a.running > b.running; });
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const LetterGroup& a, const LetterGroup& b) { return a.running > b.running; });
   // The target has the first letters, but leaves some for its neighbours.
   std::size_t promoted = 0;
-  std::stable_partition(parties.begin(), parties.end(), [&](const Party& party) {
-    return party.chosen && promoted++ < most_letters * 2 / 3;
+  std::stable_partition(groups.begin(), groups.end(), [&](const LetterGroup& group) {
+    return group.chosen && promoted++ < most_letters * 2 / 3;
   });
-  parties.resize(std::min(parties.size(), most_letters));
-  return parties;
+  groups.resize(std::min(groups.size(), most_letters));
+  return groups;
 }
 
 /// A letter for each thread if that tells the story, and otherwise for each name.
-std::vector<Party> choose_parties(const Chart& chart) {
+std::vector<LetterGroup> choose_groups(const Chart& chart) {
   Nanos all;
   Nanos lettered;
   for (const Chart::Task& task : chart.tasks) all += task.running;
-  std::vector<Party> parties = largest_parties(chart, false);
-  for (const Party& party : parties) lettered += party.running;
-  return ratio(lettered, all) >= 0.9 ? parties : largest_parties(chart, true);
+  std::vector<LetterGroup> groups = largest_groups(chart, false);
+  for (const LetterGroup& group : groups) lettered += group.running;
+  return ratio(lettered, all) >= 0.9 ? groups : largest_groups(chart, true);
 }
 
 /// One column of one CPU, or of several. Times are in nanoseconds.
@@ -61,25 +61,25 @@ struct Tile {
   double busy = 0;
   double unknown = 0;
   double queue = 0;
-  std::map<std::size_t, double> parties;
+  std::map<std::size_t, double> groups;
 
   void merge(const Tile& other) {
     length += other.length;
     busy += other.busy;
     unknown += other.unknown;
     queue = std::max(queue, other.queue);
-    for (const auto& party : other.parties) parties[party.first] += party.second;
+    for (const auto& group : other.groups) groups[group.first] += group.second;
   }
   std::optional<std::size_t> leader() const {
-    const auto top = std::max_element(parties.begin(), parties.end(),
+    const auto top = std::max_element(groups.begin(), groups.end(),
                                       [](const auto& a, const auto& b) { return a.second < b.second; });
-    return top == parties.end() ? std::nullopt : std::optional(top->first);
+    return top == groups.end() ? std::nullopt : std::optional(top->first);
   }
 };
 
-/// `party_of` maps a thread's index to what the tiles count it as.
-template <typename PartyOf>
-std::vector<Tile> tiles_of(const Chart& chart, Cpu cpu, std::size_t count, PartyOf party_of) {
+/// `group_of` maps a thread's index to what the tiles count it as.
+template <typename GroupOf>
+std::vector<Tile> tiles_of(const Chart& chart, Cpu cpu, std::size_t count, GroupOf group_of) {
   const auto as_double = [](Nanos time) { return static_cast<double>(time.count()); };
   const std::vector<double> depths = chart.queues.means(cpu, chart.window, count);
   const std::span<const CpuStretch> lane = chart.cpu_lanes[cpu];
@@ -95,8 +95,7 @@ std::vector<Tile> tiles_of(const Chart& chart, Cpu cpu, std::size_t count, Party
       tile.busy += inside * as_double(stretch->busy);
       tile.unknown -= inside * as_double(stretch->span.length() - stretch->unknown);
       for (const CpuStretch::Occupant& occupant : stretch->top) {
-        if (occupant.time > 0_ns)
-          tile.parties[party_of(occupant.thread)] += inside * as_double(occupant.time);
+        if (occupant.time > 0_ns) tile.groups[group_of(occupant.thread)] += inside * as_double(occupant.time);
       }
     }
   }
@@ -113,10 +112,10 @@ class TimelinePainter {
   TimelinePainter(const Chart& chart, const TimelineView& view)
       : chart_(chart),
         view_(view),
-        parties_(choose_parties(chart)),
+        groups_(choose_groups(chart)),
         letters_(chart.tasks.size(), most_letters) {
-    for (std::size_t letter = 0; letter < parties_.size(); ++letter) {
-      for (const std::uint32_t thread : parties_[letter].threads) letters_[thread] = letter;
+    for (std::size_t letter = 0; letter < groups_.size(); ++letter) {
+      for (const std::uint32_t thread : groups_[letter].threads) letters_[thread] = letter;
     }
     const std::size_t most_rows = std::max<std::size_t>(1, view.style.max_rows.value_or(chart.cpus.size()));
     cpus_in_row_ = std::max<std::size_t>(1, (chart.cpus.size() + most_rows - 1) / most_rows);
@@ -159,12 +158,12 @@ class TimelinePainter {
 
   /// With --color-pids only those threads have a colour.
   std::string coloured(std::size_t letter, char mark) const {
-    if (!view_.style.colour || letter >= parties_.size()) return {mark};
+    if (!view_.style.colour || letter >= groups_.size()) return {mark};
     const std::vector<std::uint32_t>& pids = view_.coloured_pids;
     const auto listed = [&](std::int32_t id) {
       return std::binary_search(pids.begin(), pids.end(), static_cast<std::uint32_t>(id));
     };
-    const bool picked = std::any_of(parties_[letter].threads.begin(), parties_[letter].threads.end(),
+    const bool picked = std::any_of(groups_[letter].threads.begin(), groups_[letter].threads.end(),
                                     [&](std::uint32_t thread) {
                                       const ThreadName& name = chart_.tasks[thread].name;
                                       return listed(*name.tid) || listed(name.pid.value_or(-1));
@@ -210,16 +209,16 @@ class TimelinePainter {
 
   std::string legend() const {
     std::string text;
-    for (std::size_t letter = 0; letter < parties_.size(); ++letter) {
-      const Party& party = parties_[letter];
-      const ThreadName& name = chart_.tasks[party.threads.front()].name;
+    for (std::size_t letter = 0; letter < groups_.size(); ++letter) {
+      const LetterGroup& group = groups_[letter];
+      const ThreadName& name = chart_.tasks[group.threads.front()].name;
       const std::string label =
-          party.threads.size() == 1
+          group.threads.size() == 1
               ? name.label()
-              : fmt::format("{} ({} threads)", name.comm.value_or("?"), party.threads.size());
+              : fmt::format("{} ({} threads)", name.comm.value_or("?"), group.threads.size());
       text += fmt::format("  {} {:>8}  {}", coloured(letter, static_cast<char>('A' + letter)),
-                          format_duration(party.running), padded(shortened(printable(label), 34), 34));
-      if (letter % 2 == 1 || letter + 1 == parties_.size()) text += '\n';
+                          format_duration(group.running), padded(shortened(printable(label), 34), 34));
+      if (letter % 2 == 1 || letter + 1 == groups_.size()) text += '\n';
     }
     text +=
         "\nA letter is who ran most, in lower case if the CPU was mostly idle. # + others  . idle  ? "
@@ -235,7 +234,7 @@ class TimelinePainter {
 
   const Chart& chart_;
   const TimelineView& view_;
-  std::vector<Party> parties_;
+  std::vector<LetterGroup> groups_;
   std::vector<std::size_t> letters_;  // by thread index; `most_letters` for those without one
   std::size_t cpus_in_row_ = 1;
   bool stacked_ = true;
@@ -249,25 +248,25 @@ std::string render_timeline(const Chart& chart, const TimelineView& view) {
 }
 
 void stream_timeline(const Chart& chart, Output& output) {
-  std::vector<Column> columns;
-  for (const char* key : {"cpu", "begin_ns", "end_ns", "busy_ns", "unknown_ns", "waiting_ns", "tid", "comm"})
-    columns.push_back({"", key});
-  RowStream rows(output, "timeline", std::move(columns));
-  const auto time = [](double nanos) {
-    return Cell::duration(Nanos(std::llround(std::clamp(nanos, 0.0, 4e18))));
+  const auto describe = [&](Cpu cpu, Span part, const Tile& tile) {
+    const auto time = [](double nanos) { return Nanos(std::llround(std::clamp(nanos, 0.0, 4e18))); };
+    const ThreadName name = tile.leader() ? chart.tasks[*tile.leader()].name : ThreadName();
+    return Fields()
+        .add("cpu", cpu)
+        .add("begin_ns", Cell::timestamp(part.begin))
+        .add("end_ns", Cell::timestamp(part.end))
+        .add("busy_ns", time(tile.busy))
+        .add("unknown_ns", time(tile.unknown))
+        .add("waiting_ns", time(tile.queue * tile.length))
+        .add("tid", Cell::tid(name))
+        .add("comm", name.comm);
   };
+  RowStream rows(output, "timeline", describe(0, {}, {}).columns());
   for (const Cpu cpu : chart.cpus) {
     const std::vector<Tile> tiles =
         tiles_of(chart, cpu, stacked_columns, [](std::uint32_t thread) { return thread; });
-    for (std::size_t i = 0; i < tiles.size(); ++i) {
-      const Tile& tile = tiles[i];
-      const Span part = part_of(chart.window, i, tiles.size());
-      const ThreadName* name = tile.leader() ? &chart.tasks[*tile.leader()].name : nullptr;
-      rows.add(Row{{Cell::count(cpu), Cell::timestamp(part.begin), Cell::timestamp(part.end), time(tile.busy),
-                    time(tile.unknown), time(tile.queue * tile.length),
-                    name != nullptr ? Cell::count(name->tid) : Cell(),
-                    name != nullptr && name->comm ? Cell::text(*name->comm) : Cell()}});
-    }
+    for (std::size_t i = 0; i < tiles.size(); ++i)
+      rows.add(describe(cpu, part_of(chart.window, i, tiles.size()), tiles[i]));
   }
 }
 

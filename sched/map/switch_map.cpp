@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.hpp"
-#include "sched/blame/leaders.hpp"
+#include "sched/blame/explanation.hpp"
 
 namespace tsuite::sched {
 namespace {
@@ -26,25 +26,21 @@ std::string map_label(std::size_t number) {
 
 SwitchMap::SwitchMap(const Timeline& timeline, MapSettings settings, Output& output, const TableStyle& style)
     : timeline_(timeline), settings_(std::move(settings)), output_(output), colour_(style.colour) {
-  if (output.format() == Format::table) return;
-  std::vector<Column> columns;
-  for (const char* key : {"time_ns", "cpu", "prev_tid", "prev_comm", "prev_state", "next_tid", "next_comm"}) {
-    columns.push_back({"", key});
-  }
-  records_.emplace(output, "switches", std::move(columns));
+  if (output.format() != Format::table) records_.emplace(output, "switches", fields_of({}).columns());
 }
 
-void SwitchMap::add_record(const Handover& handover) {
-  const auto tid = [](const Thread* thread) {
-    return Cell::count(thread != nullptr ? thread->shown_tid() : 0);
-  };
-  const auto comm = [&](const Thread* thread) {
-    if (thread == nullptr) return Cell::text("<idle>");
-    return thread->comm != NameId::none ? Cell::text(timeline_.catalog().name(thread->comm)) : Cell();
-  };
-  records_->add(
-      Row{{Cell::timestamp(handover.time), Cell::count(handover.cpu), tid(handover.prev), comm(handover.prev),
-           Cell::text(state_letters(handover.prev_state)), tid(handover.next), comm(handover.next)}});
+Fields SwitchMap::fields_of(const Handover& handover) const {
+  const ThreadName prev = name_or_idle(timeline_, handover.prev);
+  const ThreadName next = name_or_idle(timeline_, handover.next);
+  Fields fields;
+  fields.add("time_ns", Cell::timestamp(handover.time))
+      .add("cpu", handover.cpu)
+      .add("prev_tid", Cell::tid(prev))
+      .add("prev_comm", prev.comm)
+      .add("prev_state", state_letters(handover.prev_state))
+      .add("next_tid", Cell::tid(next))
+      .add("next_comm", next.comm);
+  return fields;
 }
 
 /// A text trace tells how many CPUs it has only by using them.
@@ -105,7 +101,7 @@ void SwitchMap::on_handover(const Handover& handover) {
   if (!timeline_.shows(handover.cpu) || !(admits(handover.prev) || admits(handover.next))) return;
   ++switches_;
   if (switches_ > output_.row_limit().value_or(switches_)) return;
-  if (records_) return add_record(handover);
+  if (records_) return records_->add(fields_of(handover));
 
   add_columns(handover.cpu);
   legend_.clear();
@@ -136,7 +132,9 @@ void SwitchMap::on_event(const Event& event, const Thread* /*thread*/) {
 Report SwitchMap::closing() const {
   Report report;
   const std::size_t shown = std::min(switches_, output_.row_limit().value_or(switches_));
-  if (shown < switches_) report.notes.push_back(fmt::format("... {} more switches", switches_ - shown));
+  if (shown < switches_)
+    report.notes.push_back(
+        fmt::format("... {} more {}", switches_ - shown, switches_ - shown == 1 ? "switch" : "switches"));
   return report;
 }
 

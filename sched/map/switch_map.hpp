@@ -39,7 +39,7 @@ class SwitchMap : public Observer {
   };
 
   bool admits(const Thread* thread) const { return settings_.tasks.admits(thread, timeline_.catalog()); }
-  void add_record(const Handover& handover);
+  Fields fields_of(const Handover& handover) const;
   void add_columns(Cpu cpu);
   void introduce(const Thread* thread);
   void write_heading();

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/render/report/output.hpp"
-#include "sched/blame/leaders.hpp"
+#include "sched/blame/explanation.hpp"
 
 namespace tsuite::sched {
 
@@ -37,10 +37,13 @@ class TimehistRows : public Observer {
     std::optional<Nanos> time;
     bool at_least = false;
 
-    std::optional<Nanos> exact() const { return at_least ? std::nullopt : time; }
+    /// CSV and JSON have only exact times.
+    Cell cell() const {
+      return at_least ? Cell().shown_as(Cell::duration(time, true).display()) : Cell(time);
+    }
   };
   /// What came before a thread's present run.
-  struct Prelude {
+  struct LastWait {
     Measure wait;
     Measure delay;
   };
@@ -49,9 +52,8 @@ class TimehistRows : public Observer {
     Nanos time;
     Cpu cpu = no_cpu;
     const Thread* thread = nullptr;  // the one that left, woke up or moved
-    const Thread* other = nullptr;   // the next, or the waker
-    std::string_view other_kind;     // what `other` is if it is no thread
-    Prelude prelude;
+    ThreadName other;                // the next, or the waker
+    LastWait before;
     Measure run;
     std::optional<TaskState> state;
     Cpu to = no_cpu;
@@ -61,16 +63,14 @@ class TimehistRows : public Observer {
   Entry entry_of(const Run& run);
   void write_unclaimed();
   void write(const Entry& entry);
-  std::string task_name(const Thread* thread, std::string_view otherwise, std::size_t width);
   std::vector<std::string> stack_lines(StackId stack) const;
-  Row table_row(const Entry& entry);
-  std::vector<Cell> record(const Entry& entry) const;
+  Fields fields_of(const Entry& entry) const;
 
   const Timeline& timeline_;
   TimehistSettings settings_;
   Output& output_;
   RowStream rows_;
-  PerThread<Prelude> preludes_;
+  PerThread<LastWait> last_waits_;
   std::optional<Run> last_run_;  // it waits for its Handover, which names the next thread
   std::size_t written_ = 0;
 };
@@ -120,7 +120,6 @@ class RuntimeAnalysis : public Observer {
   std::vector<RuntimeSummary::Processor> cpus_;
 };
 
-Report render_runtime_summary(const RuntimeSummary& summary, Format format,
-                              std::optional<std::size_t> row_limit);
+Report render_runtime_summary(const RuntimeSummary& summary, ReportStyle style);
 
 }  // namespace tsuite::sched

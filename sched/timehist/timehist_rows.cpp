@@ -17,27 +17,15 @@ constexpr std::size_t time_width = 13;
 constexpr std::size_t name_width = 24;
 constexpr std::size_t line_width = 100;
 
-constexpr std::array<const char*, 14> record_keys = {"event",     "time_ns",    "cpu",      "tid",    "pid",
-                                                     "comm",      "wait_ns",    "delay_ns", "run_ns", "state",
-                                                     "other_tid", "other_comm", "to_cpu",   "stack"};
-
-std::vector<Column> columns_for(const TimehistSettings& settings, Format format) {
-  constexpr auto left = Column::Align::left;
-  constexpr auto right = Column::Align::right;
-  std::vector<Column> columns;
-  if (format != Format::table) {
-    for (const char* key : record_keys) columns.push_back({"", key});
-    return columns;
-  }
-  columns = {{"TIME", "", right, time_width},
-             {"CPU"},
-             {"TASK[TID/PID]", "", left, name_width},
-             {"WAIT TIME"},
-             {"SCH DELAY"},
-             {"RUN TIME"}};
-  if (settings.state) columns.push_back({settings.next ? "ST" : "STATE", "", left});
-  if (settings.next) columns.push_back({"NEXT", "", left});
-  return columns;
+/// "comm[tid/pid]". It is the name that gives way if that is too wide.
+std::string task_name(const ThreadName& name, std::size_t width) {
+  const std::string comm = printable(name.comm.value_or("?"));
+  const std::int32_t tid = name.tid.value_or(0);
+  if (tid == 0) return comm;
+  std::string ids = fmt::format("[{}/{}]", name.marked(tid), name.pid.value_or(0));
+  if (name.pid.value_or(tid) == tid || display_width(comm) + ids.size() > width)
+    ids = "[" + name.marked(tid) + "]";
+  return shortened(comm, width - ids.size()) + ids;
 }
 
 /// Every stack ends in these, so they say nothing.
@@ -51,16 +39,16 @@ TimehistRows::TimehistRows(const Timeline& timeline, const TimehistSettings& set
     : timeline_(timeline),
       settings_(settings),
       output_(output),
-      rows_(output, "events", columns_for(settings, output.format())) {}
+      rows_(output, "events", fields_of({}).columns()) {}
 
 void TimehistRows::on_wait(const Wait& wait) {
   if (last_run_ && last_run_->thread == wait.thread) write_unclaimed();
-  Prelude& prelude = preludes_[*wait.thread];
-  prelude = {.wait = {wait.whole().length(), wait.open_begin}};
-  if (wait.delayed) prelude.delay = {wait.queued.length(), is_open_ended(wait)};
+  LastWait& before = last_waits_[*wait.thread];
+  before = {.wait = {wait.whole().length(), wait.open_begin}};
+  if (wait.delayed) before.delay = {wait.queued.length(), is_open_ended(wait)};
 }
 
-void TimehistRows::on_gap(const Gap& gap) { preludes_[*gap.thread] = {}; }
+void TimehistRows::on_gap(const Gap& gap) { last_waits_[*gap.thread] = {}; }
 
 TimehistRows::Entry TimehistRows::entry_of(const Run& run) {
   Entry entry{.event = "switch",
@@ -72,7 +60,7 @@ TimehistRows::Entry TimehistRows::entry_of(const Run& run) {
   if (!run.unknown)
     entry.run = {run.span.length(),
                  run.thread != nullptr ? !run.switched_in : run.span.begin == timeline_.window().begin};
-  if (run.thread != nullptr) entry.prelude = std::exchange(preludes_[*run.thread], {});
+  if (run.thread != nullptr) entry.before = std::exchange(last_waits_[*run.thread], {});
   return entry;
 }
 
@@ -101,8 +89,7 @@ void TimehistRows::on_handover(const Handover& handover) {
       !(handover.prev != nullptr ? handover.prev->selected : settings_.idle))
     return;
   if (handover.prev != nullptr) entry.state = handover.prev_state;
-  entry.other = handover.next;
-  entry.other_kind = "<idle>";
+  entry.other = name_or_idle(timeline_, handover.next);
   write(entry);
 }
 
@@ -113,24 +100,13 @@ void TimehistRows::on_wakeup(Nanos time, const Thread& wakee, const Waker& waker
          .time = time,
          .cpu = waker.cpu,
          .thread = &wakee,
-         .other = waker.thread,
-         .other_kind = waker.kind == Waker::Kind::interrupt ? "<interrupt>" : ""});
+         .other = waker.kind == Waker::Kind::interrupt ? ThreadName{.comm = "<interrupt>"}
+                                                       : timeline_.name_of(waker.thread)});
 }
 
 void TimehistRows::on_migrate(Nanos time, const Thread& thread, Cpu from, Cpu to) {
   if (!settings_.migrations || !(timeline_.shows(&thread, from) || timeline_.shows(&thread, to))) return;
   write({.event = "migration", .time = time, .cpu = from, .thread = &thread, .to = to});
-}
-
-/// "comm[tid/pid]". It is the name that gives way if that is too wide.
-std::string TimehistRows::task_name(const Thread* thread, std::string_view otherwise, std::size_t width) {
-  if (thread == nullptr) return std::string(otherwise.empty() ? "?" : otherwise);
-  const ThreadName name = timeline_.name_of(thread);
-  const std::string comm = printable(name.comm.value_or("?"));
-  std::string ids = fmt::format("[{}/{}]", name.marked(*name.tid), name.pid.value_or(0));
-  if (name.pid.value_or(*name.tid) == name.tid || display_width(comm) + ids.size() > width)
-    ids = "[" + name.marked(*name.tid) + "]";
-  return shortened(comm, width - ids.size()) + ids;
 }
 
 /// Leaf first, as perf has it.
@@ -148,69 +124,52 @@ std::vector<std::string> TimehistRows::stack_lines(StackId stack) const {
   return lines;
 }
 
-Row TimehistRows::table_row(const Entry& entry) {
-  if (entry.event != "switch") {
-    const bool wakeup = entry.event == "wakeup";
-    const std::string subject = wakeup ? task_name(entry.other, entry.other_kind, name_width)
-                                       : task_name(entry.thread, "", name_width);
-    const std::string deed =
-        wakeup ? "awakened: " + task_name(entry.thread, "", 40)
-               : fmt::format("migrated: cpu {} => {}", Cell::count(known_cpu(entry.cpu)).display(), entry.to);
-    return {{},
-            {fmt::format("{:>{}}  {:>3}  {}  {}", format_timestamp(entry.time), time_width,
-                         Cell::count(known_cpu(entry.cpu)).display(), padded(subject, name_width), deed)}};
+Fields TimehistRows::fields_of(const Entry& entry) const {
+  const bool table = output_.format() == Format::table;
+  const ThreadName name = name_or_idle(timeline_, entry.thread);
+  Fields fields;
+  fields.add("event", entry.event)
+      .add("time_ns", "TIME", Cell::timestamp(entry.time))
+      .width(time_width)
+      .add("cpu", "CPU", known_cpu(entry.cpu));
+  if (table) {
+    fields.table_only("TASK[TID/PID]", task_name(name, name_width)).width(name_width);
+  } else {
+    fields.merge(thread_fields(name));
   }
-  const auto cell = [](const Measure& measure) { return Cell::duration(measure.time, measure.at_least); };
-  Row row{{Cell::timestamp(entry.time), Cell::count(known_cpu(entry.cpu)),
-           Cell::text(task_name(entry.thread, "<idle>", name_width)), cell(entry.prelude.wait),
-           cell(entry.prelude.delay), cell(entry.run)},
-          stack_lines(entry.stack)};
-  if (settings_.state) row.cells.push_back(entry.state ? Cell::text(state_letters(*entry.state)) : Cell());
-  if (settings_.next)
-    row.cells.push_back(Cell::text(task_name(entry.other, entry.other_kind, settings_.state ? 18 : 22)));
-  return row;
-}
-
-/// The cells of `record_keys`, but for the stack.
-std::vector<Cell> TimehistRows::record(const Entry& entry) const {
-  const auto tid = [](const Thread* thread, std::string_view kind) {
-    if (thread != nullptr) return Cell::count(thread->shown_tid());
-    return kind == "<idle>" ? Cell::count(0) : Cell();
-  };
-  const auto comm = [&](const Thread* thread, std::string_view kind) {
-    if (thread == nullptr) return kind.empty() ? Cell() : Cell::text(kind);
-    return thread->comm != NameId::none ? Cell::text(timeline_.catalog().name(thread->comm)) : Cell();
-  };
-  return {Cell::text(entry.event),
-          Cell::timestamp(entry.time),
-          Cell::count(known_cpu(entry.cpu)),
-          tid(entry.thread, "<idle>"),
-          entry.thread != nullptr ? Cell::count(entry.thread->shown_pid()) : Cell(),
-          comm(entry.thread, "<idle>"),
-          Cell::duration(entry.prelude.wait.exact()),
-          Cell::duration(entry.prelude.delay.exact()),
-          Cell::duration(entry.run.exact()),
-          entry.state ? Cell::text(state_letters(*entry.state)) : Cell(),
-          tid(entry.other, entry.other_kind),
-          comm(entry.other, entry.other_kind),
-          Cell::count(known_cpu(entry.to))};
+  fields.add("wait_ns", "WAIT TIME", entry.before.wait.cell())
+      .add("delay_ns", "SCH DELAY", entry.before.delay.cell())
+      .add("run_ns", "RUN TIME", entry.run.cell())
+      .add("state", settings_.state ? (settings_.next ? "ST" : "STATE") : "",
+           Cell::known(entry.state ? state_letters(*entry.state) : ""));
+  if (table) {
+    if (settings_.next) fields.table_only("NEXT", task_name(entry.other, settings_.state ? 18 : 22));
+    fields.details(stack_lines(entry.stack));
+    return fields;
+  }
+  std::optional<std::vector<std::string>> stack;
+  if (entry.stack != StackId::none && settings_.max_stack > 0)
+    stack = timeline_.catalog().labels(entry.stack);
+  fields.add("other_tid", Cell::tid(entry.other))
+      .add("other_comm", entry.other.comm)
+      .add("to_cpu", known_cpu(entry.to))
+      .csv_only("stack", stack ? Cell(join(*stack, ";")) : Cell())
+      .json_only("stack", stack);
+  return fields;
 }
 
 void TimehistRows::write(const Entry& entry) {
   if (written_ == output_.row_limit()) return;
   ++written_;
-  if (output_.format() == Format::table) return rows_.add(table_row(entry));
-  std::vector<Cell> cells = record(entry);
-  std::optional<std::vector<std::string>> stack;
-  if (entry.stack != StackId::none && settings_.max_stack > 0)
-    stack = timeline_.catalog().labels(entry.stack);
-  if (output_.format() == Format::csv) {
-    cells.push_back(stack ? Cell::text(join(*stack, ";")) : Cell());
-    return rows_.add(Row{std::move(cells)});
-  }
-  Json json = Json::object();
-  for (std::size_t i = 0; i < cells.size(); ++i) json.set(record_keys.at(i), cells[i].json());
-  rows_.add(json.set("stack", stack));
+  if (output_.format() != Format::table || entry.event == "switch") return rows_.add(fields_of(entry));
+  const ThreadName name = timeline_.name_of(entry.thread);
+  const std::string cpu = Cell(known_cpu(entry.cpu)).display();
+  const bool wakeup = entry.event == "wakeup";
+  const std::string deed =
+      wakeup ? "awakened: " + task_name(name, 40) : fmt::format("migrated: cpu {} => {}", cpu, entry.to);
+  rows_.add(Fields().details(
+      {fmt::format("{:>{}}  {:>3}  {}  {}", format_timestamp(entry.time), time_width, cpu,
+                   padded(task_name(wakeup ? entry.other : name, name_width), name_width), deed)}));
 }
 
 }  // namespace tsuite::sched

@@ -6,78 +6,28 @@
 namespace tsuite::sched {
 namespace {
 
-Table thread_table(const RuntimeSummary& summary) {
-  Table table{.title = "Runtime summary",
-              .columns = {{"THREAD", "comm", Column::Align::left},
-                          {"TID", ""},
-                          {"", "tid"},
-                          {"PID", "pid"},
-                          {"SCHED-IN", "switches"},
-                          {"RUN TIME", "runtime_ns"},
-                          {"MIN RUN", "min_run_ns"},
-                          {"AVG RUN", "mean_run_ns"},
-                          {"MAX RUN", "max_run_ns"},
-                          {"STDDEV", "stddev_run_ns"},
-                          {"MIGR", "migrations"}},
-              .row_noun = "threads"};
-  RuntimeSummary::Task total;
-  for (const RuntimeSummary::Task& task : summary.threads) {
-    const ThreadName& name = task.name;
-    table.rows.push_back(
-        {{name.comm ? Cell::text(*name.comm) : Cell(), Cell::text(name.marked(*name.tid)),
-          Cell::count(name.tid), Cell::count(name.pid), Cell::count(task.switches),
-          Cell::duration(task.runtime), Cell::duration(task.min), Cell::duration(task.mean),
-          Cell::duration(task.max), Cell::duration(task.deviation), Cell::count(task.migrations)}});
-    total.switches += task.switches;
-    total.runtime += task.runtime;
-    total.migrations += task.migrations;
-  }
-  const Cell blank = Cell::text("");
-  table.totals = {Cell::text("total"),           blank, blank, blank, Cell::count(total.switches),
-                  Cell::duration(total.runtime), blank, blank, blank, blank,
-                  Cell::count(total.migrations)};
-  return table;
+Fields task_fields(const RuntimeSummary::Task& task) {
+  return Fields()
+      .add("comm", "THREAD", task.name.comm)
+      .add("tid", "TID", Cell::tid(task.name))
+      .add("pid", "PID", Cell::pid(task.name))
+      .add("switches", "SCHED-IN", task.switches)
+      .add("runtime_ns", "RUN TIME", task.runtime)
+      .add("min_run_ns", "MIN RUN", task.min)
+      .add("mean_run_ns", "AVG RUN", task.mean)
+      .add("max_run_ns", "MAX RUN", task.max)
+      .add("stddev_run_ns", "STDDEV", task.deviation)
+      .add("migrations", "MIGR", task.migrations);
 }
 
-std::vector<Cell> cpu_cells(Cell name, const RuntimeSummary::Processor& cpu) {
+Fields usage_fields(const RuntimeSummary::Processor& cpu) {
   const Nanos known = cpu.busy + cpu.idle;
-  return {std::move(name),
-          Cell::duration(cpu.busy),
-          Cell::duration(cpu.idle),
-          Cell::duration(cpu.unknown),
-          known > 0_ns ? Cell::share(ratio(cpu.busy, known)) : Cell(),
-          Cell::count(cpu.switches)};
-}
-
-Table cpu_table(const RuntimeSummary& summary) {
-  Table table{.title = "CPUs",
-              .columns = {{"CPU", "cpu"},
-                          {"BUSY", "busy_ns"},
-                          {"IDLE", "idle_ns"},
-                          {"UNKNOWN", "unknown_ns"},
-                          {"BUSY%", ""},
-                          {"SWITCHES", "switches"}}};
-  RuntimeSummary::Processor total;
-  for (const RuntimeSummary::Processor& cpu : summary.cpus) {
-    table.rows.push_back({cpu_cells(Cell::count(cpu.cpu), cpu)});
-    total = {0, total.busy + cpu.busy, total.idle + cpu.idle, total.unknown + cpu.unknown,
-             total.switches + cpu.switches};
-  }
-  table.totals = cpu_cells(Cell::text("total"), total);
-  return table;
-}
-
-Json rows_json(const Table& table, std::optional<std::size_t> row_limit) {
-  Json rows = Json::array();
-  for (const Row& row :
-       std::span(table.rows).first(std::min(table.rows.size(), row_limit.value_or(table.rows.size())))) {
-    Json object = Json::object();
-    for (std::size_t i = 0; i < table.columns.size(); ++i) {
-      if (!table.columns[i].key.empty()) object.set(table.columns[i].key, row.cells[i].json());
-    }
-    rows.push(std::move(object));
-  }
-  return rows;
+  return Fields()
+      .add("busy_ns", "BUSY", cpu.busy)
+      .add("idle_ns", "IDLE", cpu.idle)
+      .add("unknown_ns", "UNKNOWN", cpu.unknown)
+      .table_only("BUSY%", known > 0_ns ? Cell::share(ratio(cpu.busy, known)) : Cell())
+      .add("switches", "SWITCHES", cpu.switches);
 }
 
 }  // namespace
@@ -135,13 +85,30 @@ RuntimeSummary RuntimeAnalysis::result() const {
   return summary;
 }
 
-Report render_runtime_summary(const RuntimeSummary& summary, Format format,
-                              std::optional<std::size_t> row_limit) {
-  Report report{.tables = {thread_table(summary), cpu_table(summary)}};
-  if (format == Format::json) {
-    report.json.set("threads", rows_json(report.tables[0], row_limit))
-        .set("cpus", rows_json(report.tables[1], std::nullopt));
+Report render_runtime_summary(const RuntimeSummary& summary, ReportStyle style) {
+  Report report{.style = style};
+  RuntimeSummary::Task all;
+  for (const RuntimeSummary::Task& task : summary.threads) {
+    all.switches += task.switches;
+    all.runtime += task.runtime;
+    all.migrations += task.migrations;
   }
+  report.list({.key = "threads",
+               .title = "Runtime summary",
+               .row_noun = "threads",
+               .totals = Fields()
+                             .add("switches", "SCHED-IN", all.switches)
+                             .add("runtime_ns", "RUN TIME", all.runtime)
+                             .add("migrations", "MIGR", all.migrations)},
+              summary.threads, task_fields);
+  RuntimeSummary::Processor total;
+  for (const RuntimeSummary::Processor& cpu : summary.cpus)
+    total = {0, total.busy + cpu.busy, total.idle + cpu.idle, total.unknown + cpu.unknown,
+             total.switches + cpu.switches};
+  report.list({.key = "cpus", .title = "CPUs", .totals = usage_fields(total)}, summary.cpus,
+              [](const RuntimeSummary::Processor& cpu) {
+                return Fields().add("cpu", "CPU", cpu.cpu).merge(usage_fields(cpu));
+              });
   return report;
 }
 

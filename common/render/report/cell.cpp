@@ -16,6 +16,11 @@ Cell Cell::shown_as(std::string text) && {
   return std::move(*this);
 }
 
+Cell Cell::brief() && {
+  brief_ = true;
+  return std::move(*this);
+}
+
 std::string Cell::display() const {
   if (shown_) return printable(*shown_);
   return std::visit(
@@ -26,8 +31,15 @@ std::string Cell::display() const {
           [](bool flag) { return std::string(flag ? "yes" : "no"); },
           [](Id id) { return id.value ? ThreadName{.host_ids = id.host}.marked(*id.value) : "-"; },
           [](double share) { return format_share(share); },
-          [](Duration time) { return (time.at_least ? ">" : "") + format_duration(time.value); },
-          [](Timestamp time) { return format_timestamp(time.value); },
+          [&](Duration time) {
+            std::string text = (time.at_least ? ">" : "") + format_duration(time.value);
+            if (brief_) std::erase(text, ' ');
+            return text;
+          },
+          [&](Timestamp time) {
+            const std::string text = format_timestamp(time.value);
+            return text.substr(0, text.size() - (brief_ ? 3 : 0));
+          },
           [](Bytes size) { return format_bytes(size.value); },
       },
       value_);

@@ -53,7 +53,10 @@ class Cell {
 
   /// The same value, which a table writes as `text`.
   Cell shown_as(std::string text) &&;
+  /// For a crowded table: a duration has no space before its unit, and a timestamp ends at the millisecond.
+  Cell brief() &&;
 
+  bool is_known() const { return value_.index() != 0; }
   bool is_text() const { return is_text_; }
   bool is_id() const { return std::holds_alternative<Id>(value_); }
   bool is_host_id() const { return is_id() && std::get<Id>(value_).host; }
@@ -90,6 +93,7 @@ class Cell {
       value_;
   std::optional<std::string> shown_;
   bool is_text_ = false;
+  bool brief_ = false;
 };
 
 }  // namespace tsuite

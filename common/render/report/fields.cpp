@@ -7,6 +7,7 @@ namespace tsuite {
 Fields& Fields::add(std::string key, std::string title, Cell value) {
   Field& field = fields_.emplace_back();
   field.column = {std::move(title), key, value.is_text() ? Column::Align::left : Column::Align::right};
+  field.column.holds_ids = value.is_id();
   field.key = std::move(key);
   field.value = std::move(value);
   return *this;
@@ -42,6 +43,11 @@ Fields& Fields::width(std::size_t columns) {
   return *this;
 }
 
+Fields& Fields::align_left() {
+  fields_.back().column.align = Column::Align::left;
+  return *this;
+}
+
 template <typename Visit>
 void Fields::for_each_column(const std::vector<Field>& fields, const std::string& prefix,
                              const Visit& visit) {
@@ -73,16 +79,30 @@ Row Fields::row() const {
 
 Json Fields::object_of(const std::vector<Field>& fields) {
   Json object = Json::object();
-  const Cell* id = nullptr;
   for (const Field& field : fields) {
-    if (field.key.empty()) continue;
-    if (field.value.is_id() && (field.key == "tid" || field.key == "pid")) id = &field.value;
-    object.set(field.key, field.nested            ? *field.nested
-                          : field.members.empty() ? field.value.json()
-                                                  : object_of(field.members));
+    const std::string& key = field.key;
+    if (key.empty()) continue;
+    object.set(key, field.nested            ? *field.nested
+                    : field.members.empty() ? field.value.json()
+                                            : object_of(field.members));
+    if (field.value.is_id() && (key.ends_with("tid") || key.ends_with("pid")))
+      object.set(key.substr(0, key.size() - 3) + "host_ids", field.value.is_host_id());
   }
-  if (id != nullptr) object.set("host_ids", id->is_host_id());
   return object;
+}
+
+std::vector<Cell> Fields::totals_under(const std::vector<Column>& all) const {
+  const std::vector<Column> own = columns();
+  const Row values = row();
+  std::vector<Cell> cells;
+  std::size_t next = 0;
+  bool first = true;
+  for (const Column& column : all) {
+    const bool summed = next < own.size() && own[next].key == column.key && own[next].title == column.title;
+    cells.push_back(summed ? values.cells[next++] : Cell(first ? "total" : ""));
+    first = first && column.title.empty();
+  }
+  return cells;
 }
 
 Json Fields::json() const { return object_of(fields_); }

@@ -13,7 +13,8 @@ namespace tsuite {
 /// Columns come in the order of their adding. Text is aligned left, and the rest right.
 class Fields {
  public:
-  /// A member in JSON, and a column in CSV. An id under "tid" or "pid" brings `host_ids` into the JSON.
+  /// A member in JSON, and a column in CSV. In JSON an id under "tid" or "pid" brings `host_ids`, and one
+  /// under "next_tid" brings `next_host_ids`.
   Fields& add(std::string key, Cell value) { return add(std::move(key), "", std::move(value)); }
   /// With a title, a column of the table too.
   Fields& add(std::string key, std::string title, Cell value);
@@ -34,9 +35,13 @@ class Fields {
   Fields& csv_as(std::string heading);
   /// Its least width, for rows that are streamed.
   Fields& width(std::size_t columns);
+  Fields& align_left();
 
   std::vector<Column> columns() const;
   Row row() const;
+  /// As the last row of a table that has these columns and maybe more. The others stay blank, but for the
+  /// first, which says "total".
+  std::vector<Cell> totals_under(const std::vector<Column>& all) const;
   Json json() const;
 
  private:

@@ -55,7 +55,7 @@ struct Report {
       table.title = std::move(listing.title);
       table.row_noun = std::move(listing.row_noun);
       table.rows_not_made = items.size() - shown.size();
-      if (listing.totals) table.totals = listing.totals->row().cells;
+      if (listing.totals) table.totals = listing.totals->totals_under(table.columns);
     }
   }
 };

@@ -16,6 +16,10 @@ std::string bold(const std::string& text, bool colour) {
   return colour ? "\x1b[1m" + text + "\x1b[0m" : text;
 }
 
+bool lists_host_ids(const std::vector<Column>& columns, const CsvStyle& style) {
+  return style.host_ids && std::ranges::any_of(columns, &Column::holds_ids);
+}
+
 /// Measures the columns, and takes what is over the width from the widest columns of text.
 void fit(std::vector<Column>& columns, const Table& table, std::size_t rows, std::size_t width) {
   std::size_t total = 0;
@@ -104,7 +108,7 @@ std::string csv_heading(const std::vector<Column>& columns, const CsvStyle& styl
   for (const Column& column : columns) {
     if (!column.key.empty()) keys.push_back(csv_field(column.key, style.separator));
   }
-  if (style.host_ids) keys.emplace_back("host_ids");
+  if (lists_host_ids(columns, style)) keys.emplace_back("host_ids");
   return join(keys, style.separator) + '\n';
 }
 
@@ -117,7 +121,7 @@ std::string csv_line(const std::vector<Column>& columns, const std::vector<Cell>
     fields.push_back(i < cells.size() ? cells[i].csv(style.separator) : "");
     if (i < cells.size() && cells[i].is_host_id()) host_ids.push_back(columns[i].key);
   }
-  if (style.host_ids) fields.push_back(csv_field(join(host_ids, " "), style.separator));
+  if (lists_host_ids(columns, style)) fields.push_back(csv_field(join(host_ids, " "), style.separator));
   return join(fields, style.separator) + '\n';
 }
 

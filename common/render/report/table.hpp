@@ -19,6 +19,7 @@ struct Column {
   Align align = Align::right;
   /// The least width. Streamed rows cannot be measured first, and keep to this.
   std::size_t width = 0;
+  bool holds_ids = false;
   std::uint8_t gutter = 2;  // the spaces after it; a crowded table has fewer
 };
 
@@ -48,7 +49,7 @@ struct TableStyle {
 
 struct CsvStyle {
   std::string separator = ",";
-  /// Adds a last column, `host_ids`, which lists the row's columns that hold the host's ids.
+  /// Where there are ids, adds a last column, `host_ids`: the row's columns that hold the host's.
   bool host_ids = false;
 };
 

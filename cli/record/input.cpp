@@ -1,4 +1,4 @@
-#include "cli/record/feed.hpp"
+#include "cli/record/input.hpp"
 
 #include <fmt/core.h>
 
@@ -23,14 +23,14 @@ void catch_requests() {
 
 }  // namespace
 
-Feed::Feed(const Arguments& arguments, const RecordSettings& settings, bool to_stream)
+RecordingInput::RecordingInput(const Arguments& arguments, const RecordSettings& settings, bool to_stream)
     : feeds_timeline_(settings.over.has_value()), sampling_(settings.plan.sampling) {
   catch_requests();
   if (to_stream) standard_output_.emplace(Output::Settings{});
   session_.emplace(arguments, settings.plan, standard_output_ ? &*standard_output_ : nullptr);
 }
 
-std::span<const Event> Feed::next() {
+std::span<const Event> RecordingInput::next() {
   const std::span<const Event> events = session_->next();
   Timeline& timeline = session_->timeline();
   if (!events.empty()) reached_ = events.back().time;
@@ -47,13 +47,14 @@ std::span<const Event> Feed::next() {
   return events;
 }
 
-bool Feed::take_request() {
+bool RecordingInput::take_request() {
   std::int64_t when = requested;
   if (when == 0 || (session_->live() && reached_ < Nanos(when))) return false;
   return requested.compare_exchange_strong(when, 0);
 }
 
-std::string Feed::describe(const std::string& name, const recording::Contents& contents, std::uint64_t size) {
+std::string RecordingInput::describe(const std::string& name, const recording::Contents& contents,
+                                     std::uint64_t size) {
   std::string text = fmt::format("wrote {}: {}, {} events, {}", name,
                                  format_duration(contents.window.value_or(Span{}).length()), contents.events,
                                  format_bytes(size));

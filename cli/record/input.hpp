@@ -9,10 +9,10 @@
 
 namespace tsuite::cli {
 
-class Feed {
+class RecordingInput {
  public:
   /// A live trace starts here. `to_stream` keeps a traced command's output out of the recording.
-  Feed(const Arguments& arguments, const RecordSettings& settings, bool to_stream);
+  RecordingInput(const Arguments& arguments, const RecordSettings& settings, bool to_stream);
 
   CommandSession& session() { return *session_; }
   /// The source's, with the target that the options name. Brought up to date by next().

@@ -8,18 +8,19 @@ namespace tsuite::sched {
 
 struct LatencyView {
   enum class Histograms : std::uint8_t { none, overall, each_row };
-  Format format = Format::table;
-  std::optional<std::size_t> row_limit;  // of JSON arrays, and of the histograms in a table
+  ReportStyle style;
   Histograms histograms = Histograms::none;
   bool periodic = false;  // each report says which period it is of
 };
 
 Report render_latency(const LatencyReport& report, const LatencyView& view);
 
-// The parts that render_latency() and the comparison are made of.
-Json figures_json(const Figures& figures, bool has_wakeups);
+/// Two runs side by side. Ids differ between them, so rows are matched by name. In tables and CSV the
+/// comparison takes the place of the rows; JSON gains the member `baseline`.
+Report render_comparison(const LatencyReport& before, const LatencyReport& after, const LatencyView& view);
+
+// What the two share.
+Fields figure_fields(const Figures& figures, bool has_wakeups);
 std::string row_label(const LatencyRow& row, Grouping grouping);
-Table outliers_table(const OutlierList& list);
-Json outliers_json(const OutlierList& list, std::optional<std::size_t> row_limit);
 
 }  // namespace tsuite::sched
