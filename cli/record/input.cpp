@@ -55,9 +55,9 @@ bool RecordingInput::take_request() {
 
 std::string RecordingInput::describe(const std::string& name, const recording::Contents& contents,
                                      std::uint64_t size) {
-  std::string text = fmt::format("wrote {}: {}, {} events, {}", name,
-                                 format_duration(contents.window.value_or(Span{}).length()), contents.events,
-                                 format_bytes(size));
+  std::string text =
+      fmt::format("wrote {}: {}, {}, {}", name, format_duration(contents.window.value_or(Span{}).length()),
+                  counted(contents.events, "event"), format_bytes(size));
   if (!session_->live() || !info_.features.has(Feature::cpu_samples)) return text;
   if (counter_ == NameId::none) return text + "; no CPU sample was taken";
   return text + fmt::format("; sampled {} at {} Hz", session_->catalog().name(counter_), sampling_.frequency);

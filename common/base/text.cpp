@@ -94,6 +94,11 @@ std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string more_of(std::uint64_t count, std::string_view plural) {
+  if (count == 1) plural.remove_suffix(plural.ends_with("sses") || plural.ends_with("ches") ? 2 : 1);
+  return fmt::format("... {} more {}", count, plural);
+}
+
 std::string format_share(double share) { return fmt::format("{:.1f}%", share * 100); }
 
 std::string valid_utf8(std::string_view text) {

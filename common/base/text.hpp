@@ -19,6 +19,8 @@ std::string format_bytes(std::uint64_t bytes);
 std::string format_share(double share);
 /// "1 sample", "2 samples".
 std::string counted(std::uint64_t count, std::string_view noun);
+/// "... 1 more process", "... 2 more processes", from a regular plural.
+std::string more_of(std::uint64_t count, std::string_view plural);
 
 /// Bytes that are not UTF-8 become U+FFFD.
 std::string valid_utf8(std::string_view text);

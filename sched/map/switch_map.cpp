@@ -132,9 +132,7 @@ void SwitchMap::on_event(const Event& event, const Thread* /*thread*/) {
 Report SwitchMap::closing() const {
   Report report;
   const std::size_t shown = std::min(switches_, output_.row_limit().value_or(switches_));
-  if (shown < switches_)
-    report.notes.push_back(
-        fmt::format("... {} more {}", switches_ - shown, switches_ - shown == 1 ? "switch" : "switches"));
+  if (shown < switches_) report.notes.push_back(more_of(switches_ - shown, "switches"));
   return report;
 }
 

@@ -136,7 +136,7 @@ Json thread_json(const ThreadTimes& times, const Catalog& catalog) {
                   .json();
   Json waits = Json::array();
   for (const Cause& wait : times.waits) waits.push(chains.wait(wait));
-  json.merge(sched::explanation_json(times.thread->delay)).set("waits", std::move(waits));
+  json.merge(sched::explanation_fields(times.thread->delay, false).json()).set("waits", std::move(waits));
   if (times.stall) json.set("stall", stall_fields(*times.stall, chains).json());
   return json;
 }

@@ -98,7 +98,7 @@ std::string render_table(const Table& table, const TableStyle& style) {
     if (headed) text += table_line(columns, table.rows[i].cells, true) + '\n';
     text += detail_lines(table.rows[i], style.width);
   }
-  if (rows < all) text += fmt::format("... {} more {} (-E {} shows all)\n", all - rows, table.row_noun, all);
+  if (rows < all) text += fmt::format("{} (-E {} shows all)\n", more_of(all - rows, table.row_noun), all);
   if (!table.totals.empty()) text += bold(table_line(columns, table.totals, true), style.colour) + '\n';
   return text;
 }
@@ -121,7 +121,7 @@ std::string csv_line(const std::vector<Column>& columns, const std::vector<Cell>
     fields.push_back(i < cells.size() ? cells[i].csv(style.separator) : "");
     if (i < cells.size() && cells[i].is_host_id()) host_ids.push_back(columns[i].key);
   }
-  if (lists_host_ids(columns, style)) fields.push_back(csv_field(join(host_ids, " "), style.separator));
+  if (lists_host_ids(columns, style)) fields.push_back(Cell::known(join(host_ids, " ")).csv(style.separator));
   return join(fields, style.separator) + '\n';
 }
 

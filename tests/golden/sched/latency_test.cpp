@@ -83,7 +83,7 @@ server,10,10,5000000,3000000,thread,11,worker,,1500000
 )");
   CHECK(
       latency({"--blame", "--format", "json"}).json()["threads"].items().at(0)["blame"].dump() ==
-      R"([{"cause":"thread","tid":20,"pid":20,"comm":"hog","host_ids":false,"ns":3500000,"cpu":0,"priority":120},{"cause":"thread","tid":11,"pid":10,"comm":"worker","host_ids":false,"ns":1500000,"cpu":1,"priority":120}])");
+      R"([{"cause":"thread","tid":20,"host_ids":false,"pid":20,"comm":"hog","ns":3500000,"cpu":0,"priority":120},{"cause":"thread","tid":11,"host_ids":false,"pid":10,"comm":"worker","ns":1500000,"cpu":1,"priority":120}])");
 }
 
 TEST_CASE("blame puts a process's threads together, and a crowd of processes of one name", "[sched]") {
@@ -140,7 +140,7 @@ The longest delays
   CHECK(over["outliers_found"].integer() == 2);
   CHECK(
       over["outliers"].dump() ==
-      R"([{"tid":10,"pid":10,"comm":"server","host_ids":false,"begin_ns":1001000000,"delay_ns":3000000,"open_ended":false,"cpu":0,"priority":120,"start":"wakeup","waker":{"kind":"interrupt","cpu":0},"blame":[{"cause":"thread","tid":20,"pid":20,"comm":"hog","host_ids":false,"ns":3000000,"cpu":0,"priority":120}],"other_cpu_idle_ns":3000000,"blame_estimated":false}])");
+      R"([{"delay_ns":3000000,"begin_ns":1001000000,"open_ended":false,"tid":10,"host_ids":false,"pid":10,"comm":"server","cpu":0,"priority":120,"start":"wakeup","waker":{"kind":"interrupt","cpu":0},"blame":[{"cause":"thread","tid":20,"host_ids":false,"pid":20,"comm":"hog","ns":3000000,"cpu":0,"priority":120}],"other_cpu_idle_ns":3000000,"blame_estimated":false}])");
   CHECK(latency({"--over", "500us", "--format", "json"}).json()["outliers"].items().size() == 3);
 }
 

@@ -47,7 +47,7 @@ TEST_CASE("sched map has a row for each switch and a column for each CPU", "[sch
    0   1   (CPU)
   *-   .   1.004000 secs
 
-... 1 more switches
+... 1 more switch
 )");
   CHECK(printed(sched({"map", "--format", "csv", "-E", "2"})) == R"(
 time_ns,cpu,prev_tid,prev_comm,prev_state,next_tid,next_comm
@@ -109,7 +109,7 @@ Waiting is the mean number of threads in the queue: . under one half  ! ten or m
   const Json cells = sched({"map", "--timeline", "--format", "json"}).json()["timeline"];
   CHECK(
       cells.items().at(10).dump() ==
-      R"({"cpu":0,"begin_ns":1001250000,"end_ns":1001375000,"busy_ns":125000,"unknown_ns":0,"waiting_ns":125000,"tid":20,"comm":"hog"})");
+      R"({"cpu":0,"begin_ns":1001250000,"end_ns":1001375000,"busy_ns":125000,"unknown_ns":0,"waiting_ns":125000,"tid":20,"host_ids":false,"comm":"hog"})");
 }
 
 TEST_CASE("the timeline and the picture stay small at 128 CPUs and ten minutes", "[sched]") {

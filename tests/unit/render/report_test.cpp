@@ -45,7 +45,7 @@ TEST_CASE("a table fits its width, and says what it left out", "[render]") {
         "thread         delay\n"
         "a very lo..  1.50 ms\n"
         "b                  -\n"
-        "... 1 more threads (-E 3 shows all)\n");
+        "... 1 more thread (-E 3 shows all)\n");
   CHECK(render_csv(table, std::nullopt) ==
         "comm,tid,delay_ns\na very long name indeed,7,1500000\nb,7,\nc,7,0\n");
 }
