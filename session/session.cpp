@@ -35,7 +35,7 @@ void Session::start_capture(CaptureRequest capture) {
   capture.wants = request_.wants;
   capture.needs = request_.needs;
   capture.target = request_.scope.target;
-  auto source = std::make_unique<LiveSource>(capture, catalog_);
+  auto source = open_live_source(capture, catalog_);
   live_ = source.get();
   source_ = std::move(source);
   check_features(info(), request_.needs);

@@ -11,7 +11,6 @@
 #include <cerrno>
 
 #include "common/base/strings.hpp"
-#include "common/capture/tracefs/instance.hpp"
 #include "common/linux/access.hpp"
 #include "common/linux/perf_event.hpp"
 
@@ -95,7 +94,7 @@ Probes probe_machine() {
 
   probes.tracefs = tracefs_obstacle();
   for (const TracepointName& tracepoint : used_tracepoints) {
-    if (!probes.tracefs && !tracepoint_id(tracepoint))
+    if (!probes.tracefs && !running_kernel().tracepoint_file(tracepoint, "id"))
       probes.missing_tracepoints.emplace_back(tracepoint.name);
   }
   probes.own_user_samples = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, Reach::own_user);

@@ -9,8 +9,10 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstring>
 
 #include "common/base/error.hpp"
+#include "common/linux/proc.hpp"
 
 namespace tsuite {
 namespace {
@@ -45,8 +47,11 @@ Fd make_event_fd() {
 
 }  // namespace
 
-Drainer::Drainer(PageReader* pages, Sampler* sampler, std::uint64_t trace_buffer_bytes)
-    : pages_(pages),
+Drainer::Drainer(Kernel& kernel, TraceInstance* instance, Sampler* sampler, std::uint64_t trace_buffer_bytes)
+    : kernel_(kernel),
+      instance_(instance),
+      page_size_(instance == nullptr ? 0 : instance->page_size()),
+      cpus_(instance == nullptr ? std::vector<Cpu>() : list_cpus("present", kernel)),
       sampler_(sampler),
       trace_buffer_bytes_(trace_buffer_bytes),
       ready_(make_event_fd()),
@@ -74,7 +79,7 @@ void Drainer::finish() {
   eventfd_write(prod_.get(), 1);
 }
 
-std::optional<Haul> Drainer::take() {
+std::optional<RingBatch> Drainer::take() {
   const std::lock_guard lock(mutex_);
   if (queue_.empty()) {
     if (failure_) std::rethrow_exception(failure_);
@@ -82,10 +87,10 @@ std::optional<Haul> Drainer::take() {
     eventfd_read(ready_.get(), &count);
     return std::nullopt;
   }
-  Haul haul = std::move(queue_.front());
+  RingBatch batch = std::move(queue_.front());
   queue_.pop_front();
-  queued_bytes_ -= haul.bytes;
-  return haul;
+  queued_bytes_ -= batch.bytes;
+  return batch;
 }
 
 void Drainer::run() {
@@ -96,8 +101,8 @@ void Drainer::run() {
   take_priority();
   try {
     // While threads are being attached the main thread may be waiting for that, and takes nothing.
-    while (!finishing_) wait(queued_bytes_ > greatest_backlog && !attaching_ ? 10_ms : haul(false));
-    haul(true);
+    while (!finishing_) wait(queued_bytes_ > greatest_backlog && !attaching_ ? 10_ms : drain(false));
+    drain(true);
   } catch (...) {
     const std::lock_guard lock(mutex_);
     failure_ = std::current_exception();
@@ -106,28 +111,28 @@ void Drainer::run() {
   }
 }
 
-Nanos Drainer::haul(bool last) {
-  const Nanos now = monotonic_now();
-  Haul haul{.complete_until = last ? Nanos::max() : now - commit_margin};
-  const std::size_t fullest = pages_ == nullptr ? 0 : pages_->drain(now, haul.pages);
-  for (const Pages& pages : haul.pages) haul.bytes += pages.bytes.size();
+Nanos Drainer::drain(bool last) {
+  const Nanos now = kernel_.now();
+  RingBatch batch{.complete_until = last ? Nanos::max() : now - commit_margin};
+  const std::size_t fullest = read_pages(now, batch.pages);
+  for (const Pages& pages : batch.pages) batch.bytes += pages.bytes.size();
   if (sampler_ != nullptr) {
-    haul.bytes += sampler_->drain(haul.records, queued_bytes_ > shedding_backlog);
+    batch.bytes += sampler_->drain(batch.records, queued_bytes_ > shedding_backlog);
     std::unique_lock lock(mutex_);
     const std::vector<LocalTid> threads = std::exchange(to_attach_, {});
     lock.unlock();
     for (const LocalTid thread : threads) sampler_->attach(thread);
     if (last) {
-      sampler_->confess_overflows(haul.records);
+      sampler_->report_overflows(batch.records);
     } else {
-      sampler_->maintain(haul.records);
+      sampler_->maintain(batch.records);
     }
   }
   const bool busy = sampler_ != nullptr && sampler_->attaching();
   {
     const std::lock_guard lock(mutex_);
-    queued_bytes_ += haul.bytes;
-    queue_.push_back(std::move(haul));
+    queued_bytes_ += batch.bytes;
+    queue_.push_back(std::move(batch));
     attaching_ = attaching_ && (busy || !to_attach_.empty());
     eventfd_write(ready_.get(), 1);
   }
@@ -136,7 +141,7 @@ Nanos Drainer::haul(bool last) {
   // Come back by the time that the fullest ring, at this rate, is an eighth full again.
   const double fill = static_cast<double>(fullest) / static_cast<double>(trace_buffer_bytes_);
   const double safe =
-      static_cast<double>((now - std::exchange(last_haul_, now)).count()) / std::max(8 * fill, 1e-3);
+      static_cast<double>((now - std::exchange(last_drain_, now)).count()) / std::max(8 * fill, 1e-3);
   pause_ = std::clamp(std::min(Nanos(static_cast<std::int64_t>(safe)), pause_ * 4), 1_ms, Nanos(interval_));
   return busy ? 0_ns : pause_;
 }
@@ -148,9 +153,32 @@ void Drainer::wait(Nanos timeout) const {
   if (sampler_ != nullptr) {
     for (const int fd : sampler_->descriptors()) watched.push_back({fd, POLLIN, 0});
   }
-  poll(watched.data(), watched.size(), static_cast<int>(timeout.count() / 1'000'000));
+  kernel_.wait(watched, timeout);
   eventfd_t count = 0;
   if (watched[0].revents != 0) eventfd_read(prod_.get(), &count);
+}
+
+std::size_t Drainer::read_pages(Nanos until, std::vector<Pages>& all) {
+  std::size_t most = 0;
+  for (std::size_t index = 0; index < cpus_.size(); ++index) {
+    Pages pages{.cpu = cpus_[index]};
+    std::size_t filled = 0;
+    for (std::int64_t page_time = 0; Nanos(page_time) <= until; filled += page_size_) {
+      if (pages.bytes.size() == filled) pages.bytes.resize(filled + page_size_);
+      const std::span<std::byte> page(pages.bytes.data() + filled, page_size_);
+      if (!instance_->read_page(pages.cpu, page)) break;
+      std::memcpy(&page_time, page.data(), sizeof page_time);
+      if (!native_page(page).lost()) continue;
+      // A full page has no room to say how many; the CPU's statistics always know.
+      const std::uint64_t lost = std::max(instance_->lost_events(pages.cpu), lost_[index]);
+      pages.losses.push_back(lost - std::exchange(lost_[index], lost));
+    }
+    if (filled == 0) continue;
+    pages.bytes.resize(filled);
+    most = std::max(most, filled);
+    all.push_back(std::move(pages));
+  }
+  return most;
 }
 
 }  // namespace tsuite

@@ -3,54 +3,75 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <cstddef>
 #include <deque>
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <vector>
 
+#include "common/base/units.hpp"
 #include "common/capture/perf/sampler.hpp"
-#include "common/capture/tracefs/page_reader.hpp"
+#include "common/kernel_abi/ring_page.hpp"
 
 namespace tsuite {
 
-struct Haul {
-  /// Every event from before this is in this haul or an earlier one. Nanos::max() in the last.
+/// Whole pages of one CPU, in order.
+struct Pages {
+  Cpu cpu = 0;
+  std::vector<std::byte> bytes;
+  /// For each page that follows a hole, how many events were lost in it.
+  std::vector<std::uint64_t> losses;
+};
+
+/// A page of this machine's kernel.
+inline RingPage native_page(ByteSpan bytes) { return {bytes, ByteOrder::native(), sizeof(long)}; }
+
+/// What one round over the rings found.
+struct RingBatch {
+  /// Every event from before this is in this batch or an earlier one. Nanos::max() in the last.
   Nanos complete_until;
   std::vector<Pages> pages;
   std::vector<PerfRecord> records;
   std::size_t bytes = 0;
 };
 
-/// The main thread calls every public method. Either half may be null.
+/// The main thread calls every public method. The instance or the sampler may be null.
 class Drainer {
  public:
-  Drainer(PageReader* pages, Sampler* sampler, std::uint64_t trace_buffer_bytes);
+  Drainer(Kernel& kernel, TraceInstance* instance, Sampler* sampler, std::uint64_t trace_buffer_bytes);
   ~Drainer();
   Drainer(const Drainer&) = delete;
   Drainer& operator=(const Drainer&) = delete;
 
-  /// The longest time between hauls.
+  /// The longest time between batches.
   void set_interval(Nanos interval) { interval_ = interval.count(); }
   /// Adds threads to the target. With `wait`, returns once their events are open.
   void attach(const std::vector<LocalTid>& threads, bool wait);
-  /// Asks for the last haul.
+  /// Asks for the last batch.
   void finish();
 
-  /// Readable while a haul is waiting.
+  /// Readable while a batch is waiting.
   int ready_fd() const { return ready_.get(); }
   /// Rethrows what stopped the thread, if anything did.
-  std::optional<Haul> take();
+  std::optional<RingBatch> take();
 
  private:
   void run();
   /// Returns how long to wait before the next.
-  Nanos haul(bool last);
+  Nanos drain(bool last);
+  /// Reads every event from before `until`, and maybe more. Returns the most bytes that any CPU had.
+  std::size_t read_pages(Nanos until, std::vector<Pages>& all);
   void wait(Nanos timeout) const;
 
-  PageReader* pages_;
+  Kernel& kernel_;
+  TraceInstance* instance_;
+  std::size_t page_size_;
+  std::vector<Cpu> cpus_;
+  std::vector<std::uint64_t> lost_ = std::vector<std::uint64_t>(cpus_.size());  // so far, on each of them
   Sampler* sampler_;
   std::uint64_t trace_buffer_bytes_;
-  Nanos last_haul_ = monotonic_now();
+  Nanos last_drain_ = kernel_.now();
   Nanos pause_ = 2_ms;
   Fd ready_;
   Fd prod_;
@@ -60,7 +81,7 @@ class Drainer {
 
   std::mutex mutex_;  // for the members below
   std::condition_variable changed_;
-  std::deque<Haul> queue_;
+  std::deque<RingBatch> queue_;
   std::vector<LocalTid> to_attach_;
   std::atomic<bool> attaching_ = false;
   std::exception_ptr failure_;

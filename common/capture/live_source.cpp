@@ -7,14 +7,16 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <ctime>
 #include <future>
 
-#include "common/capture/live_target.hpp"
-#include "common/capture/stream/sleepers.hpp"
-#include "common/capture/stream/translator.hpp"
-#include "common/linux/access.hpp"
+#include "common/base/file.hpp"
+#include "common/base/strings.hpp"
+#include "common/capture/stream/event_assembler.hpp"
+#include "common/capture/stream/proc_scanner.hpp"
+#include "common/linux/cgroups.hpp"
 #include "common/linux/child_command.hpp"
+#include "common/linux/proc.hpp"
 #include "common/linux/signals.hpp"
 
 namespace tsuite {
@@ -22,103 +24,163 @@ namespace {
 
 /// A sample may come this long after its event, and still be joined to it.
 constexpr Nanos join_margin = 3_ms;
-/// Between hauls, when nothing calls for haste; and when long waits or quotas must be caught in the act.
+/// Between batches, when nothing calls for haste; and when long waits or quotas must be caught in the act.
 constexpr Nanos relaxed_interval = 50_ms;
 constexpr Nanos watchful_interval = 20_ms;
+
+std::string cpu_model(const Kernel& kernel) {
+  const std::string text = kernel.read_file("/proc/cpuinfo").value_or("");
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
+  }
+  return "";
+}
+
+LocalTid living_process_of(LocalTid id, std::string_view noun, const Kernel& kernel) {
+  const std::optional<LocalTid> pid = process_of(id, kernel);
+  if (pid && any_process_alive({*pid}, kernel)) return *pid;
+  throw Error(fmt::format("there is no {} {}", noun, raw(id)),
+              path_exists("tsuite.data")
+                  ? "check the id with ps; to filter a recording, name it with -i tsuite.data"
+                  : "check the id with ps, in the namespace that tsuite runs in");
+}
+
+/// The machine's description, and the request's target checked against it: each id exists, a thread's id
+/// after -p stands for its process, and cgroups are paths in their hierarchy. Throws Error.
+/// `command` is the traced command's pid, or `none`.
+TraceInfo describe_live_trace(const CaptureRequest& request, const Kernel& kernel, const Kernel::Host& host,
+                              const CpuCgroups& cgroups, LocalTid command) {
+  TraceInfo info{.format = "live",
+                 .hostname = host.name,
+                 .kernel = host.release,
+                 .architecture = host.architecture,
+                 .cpu_model = cpu_model(kernel),
+                 .command_line = request.command_line,
+                 .wall_time = std::time(nullptr),
+                 .cpus = static_cast<Cpu>(list_cpus("online", kernel).back() + 1),
+                 .target = request.target,
+                 .marked_window = true};
+  for (LocalTid& pid : info.target.pids) pid = living_process_of(pid, "process", kernel);
+  for (const LocalTid tid : info.target.tids) living_process_of(tid, "thread", kernel);
+  cgroups.resolve(info.target);
+  if (command != LocalTid::none && info.target.everything() && !request.whole_machine) {
+    info.target.pids = {command};
+    info.target_is_command = true;
+  }
+  return info;
+}
+
+/// Whether a target that was given by id has exited, all of it.
+bool target_has_exited(const Target& target, const Kernel& kernel) {
+  if (target.everything() || !target.comms.empty() || !target.cgroups.empty()) return false;
+  return !any_process_alive(target.pids, kernel) &&
+         std::ranges::none_of(target.tids, [&](LocalTid tid) { return thread_alive(tid, kernel); });
+}
 
 std::unique_ptr<ChildCommand> hold_command(const CaptureRequest& request) {
   if (request.command.empty()) return nullptr;
   return std::make_unique<ChildCommand>(request.command, request.divert_command_output);
 }
 
-/// The kernel's side of a trace. Its members go in the reverse of the order in which they depend on each
-/// other.
-struct KernelSide {
-  explicit KernelSide(const CapturePlan& plan) {
-    if (!plan.tracepoints.empty()) {
-      instance.emplace(plan.trace_buffer_bytes);
-      pages.emplace(*instance);
-    }
-    if (plan.uses_perf()) sampler.emplace(plan);
+/// What a trace holds open in the kernel. Each member depends on those before it.
+struct Collectors {
+  Collectors(const CapturePlan& plan, Kernel& kernel, LocalTid own_pid) {
+    if (!plan.tracepoints.empty()) instance = kernel.create_instance(plan.trace_buffer_bytes);
+    if (plan.uses_perf()) sampler.emplace(plan, kernel, own_pid);
     for (const TracepointName tracepoint : plan.tracepoints) instance->enable(tracepoint);
-    drainer.emplace(pages ? &*pages : nullptr, sampler ? &*sampler : nullptr, plan.trace_buffer_bytes);
-    if (instance) instance->start();
+    drainer.emplace(kernel, instance.get(), sampler ? &*sampler : nullptr, plan.trace_buffer_bytes);
+    if (instance) instance->set_tracing(true);
   }
 
-  std::optional<Instance> instance;
-  std::optional<PageReader> pages;
+  std::unique_ptr<TraceInstance> instance;
   std::optional<Sampler> sampler;
   std::optional<Drainer> drainer;
 };
 
-}  // namespace
-
-class LiveSource::Run {
+/// The analysis must keep up with a workload that has every CPU.
+class RaisedPriority {
  public:
-  Run(const CaptureRequest& request, Catalog& catalog)
-      : duration_(request.duration),
+  RaisedPriority() { set(-15); }
+  ~RaisedPriority() { set(usual_); }
+  RaisedPriority(const RaisedPriority&) = delete;
+  RaisedPriority& operator=(const RaisedPriority&) = delete;
+
+ private:
+  static void set(int nice) { setpriority(PRIO_PROCESS, static_cast<id_t>(getpid()), nice); }
+  int usual_ = getpriority(PRIO_PROCESS, 0);
+};
+
+class Capture final : public LiveSource {
+ public:
+  Capture(const CaptureRequest& request, Catalog& catalog)
+      : kernel_(request.kernel != nullptr ? *request.kernel : running_kernel()),
+        host_(kernel_.host()),
+        duration_(request.duration),
         command_(hold_command(request)),
-        info(describe_live_trace(request, cgroups_, command_ ? command_->pid() : LocalTid::none)),
-        plan_(plan_capture(request, info.target, in_pid_namespace())),
-        parts_{plan_,
-               info.target,
-               catalog,
-               {{info.kernel, std::endian::native == std::endian::big, sizeof(long), cgroups_.hierarchy()},
-                catalog},
-               {{.live = true, .kallsyms = request.kallsyms, .symfs = request.symfs}, catalog},
-               Roster(in_pid_namespace() && !plan_.tracepoints.empty())},
-        census_(parts_, cgroups_),
-        sleepers_(parts_) {
-    if (command_) parts_.launching = command_->pid();
-    info.features = plan_.features;
-    info.pid_namespace = parts_.roster.two_ids();
+        cgroups_(kernel_),
+        info_(describe_live_trace(request, kernel_, host_, cgroups_,
+                                  command_ ? command_->pid() : LocalTid::none)),
+        plan_(plan_capture(request, info_.target, kernel_, host_)),
+        state_{
+            kernel_,
+            host_,
+            plan_,
+            info_.target,
+            catalog,
+            {{info_.kernel, ByteOrder::native().big, sizeof(long), cgroups_.hierarchy()}, catalog},
+            {{.live = host_.real_processes, .kallsyms = request.kallsyms, .symfs = request.symfs}, catalog},
+            KnownThreads(host_.pid_namespace && !plan_.tracepoints.empty())},
+        scanner_(state_, cgroups_) {
+    if (command_) state_.launching = command_->pid();
+    info_.features = plan_.features;
+    info_.pid_namespace = state_.known.two_ids();
     for (const TracepointName tracepoint : plan_.tracepoints) {
-      if (!parts_.decoder.add_format(tracepoint.system, read_format(tracepoint).value_or(""))) {
+      if (!state_.decoder.add_format(tracepoint.system,
+                                     kernel_.tracepoint_file(tracepoint, "format").value_or(""))) {
         throw Error(fmt::format("cannot understand this kernel's format of {}", tracepoint.name),
                     "please report this");
       }
     }
   }
 
-  void start(const std::function<void()>& announce) {
-    // The analysis must keep up with a workload that has every CPU. The command was forked before this.
-    setpriority(PRIO_PROCESS, static_cast<id_t>(getpid()), -15);
+  void start(const std::function<void()>& announce) override {
+    priority_.emplace();  // The command was forked before this.
     // That takes a while, in which the descriptors of the first samples could be closed.
-    if (plan_.cpu_wide && plan_.features.has(Feature::calls)) parts_.symbolizer.load_kernel_symbols();
-    kernel_ = std::make_unique<KernelSide>(plan_);
-    translator_.emplace(parts_, census_, kernel_->instance ? kernel_->instance->page_size() : 0);
-    std::vector<LocalTid> tracer{LocalTid{getpid()}};
-    if (kernel_->instance) tracer.push_back(kernel_->instance->watchdog_pid());
-    const std::vector<ProcThread> threads = census_.take(tracer);
+    if (plan_.cpu_wide && plan_.features.has(Feature::calls)) state_.symbolizer.load_kernel_symbols();
+    collectors_ = std::make_unique<Collectors>(plan_, kernel_, host_.own_pid);
+    assembler_.emplace(state_, scanner_, collectors_->instance ? collectors_->instance->page_size() : 0);
+    std::vector<LocalTid> tracer{host_.own_pid};
+    if (collectors_->instance) tracer.push_back(collectors_->instance->watchdog_pid());
+    const std::vector<ProcThread> threads = scanner_.scan_threads(tracer);
     attach_target(threads);
-    sleepers_.read_all(threads);
-    if (plan_.features.has(Feature::block_io)) census_.name_devices();
-    census_.read_quotas(true);
-    for (const Warning& warning : plan_.doubts) parts_.warn(0_ns, warning, 0);
+    scanner_.read_sleepers(threads);
+    if (plan_.features.has(Feature::block_io)) scanner_.name_devices();
+    scanner_.read_quotas(true);
+    for (const Warning& warning : plan_.doubts) state_.warn(0_ns, warning, 0);
 
-    begin_ = monotonic_now();
+    begin_ = kernel_.now();
     announce();
     if (command_) begin_ = command_->start();
-    parts_.merger.add({.time = begin_, .payload = Mark{Mark::Kind::begin}});
+    state_.merger.add({.time = begin_, .payload = Mark{Mark::Kind::begin}});
   }
 
-  void stop() {
+  void stop() override {
     if (end_) return;
-    census_.read_quotas(true);
-    end_ = std::min(monotonic_now(), deadline());
-    parts_.merger.add({.time = *end_, .payload = Mark{Mark::Kind::end}});
+    scanner_.read_quotas(true);
+    end_ = std::min(kernel_.now(), deadline());
+    state_.merger.add({.time = *end_, .payload = Mark{Mark::Kind::end}});
     // Ctrl-C reaches the command too, and is not its failure.
-    if (command_ && !signals_.received()) command_status = command_->status().value_or(0);
-    if (kernel_->instance) kernel_->instance->stop();
-    kernel_->drainer->finish();
+    if (command_ && !signals_.received()) command_status_ = command_->status().value_or(0);
+    if (collectors_->instance) collectors_->instance->set_tracing(false);
+    collectors_->drainer->finish();
   }
 
-  std::span<const Event> next() {
+  std::span<const Event> next() override {
     events_.clear();
-    while (events_.empty() && kernel_) {
+    while (events_.empty() && collectors_) {
       if (!end_ && over()) stop();
-      if (std::optional<Haul> haul = kernel_->drainer->take()) {
-        digest(std::move(*haul));
+      if (std::optional<RingBatch> batch = collectors_->drainer->take()) {
+        digest(std::move(*batch));
       } else {
         wait();
       }
@@ -126,113 +188,102 @@ class LiveSource::Run {
     return events_;
   }
 
-  double progress() const {
-    return duration_ ? std::min(ratio(monotonic_now() - begin_, *duration_), 1.0) : -1;
+  double progress() const override {
+    return duration_ ? std::min(ratio(kernel_.now() - begin_, *duration_), 1.0) : -1;
   }
 
- private:
-  std::optional<Nanos> duration_;
-  std::unique_ptr<ChildCommand> command_;
-  StopSignals signals_;
-  CpuCgroups cgroups_;
-
- public:
-  TraceInfo info;
-  int command_status = 0;
+  const TraceInfo& info() const override { return info_; }
+  int command_status() const override { return command_status_; }
 
  private:
   Nanos deadline() const { return duration_ ? begin_ + *duration_ : Nanos::max(); }
 
   void attach_target(const std::vector<ProcThread>& threads) {
-    const std::vector<LocalTid> recruits = std::exchange(parts_.recruits, {});
+    const std::vector<LocalTid> to_attach = std::exchange(state_.to_attach, {});
     if (plan_.sets.empty()) return;
     std::size_t each = 0;
     for (const ProbeSet& set : plan_.sets) each += set.per_task ? set.probes.size() : 0;
-    reserve_descriptors((recruits.size() * each + 16) * info.cpus);
-    kernel_->drainer->attach(recruits, true);
-    translator_->set_attached(monotonic_now());
+    kernel_.reserve_descriptors((to_attach.size() * each + 16) * info_.cpus);
+    collectors_->drainer->attach(to_attach, true);
+    assembler_->set_attached(kernel_.now());
     LocalTid loaded = LocalTid::none;
     for (const ProcThread& thread : threads) {
-      if (thread.pid != loaded && thread.pid != parts_.launching && parts_.roster.is_target(thread.tid))
-        parts_.symbolizer.load_process(loaded = thread.pid);
+      if (thread.pid != loaded && thread.pid != state_.launching && state_.known.is_target(thread.tid))
+        state_.symbolizer.load_process(loaded = thread.pid);
     }
   }
 
   bool over() {
-    const Nanos now = monotonic_now();
+    const Nanos now = kernel_.now();
     if (signals_.received() || now >= deadline()) return true;
     if (command_) return command_->status().has_value();
     if (now < next_target_check_) return false;
     next_target_check_ = now + relaxed_interval;
-    return target_has_exited(info.target);
+    return target_has_exited(info_.target, kernel_);
   }
 
   void wait() const {
-    std::array<pollfd, 3> watched{{{kernel_->drainer->ready_fd(), POLLIN, 0},
+    std::array<pollfd, 3> watched{{{collectors_->drainer->ready_fd(), POLLIN, 0},
                                    {end_ ? -1 : signals_.fd(), POLLIN, 0},
                                    {end_ || !command_ ? -1 : command_->exit_fd(), POLLIN, 0}}};
-    const Nanos left = end_ ? 1_s : std::clamp(deadline() - monotonic_now(), 0_ns, 1_s);
-    poll(watched.data(), watched.size(), static_cast<int>(left.count() / 1'000'000) + 1);
+    const Nanos left = end_ ? 1_s : std::clamp(deadline() - kernel_.now(), 0_ns, 1_s);
+    kernel_.wait(watched, left + 1_ms);
   }
 
-  void digest(Haul haul) {
-    const bool last = haul.complete_until == Nanos::max();
-    const Nanos until = last ? Nanos::max() : std::min(haul.complete_until - join_margin, deadline());
-    translator_->take(std::move(haul));
+  void digest(RingBatch batch) {
+    const bool last = batch.complete_until == Nanos::max();
+    const Nanos until = last ? Nanos::max() : std::min(batch.complete_until - join_margin, deadline());
+    assembler_->take(std::move(batch));
     if (last) {
-      for (const Warning& warning : parts_.symbolizer.doubts())
-        parts_.merger.add({.time = *end_, .payload = warning.for_stream(parts_.catalog)});
+      for (const Warning& warning : state_.symbolizer.doubts())
+        state_.merger.add({.time = *end_, .payload = warning.for_stream(state_.catalog)});
     } else if (until > begin_) {
-      parts_.merger.add({.time = until, .payload = Mark{Mark::Kind::tick}});
+      state_.merger.add({.time = until, .payload = Mark{Mark::Kind::tick}});
     }
-    parts_.merger.release(until, events_);
-    translator_->mark_rationed(events_);
+    state_.merger.release(until, events_);
+    assembler_->mark_rationed(events_);
     if (last) return close();
     if (end_) return;
-    sleepers_.follow(events_, until);
-    census_.read_quotas(false);
-    kernel_->drainer->attach(std::exchange(parts_.recruits, {}), false);
+    scanner_.follow_sleepers(events_, until);
+    scanner_.read_quotas(false);
+    collectors_->drainer->attach(std::exchange(state_.to_attach, {}), false);
     const bool watchful = cgroups_.any_quota() || plan_.features.has(Feature::switch_stacks);
-    kernel_->drainer->set_interval(watchful ? watchful_interval : relaxed_interval);
+    collectors_->drainer->set_interval(watchful ? watchful_interval : relaxed_interval);
   }
 
   /// The kernel waits out a grace period for each tracepoint that it lets go, so the report is written
   /// meanwhile.
   void close() {
-    closing_ = std::async(std::launch::async, [kernel = std::move(kernel_)]() mutable { kernel.reset(); });
-    setpriority(PRIO_PROCESS, static_cast<id_t>(getpid()), own_priority_);
+    closing_ = std::async(std::launch::async, [open = std::move(collectors_)]() mutable { open.reset(); });
+    priority_.reset();
     if (command_) command_->terminate();
   }
 
+  Kernel& kernel_;
+  Kernel::Host host_;
+  std::optional<Nanos> duration_;
+  std::unique_ptr<ChildCommand> command_;
+  StopSignals signals_;
+  CpuCgroups cgroups_;
+  TraceInfo info_;
   CapturePlan plan_;
-  StreamParts parts_;
-  Census census_;
-  Sleepers sleepers_;
-  std::optional<Translator> translator_;
-  std::unique_ptr<KernelSide> kernel_;
+  CaptureState state_;
+  ProcScanner scanner_;
+  std::optional<EventAssembler> assembler_;
+  std::unique_ptr<Collectors> collectors_;
   std::future<void> closing_;
-  int own_priority_ = getpriority(PRIO_PROCESS, 0);
+  std::optional<RaisedPriority> priority_;
+  int command_status_ = 0;
   std::vector<Event> events_;
   Nanos begin_;
   std::optional<Nanos> end_;
   Nanos next_target_check_;
 };
 
-LiveSource::LiveSource(const CaptureRequest& request, Catalog& catalog)
-    : run_(std::make_unique<Run>(request, catalog)) {}
+}  // namespace
 
-LiveSource::~LiveSource() = default;
-
-void LiveSource::start(const std::function<void()>& announce) { run_->start(announce); }
-
-void LiveSource::stop() { run_->stop(); }
-
-const TraceInfo& LiveSource::info() const { return run_->info; }
-
-std::span<const Event> LiveSource::next() { return run_->next(); }
-
-double LiveSource::progress() const { return run_->progress(); }
-
-int LiveSource::command_status() const { return run_->command_status; }
+std::unique_ptr<LiveSource> open_live_source(const CaptureRequest& request, Catalog& catalog) {
+  return std::make_unique<Capture>(request, catalog);
+}
 
 }  // namespace tsuite

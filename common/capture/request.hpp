@@ -10,6 +10,8 @@
 
 namespace tsuite {
 
+class Kernel;
+
 /// How user frames are found. With `none` there are no stacks, but for the kernel's at contended locks.
 enum class CallGraph : std::uint8_t { none, frame_pointers, dwarf };
 
@@ -35,6 +37,8 @@ struct CaptureRequest {
   std::string kallsyms;
   std::string symfs;
   std::string command_line;
+  /// A stand-in, which must outlive the trace; null for the running kernel.
+  Kernel* kernel = nullptr;
 };
 
 }  // namespace tsuite

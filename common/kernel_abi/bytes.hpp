@@ -27,12 +27,14 @@ inline std::string_view c_string(ByteSpan bytes) {
 struct ByteOrder {
   bool big = false;
 
+  static constexpr ByteOrder native() { return {std::endian::native == std::endian::big}; }
+
   /// The caller has checked that the bytes are there.
   template <typename Unsigned>
   Unsigned load(const std::byte* at) const {
     Unsigned value;
     std::memcpy(&value, at, sizeof value);
-    if (big != (std::endian::native == std::endian::big)) [[unlikely]] {
+    if (big != native().big) [[unlikely]] {
       if constexpr (sizeof value == 2) return __builtin_bswap16(value);
       if constexpr (sizeof value == 4) return __builtin_bswap32(value);
       if constexpr (sizeof value == 8) return __builtin_bswap64(value);

@@ -129,8 +129,8 @@ bool has_capability(int capability) {
          (sets.at(bit / 32).effective >> bit % 32 & 1U) != 0;
 }
 
-std::optional<long> read_sysctl(const std::string& name) {
-  return parse_integer<long>(trim(read_file("/proc/sys/" + name).value_or("")));
+std::optional<long> read_sysctl(const std::string& name, const Kernel& kernel) {
+  return parse_integer<long>(trim(kernel.read_file("/proc/sys/" + name).value_or("")));
 }
 
 std::string lockdown_mode() {

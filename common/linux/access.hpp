@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "common/base/error.hpp"
+#include "common/linux/kernel.hpp"
 
 namespace tsuite {
 
@@ -19,7 +19,7 @@ Error perf_obstacle(int error_number, const std::string& what);
 /// Takes a CAP_ constant.
 bool has_capability(int capability);
 /// A number under /proc/sys, such as "kernel/perf_event_paranoid".
-std::optional<long> read_sysctl(const std::string& name);
+std::optional<long> read_sysctl(const std::string& name, const Kernel& kernel = running_kernel());
 /// "none", "integrity" or "confidentiality"; empty if the kernel has no lockdown.
 std::string lockdown_mode();
 bool in_pid_namespace();

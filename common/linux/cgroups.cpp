@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "common/base/error.hpp"
-#include "common/base/file.hpp"
 #include "common/base/strings.hpp"
 #include "common/linux/proc.hpp"
 
@@ -39,25 +38,25 @@ std::uint64_t stat_field(std::string_view text, std::string_view name) {
   return 0;
 }
 
-void collect_processes(const std::string& folder, std::vector<LocalTid>& pids) {
-  const std::optional<std::string> listed = read_file(folder + "/cgroup.procs");
+void collect_processes(const Kernel& kernel, const std::string& folder, std::vector<LocalTid>& pids) {
+  const std::optional<std::string> listed = kernel.read_file(folder + "/cgroup.procs");
   if (!listed) return;
   for (const std::string_view line : split(*listed, '\n')) {
     if (const auto pid = parse_integer<std::int32_t>(line); pid > 0) pids.push_back(LocalTid{*pid});
   }
-  for (const std::string& name : list_directory(folder))
-    collect_processes(fmt::format("{}/{}", folder, name), pids);
+  for (const std::string& name : kernel.list_directory(folder))
+    collect_processes(kernel, fmt::format("{}/{}", folder, name), pids);
 }
 
 }  // namespace
 
-CpuCgroups::CpuCgroups() {
-  const std::string own = read_file("/proc/self/cgroup").value_or("");
+CpuCgroups::CpuCgroups(const Kernel& kernel) : kernel_(kernel) {
+  const std::string own = kernel_.read_file("/proc/self/cgroup").value_or("");
   for (const std::string_view line : split(own, '\n')) {
     const std::vector<std::string_view> fields = split(line, ':');
     if (fields.size() >= 3 && lists_cpu(fields[1])) hierarchy_ = parse_integer<int>(fields[0]).value_or(0);
   }
-  const std::string mounts = read_file("/proc/self/mountinfo").value_or("");
+  const std::string mounts = kernel_.read_file("/proc/self/mountinfo").value_or("");
   for (const std::string_view line : split(mounts, '\n')) {
     const std::vector<std::string_view> fields = split(line, ' ');
     if (fields.size() < 10 || !mount_point_.empty()) continue;
@@ -70,7 +69,7 @@ CpuCgroups::CpuCgroups() {
 }
 
 std::optional<std::string> CpuCgroups::of_thread(LocalTid pid, LocalTid tid) const {
-  const std::string text = read_file(thread_file(pid, tid, "cgroup")).value_or("");
+  const std::string text = kernel_.read_file(thread_file(pid, tid, "cgroup")).value_or("");
   const std::string prefix = fmt::format("{}:", hierarchy_);
   for (const std::string_view line : split(text, '\n')) {
     if (line.starts_with(prefix)) return std::string(line.substr(line.find(':', prefix.size()) + 1));
@@ -89,13 +88,13 @@ void CpuCgroups::resolve(Target& target) const {
     const std::string tidy = tidy_path(given);
     const std::string plain = plain_cgroup_path(given);
     if (const auto inside = beneath(tidy, mount_point_);
-        inside && !mount_point_.empty() && path_exists(tidy)) {
+        inside && !mount_point_.empty() && kernel_.path_exists(tidy)) {
       paths.push_back(tidy_path(mount_root_ + std::string(*inside)));
-    } else if (path_exists(folder(plain) + "/cgroup.procs")) {
+    } else if (kernel_.path_exists(folder(plain) + "/cgroup.procs")) {
       paths.push_back(plain);
     } else {
       const std::size_t before = target.pids.size();
-      collect_processes(tidy, target.pids);
+      collect_processes(kernel_, tidy, target.pids);
       if (target.pids.size() > before) continue;
       throw Error(fmt::format("there is no cgroup {}, or it is empty", given),
                   "give its folder under /sys/fs/cgroup, or the path that /proc/PID/cgroup shows");
@@ -113,7 +112,7 @@ void CpuCgroups::watch(std::string_view path) {
 
 void CpuCgroups::read_quota(const std::string& path, Watched& watched) const {
   const auto text = [&](const char* name) {
-    return std::string(trim(read_file(folder(path) + name).value_or("")));
+    return std::string(trim(kernel_.read_file(folder(path) + name).value_or("")));
   };
   const std::string limits =
       hierarchy_ == 0 ? text("/cpu.max") : text("/cpu.cfs_quota_us") + " " + text("/cpu.cfs_period_us");
@@ -125,18 +124,19 @@ void CpuCgroups::read_quota(const std::string& path, Watched& watched) const {
 
 std::vector<Event> CpuCgroups::read(Catalog& catalog) {
   std::vector<Event> events;
-  const Nanos now = monotonic_now();
+  const Nanos now = kernel_.now();
   for (auto entry = watched_.begin(); entry != watched_.end();) {
     auto& [path, watched] = *entry;
     if (now >= watched.next_check) {
-      if (!path_exists(folder(path))) {
+      if (!kernel_.path_exists(folder(path))) {
         entry = watched_.erase(entry);
         continue;
       }
       read_quota(path, watched);
       watched.next_check = now + 500_ms;
     }
-    if (const auto text = watched.quota_us == 0 ? std::nullopt : read_file(folder(path) + "/cpu.stat")) {
+    if (const auto text =
+            watched.quota_us == 0 ? std::nullopt : kernel_.read_file(folder(path) + "/cpu.stat")) {
       const std::uint64_t throttled =
           hierarchy_ == 0 ? stat_field(*text, "throttled_usec") * 1000 : stat_field(*text, "throttled_time");
       const CgroupStat reading{
@@ -146,7 +146,7 @@ std::vector<Event> CpuCgroups::read(Catalog& catalog) {
           .periods = static_cast<std::uint32_t>(stat_field(*text, "nr_periods")),
           .throttled = Nanos(static_cast<std::int64_t>(throttled)),
           .throttled_periods = static_cast<std::uint32_t>(stat_field(*text, "nr_throttled"))};
-      events.push_back({.time = monotonic_now(), .payload = reading});
+      events.push_back({.time = kernel_.now(), .payload = reading});
     }
     ++entry;
   }

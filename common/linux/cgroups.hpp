@@ -9,12 +9,13 @@
 
 #include "common/event/catalog.hpp"
 #include "common/event/source.hpp"
+#include "common/linux/kernel.hpp"
 
 namespace tsuite {
 
 class CpuCgroups {
  public:
-  CpuCgroups();
+  explicit CpuCgroups(const Kernel& kernel);
 
   /// The hierarchy's number; 0 is v2.
   int hierarchy() const { return hierarchy_; }
@@ -40,6 +41,7 @@ class CpuCgroups {
   std::string folder(std::string_view path) const;
   void read_quota(const std::string& path, Watched& watched) const;
 
+  const Kernel& kernel_;
   int hierarchy_ = 0;
   std::string mount_point_;
   std::string mount_root_;

@@ -1,7 +1,6 @@
 #include "common/linux/perf_event.hpp"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -40,24 +39,18 @@ void reserve_descriptors(std::size_t count) {
       fmt::format("raise it (ulimit -n {}, and sysctl fs.nr_open), or name fewer threads with -t", needed));
 }
 
-PerfRing::PerfRing(Fd event, std::size_t bytes)
-    : event_(std::move(event)),
+PerfRing::PerfRing(std::unique_ptr<PerfEvent> owner, std::size_t bytes)
+    : owner_(std::move(owner)),
       page_size_(static_cast<std::size_t>(getpagesize())),
       data_size_(std::bit_ceil(std::max(bytes, page_size_))) {
-  for (;; data_size_ /= 2) {
-    void* mapping = mmap(nullptr, page_size_ + data_size_, PROT_READ | PROT_WRITE, MAP_SHARED, fd(), 0);
-    if (mapping != MAP_FAILED) {
-      mapping_ = static_cast<std::byte*>(mapping);
-      return;
-    }
+  if (!owner_) throw errno_error("cannot open a perf_event ring");
+  for (; (mapping_ = owner_->map(page_size_ + data_size_)) == nullptr; data_size_ /= 2) {
     if ((errno != EPERM && errno != ENOMEM) || data_size_ <= 16 * page_size_) {
       throw errno_error("cannot map a perf_event ring",
                         "raise the limit on locked memory (ulimit -l, or sysctl kernel.perf_event_mlock_kb)");
     }
   }
 }
-
-PerfRing::~PerfRing() { munmap(mapping_, page_size_ + data_size_); }
 
 std::optional<bool> PerfRing::full() const {
   constexpr std::size_t largest_record = 20'000;

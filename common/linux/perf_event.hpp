@@ -1,8 +1,6 @@
 // perf_event descriptors and their rings.
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -11,7 +9,7 @@
 #include <vector>
 
 #include "common/base/file.hpp"
-#include "common/event/ids.hpp"
+#include "common/linux/kernel.hpp"
 
 namespace tsuite {
 
@@ -26,19 +24,16 @@ void reserve_descriptors(std::size_t count);
 class PerfRing {
  public:
   /// Maps up to `bytes`, and less where the limit on locked memory demands it. Throws Error.
-  PerfRing(Fd event, std::size_t bytes);
-  ~PerfRing();
-  PerfRing(const PerfRing&) = delete;
-  PerfRing& operator=(const PerfRing&) = delete;
+  PerfRing(std::unique_ptr<PerfEvent> owner, std::size_t bytes);
 
-  int fd() const { return event_.get(); }
+  PerfEvent& owner() const { return *owner_; }
   /// Whether it is so full that it may be refusing records; nothing if it is empty.
   std::optional<bool> full() const;
   /// Passes on each record that is there now, header included, and frees its room.
   void drain(const std::function<void(std::span<const std::byte>)>& take);
 
  private:
-  Fd event_;
+  std::unique_ptr<PerfEvent> owner_;
   std::size_t page_size_;
   std::size_t data_size_;
   std::byte* mapping_ = nullptr;

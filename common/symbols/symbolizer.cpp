@@ -7,7 +7,7 @@
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "common/event/doubt_table.hpp"
-#include "common/linux/sleeper.hpp"
+#include "common/linux/proc.hpp"
 #include "common/symbols/calls/calls.hpp"
 #include "common/symbols/kernel/kernel_frames.hpp"
 #include "common/symbols/process/process_table.hpp"

@@ -86,7 +86,8 @@ void DelayMeter::watch_births(const std::vector<LiveThread>& threads) {
   attributes.exclude_kernel = 1;
   try {
     for (const LiveThread& thread : threads) {
-      birth_rings_.push_back(std::make_unique<PerfRing>(open_perf_event(attributes, thread.tid, no_cpu), 1));
+      birth_rings_.push_back(
+          std::make_unique<PerfRing>(running_kernel().open_perf_event(attributes, thread.tid, no_cpu), 1));
     }
   } catch (const Error&) {
     birth_rings_.clear();  // Births cannot be ruled out, then.

@@ -43,7 +43,8 @@ std::string describe(const StatRequest& request) {
 void check_target(StatTarget& target) {
   for (LocalTid& pid : target.pids) {
     const auto process = process_of(pid);
-    if (!process || !process_alive(*process)) throw Error(fmt::format("there is no process {}", raw(pid)));
+    if (!process || !any_process_alive({*process}))
+      throw Error(fmt::format("there is no process {}", raw(pid)));
     pid = *process;
   }
   for (const LocalTid tid : target.tids) {
@@ -67,7 +68,7 @@ bool has_exited(const ChildCommand& command) {
 }
 
 bool has_exited(const StatTarget& target) {
-  return !target.whole_machine && std::none_of(target.pids.begin(), target.pids.end(), process_alive) &&
+  return !target.whole_machine && !any_process_alive(target.pids) &&
          std::all_of(target.tids.begin(), target.tids.end(), is_exiting);
 }
 

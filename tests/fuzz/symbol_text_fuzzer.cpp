@@ -1,6 +1,6 @@
 // The small formats behind names: kallsyms, JIT maps, files in /proc, mangled names and machine code.
 #include "common/frames/names.hpp"
-#include "common/linux/sleeper.hpp"
+#include "common/linux/proc.hpp"
 #include "common/symbols/calls/descriptors.hpp"
 #include "common/symbols/elf/elf_file.hpp"
 #include "common/symbols/kernel/kallsyms.hpp"

@@ -13,7 +13,6 @@
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "common/linux/proc.hpp"
-#include "common/linux/sleeper.hpp"
 
 namespace tsuite::test {
 namespace {

@@ -1,4 +1,4 @@
-// The records of a live perf_event ring, parsed.
+// The records of a live perf_event ring, copied out of it.
 #pragma once
 
 #include <linux/perf_event.h>
@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/symbols/symbolizer.hpp"
+#include "common/kernel_abi/perf_records.hpp"
 
 namespace tsuite {
 
@@ -25,9 +25,6 @@ struct PerfRecord {
     std::vector<std::byte> tracepoint;
     std::vector<std::uint64_t> registers;
     std::vector<std::byte> memory;
-
-    /// The tracepoint's common_pid.
-    Tid host_tid() const;
   };
   struct Forked {
     LocalTid parent_pid;
@@ -38,12 +35,7 @@ struct PerfRecord {
     std::string comm;
     bool exec = false;
   };
-  struct Switched {
-    bool out = false;
-    bool runnable = false;
-    LocalTid other_pid = LocalTid::none;  // only in CPU-wide records
-    LocalTid other_tid = LocalTid::none;
-  };
+  using Switched = perf::SwitchRecord;
   struct Dropped {
     std::uint64_t count = 0;  // 0 if it is not known
   };
@@ -67,11 +59,12 @@ struct PerfRecord {
       body;
 };
 
+/// The layout of the records of an event with these attributes.
+perf::Attribute layout_of(const perf_event_attr& attributes);
 /// The id of the event that took a sample; nothing for other records.
-std::optional<std::uint64_t> sample_id(std::span<const std::byte> bytes);
-/// Without `with_memory` the stack's copy, which is most of the sample, is passed over.
-PerfRecord parse_sample(std::span<const std::byte> bytes, const perf_event_attr& layout, bool with_memory);
+std::optional<std::uint64_t> sample_id(ByteSpan bytes);
+PerfRecord copy_sample(const perf::Record& record, const perf::SampleParts& parts, std::size_t group);
 /// Nothing for the kinds that the capture has no use for.
-std::optional<PerfRecord> parse_sideband(std::span<const std::byte> bytes);
+std::optional<PerfRecord> parse_sideband(ByteSpan bytes);
 
 }  // namespace tsuite

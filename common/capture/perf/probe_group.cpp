@@ -5,9 +5,22 @@
 #include "common/base/error.hpp"
 
 namespace tsuite {
+namespace {
+
+/// It follows the type, flags and preemption count.
+Tid common_pid(ByteSpan tracepoint) {
+  return tracepoint.size() < 8 ? Tid::none
+                               : static_cast<Tid>(ByteOrder::native().load<std::uint32_t>(&tracepoint[4]));
+}
+
+}  // namespace
 
 ProbeGroup::ProbeGroup(const ProbeSet& set, std::size_t index, RingSet& rings)
-    : set_(set), index_(index), rings_(rings), ration_(rings.rings().size()) {
+    : set_(set),
+      layout_(layout_of(set.attributes)),
+      index_(index),
+      rings_(rings),
+      budget_(rings.rings().size()) {
   open_cpu_wide();
 }
 
@@ -30,39 +43,40 @@ void ProbeGroup::on_exit(LocalTid thread) {
   members_.erase(thread);
   const auto hot = hot_.find(thread);
   if (hot == hot_.end()) return;
-  ration_.forget(hot->second);
-  notices_.push_back({.time = monotonic_now(), .body = PerfRecord::Rationed{index_, hot->second, false}});
+  budget_.forget(hot->second);
+  notices_.push_back({.time = rings_.now(), .body = PerfRecord::Rationed{index_, hot->second, false}});
   hot_.erase(hot);
   filters_stale_ = true;
 }
 
-bool ProbeGroup::admit(const PerfRecord& sample, bool thinned) {
+bool ProbeGroup::admit(const perf::Record& sample, ByteSpan tracepoint, bool thinned) {
   if (!set_.rationed()) return true;
-  const Tid thread = std::get<PerfRecord::Sample>(sample.body).host_tid();
+  const Tid thread = common_pid(tracepoint);
+  const Nanos time(static_cast<std::int64_t>(sample.time()));
   if (thinned) {
-    ration_.count_sampled(thread);
+    budget_.count_sampled(thread);
     return true;
   }
-  if (ration_.is_hot(thread)) return false;
+  if (budget_.is_hot(thread)) return false;
   // Some kernels also offer a wakeup to the wakee's events. Such a waker must never be followed as a hot
   // thread.
-  if (set_.per_task && !members_.contains(sample.tid)) return true;
-  if (ration_.admit(thread, sample.time)) return true;
-  if (raw(sample.tid) > 0) {
-    hot_[sample.tid] = thread;
-    newly_hot_.push_back(sample.tid);
+  if (set_.per_task && !members_.contains(sample.tid())) return true;
+  if (budget_.admit(thread, time)) return true;
+  if (raw(sample.tid()) > 0) {
+    hot_[sample.tid()] = thread;
+    newly_hot_.push_back(sample.tid());
   }
-  notices_.push_back({.time = sample.time, .body = PerfRecord::Rationed{index_, thread, true}});
+  notices_.push_back({.time = time, .body = PerfRecord::Rationed{index_, thread, true}});
   filters_stale_ = true;
   return false;
 }
 
 void ProbeGroup::open_cpu_wide() {
-  const TidFilters filters = tid_filters(ration_.hot_threads());
+  const TidFilters filters = tid_filters(budget_.hot_threads());
   auto cool = std::make_unique<RingSet::Events>(rings_);
   auto hot = std::make_unique<RingSet::Events>(rings_);
   perf_event_attr thinned = set_.attributes;
-  thinned.sample_period = period_ = ration_.period();
+  thinned.sample_period = period_ = budget_.period();
   for (const Probe& probe : set_.probes) {
     for (const std::string& filter : filters.inside)
       hot->open(thinned, probe, filter, LocalTid::none, {index_, true});
@@ -84,7 +98,7 @@ void ProbeGroup::open_family(LocalTid thread) {
   } catch (const Error& error) {
     // One thread that cannot be followed must not cost the user the whole trace.
     if (!any_opened_) throw;
-    notices_.push_back({.time = monotonic_now(), .body = PerfRecord::Unfollowed{error.what()}});
+    notices_.push_back({.time = rings_.now(), .body = PerfRecord::Unfollowed{error.what()}});
   }
 }
 
@@ -100,8 +114,8 @@ void ProbeGroup::leave_family(LocalTid thread) {
 }
 
 void ProbeGroup::maintain(Nanos deadline, std::vector<PerfRecord>& records) {
-  const Nanos now = monotonic_now();
-  for (const Tid thread : ration_.review(now)) {
+  const Nanos now = rings_.now();
+  for (const Tid thread : budget_.review(now)) {
     notices_.push_back({.time = now + 10_ms, .body = PerfRecord::Rationed{index_, thread, false}});
     filters_stale_ = true;
     const auto hot =
@@ -110,20 +124,20 @@ void ProbeGroup::maintain(Nanos deadline, std::vector<PerfRecord>& records) {
     if (members_.contains(hot->first)) waiting_.push_back(hot->first);
     hot_.erase(hot);
   }
-  while (!waiting_.empty() && monotonic_now() < deadline) {
+  while (!waiting_.empty() && rings_.now() < deadline) {
     const LocalTid thread = waiting_.front();
     waiting_.pop_front();
     if (!members_.contains(thread) || hot_.contains(thread)) continue;
     open_family(thread);
   }
   if (filters_stale_ && now >= next_reopening_) {
-    const Nanos began = monotonic_now();
+    const Nanos began = rings_.now();
     open_cpu_wide();
     for (const LocalTid thread : std::exchange(newly_hot_, {})) leave_family(thread);
     filters_stale_ = false;
-    next_reopening_ = began + std::min((monotonic_now() - began) * 10, 500_ms);
+    next_reopening_ = began + std::min((rings_.now() - began) * 10, 500_ms);
   }
-  if (period_ != ration_.period()) hot_events_->set_period(period_ = ration_.period());
+  if (period_ != budget_.period()) hot_events_->set_period(period_ = budget_.period());
   records.insert(records.end(), notices_.begin(), notices_.end());
   notices_.clear();
 }

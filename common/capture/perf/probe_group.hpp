@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "common/capture/perf/perf_record.hpp"
-#include "common/capture/perf/ration.hpp"
 #include "common/capture/perf/ring_set.hpp"
+#include "common/capture/perf/stack_budget.hpp"
 
 namespace tsuite {
 
@@ -18,13 +18,14 @@ class ProbeGroup {
  public:
   ProbeGroup(const ProbeSet& set, std::size_t index, RingSet& rings);
 
+  const perf::Attribute& layout() const { return layout_; }
   /// Has a thread's events opened by maintain(), unless it is covered.
   void attach(LocalTid thread);
   bool attaching() const { return !waiting_.empty(); }
   void on_fork(LocalTid parent, LocalTid child, Nanos time);
   void on_exit(LocalTid thread);
   /// Whether to keep a sample.
-  bool admit(const PerfRecord& sample, bool thinned);
+  bool admit(const perf::Record& sample, ByteSpan tracepoint, bool thinned);
   /// Opens and closes events, returning at about `deadline`. Appends the changes to the hot set to `records`.
   void maintain(Nanos deadline, std::vector<PerfRecord>& records);
   /// After a CPU has come online.
@@ -39,9 +40,10 @@ class ProbeGroup {
   void leave_family(LocalTid thread);
 
   const ProbeSet& set_;
+  perf::Attribute layout_;
   std::size_t index_;
   RingSet& rings_;
-  Ration ration_;
+  StackBudget budget_;
   HashMap<LocalTid, Family> members_;  // null while a thread is hot or waiting
   std::deque<LocalTid> waiting_;
   std::map<LocalTid, Tid> hot_;  // the hot threads that have a local id

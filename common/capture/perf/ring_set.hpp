@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/base/hash_map.hpp"
-#include "common/capture/probes.hpp"
+#include "common/capture/plan.hpp"
 #include "common/linux/perf_event.hpp"
 
 namespace tsuite {
@@ -36,12 +36,13 @@ class RingSet {
 
    private:
     RingSet& rings_;
-    std::vector<Fd> descriptors_;
+    std::vector<std::unique_ptr<PerfEvent>> events_;
     std::vector<std::uint64_t> ids_;
   };
 
-  explicit RingSet(const CapturePlan& plan);
+  RingSet(const CapturePlan& plan, Kernel& kernel, LocalTid own_pid);
 
+  Nanos now() const { return kernel_.now(); }
   /// Opens rings for CPUs that have come online, and says whether there were any. Their events must be
   /// reopened.
   bool follow_hotplug();
@@ -53,6 +54,8 @@ class RingSet {
 
  private:
   const CapturePlan& plan_;
+  Kernel& kernel_;
+  LocalTid own_pid_;
   std::vector<Cpu> online_;
   std::map<Cpu, std::unique_ptr<PerfRing>> rings_;
   HashMap<std::uint64_t, Origin> origins_;

@@ -4,7 +4,7 @@
 
 namespace tsuite {
 
-Sampler::Sampler(const CapturePlan& plan) : plan_(plan), rings_(plan) {
+Sampler::Sampler(const CapturePlan& plan, Kernel& kernel, LocalTid own_pid) : rings_(plan, kernel, own_pid) {
   for (const ProbeSet& set : plan.sets) groups_.emplace_back(set, groups_.size(), rings_);
 }
 
@@ -19,7 +19,7 @@ bool Sampler::attaching() const {
 
 std::vector<int> Sampler::descriptors() const {
   std::vector<int> all;
-  for (const auto& entry : rings_.rings()) all.push_back(entry.second->fd());
+  for (const auto& entry : rings_.rings()) all.push_back(entry.second->owner().fd());
   return all;
 }
 
@@ -35,16 +35,17 @@ std::size_t Sampler::drain(std::vector<PerfRecord>& records, bool shed) {
       if (const std::optional<std::uint64_t> id = sample_id(bytes)) {
         const RingSet::Origin* origin = rings_.origin(*id);
         if (origin == nullptr) return;
-        const perf_event_attr& layout = plan_.sets[origin->group].attributes;
-        record = parse_sample(bytes, layout, false);
-        if (!groups_[origin->group].admit(*record, origin->thinned)) return;
+        ProbeGroup& group = groups_[origin->group];
+        const perf::Record sample{bytes, &group.layout(), perf::RecordType::sample, ByteOrder::native()};
+        perf::SampleParts parts;
+        if (bytes.size() < group.layout().sample.size || !parts.read(sample)) return;
+        if (!group.admit(sample, parts.payload, origin->thinned)) return;
         dropped += shed ? 1 : 0;
         if (shed) return;
-        if (layout.sample_stack_user != 0) record = parse_sample(bytes, layout, true);
-        auto& sample = std::get<PerfRecord::Sample>(record->body);
-        sample.group = origin->group;
+        record = copy_sample(sample, parts, origin->group);
         // The ring has room for a whole copy even of a shallow stack.
-        if (!sample.memory.empty()) size -= layout.sample_stack_user - sample.memory.size();
+        size = sizeof(PerfRecord) + parts.callchain.size() + parts.payload.size() + parts.registers.size() +
+               parts.stack.size();
       } else if (!(record = parse_sideband(bytes))) {
         return;
       }
@@ -53,16 +54,16 @@ std::size_t Sampler::drain(std::vector<PerfRecord>& records, bool shed) {
       kept_bytes += size;
     });
     if (dropped > 0)
-      records.push_back({.time = monotonic_now(), .cpu = entry.first, .body = PerfRecord::Dropped{dropped}});
+      records.push_back({.time = rings_.now(), .cpu = entry.first, .body = PerfRecord::Dropped{dropped}});
   }
   rings_.forget_closed_events();
   follow_lives(std::span(records).subspan(first));
   return kept_bytes;
 }
 
-void Sampler::confess_overflows(std::vector<PerfRecord>& records) const {
+void Sampler::report_overflows(std::vector<PerfRecord>& records) const {
   for (const auto& [cpu, full] : was_full_) {
-    if (full) records.push_back({.time = monotonic_now(), .cpu = cpu, .body = PerfRecord::Dropped{}});
+    if (full) records.push_back({.time = rings_.now(), .cpu = cpu, .body = PerfRecord::Dropped{}});
   }
 }
 
@@ -95,13 +96,13 @@ void Sampler::follow_lives(std::span<const PerfRecord> records) {
 }
 
 void Sampler::maintain(std::vector<PerfRecord>& records) {
-  if (const Nanos now = monotonic_now(); now >= next_hotplug_check_) {
+  if (const Nanos now = rings_.now(); now >= next_hotplug_check_) {
     next_hotplug_check_ = now + 100_ms;
     if (rings_.follow_hotplug()) {
       for (ProbeGroup& group : groups_) group.reopen();
     }
   }
-  for (ProbeGroup& group : groups_) group.maintain(monotonic_now() + 2_ms, records);
+  for (ProbeGroup& group : groups_) group.maintain(rings_.now() + 2_ms, records);
 }
 
 }  // namespace tsuite

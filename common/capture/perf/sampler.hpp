@@ -11,7 +11,7 @@ namespace tsuite {
 /// Made on the main thread, and then used only by the drainer.
 class Sampler {
  public:
-  explicit Sampler(const CapturePlan& plan);
+  Sampler(const CapturePlan& plan, Kernel& kernel, LocalTid own_pid);
 
   /// Adds a thread to the target.
   void attach(LocalTid thread);
@@ -24,12 +24,11 @@ class Sampler {
   /// Opens and closes events, for a few milliseconds at most.
   void maintain(std::vector<PerfRecord>& records);
   /// The kernel tells of a loss only with its next record. After the last drain, this tells of the rest.
-  void confess_overflows(std::vector<PerfRecord>& records) const;
+  void report_overflows(std::vector<PerfRecord>& records) const;
 
  private:
   void follow_lives(std::span<const PerfRecord> records);
 
-  const CapturePlan& plan_;
   RingSet rings_;
   std::deque<ProbeGroup> groups_;
   std::vector<LocalTid> exited_;

@@ -49,12 +49,6 @@ bool has_magic(std::string_view start) {
   return start.starts_with("PERFILE2") || start.starts_with("2ELIFREP");
 }
 
-std::string build_id_text(ByteSpan id) {
-  std::string text;
-  for (const std::byte byte : id) text += fmt::format("{:02x}", std::to_integer<int>(byte));
-  return text;
-}
-
 Header::Header(Input& input, TraceInfo& info) : input_(input), info_(info) {
   order.big = as_text(input.peek(1)) == "2";
   info.format = "perf.data";

@@ -8,8 +8,8 @@
 
 #include "common/event/source.hpp"
 #include "common/formats/input.hpp"
-#include "common/formats/perf/records.hpp"
 #include "common/formats/tracing_data.hpp"
+#include "common/kernel_abi/perf_records.hpp"
 
 namespace tsuite::perf {
 
@@ -53,8 +53,5 @@ class Header {
   Input& input_;
   TraceInfo& info_;
 };
-
-/// Lower-case hexadecimal.
-std::string build_id_text(ByteSpan id);
 
 }  // namespace tsuite::perf

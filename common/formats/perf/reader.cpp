@@ -18,8 +18,6 @@ namespace perf {
 namespace {
 
 constexpr std::string_view switch_name = "sched:sched_switch";
-/// On a COMM record it means an exec; on a FORK record, that perf made it up.
-constexpr std::uint16_t misc_exec = 1U << 13U;
 
 /// Switch records tell a preemption from a sleep since Linux 4.17.
 bool marks_preemption(const std::string& kernel) {
@@ -228,8 +226,7 @@ void Reader::on_bare_sample(const Record& record, const SampleParts& parts) {
   }
   constexpr std::uint64_t second = 1'000'000'000;
   CpuSample sample{.period = attribute.by_frequency ? 1 : attribute.period, .counter = attribute.name_id};
-  if (attribute.period_place != 0)
-    sample.period = record.order.load<std::uint64_t>(&record.bytes[attribute.period_place]);
+  if (attribute.period_place != 0) sample.period = record.period();
   std::uint64_t weight = attribute.by_frequency && attribute.period != 0 ? second / attribute.period : 0;
   if (attribute.is_clock() && (attribute.period_place != 0 || !attribute.by_frequency))
     weight = sample.period;
@@ -268,22 +265,16 @@ void Reader::on_other_record(Record record, std::uint64_t time) {
 }
 
 void Reader::on_task(const Record& record) {
-  ByteCursor body = record.body();
-  const auto next_id = [&] { return Record::local_id(body.u32()); };
-  const bool exec_bit = (record.misc() & misc_exec) != 0;
-  const LocalTid pid = next_id();
   if (record.type == RecordType::comm) {
-    const LocalTid tid = next_id();
-    threads_.on_comm(pid, tid, catalog_.intern(c_string(body.rest())));
-    if (exec_bit) stacks_->symbolizer().on_exec(pid);
+    const auto [pid, tid, comm] = record.as_comm();
+    threads_.on_comm(pid, tid, catalog_.intern(comm));
+    if (record.exec_bit()) stacks_->symbolizer().on_exec(pid);
     return;
   }
-  const LocalTid parent_pid = next_id();
-  const LocalTid tid = next_id();
-  const LocalTid parent_tid = next_id();
+  const auto [pid, parent_pid, tid, parent_tid] = record.as_task();
   if (record.type == RecordType::fork) {
     threads_.on_fork(pid, tid, parent_pid, parent_tid, forks_traced_);
-    if (pid != parent_pid && !exec_bit && batch_.now() != 0_ns)
+    if (pid != parent_pid && !record.exec_bit() && batch_.now() != 0_ns)
       stacks_->symbolizer().on_fork(parent_pid, pid);
   } else {
     if (task_switch_records_) switch_records_.on_exit(record.cpu(), threads_.see(pid, tid));
@@ -292,9 +283,7 @@ void Reader::on_task(const Record& record) {
 }
 
 void Reader::on_lost(const Record& record, std::uint64_t placed) {
-  ByteCursor body = record.body();
-  body.u64();
-  const std::uint64_t count = body.u64();
+  const std::uint64_t count = record.lost_count();
   const Nanos begin(static_cast<std::int64_t>(placed));
   const Nanos end(static_cast<std::int64_t>(is_time(record.time()) ? record.time() : 0));
   lost_in_rings_ += count;

@@ -1,35 +1,8 @@
 #include "common/formats/perf/stacks.hpp"
 
-#include <linux/perf_event.h>
-
 #include "common/formats/perf/simpleperf.hpp"
 
 namespace tsuite::perf {
-namespace {
-
-void load_words(ByteSpan bytes, ByteOrder order, std::vector<std::uint64_t>& words) {
-  words.resize(bytes.size() / 8);
-  for (std::size_t i = 0; i < words.size(); ++i) words[i] = order.load<std::uint64_t>(&bytes[8 * i]);
-}
-
-/// The part of an MMAP2 record that says which file is mapped. Returns the inode's generation, or 0.
-std::uint64_t read_identity(ByteCursor& body, std::uint16_t misc, Mapping& mapping) {
-  constexpr std::uint16_t has_build_id = 1U << 14U;
-  ByteCursor identity(body.take(24), body.order());
-  if ((misc & has_build_id) != 0) {
-    const std::size_t size = identity.u8();
-    identity.take(3);
-    mapping.build_id = build_id_text(identity.take(size));
-  } else {
-    mapping.device_major = identity.u32();
-    mapping.device_minor = identity.u32();
-    mapping.inode = identity.u64();
-  }
-  body.u64();  // The protection and flags; the misc bits already tell code from data.
-  return (misc & has_build_id) != 0 ? 0 : identity.u64();
-}
-
-}  // namespace
 
 Stacks::Stacks(const Header& header, const TraceInfo& info, Nanos start, const ReadOptions& options,
                Catalog& catalog)
@@ -46,23 +19,18 @@ Stacks::Stacks(const Header& header, const TraceInfo& info, Nanos start, const R
 
 bool Stacks::on_mapping(const Record& record) {
   constexpr std::string_view kernel = "[kernel.kallsyms]";
-  ByteCursor body = record.body();
-  const LocalTid pid = Record::local_id(body.u32());
-  body.u32();
-  Mapping mapping{.start = body.u64(), .length = body.u64(), .file_offset = body.u64()};
-  mapping.executable = (record.misc() & PERF_RECORD_MISC_MMAP_DATA) == 0;
-  const std::uint64_t generation =
-      record.type == RecordType::mmap2 ? read_identity(body, record.misc(), mapping) : 0;
-  if (!body.ok()) return false;
-  mapping.path = c_string(body.rest());
+  std::optional<MmapRecord> mmap = record.as_mmap();
+  if (!mmap) return false;
+  Mapping& mapping = mmap->mapping;
   if (mapping.build_id.empty()) {
     // The kernel's mapping has the name of a symbol after its own.
     const auto found = header_.build_ids.find(mapping.path.starts_with(kernel) ? kernel : mapping.path);
-    mapping.build_id =
-        found != header_.build_ids.end() ? found->second : local_binaries_.build_id(mapping, generation);
+    mapping.build_id = found != header_.build_ids.end()
+                           ? found->second
+                           : local_binaries_.build_id(mapping, mmap->inode_generation);
   }
-  if (pid != LocalTid::none) {
-    symbolizer_.on_mapping(pid, mapping);
+  if (mmap->pid != LocalTid::none) {
+    symbolizer_.on_mapping(mmap->pid, mapping);
   } else if (mapping.path.starts_with(kernel)) {
     symbolizer_.set_recorded_kernel(
         {kernel_release_, mapping.build_id, mapping.path.substr(kernel.size()), mapping.file_offset});
@@ -79,9 +47,8 @@ StackId Stacks::resolve(const Record& sample, const SampleParts& parts) {
   }
   const bool unwinds = !parts.registers.empty() && !parts.stack.empty();
   if (chain_.empty() && !unwinds && attribute.is_profile() && attribute.ip_place != 0) {
-    const bool in_user = (sample.misc() & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
-    chain_ = {in_user ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL,
-              sample.order.load<std::uint64_t>(&sample.bytes[attribute.ip_place])};
+    const auto leaf = sample.leaf_chain();
+    chain_.assign(leaf.begin(), leaf.end());
   }
   RawStack stack{.pid = sample.pid(), .tid = sample.tid(), .callchain = chain_};
   if (unwinds) {

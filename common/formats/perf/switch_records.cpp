@@ -1,21 +1,15 @@
 #include "common/formats/perf/switch_records.hpp"
 
 namespace tsuite::perf {
-namespace {
 
-bool is_out(const Record& record) { return (record.misc() & 1U << 13U) != 0; }
-bool is_still_runnable(const Record& record) { return (record.misc() & 1U << 14U) != 0; }
-
-}  // namespace
-
-SwitchRecords::Departure SwitchRecords::depart(Tid tid, const Record& record) {
+SwitchRecords::Departure SwitchRecords::depart(Tid tid, bool runnable) {
   Departure departure;
   if (const auto found = departures_.find(tid); found != departures_.end()) {
     departure = found->second;
     departures_.erase(found);
   }
   if (!departure.state) {
-    departure.state = is_still_runnable(record) || tid == Tid::idle ? TaskState::running : TaskState::blocked;
+    departure.state = runnable || tid == Tid::idle ? TaskState::running : TaskState::blocked;
   }
   return departure;
 }
@@ -24,8 +18,8 @@ void SwitchRecords::on_task_switch(const Record& record) {
   const Tid tid = threads_.see(record.pid(), record.tid());
   if (tid == Tid::none || tid == Tid::idle) return;
   Event& event = batch_.add(record.cpu(), tid);
-  if (is_out(record)) {
-    const Departure departure = depart(tid, record);
+  if (const SwitchRecord change = record.as_switch(); change.out) {
+    const Departure departure = depart(tid, change.runnable);
     event.stack = departure.stack;
     event.payload = HalfSwitch{.in = false, .state = *departure.state};
   } else {
@@ -34,12 +28,9 @@ void SwitchRecords::on_task_switch(const Record& record) {
 }
 
 void SwitchRecords::on_cpu_switch(const Record& record) {
-  ByteCursor body = record.body();
-  const LocalTid other_pid = Record::local_id(body.u32());
-  const LocalTid other_tid = Record::local_id(body.u32());
+  const auto [out, runnable, other_pid, other_tid, complete] = record.as_switch();
   const Cpu cpu = record.cpu();
-  if (!body.ok() || cpu == no_cpu) return;
-  const bool out = is_out(record);
+  if (!complete || cpu == no_cpu) return;
   const Tid own = threads_.see(record.pid(), record.tid());
   // Each switch has two records. The second matters only if the first is missing.
   if (!out && on_cpu_[cpu] == own) return;
@@ -51,7 +42,7 @@ void SwitchRecords::on_cpu_switch(const Record& record) {
   if (next == Tid::none || previous == Tid::none) return;
   on_cpu_[cpu] = next;
 
-  const Departure departure = depart(previous, record);
+  const Departure departure = depart(previous, runnable);
   Event& event = batch_.add(cpu, previous);
   event.stack = departure.stack;
   event.payload = Switch{.next = next,

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "common/base/hash_map.hpp"
-#include "common/formats/perf/records.hpp"
 #include "common/formats/perf/threads.hpp"
+#include "common/kernel_abi/perf_records.hpp"
 
 namespace tsuite::perf {
 
@@ -27,7 +27,7 @@ class SwitchRecords {
   void on_exit(Cpu cpu, Tid tid);
 
  private:
-  Departure depart(Tid tid, const Record& record);
+  Departure depart(Tid tid, bool runnable);
 
   Batch& batch_;
   Threads& threads_;

@@ -6,7 +6,7 @@
 #include <ctime>
 
 #include "common/base/strings.hpp"
-#include "common/linux/process_stat.hpp"
+#include "common/linux/proc.hpp"
 
 namespace tsuite {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "common/linux/process_stat.hpp"
+#include "common/linux/proc.hpp"
 
 namespace tsuite {
 namespace {

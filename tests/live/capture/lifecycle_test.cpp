@@ -18,10 +18,6 @@ std::string top_level_settings() {
   return settings;
 }
 
-bool any_alive(const std::vector<LocalTid>& pids) {
-  return std::any_of(pids.begin(), pids.end(), process_alive);
-}
-
 TEST_CASE("a signal prints the report, and ends the instance, the watchdog and the command", "[capture]") {
   if (!can_trace()) return;
   const std::string settings = top_level_settings();
@@ -38,7 +34,7 @@ TEST_CASE("a signal prints the report, and ends the instance, the watchdog and t
   for (const Json& row : report["threads"].items())
     CHECK((row["pid"].is_null() || row["pid"].integer() != tracer.pid()));
   CHECK_FALSE(has_instance(tracer.pid()));
-  CHECK(eventually([&] { return !any_alive(family); }));
+  CHECK(eventually([&] { return !any_process_alive(family); }));
 }
 
 TEST_CASE("after kill -9 the watchdog removes the instance", "[capture]") {
@@ -49,7 +45,7 @@ TEST_CASE("after kill -9 the watchdog removes the instance", "[capture]") {
   REQUIRE(has_instance(tracer.pid()));
   tracer.signal(SIGKILL);
   CHECK(tracer.wait().status == 128 + SIGKILL);
-  CHECK(eventually([&] { return !has_instance(tracer.pid()) && !any_alive(family); }));
+  CHECK(eventually([&] { return !has_instance(tracer.pid()) && !any_process_alive(family); }));
 }
 
 TEST_CASE("a new run removes a stale instance, and spares living ones and other tools'", "[capture]") {

@@ -168,6 +168,13 @@ int format_id(std::string_view name) {
   return 4;
 }
 
+std::optional<std::string> format_of(std::string_view name, const Recorder& recorder) {
+  for (const Kind& kind : kinds()) {
+    if (kind.name == name) return format_text(kind, recorder);
+  }
+  return std::nullopt;
+}
+
 std::string record_of(const Traced& event, const Recorder& recorder) {
   Packer record{recorder.big_endian};
   record.u16(static_cast<std::uint64_t>(format_id(event.name))).number(event.in_interrupt ? 0x09 : 0x01, 1);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -58,6 +59,8 @@ Traced forked(std::int64_t us, int cpu, const Task& parent, const Task& child);
 Trace varied_trace(const Task& first = {7, "reader"}, const Task& second = {8, "writer"});
 
 int format_id(std::string_view name);
+/// The text of its `format` file; nothing for an event that cannot be generated.
+std::optional<std::string> format_of(std::string_view name, const Recorder& recorder);
 /// From the common fields on, filled to a multiple of 4.
 std::string record_of(const Traced& event, const Recorder& recorder);
 

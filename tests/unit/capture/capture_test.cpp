@@ -1,5 +1,5 @@
 #include "common/capture/perf/perf_record.hpp"
-#include "common/capture/perf/ration.hpp"
+#include "common/capture/perf/stack_budget.hpp"
 #include "common/capture/stream/event_merger.hpp"
 #include "common/linux/cgroups.hpp"
 #include "common/linux/proc.hpp"
@@ -60,40 +60,40 @@ TEST_CASE("CPUs merge in time order, as far as they are complete", "[capture]") 
 }
 
 TEST_CASE("a storm is rationed, its quiet neighbour is not, and it cools", "[capture]") {
-  Ration ration(2);
+  StackBudget budget(2);
   const Tid storm{7};
   const Tid quiet{8};
   std::int64_t kept = 0;
   std::uint64_t countdown = 0;
   Nanos now = 1_s;
   for (std::int64_t step = 0; step < 200'000; ++step, now += 10_us) {
-    if (step % 100 == 0 && !ration.admit(quiet, now)) FAIL("the quiet thread lost a stack");
-    if (!ration.is_hot(storm)) {
-      kept += ration.admit(storm, now) ? 1 : 0;
-    } else if (++countdown >= ration.period()) {
+    if (step % 100 == 0 && !budget.admit(quiet, now)) FAIL("the quiet thread lost a stack");
+    if (!budget.is_hot(storm)) {
+      kept += budget.admit(storm, now) ? 1 : 0;
+    } else if (++countdown >= budget.period()) {
       countdown = 0;
       ++kept;
-      ration.count_sampled(storm);
+      budget.count_sampled(storm);
     }
-    if (step % 1000 == 0 && !ration.review(now).empty()) FAIL("the storm cooled");
+    if (step % 1000 == 0 && !budget.review(now).empty()) FAIL("the storm cooled");
   }
   CHECK(kept > 2000);
-  CHECK(kept < 2 * Ration::thread_rate);
-  ration.review(now + 1_s);
-  CHECK(ration.review(now + 3_s).size() <= 1);
-  CHECK_FALSE(ration.is_hot(storm));
+  CHECK(kept < 2 * StackBudget::thread_rate);
+  budget.review(now + 1_s);
+  CHECK(budget.review(now + 3_s).size() <= 1);
+  CHECK_FALSE(budget.is_hot(storm));
 }
 
 TEST_CASE("the onset of a storm does not cost a starting thread its stacks, and a crowd does", "[capture]") {
   const auto starter_turns_hot = [](int storming) {
-    Ration ration(2);
+    StackBudget budget(2);
     const Tid starter{1};
     Nanos now = 1_s;
     for (int round = 0; round < 500; ++round) {
-      for (int thread = 0; thread < storming; ++thread) ration.admit(Tid{10 + thread}, now += 2_us);
-      if (round >= 400) ration.admit(starter, now);
+      for (int thread = 0; thread < storming; ++thread) budget.admit(Tid{10 + thread}, now += 2_us);
+      if (round >= 400) budget.admit(starter, now);
     }
-    return ration.is_hot(starter);
+    return budget.is_hot(starter);
   };
   CHECK_FALSE(starter_turns_hot(3));
   CHECK(starter_turns_hot(20));

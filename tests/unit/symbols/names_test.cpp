@@ -9,7 +9,7 @@
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "common/frames/coverage.hpp"
-#include "common/linux/sleeper.hpp"
+#include "common/linux/proc.hpp"
 #include "common/symbols/calls/calls.hpp"
 #include "common/symbols/elf/debug_files.hpp"
 #include "common/symbols/kernel/kallsyms.hpp"

@@ -1,20 +1,19 @@
-#include "common/capture/probes.hpp"
+#include "common/capture/plan.hpp"
 
 #include <fmt/core.h>
-#include <linux/capability.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <ctime>
 
+#include "common/base/strings.hpp"
 #include "common/capture/perf/perf_record.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/linux/access.hpp"
 #include "common/linux/counters.hpp"
-#include "common/linux/perf_event.hpp"
 #include "common/linux/proc.hpp"
+#include "common/symbols/symbolizer.hpp"
 
 namespace tsuite {
 namespace {
@@ -51,17 +50,17 @@ perf_event_attr dummy_attributes() {
 
 class Planner {
  public:
-  Planner(const CaptureRequest& request, const Target& target)
-      : request_(request), target_(target), targeted_(!target.everything()) {}
+  Planner(const CaptureRequest& request, const Target& target, Kernel& kernel, const Kernel::Host& host)
+      : request_(request), target_(target), kernel_(kernel), host_(host), targeted_(!target.everything()) {}
 
-  CapturePlan make(bool pid_namespace) {
+  CapturePlan make() {
     if (wants(Feature::cgroups) || !target_.cgroups.empty()) plan_.features.add(Feature::cgroups);
     if (wants(Feature::switches) || wants(Feature::wakeups) || wants(Feature::switch_stacks) ||
         wants(Feature::kernel_locks) || wants(Feature::block_io)) {
       plan_scheduler_events();
     }
     plan_.ring_owner = dummy_attributes();
-    plan_.ring_owner.context_switch = pid_namespace && !plan_.tracepoints.empty();
+    plan_.ring_owner.context_switch = host_.pid_namespace && !plan_.tracepoints.empty();
     if (wants(Feature::cpu_samples)) plan_profile();
     if (!plan_.sets.empty() || plan_.switch_records || plan_.ring_owner.context_switch != 0) plan_sideband();
     plan_.user_memory = targeted_ ? stacks() : request_.call_graph == CallGraph::dwarf;
@@ -73,19 +72,23 @@ class Planner {
   bool wants(Feature feature) const { return request_.wants.has(feature); }
   bool stacks() const { return request_.call_graph != CallGraph::none; }
 
+  std::optional<std::uint64_t> tracepoint_id(TracepointName tracepoint) const {
+    return parse_integer<std::uint64_t>(trim(kernel_.tracepoint_file(tracepoint, "id").value_or("")));
+  }
+
   bool enable(TracepointName tracepoint) {
     const bool present = tracepoint_id(tracepoint).has_value();
     if (present) plan_.tracepoints.push_back(tracepoint);
     return present;
   }
 
-  static Probe probe(TracepointName tracepoint, std::string filter = {}) {
+  Probe probe(TracepointName tracepoint, std::string filter = {}) const {
     return {fmt::format("the tracepoint {}", tracepoint.name), tracepoint_id(tracepoint).value_or(0),
             std::move(filter)};
   }
 
   void plan_scheduler_events() {
-    if (const std::optional<Error> obstacle = tracefs_obstacle()) {
+    if (const std::optional<Error> obstacle = kernel_.tracefs_obstacle()) {
       Features possible{Feature::switches, Feature::switch_stacks, Feature::cpu_samples, Feature::cgroups};
       const bool enough =
           request_.needs.has(Feature::switches) && (request_.needs.bits & ~possible.bits) == 0;
@@ -197,17 +200,17 @@ class Planner {
 
   /// Tries the counter on this thread, leaving out the kernel if that is forbidden. False if it cannot be
   /// had.
-  static bool can_sample(perf_event_attr& attributes, const Counter& counter) {
+  bool can_sample(perf_event_attr& attributes, const Counter& counter) {
     attributes.type = counter.type;
     attributes.config = counter.config;
     perf_event_attr trial = attributes;
     trial.disabled = 1;
     trial.exclude_kernel = trial.exclude_hv = trial.exclude_callchain_kernel = 0;
-    Fd event = open_perf_event(trial, own_thread, no_cpu);
+    auto event = kernel_.open_perf_event(trial, own_thread, no_cpu);
     if (!event && (errno == EACCES || errno == EPERM)) {
       // New kernels refuse a user their call chains too, unless those are excluded by name.
       trial.exclude_kernel = trial.exclude_hv = trial.exclude_callchain_kernel = 1;
-      event = open_perf_event(trial, own_thread, no_cpu);
+      event = kernel_.open_perf_event(trial, own_thread, no_cpu);
     }
     attributes.exclude_kernel = attributes.exclude_hv = attributes.exclude_callchain_kernel =
         trial.exclude_kernel;
@@ -218,7 +221,7 @@ class Planner {
     ProbeSet set{.purpose = Purpose::profile, .attributes = basic_attributes(PERF_TYPE_SOFTWARE)};
     perf_event_attr& attributes = set.attributes;
     attributes.sample_type |= PERF_SAMPLE_PERIOD | (stacks() ? PERF_SAMPLE_CALLCHAIN : PERF_SAMPLE_IP);
-    const long fastest = read_sysctl("kernel/perf_event_max_sample_rate").value_or(100'000);
+    const long fastest = read_sysctl("kernel/perf_event_max_sample_rate", kernel_).value_or(100'000);
     const long frequency = std::min<long>(request_.sampling.frequency, fastest);
     if (frequency < request_.sampling.frequency) {
       plan_.doubts.push_back(doubt("frequency_lowered", frequency));
@@ -243,8 +246,11 @@ class Planner {
 
   /// Mappings, names, births and deaths: from each CPU where that is allowed, and else from the target.
   void plan_sideband() {
-    const bool allowed =
-        static_cast<bool>(open_perf_event(dummy_attributes(), LocalTid::none, list_cpus("online").front()));
+    bool allowed = false;
+    for (const Cpu cpu : list_cpus("online", kernel_)) {
+      allowed = kernel_.open_perf_event(dummy_attributes(), LocalTid::none, cpu) != nullptr;
+      if (allowed || errno != ENODEV) break;  // A CPU that has just gone offline tells nothing.
+    }
     if (!allowed && !targeted_) throw perf_obstacle(errno, "perf events for the whole machine");
     plan_.cpu_wide = allowed && !plan_.switch_records;
     if (!plan_.cpu_wide) {
@@ -259,19 +265,18 @@ class Planner {
   }
 
   void size_buffers() {
-    const std::size_t cpus = list_cpus("online").size();
+    const std::size_t cpus = list_cpus("online", kernel_).size();
     const std::uint64_t share = 256 * mebibyte / cpus;
     const bool big_samples = request_.call_graph == CallGraph::dwarf;
     plan_.trace_buffer_bytes = request_.buffer_size.value_or(std::clamp(share, 2 * mebibyte, 8 * mebibyte));
     std::uint64_t usual = std::clamp(share / 2, mebibyte, (big_samples ? 16 : 2) * mebibyte);
     // Others may lock half a mebibyte for each CPU, and as a rule eight more in all.
-    if (!has_capability(CAP_IPC_LOCK)) usual = std::min(usual, mebibyte / 2 + 4 * mebibyte / cpus);
+    if (!host_.may_lock_memory) usual = std::min(usual, mebibyte / 2 + 4 * mebibyte / cpus);
     usual = std::bit_floor(usual);
     plan_.ring_bytes = std::max(request_.buffer_size.value_or(usual), mebibyte / 16);
     const std::uint64_t each = (plan_.tracepoints.empty() ? 0 : plan_.trace_buffer_bytes) +
                                (plan_.uses_perf() ? std::bit_ceil(plan_.ring_bytes) : 0);
-    const auto memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-    if (request_.buffer_size && each * cpus > memory / 8) {
+    if (request_.buffer_size && each * cpus > host_.memory_bytes / 8) {
       throw Error(
           fmt::format("the buffers of {} CPUs would pin {} MiB, over an eighth of the machine's memory", cpus,
                       each * cpus / mebibyte),
@@ -283,14 +288,17 @@ class Planner {
 
   const CaptureRequest& request_;
   const Target& target_;
+  Kernel& kernel_;
+  const Kernel::Host& host_;
   const bool targeted_;
   CapturePlan plan_;
 };
 
 }  // namespace
 
-CapturePlan plan_capture(const CaptureRequest& request, const Target& target, bool pid_namespace) {
-  return Planner(request, target).make(pid_namespace);
+CapturePlan plan_capture(const CaptureRequest& request, const Target& target, Kernel& kernel,
+                         const Kernel::Host& host) {
+  return Planner(request, target, kernel, host).make();
 }
 
 }  // namespace tsuite

@@ -1,4 +1,4 @@
-#include "common/capture/tracefs/instance.hpp"
+#include "common/linux/trace_instance.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -14,6 +14,8 @@
 #include "common/base/strings.hpp"
 #include "common/linux/access.hpp"
 #include "common/linux/libtracefs.hpp"
+#include "common/linux/perf_event.hpp"
+#include "common/linux/proc.hpp"
 
 namespace tsuite {
 namespace {
@@ -21,11 +23,6 @@ namespace {
 constexpr std::string_view name_prefix = "tsuite-";
 
 std::string instances_directory() { return tracefs_directory() + "/instances"; }
-
-std::optional<std::string> read_event_file(TracepointName tracepoint, const char* file) {
-  return read_file(
-      fmt::format("{}/events/{}/{}/{}", tracefs_directory(), tracepoint.system, tracepoint.name, file));
-}
 
 Fd open_directory(const std::string& path) {
   return Fd(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -68,15 +65,49 @@ void remove_stale_instances() {
   _exit(0);
 }
 
-}  // namespace
+/// A process that removes an instance when its owner dies, however that happens.
+class Watchdog {
+ public:
+  explicit Watchdog(const std::string& instance_path);
+  ~Watchdog();
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  LocalTid pid() const { return LocalTid{pid_}; }
 
-std::optional<std::string> read_format(TracepointName tracepoint) {
-  return read_event_file(tracepoint, "format");
-}
+ private:
+  pid_t pid_ = -1;
+  Fd lifeline_;
+};
 
-std::optional<std::uint64_t> tracepoint_id(TracepointName tracepoint) {
-  return parse_integer<std::uint64_t>(trim(read_event_file(tracepoint, "id").value_or("")));
-}
+class Instance final : public TraceInstance {
+ public:
+  explicit Instance(std::uint64_t buffer_bytes);
+  ~Instance() override { remove(); }
+
+  void enable(TracepointName tracepoint) override {
+    set(fmt::format("events/{}/{}/enable", tracepoint.system, tracepoint.name).c_str(), "1");
+  }
+  void set_tracing(bool on) override { set("tracing_on", on ? "1" : "0"); }
+  std::size_t page_size() const override;
+  bool read_page(Cpu cpu, std::span<std::byte> page) override {
+    return cpu < buffers_.size() && read(buffers_[cpu].get(), page.data(), page.size()) > 0;
+  }
+  std::uint64_t lost_events(Cpu cpu) const override;
+  LocalTid watchdog_pid() const override { return watchdog_.pid(); }
+
+ private:
+  void create();
+  void open_buffers();
+  void remove();
+  void set(const char* file, const std::string& value, const char* hint = "");
+
+  std::string name_;
+  std::string path_;
+  Watchdog watchdog_;
+  Fd lock_;
+  tracefs_instance* handle_ = nullptr;
+  std::vector<Fd> buffers_;  // by CPU
+};
 
 Watchdog::Watchdog(const std::string& instance_path) {
   Pipe lifeline = make_pipe();
@@ -97,18 +128,17 @@ Instance::Instance(std::uint64_t buffer_bytes)
       watchdog_(path_) {
   try {
     create();
-    stop();
+    set("tracing_on", "0");
     // A new instance copies the options of the top level, where anything may be set.
     for (const char* option : {"overwrite", "nostacktrace", "nouserstacktrace"}) set("trace_options", option);
     set("trace_clock", "mono");
     set("buffer_size_kb", std::to_string((buffer_bytes + 1023) / 1024), "choose a smaller --buffer-size");
+    open_buffers();
   } catch (const Error&) {
     remove();
     throw;
   }
 }
-
-Instance::~Instance() { remove(); }
 
 void Instance::create() {
   // This lock keeps another run from taking the instance for stale before it is locked itself.
@@ -128,6 +158,7 @@ void Instance::create() {
 
 void Instance::remove() {
   if (handle_ == nullptr) return;
+  buffers_.clear();
   if (tracefs_instance_destroy(handle_) != 0) remove_instance(path_, 50);
   tracefs_instance_free(std::exchange(handle_, nullptr));
 }
@@ -138,17 +169,16 @@ void Instance::set(const char* file, const std::string& value, const char* hint)
   }
 }
 
-void Instance::enable(TracepointName tracepoint) {
-  set(fmt::format("events/{}/{}/enable", tracepoint.system, tracepoint.name).c_str(), "1");
-}
-
-void Instance::start() { set("tracing_on", "1"); }
-
-void Instance::stop() { set("tracing_on", "0"); }
-
-Fd Instance::open_buffer(Cpu cpu) const {
-  const std::string file = fmt::format("per_cpu/cpu{}/trace_pipe_raw", cpu);
-  return Fd(tracefs_instance_file_open(handle_, file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+void Instance::open_buffers() {
+  // An offline CPU's buffer reads as empty until it comes back.
+  const std::vector<Cpu> cpus = list_cpus("present");
+  reserve_descriptors(cpus.size());
+  buffers_.resize(cpus.back() + 1U);
+  for (const Cpu cpu : cpus) {
+    const std::string file = fmt::format("per_cpu/cpu{}/trace_pipe_raw", cpu);
+    buffers_[cpu] = Fd(tracefs_instance_file_open(handle_, file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (!buffers_[cpu]) throw errno_error(fmt::format("cannot open the trace buffer of CPU {}", cpu));
+  }
 }
 
 std::uint64_t Instance::lost_events(Cpu cpu) const {
@@ -168,6 +198,12 @@ std::size_t Instance::page_size() const {
   const auto kilobytes =
       parse_integer<std::size_t>(trim(read_file(path_ + "/buffer_subbuf_size_kb").value_or("")));
   return kilobytes ? *kilobytes * 1024 : static_cast<std::size_t>(getpagesize());
+}
+
+}  // namespace
+
+std::unique_ptr<TraceInstance> create_trace_instance(std::uint64_t bytes_per_cpu) {
+  return std::make_unique<Instance>(bytes_per_cpu);
 }
 
 }  // namespace tsuite

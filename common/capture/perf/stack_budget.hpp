@@ -11,7 +11,7 @@
 
 namespace tsuite {
 
-class Ration {
+class StackBudget {
  public:
   /// A thread keeps every stack up to this many a second, with bursts of a fifth as many.
   static constexpr std::int64_t thread_rate = 2000;
@@ -19,7 +19,7 @@ class Ration {
   /// tenth as many. It is for each four CPUs.
   static constexpr std::int64_t shared_rate = 4000;
 
-  explicit Ration(std::size_t cpus);
+  explicit StackBudget(std::size_t cpus);
 
   /// Counts a stack that was taken at every event. False if its thread is hot, or has just become so.
   bool admit(Tid thread, Nanos time);
@@ -41,7 +41,7 @@ class Ration {
     std::uint64_t events = 0;  // estimated, since then
   };
 
-  std::int64_t budget_;
+  std::int64_t total_rate_;
   /// When each thread will have earned the stacks that it has taken.
   HashMap<Tid, Nanos> paid_until_;
   Nanos all_paid_until_;

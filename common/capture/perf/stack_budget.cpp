@@ -1,4 +1,4 @@
-#include "common/capture/perf/ration.hpp"
+#include "common/capture/perf/stack_budget.hpp"
 
 #include <fmt/core.h>
 
@@ -25,15 +25,17 @@ std::uint64_t prime_from(std::uint64_t number) {
 
 }  // namespace
 
-Ration::Ration(std::size_t cpus) : budget_(shared_rate * static_cast<std::int64_t>((cpus + 3) / 4)) {}
+StackBudget::StackBudget(std::size_t cpus)
+    : total_rate_(shared_rate * static_cast<std::int64_t>((cpus + 3) / 4)) {}
 
-bool Ration::admit(Tid thread, Nanos time) {
+bool StackBudget::admit(Tid thread, Nanos time) {
   if (is_hot(thread)) return false;
   const bool crowded = all_paid_until_ > time + crowd_debt;
   Nanos& paid_until = paid_until_[thread];
   paid_until = std::max(paid_until, time) + 1_s * (crowded ? 10 : 1) / thread_rate;
   if (paid_until <= time + burst) {
-    all_paid_until_ = std::min(std::max(all_paid_until_, time) + 1_s / budget_, time + crowd_debt + burst);
+    all_paid_until_ =
+        std::min(std::max(all_paid_until_, time) + 1_s / total_rate_, time + crowd_debt + burst);
     return true;
   }
   paid_until_.erase(thread);
@@ -42,16 +44,16 @@ bool Ration::admit(Tid thread, Nanos time) {
   return false;
 }
 
-void Ration::count_sampled(Tid thread) {
+void StackBudget::count_sampled(Tid thread) {
   ++sampled_;
   if (const auto found = hot_.find(thread); found != hot_.end()) found->second.events += period_;
 }
 
-std::vector<Tid> Ration::review(Nanos now) {
+std::vector<Tid> StackBudget::review(Nanos now) {
   std::vector<Tid> cooled;
   if (now - reviewed_ < review_interval) return cooled;
   const double rate = static_cast<double>(sampled_ * period_) / (now - reviewed_).seconds();
-  const auto allowed = static_cast<double>(std::min(budget_, std::ssize(hot_) * thread_rate / 2));
+  const auto allowed = static_cast<double>(std::min(total_rate_, std::ssize(hot_) * thread_rate / 2));
   if (!hot_.empty()) {
     const double wanted = std::max(rate / allowed, static_cast<double>(period_) / 4);
     const double change = wanted / static_cast<double>(period_);
@@ -62,7 +64,7 @@ std::vector<Tid> Ration::review(Nanos now) {
 
   // With many hot threads, the rate at which they would turn hot again is the crowded one.
   const std::int64_t cool_rate =
-      (std::ssize(hot_) * thread_rate / 4 > budget_ ? thread_rate / 10 : thread_rate) / 4;
+      (std::ssize(hot_) * thread_rate / 4 > total_rate_ ? thread_rate / 10 : thread_rate) / 4;
   for (auto& [thread, hot] : hot_) {
     const double seconds = (now - hot.since).seconds();
     // It takes a few samples' worth of time to tell a cool thread from an unlucky one.
@@ -78,9 +80,9 @@ std::vector<Tid> Ration::review(Nanos now) {
   return cooled;
 }
 
-void Ration::forget(Tid thread) { hot_.erase(thread); }
+void StackBudget::forget(Tid thread) { hot_.erase(thread); }
 
-std::vector<Tid> Ration::hot_threads() const {
+std::vector<Tid> StackBudget::hot_threads() const {
   std::vector<Tid> threads;
   threads.reserve(hot_.size());
   for (const auto& entry : hot_) threads.push_back(entry.first);

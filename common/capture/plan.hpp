@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "common/capture/request.hpp"
-#include "common/capture/tracefs/instance.hpp"
 #include "common/event/summary.hpp"
+#include "common/linux/kernel.hpp"
 
 namespace tsuite {
 
@@ -18,7 +18,7 @@ struct Probe {
   std::string filter;
 };
 
-/// Events that share a layout, a set of threads and a ration.
+/// Events that share a layout, a set of threads and a budget of stacks.
 struct ProbeSet {
   enum class Purpose : std::uint8_t { scheduler_stacks, lock_stacks, profile, sideband };
   Purpose purpose = Purpose::sideband;
@@ -51,6 +51,7 @@ struct CapturePlan {
 };
 
 /// Asks the kernel what it has and allows. Throws an Error that names the obstacle.
-CapturePlan plan_capture(const CaptureRequest& request, const Target& target, bool pid_namespace);
+CapturePlan plan_capture(const CaptureRequest& request, const Target& target, Kernel& kernel,
+                         const Kernel::Host& host);
 
 }  // namespace tsuite

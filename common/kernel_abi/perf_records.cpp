@@ -1,4 +1,4 @@
-#include "common/formats/perf/records.hpp"
+#include "common/kernel_abi/perf_records.hpp"
 
 #include <fmt/core.h>
 #include <linux/perf_event.h>
@@ -93,6 +93,25 @@ void read_after_payload(ByteCursor& cursor, const Attribute& attribute, SamplePa
   }
 }
 
+LocalTid next_id(ByteCursor& body) { return Record::local_id(body.u32()); }
+
+/// The part of an MMAP2 record that says which file is mapped. Returns the inode's generation, or 0.
+std::uint64_t read_identity(ByteCursor& body, std::uint16_t misc, Mapping& mapping) {
+  constexpr std::uint16_t has_build_id = 1U << 14U;
+  ByteCursor identity(body.take(24), body.order());
+  if ((misc & has_build_id) != 0) {
+    const std::size_t size = identity.u8();
+    identity.take(3);
+    mapping.build_id = build_id_text(identity.take(size));
+  } else {
+    mapping.device_major = identity.u32();
+    mapping.device_minor = identity.u32();
+    mapping.inode = identity.u64();
+  }
+  body.u64();  // The protection and flags; the misc bits already tell code from data.
+  return (misc & has_build_id) != 0 ? 0 : identity.u64();
+}
+
 }  // namespace
 
 Attribute::Attribute(ByteSpan bytes, ByteOrder order) {
@@ -122,6 +141,58 @@ Attribute::Attribute(ByteSpan bytes, ByteOrder order) {
 
 bool Attribute::has_payload() const { return is_tracepoint() && (sample_type & PERF_SAMPLE_RAW) != 0; }
 bool Attribute::has_callchain() const { return (sample_type & PERF_SAMPLE_CALLCHAIN) != 0; }
+
+TaskRecord Record::as_task() const {
+  ByteCursor rest = body();
+  return {next_id(rest), next_id(rest), next_id(rest), next_id(rest)};
+}
+
+CommRecord Record::as_comm() const {
+  ByteCursor rest = body();
+  return {next_id(rest), next_id(rest), c_string(rest.rest())};
+}
+
+SwitchRecord Record::as_switch() const {
+  const bool out = (misc() & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+  const bool runnable = (misc() & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
+  if (type != RecordType::cpu_switch) return {out, runnable};
+  ByteCursor rest = body();
+  return {out, runnable, next_id(rest), next_id(rest), rest.ok()};
+}
+
+std::optional<MmapRecord> Record::as_mmap() const {
+  ByteCursor rest = body();
+  MmapRecord mmap{
+      next_id(rest), next_id(rest), {.start = rest.u64(), .length = rest.u64(), .file_offset = rest.u64()}};
+  mmap.mapping.executable = (misc() & PERF_RECORD_MISC_MMAP_DATA) == 0;
+  if (type == RecordType::mmap2) mmap.inode_generation = read_identity(rest, misc(), mmap.mapping);
+  if (!rest.ok()) return std::nullopt;
+  mmap.mapping.path = c_string(rest.rest());
+  return mmap;
+}
+
+std::uint64_t Record::lost_count() const {
+  ByteCursor rest = body();
+  rest.u64();  // the event's id
+  return rest.u64();
+}
+
+std::array<std::uint64_t, 2> Record::leaf_chain() const {
+  const bool in_user = (misc() & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+  return {in_user ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL,
+          order.load<std::uint64_t>(&bytes[attribute->ip_place])};
+}
+
+void load_words(ByteSpan bytes, ByteOrder order, std::vector<std::uint64_t>& words) {
+  words.resize(bytes.size() / 8);
+  for (std::size_t i = 0; i < words.size(); ++i) words[i] = order.load<std::uint64_t>(&bytes[8 * i]);
+}
+
+std::string build_id_text(ByteSpan id) {
+  std::string text;
+  for (const std::byte byte : id) text += fmt::format("{:02x}", std::to_integer<int>(byte));
+  return text;
+}
 
 bool SampleParts::read(const Record& sample) {
   const Attribute& attribute = *sample.attribute;

@@ -1,28 +1,28 @@
-// Makes events of what the drainer has hauled in, and joins the samples' stacks to them.
+// Makes events of what the drainer has copied, and joins the samples' stacks to them.
 #pragma once
 
 #include <array>
 #include <deque>
 
 #include "common/capture/drainer.hpp"
-#include "common/capture/stream/census.hpp"
+#include "common/capture/stream/proc_scanner.hpp"
 
 namespace tsuite {
 
-class Translator {
+class EventAssembler {
  public:
-  Translator(StreamParts& parts, Census& census, std::size_t page_size);
+  EventAssembler(CaptureState& state, ProcScanner& scanner, std::size_t page_size);
 
   /// Threads born in the target before this may have missed its events, and get their own.
   void set_attached(Nanos time) { attached_ = time; }
-  /// Afterwards the merger has every event up to the haul's time, and their stacks up to just before it.
-  void take(Haul haul);
+  /// Afterwards the merger has every event up to the batch's time, and their stacks up to just before it.
+  void take(RingBatch batch);
   /// Sets Event::rationed.
   void mark_rationed(std::span<Event> events) const;
 
  private:
-  void decode(const Pages& pages, Nanos haul_time);
-  void translate(const PerfRecord& record);
+  void decode(const Pages& pages, Nanos batch_time);
+  void apply(const PerfRecord& record);
   void join(const PerfRecord& record, const PerfRecord::Sample& sample);
   void add_profile_sample(const PerfRecord& record, const PerfRecord::Sample& sample);
   Symbolizer::Resolved resolve(const PerfRecord& record, const PerfRecord::Sample& sample, bool user_frames);
@@ -31,11 +31,11 @@ class Translator {
   void on_dropped(const PerfRecord& record, std::uint64_t count);
   void bind(Nanos time, Tid tid, LocalTid local_pid, LocalTid local_tid);
   /// Where there is no instance, the records stand in for its events.
-  void stand_in(const PerfRecord& record, LocalTid tid, const Payload& payload);
-  bool follows(LocalTid pid) const { return parts_.target.everything() || parts_.roster.holds_target(pid); }
+  void add_untraced(const PerfRecord& record, LocalTid tid, const Payload& payload);
+  bool follows(LocalTid pid) const { return state_.target.everything() || state_.known.holds_target(pid); }
 
-  StreamParts& parts_;
-  Census& census_;
+  CaptureState& state_;
+  ProcScanner& scanner_;
   std::size_t page_size_;
   std::deque<PerfRecord> pending_;
   Nanos complete_until_;

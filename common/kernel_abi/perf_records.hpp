@@ -1,4 +1,4 @@
-// The records of perf.data, and the attributes that give their layout.
+// perf_event's records, from a live ring or from perf.data, and the attributes that give their layout.
 #pragma once
 
 #include <array>
@@ -6,8 +6,10 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/base/hash_map.hpp"
+#include "common/event/mapping.hpp"
 #include "common/kernel_abi/bytes.hpp"
 #include "common/kernel_abi/tracepoints.hpp"
 
@@ -84,6 +86,30 @@ struct Attribute {
   NameId name_id = NameId::none;
 };
 
+/// The thread that a fork or exit record is about, and the one that made it.
+struct TaskRecord {
+  LocalTid pid, parent_pid, tid, parent_tid;
+};
+
+struct CommRecord {
+  LocalTid pid, tid;
+  std::string_view comm;
+};
+
+struct SwitchRecord {
+  bool out = false;
+  bool runnable = false;
+  LocalTid other_pid = LocalTid::none;  // only in CPU-wide records
+  LocalTid other_tid = LocalTid::none;
+  bool complete = true;  // the record was long enough
+};
+
+struct MmapRecord {
+  LocalTid pid, tid;  // `none` for the kernel's own
+  Mapping mapping;
+  std::uint64_t inode_generation = 0;  // 0 if it is not given
+};
+
 /// A whole record of the kernel's, long enough for its attribute's fixed places.
 struct Record {
   ByteSpan bytes;
@@ -101,6 +127,21 @@ struct Record {
   ByteCursor body() const {
     return {bytes.first(bytes.size() - attribute->trailer.size).subspan(record_header_size), order};
   }
+
+  /// On a COMM record it means an exec; on a FORK record, that perf made it up.
+  bool exec_bit() const { return (misc() & 1U << 13U) != 0; }
+
+  // Each of these is for records of its own type.
+  TaskRecord as_task() const;
+  CommRecord as_comm() const;
+  SwitchRecord as_switch() const;
+  /// Nothing if it is too short.
+  std::optional<MmapRecord> as_mmap() const;
+  std::uint64_t lost_count() const;
+  /// Of a sample whose attribute has a `period_place`.
+  std::uint64_t period() const { return order.load<std::uint64_t>(&bytes[attribute->period_place]); }
+  /// The sampled instruction as a call chain, for a sample whose attribute has an `ip_place`.
+  std::array<std::uint64_t, 2> leaf_chain() const;
 
   static LocalTid local_id(std::uint32_t number) {
     return is_tid(number) ? static_cast<LocalTid>(number) : LocalTid::none;
@@ -126,6 +167,10 @@ struct SampleParts {
   /// False if they do not fit the record.
   bool read(const Record& sample);
 };
+
+/// Replaces `words` with the numbers of a call chain, or of registers.
+void load_words(ByteSpan bytes, ByteOrder order, std::vector<std::uint64_t>& words);
+std::string build_id_text(ByteSpan id);
 
 /// A file's attributes, and which of them each record belongs to.
 class Attributes {

@@ -1,14 +1,19 @@
-// The live machine's threads: both of their ids, their processes, and which of them are the target.
+// What the stages of a live capture share on the main thread.
 #pragma once
 
 #include <utility>
 
 #include "common/base/hash_map.hpp"
+#include "common/capture/plan.hpp"
+#include "common/capture/stream/event_merger.hpp"
 #include "common/event/ids.hpp"
+#include "common/kernel_abi/tracepoint_decoder.hpp"
+#include "common/symbols/symbolizer.hpp"
 
 namespace tsuite {
 
-class Roster {
+/// The live machine's threads: both of their ids, their processes, and which of them are the target.
+class KnownThreads {
  public:
   struct Member {
     LocalTid pid = LocalTid::none;
@@ -16,7 +21,7 @@ class Roster {
   };
 
   /// With `two_ids`, tracepoints and /proc number the same thread differently.
-  explicit Roster(bool two_ids) : two_ids_(two_ids) {}
+  explicit KnownThreads(bool two_ids) : two_ids_(two_ids) {}
 
   /// An id by which the timeline knows the thread, whether or not it has been bound.
   Tid stream_id(LocalTid local) const {
@@ -65,6 +70,27 @@ class Roster {
   HashMap<Tid, LocalTid> bound_;
   HashMap<LocalTid, Member> members_;
   HashMap<LocalTid, Process> processes_;
+};
+
+struct CaptureState {
+  Kernel& kernel;
+  const Kernel::Host& host;
+  const CapturePlan& plan;
+  const Target& target;
+  Catalog& catalog;
+  TracepointDecoder decoder;
+  Symbolizer symbolizer;
+  KnownThreads known;
+  EventMerger merger;
+  /// Threads that have joined the target, and whose events are yet to be opened.
+  std::vector<LocalTid> to_attach;
+  /// The traced command, until its exec. Its user frames are the tracer's.
+  LocalTid launching = LocalTid::none;
+
+  void warn(Nanos time, Warning warning, std::uint64_t count) {
+    warning.count = count;
+    merger.add({.time = time, .payload = warning.for_stream(catalog)});
+  }
 };
 
 }  // namespace tsuite

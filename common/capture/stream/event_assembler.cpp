@@ -1,0 +1,216 @@
+#include "common/capture/stream/event_assembler.hpp"
+
+#include <algorithm>
+
+#include "common/event/doubt_table.hpp"
+
+namespace tsuite {
+
+EventAssembler::EventAssembler(CaptureState& state, ProcScanner& scanner, std::size_t page_size)
+    : state_(state), scanner_(scanner), page_size_(page_size) {}
+
+void EventAssembler::take(RingBatch batch) {
+  for (const Pages& pages : batch.pages) decode(pages, std::min(batch.complete_until, state_.kernel.now()));
+  complete_until_ = batch.complete_until;
+  std::move(batch.records.begin(), batch.records.end(), std::back_inserter(pending_));
+  std::stable_sort(pending_.begin(), pending_.end(),
+                   [](const auto& a, const auto& b) { return a.time < b.time; });
+  for (; !pending_.empty() && pending_.front().time <= complete_until_; pending_.pop_front()) {
+    apply(pending_.front());
+  }
+}
+
+void EventAssembler::decode(const Pages& pages, Nanos batch_time) {
+  std::vector<Event>& lane = state_.merger.lane(pages.cpu);
+  auto loss = pages.losses.begin();
+  for (std::size_t offset = 0; offset < pages.bytes.size(); offset += page_size_) {
+    RingPage page = native_page(std::span(pages.bytes).subspan(offset, page_size_));
+    std::optional<RingPage::Record> record = page.next();
+    if (page.lost()) {
+      // The ring had been emptied up to the last batch, so the hole cannot begin before that.
+      const Nanos begin = std::max(lane.empty() ? 0_ns : lane.back().time, complete_until_);
+      const Nanos end = record ? Nanos(static_cast<std::int64_t>(record->time)) : batch_time;
+      lane.push_back(
+          {.time = begin, .cpu = pages.cpu, .payload = Lost{{begin, std::max(begin, end)}, *loss++}});
+    }
+    for (; record; record = page.next()) {
+      Event& event = lane.emplace_back();
+      event.time = Nanos(static_cast<std::int64_t>(record->time));
+      event.cpu = pages.cpu;
+      if (!state_.decoder.decode(record->bytes, event)) {
+        lane.pop_back();
+      } else if (auto* begin = std::get_if<LockBegin>(&event.payload)) {
+        begin->symbol = state_.symbolizer.kernel_data_symbol(begin->address);
+      } else if (event.as<ThreadInfo>() != nullptr || event.as<Fork>() != nullptr) {
+        scanner_.on_change(event);
+      }
+    }
+  }
+}
+
+void EventAssembler::apply(const PerfRecord& record) {
+  Symbolizer& symbolizer = state_.symbolizer;
+  std::visit(
+      Overloaded{
+          [&](const PerfRecord::Sample& sample) {
+            if (state_.plan.sets[sample.group].rationed()) return join(record, sample);
+            add_profile_sample(record, sample);
+          },
+          [&](const Mapping& mapping) {
+            if (follows(record.pid)) symbolizer.on_mapping(record.pid, mapping);
+          },
+          [&](const PerfRecord::Forked& forked) { on_fork(record, forked); },
+          [&](const PerfRecord::Exited&) {
+            add_untraced(record, record.tid, Exit{});
+            if (state_.known.remove(record.pid, record.tid)) symbolizer.on_exit(record.pid);
+          },
+          [&](const PerfRecord::Renamed& renamed) {
+            if (renamed.exec && follows(record.pid)) symbolizer.on_exec(record.pid);
+            // After an exec by another thread, that thread has the id of the leader, which has exited.
+            if (renamed.exec && state_.known.find(record.tid) == nullptr) {
+              state_.known.add(record.pid, record.tid, state_.known.holds_target(record.pid));
+            }
+            if (renamed.exec && record.pid == state_.launching) state_.launching = LocalTid::none;
+            add_untraced(record, record.tid, ThreadInfo{.comm = state_.catalog.intern(renamed.comm)});
+          },
+          [&](const PerfRecord::Switched& switched) { on_switch(record, switched); },
+          [&](const PerfRecord::Unfollowed& failure) {
+            state_.warn(record.time, doubt("unfollowed_threads", failure.cause), 1);
+          },
+          [&](const PerfRecord::Dropped& dropped) { on_dropped(record, dropped.count); },
+          [&](const PerfRecord::Throttled&) { state_.warn(record.time, doubt("throttled_sampling"), 1); },
+          [&](const PerfRecord::Rationed& change) {
+            auto& hot =
+                hot_[state_.plan.sets[change.group].purpose == ProbeSet::Purpose::lock_stacks ? 1 : 0];
+            const std::uint32_t bit = 1U << change.group;
+            std::uint32_t& groups = hot[change.thread];
+            groups = change.hot ? groups | bit : groups & ~bit;
+            if (groups == 0) hot.erase(change.thread);
+          },
+      },
+      record.body);
+  if (record.cpu == no_cpu) return;
+  if (record.cpu >= last_record_.size()) last_record_.resize(record.cpu + 1U);
+  last_record_[record.cpu] = record.time;
+}
+
+Symbolizer::Resolved EventAssembler::resolve(const PerfRecord& record, const PerfRecord::Sample& sample,
+                                             bool user_frames) {
+  std::span<const std::uint64_t> chain = sample.callchain;
+  if (!user_frames || raw(record.pid) <= 0 || record.pid == state_.launching) {
+    const auto user = std::find(chain.begin(), chain.end(), PERF_CONTEXT_USER);
+    return state_.symbolizer.resolve({.callchain = {chain.begin(), user}});
+  }
+  return state_.symbolizer.resolve(
+      {.pid = record.pid,
+       .tid = record.tid,
+       .callchain = chain,
+       .register_mask = state_.plan.sets[sample.group].attributes.sample_regs_user,
+       .registers = sample.registers,
+       .memory = sample.memory});
+}
+
+void EventAssembler::join(const PerfRecord& record, const PerfRecord::Sample& sample) {
+  const ProbeSet& set = state_.plan.sets[sample.group];
+  Event sampled{.time = record.time, .cpu = record.cpu};
+  if (!state_.decoder.decode(sample.tracepoint, sampled)) return;
+  // An interrupt has no user frames: those are of the thread that it happened to land on.
+  const bool own_doing = sampled.context == Context::task;
+  const bool has_whole_stacks = own_doing && state_.plan.user_memory && state_.known.is_target(record.tid);
+  if (set.user_frames ? !follows(record.pid) : has_whole_stacks) return;
+  Event* twin = state_.merger.find_twin(sampled);
+  if (twin == nullptr && sampled.as<Switch>() != nullptr) {
+    // The CPU stalled between the switch and its sample, as a virtual one can, and the switch has been
+    // released.
+    const Symbolizer::Resolved late = resolve(record, sample, set.user_frames);
+    state_.merger.add({.time = record.time,
+                       .tid = sampled.tid,
+                       .stack = late.stack,
+                       .call = late.call,
+                       .payload = SleeperStack{record.time}});
+  }
+  if (twin == nullptr || twin->stack != StackId::none) return;
+  const Symbolizer::Resolved resolved = resolve(record, sample, set.user_frames && own_doing);
+  twin->stack = resolved.stack;
+  twin->call = resolved.call;
+}
+
+void EventAssembler::add_profile_sample(const PerfRecord& record, const PerfRecord::Sample& sample) {
+  if (raw(record.tid) <= 0) return;
+  const CapturePlan& plan = state_.plan;
+  const CpuSample taken{
+      .period = sample.period,
+      .weight = plan.clock_samples ? Nanos(static_cast<std::int64_t>(sample.period)) : plan.sample_weight,
+      .counter = state_.catalog.intern(plan.sets[sample.group].probes[0].name)};
+  state_.merger.add({.time = record.time,
+                     .cpu = record.cpu,
+                     .tid = state_.known.stream_id(record.tid),
+                     .stack = resolve(record, sample, true).stack,
+                     .payload = taken});
+}
+
+void EventAssembler::on_fork(const PerfRecord& record, const PerfRecord::Forked& forked) {
+  if (raw(record.tid) <= 0) return;
+  KnownThreads& known = state_.known;
+  const Target& target = state_.target;
+  const bool inherits = !target.pids.empty() || !target.comms.empty() || !target.cgroups.empty();
+  const bool in_target = known.is_target(record.tid) || (inherits && known.is_target(forked.parent_tid));
+  const bool new_process = record.pid != forked.parent_pid;
+  if (new_process && follows(forked.parent_pid)) state_.symbolizer.on_fork(forked.parent_pid, record.pid);
+  known.add(record.pid, record.tid, in_target);
+  if (in_target && record.time < attached_) state_.to_attach.push_back(record.tid);
+  add_untraced(record, forked.parent_tid,
+               Fork{.child = known.stream_id(record.tid),
+                    .kind = new_process ? Fork::Kind::process : Fork::Kind::thread});
+}
+
+void EventAssembler::on_switch(const PerfRecord& record, const PerfRecord::Switched& switched) {
+  if (state_.plan.switch_records) {
+    add_untraced(record, record.tid,
+                 HalfSwitch{!switched.out, switched.runnable ? TaskState::running : TaskState::blocked});
+    return;
+  }
+  // The record on the way out names both threads of the switch that was traced just before it.
+  const Event* traced = switched.out ? state_.merger.claim_switch(record.cpu, record.time) : nullptr;
+  if (traced == nullptr) return;
+  bind(traced->time, traced->tid, record.pid, record.tid);
+  bind(traced->time, traced->as<Switch>()->next, switched.other_pid, switched.other_tid);
+}
+
+void EventAssembler::bind(Nanos time, Tid tid, LocalTid local_pid, LocalTid local_tid) {
+  if (tid <= Tid::idle || raw(local_tid) <= 0 || raw(local_pid) <= 0 || !state_.known.bind(tid, local_tid))
+    return;
+  const ThreadInfo facts{
+      .pid = state_.known.stream_id(local_pid), .local_tid = local_tid, .local_pid = local_pid};
+  state_.merger.add({.time = time, .tid = tid, .payload = facts});
+}
+
+void EventAssembler::on_dropped(const PerfRecord& record, std::uint64_t count) {
+  if (state_.plan.switch_records) {
+    const Nanos begin = record.cpu < last_record_.size() ? last_record_[record.cpu] : 0_ns;
+    state_.merger.add({.time = begin, .cpu = no_cpu, .payload = Lost{{begin, record.time}, count}});
+    return;
+  }
+  state_.warn(record.time, doubt("lost_samples"), count);
+}
+
+void EventAssembler::add_untraced(const PerfRecord& record, LocalTid tid, const Payload& payload) {
+  if (!state_.plan.tracepoints.empty() || raw(tid) <= 0) return;
+  const Event event{
+      .time = record.time, .cpu = record.cpu, .tid = state_.known.stream_id(tid), .payload = payload};
+  state_.merger.add(event);
+  scanner_.on_change(event);
+}
+
+void EventAssembler::mark_rationed(std::span<Event> events) const {
+  if (hot_[0].empty() && hot_[1].empty()) return;
+  for (Event& event : events) {
+    if (event.as<Switch>() != nullptr || event.as<Wakeup>() != nullptr)
+      event.rationed = hot_[0].contains(event.tid);
+    if (event.as<LockBegin>() != nullptr || event.as<LockRelease>() != nullptr) {
+      event.rationed = hot_[1].contains(event.tid);
+    }
+  }
+}
+
+}  // namespace tsuite

@@ -1,0 +1,187 @@
+#include "common/capture/stream/proc_scanner.hpp"
+
+#include <algorithm>
+
+#include "common/base/strings.hpp"
+
+namespace tsuite {
+namespace {
+
+bool among(const std::vector<LocalTid>& ids, LocalTid id) {
+  return std::find(ids.begin(), ids.end(), id) != ids.end();
+}
+
+/// The stream runs some 25 ms behind, so a wait of 50 ms is still there to be read.
+constexpr Nanos long_wait = 10_ms;
+/// Reading must not hold up the stream, even when a whole pool falls asleep at once.
+constexpr Nanos reading_time = 3_ms;
+
+}  // namespace
+
+ProcScanner::ProcScanner(CaptureState& state, CpuCgroups& cgroups)
+    : state_(state),
+      cgroups_(cgroups),
+      with_cgroups_(state.plan.features.has(Feature::cgroups)),
+      with_sleepers_(state.plan.features.has(Feature::switch_stacks) && state.host.real_processes) {}
+
+NameId ProcScanner::cgroup_of(LocalTid pid, LocalTid tid) {
+  const std::optional<std::string> path = with_cgroups_ ? cgroups_.of_thread(pid, tid) : std::nullopt;
+  if (!path) return NameId::none;
+  cgroups_.watch(*path);
+  return state_.catalog.intern(*path);
+}
+
+std::vector<ProcThread> ProcScanner::scan_threads(const std::vector<LocalTid>& tracer_pids) {
+  const Target& target = state_.target;
+  KnownThreads& known = state_.known;
+  const std::vector<LocalTid> family = with_descendants(target.pids, state_.kernel);
+  const Nanos began = state_.merger.released_until();
+  std::vector<ProcThread> threads;
+  for (const LocalTid pid : list_processes(state_.kernel)) {
+    const bool tracer = among(tracer_pids, pid);
+    const bool in_family = among(family, pid);
+    for (const LocalTid tid : list_threads(pid, state_.kernel)) {
+      const std::optional<ProcThread> thread = read_thread(pid, tid, state_.kernel);
+      if (!thread) continue;
+      const Nanos now = state_.kernel.now();
+      using Role = ThreadInfo::Role;
+      ThreadInfo facts{.pid = known.stream_id(pid),
+                       .parent = known.stream_id(thread->parent),
+                       .comm = state_.catalog.intern(thread->comm),
+                       .cgroup = cgroup_of(pid, tid),
+                       .role = tracer ? Role::tracer : (thread->kernel ? Role::kernel : Role::user)};
+      if (known.two_ids()) {
+        facts.local_tid = tid;
+        facts.local_pid = pid;
+        facts.local_parent = thread->parent;
+      }
+      const bool chosen =
+          !tracer && (in_family || among(target.tids, tid) || target.matches_comm(thread->comm) ||
+                      target.matches_cgroup(state_.catalog.name(facts.cgroup)));
+      if (!is_final(thread->state)) known.add(pid, tid, chosen);
+      if (chosen && !is_final(thread->state)) state_.to_attach.push_back(tid);
+      // Without the right to trace it, nothing more will be heard of another thread.
+      if (!state_.plan.cpu_wide && !chosen) continue;
+      // The facts go before every event, so that children born during the scan inherit them.
+      state_.merger.add({.time = began, .tid = known.stream_id(tid), .payload = facts});
+      state_.merger.add({.time = now,
+                         .tid = known.stream_id(tid),
+                         .payload = Snapshot{thread->state, thread->cpu, thread->priority}});
+      if (!tracer) threads.push_back(*thread);
+    }
+  }
+  return threads;
+}
+
+void ProcScanner::name_devices() {
+  for (const std::string& name : state_.kernel.list_directory("/sys/class/block")) {
+    const std::string numbers = state_.kernel.read_file("/sys/class/block/" + name + "/dev").value_or("");
+    const std::vector<std::string_view> pair = split(trim(numbers), ':');
+    if (pair.size() != 2) continue;
+    const std::uint32_t device = parse_integer<std::uint32_t>(pair[0]).value_or(0) << 20U |
+                                 parse_integer<std::uint32_t>(pair[1]).value_or(0);
+    state_.merger.add(
+        {.time = state_.merger.released_until(), .payload = DeviceName{device, state_.catalog.intern(name)}});
+  }
+}
+
+void ProcScanner::target_if_matching(LocalTid tid, NameId comm, NameId cgroup) {
+  const bool matching = (comm != NameId::none && state_.target.matches_comm(state_.catalog.name(comm))) ||
+                        (cgroup != NameId::none && state_.target.matches_cgroup(state_.catalog.name(cgroup)));
+  if (!matching || state_.plan.sets.empty() || state_.known.is_target(tid)) return;
+  if (const std::optional<LocalTid> pid = process_of(tid, state_.kernel)) {
+    if (!state_.known.holds_target(*pid)) state_.symbolizer.load_process(*pid);
+    state_.known.add(*pid, tid, true);
+    state_.to_attach.push_back(tid);
+  }
+}
+
+void ProcScanner::on_change(const Event& event) {
+  const auto reread_cgroup = [&](LocalTid pid, LocalTid tid, NameId expected) {
+    const NameId cgroup = cgroup_of(pid, tid);
+    if (cgroup == NameId::none || (expected != NameId::none && cgroup != expected)) return;
+    state_.merger.add({.time = event.time + 1_ns,
+                       .tid = state_.known.stream_id(tid),
+                       .payload = ThreadInfo{.cgroup = cgroup}});
+    target_if_matching(tid, NameId::none, cgroup);
+  };
+  if (const Fork* fork = event.as<Fork>()) {
+    // In v2 a process can be born into another cgroup, with no event to say so.
+    const LocalTid child = state_.known.local_id(fork->child);
+    if (with_cgroups_ && cgroups_.hierarchy() == 0 && fork->kind == Fork::Kind::process &&
+        child != LocalTid::none) {
+      reread_cgroup(child, child, NameId::none);
+    }
+    return;
+  }
+  const ThreadInfo* facts = event.as<ThreadInfo>();
+  if (facts == nullptr) return;
+  if (facts->cgroup != NameId::none) cgroups_.watch(state_.catalog.name(facts->cgroup));
+  const LocalTid tid = state_.known.local_id(event.tid);
+  if (tid == LocalTid::none) return;
+  target_if_matching(tid, facts->comm, facts->cgroup);
+  if (facts->cgroup == NameId::none || process_of(tid, state_.kernel) != tid) return;
+  // The event names only the leader when a whole process moves.
+  for (const LocalTid sibling : list_threads(tid, state_.kernel)) {
+    if (sibling != tid) reread_cgroup(tid, sibling, facts->cgroup);
+  }
+}
+
+void ProcScanner::read_quotas(bool now_or_never) {
+  const Nanos began = state_.kernel.now();
+  if (!with_cgroups_ || (began < next_reading_ && !now_or_never)) return;
+  for (const Event& reading : cgroups_.read(state_.catalog)) state_.merger.add(reading);
+  // However many cgroups there are, this takes at most a fiftieth of a CPU.
+  next_reading_ = began + std::clamp((state_.kernel.now() - began) * 50, 15_ms, 500_ms);
+}
+
+void ProcScanner::read_sleeper(LocalTid pid, LocalTid tid) {
+  const bool in_target = state_.target.everything() || state_.known.is_target(tid);
+  if (!in_target && !state_.plan.features.has(Feature::bystander_stacks)) return;
+  if (pid == state_.launching) return;
+  const Nanos since = state_.kernel.now();
+  const auto resolved = state_.symbolizer.read_sleeper(pid, tid, in_target && state_.plan.user_memory);
+  if (!resolved) return;
+  state_.merger.add({.time = state_.kernel.now(),
+                     .tid = state_.known.stream_id(tid),
+                     .stack = resolved->stack,
+                     .call = resolved->call,
+                     .payload = SleeperStack{since}});
+}
+
+void ProcScanner::read_sleepers(const std::vector<ProcThread>& threads) {
+  if (!with_sleepers_) return;
+  for (const ProcThread& thread : threads) read_sleeper(thread.pid, thread.tid);
+}
+
+void ProcScanner::follow_sleepers(std::span<const Event> events, Nanos now) {
+  if (!with_sleepers_) return;
+  const bool everybody = state_.plan.features.has(Feature::bystander_stacks);
+  const auto leave = [&](const Event& event, TaskState state) {
+    if (event.stack != StackId::none || is_runnable(state) || is_final(state)) return;
+    if (everybody || state_.known.is_target(state_.known.local_id(event.tid)))
+      asleep_since_[event.tid] = event.time;
+  };
+  for (const Event& event : events) {
+    if (const auto* change = event.as<Switch>()) {
+      leave(event, change->prev_state);
+      asleep_since_.erase(change->next);
+    } else if (const auto* half = event.as<HalfSwitch>()) {
+      asleep_since_.erase(event.tid);
+      if (!half->in) leave(event, half->state);
+    }
+  }
+  const Nanos deadline = state_.kernel.now() + reading_time;
+  for (auto entry = asleep_since_.begin(); entry != asleep_since_.end();) {
+    if (now - entry->second < long_wait) {
+      ++entry;
+      continue;
+    }
+    if (state_.kernel.now() > deadline) return;
+    const LocalTid tid = state_.known.local_id(entry->first);
+    if (const KnownThreads::Member* member = state_.known.find(tid)) read_sleeper(member->pid, tid);
+    entry = asleep_since_.erase(entry);
+  }
+}
+
+}  // namespace tsuite
