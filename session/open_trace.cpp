@@ -3,9 +3,7 @@
 #include "common/base/error.hpp"
 #include "common/formats/input.hpp"
 #include "common/formats/perf/header.hpp"
-#include "common/formats/perf/reader.hpp"
-#include "common/formats/text/reader.hpp"
-#include "common/formats/tracedat/reader.hpp"
+#include "common/formats/readers.hpp"
 #include "common/recording/format.hpp"
 #include "common/recording/reader.hpp"
 
@@ -13,13 +11,13 @@ namespace tsuite {
 namespace {
 
 /// A kind of file that people will try, and what they should do instead.
-struct Stranger {
+struct UnreadableFormat {
   std::string_view magic;
   std::string_view what;
   std::string_view remedy;
 };
 
-constexpr Stranger strangers[] = {
+constexpr UnreadableFormat unreadable_formats[] = {
     {"\3757zXZ", "is compressed with xz", "pipe it in: xz -dc FILE | tsuite ... -i -"},
     {"BZh", "is compressed with bzip2", "pipe it in: bzip2 -dc FILE | tsuite ... -i -"},
     {"\x04\x22\x4d\x18", "is compressed with lz4", "pipe it in: lz4 -dc FILE | tsuite ... -i -"},
@@ -29,15 +27,15 @@ constexpr Stranger strangers[] = {
     {"\177ELF", "is a program, not a trace", "to trace a program, put it after --"},
 };
 
-void refuse_known_strangers(const Input& input, std::string_view start) {
+void refuse_unreadable(const Input& input, std::string_view start) {
   if (start.empty()) {
     const std::string damage = input.damage();
     throw Error(input.name() + (damage.empty() ? " is empty" : " cannot be read: " + damage),
                 "record a trace with `tsuite record`");
   }
-  for (const Stranger& stranger : strangers) {
-    if (!start.starts_with(stranger.magic)) continue;
-    throw Error(input.name() + " " + std::string(stranger.what), std::string(stranger.remedy));
+  for (const UnreadableFormat& format : unreadable_formats) {
+    if (!start.starts_with(format.magic)) continue;
+    throw Error(input.name() + " " + std::string(format.what), std::string(format.remedy));
   }
 }
 
@@ -53,7 +51,7 @@ std::unique_ptr<Source> open_trace(std::unique_ptr<Input> input, const ReadOptio
   if (start.starts_with(recording::magic)) return open_recording(std::move(input), catalog);
   if (perf::has_magic(start)) return open_perf_data(std::move(input), options, catalog);
   if (start.starts_with(tracing_magic)) return open_trace_dat(std::move(input), options, catalog);
-  refuse_known_strangers(*input, start);
+  refuse_unreadable(*input, start);
   return open_text_trace(std::move(input), options, catalog);
 }
 

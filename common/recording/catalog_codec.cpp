@@ -12,13 +12,13 @@ std::size_t entry_cost(EntryType type, std::size_t body_size) {
 
 }  // namespace
 
-void CatalogEncoder::translate(Field::Type type, std::span<std::int64_t> values) {
+void CatalogEncoder::translate(EventField::Type type, std::span<std::int64_t> values) {
   const auto each = [&](auto none) {
     for (std::int64_t& value : values) value = encode(static_cast<decltype(none)>(value));
   };
-  if (type == Field::Type::name) each(NameId::none);
-  if (type == Field::Type::stack) each(StackId::none);
-  if (type == Field::Type::call) each(CallId::none);
+  if (type == EventField::Type::name) each(NameId::none);
+  if (type == EventField::Type::stack) each(StackId::none);
+  if (type == EventField::Type::call) each(CallId::none);
 }
 
 void CatalogEncoder::commit() {
@@ -116,11 +116,11 @@ void CatalogDecoder::read(std::string_view chunk, Skipped& skipped) {
   }
 }
 
-std::span<const std::uint32_t> CatalogDecoder::ids(Field::Type type) const {
+std::span<const std::uint32_t> CatalogDecoder::ids(EventField::Type type) const {
   switch (type) {
-    case Field::Type::name: return ids_[raw(EntryType::name)];
-    case Field::Type::stack: return ids_[raw(EntryType::stack)];
-    case Field::Type::call: return ids_[raw(EntryType::call)];
+    case EventField::Type::name: return ids_[raw(EntryType::name)];
+    case EventField::Type::stack: return ids_[raw(EntryType::stack)];
+    case EventField::Type::call: return ids_[raw(EntryType::call)];
     default: return {};
   }
 }

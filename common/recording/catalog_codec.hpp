@@ -22,7 +22,7 @@ class CatalogEncoder {
   explicit CatalogEncoder(const Catalog& catalog) : catalog_(catalog) {}
 
   /// Turns the catalog's ids into the file's, and adds an entry for each that is new. Other values stay.
-  void translate(Field::Type type, std::span<std::int64_t> values);
+  void translate(EventField::Type type, std::span<std::int64_t> values);
   /// The bodies of the chunks that hold the new entries.
   const std::vector<ByteWriter>& pending() const { return pending_; }
   /// Whether a reader will accept all of the entries so far.
@@ -56,7 +56,7 @@ class CatalogDecoder {
   /// Interns the entries of a chunk. Throws Damage.
   void read(std::string_view chunk, Skipped& skipped);
   /// The catalog's id for each of the file's; empty for a field that holds no id.
-  std::span<const std::uint32_t> ids(Field::Type type) const;
+  std::span<const std::uint32_t> ids(EventField::Type type) const;
 
  private:
   template <typename Id>

@@ -1,4 +1,4 @@
-// The envelope of a chunk: its compression, header and checksum.
+// The envelope of a chunk: its compression, header and checksum. And the body of an info chunk.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/event/source.hpp"
 #include "common/recording/bytes.hpp"
 #include "common/recording/format.hpp"
 
@@ -22,9 +23,9 @@ struct Chunk {
   std::size_t size_in_file() const { return chunk_header_size + stored.size(); }
 };
 
-class Compressor {
+class ChunkCompressor {
  public:
-  Compressor();
+  ChunkCompressor();
   Chunk compress(ChunkType type, const ByteWriter& body);
 
  private:
@@ -32,9 +33,9 @@ class Compressor {
   std::string buffer_;
 };
 
-class Decompressor {
+class ChunkDecompressor {
  public:
-  Decompressor();
+  ChunkDecompressor();
   /// The body, valid until the next call. Throws Damage.
   std::string_view decompress(const Chunk& chunk);
 
@@ -58,5 +59,11 @@ class Checksum {
 std::string file_header(std::uint32_t format_version = version);
 /// The chunk as it stands in a file.
 std::string framed(const Chunk& chunk, Checksum& checksum);
+
+/// An info chunk: the machine, and what was traced. Each replaces the one before.
+/// All but TraceInfo::format, which describes the file that is being read.
+ByteWriter encode_info(const TraceInfo& info);
+/// Throws Damage.
+TraceInfo decode_info(std::string_view chunk, Skipped& skipped);
 
 }  // namespace tsuite::recording

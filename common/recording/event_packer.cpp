@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "common/base/hash_map.hpp"
-#include "common/recording/column.hpp"
+#include "common/recording/bytes.hpp"
 
 namespace tsuite::recording {
 namespace {
@@ -48,7 +48,7 @@ EventWords varying_bits(std::span<const Event> shapes) {
   return bits;
 }
 
-bool varies(const Field& field, const EventWords& bits) {
+bool varies(const EventField& field, const EventWords& bits) {
   const std::span bytes = std::as_bytes(std::span(bits)).subspan(field.offset, field.size);
   return std::any_of(bytes.begin(), bytes.end(), [](std::byte byte) { return byte != std::byte{0}; });
 }
@@ -121,7 +121,7 @@ void EventPacker::write_table(std::size_t kind, CatalogEncoder* catalog) {
   body_.number(schema.code);
   body_.number(values_.size());
   body_.number(schema.fields.size());
-  for (const Field& field : schema.fields) {
+  for (const EventField& field : schema.fields) {
     // A constant column is stored alike whatever its length.
     const std::span values(values_.data(), varies(field, varying) ? values_.size() : 1);
     field.load(tables_[kind], values);

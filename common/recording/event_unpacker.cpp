@@ -51,7 +51,8 @@ void EventUnpacker::read_table(ByteReader& in, std::size_t most_rows) {
     const std::uint64_t number = in.number();
     const ColumnReader values(in, rows);
     if (schema == nullptr) continue;
-    if (const Field* field = find_item(schema->fields, [&](const Field& f) { return f.column == number; })) {
+    if (const EventField* field =
+            find_item(schema->fields, [&](const EventField& f) { return f.column == number; })) {
       columns.push_back({field, values});
     } else {
       ++skipped_.parts;
@@ -88,13 +89,13 @@ void EventUnpacker::read_values(const BoundColumn& column, std::size_t from, std
   const std::span values(buffer.data(), shapes.size());
   column.values.read(from, values);
 
-  const Field& field = *column.field;
+  const EventField& field = *column.field;
   const auto ids = catalog_ != nullptr ? catalog_->ids(field.type) : std::span<const std::uint32_t>();
   const auto least = static_cast<std::uint64_t>(field.least);
   const std::uint64_t range = ids.empty() ? static_cast<std::uint64_t>(field.most) - least : ids.size() - 1;
   for (std::size_t row = 0; row < values.size(); ++row) {
     if (static_cast<std::uint64_t>(values[row]) - least <= range) continue;
-    if (field.type == Field::Type::cpu && values[row] == no_cpu) continue;
+    if (field.type == EventField::Type::cpu && values[row] == no_cpu) continue;
     unusable[row] = 1;
     values[row] = 0;
   }

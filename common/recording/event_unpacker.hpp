@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "common/recording/bytes.hpp"
 #include "common/recording/catalog_codec.hpp"
-#include "common/recording/column.hpp"
 #include "common/recording/format.hpp"
 #include "common/recording/schema.hpp"
 
@@ -28,7 +28,7 @@ class EventUnpacker {
   static constexpr std::size_t batch_size = 256;
 
   struct BoundColumn {
-    const Field* field = nullptr;
+    const EventField* field = nullptr;
     ColumnReader values;
   };
 

@@ -2,12 +2,57 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
+#include <span>
+#include <vector>
 
-#include "common/recording/past.hpp"
+#include "common/base/hash_map.hpp"
 #include "common/recording/writer.hpp"
+#include "common/timeline/timeline.hpp"
 
 namespace tsuite::recording {
+
+/// What a flight recorder must remember of the events that it drops.
+/// Its memory grows with the living threads, devices and cgroups.
+class DroppedState : private Observer {
+ public:
+  /// Both must outlive it, and `info` must already be sure of its target.
+  DroppedState(const TraceInfo& info, const Catalog& catalog, NameId on_cpu_event);
+
+  void add(std::span<const Event> events);
+  /// The trace's window opened among these events.
+  bool holds_begin() const;
+  /// Events that bring a new timeline to the state at `time`, which is no earlier than any that was added.
+  /// Descendants of the target whose line has been broken by a death are added to `target`.
+  std::vector<Event> restate(Nanos time, Target& target);
+
+ private:
+  /// The parent of a process, as a ThreadInfo gave it, or else the thread that forked it.
+  struct Parent {
+    Tid pid = Tid::none;
+    LocalTid local_pid = LocalTid::none;
+    Tid forker = Tid::none;
+  };
+  using Living = HashMap<Tid, const Thread*>;
+
+  void on_retire(const Thread& thread) override;
+  void remember(const Event& event);
+  Parent parent_of(const Thread& thread, const Living& living) const;
+  void adopt_orphans(const Living& living, Target& target) const;
+  void restate_thread(const Thread& thread, const Living& living, std::vector<Event>& out) const;
+  void restate_wait(const Wait& wait, std::vector<Event>& out) const;
+  void restate_cpus(std::vector<Event>& out) const;
+
+  const TraceInfo& info_;
+  NameId on_cpu_event_;
+  Timeline timeline_;
+  HashMap<Tid, Parent> parents_;
+  std::map<std::uint32_t, Event> devices_;
+  std::map<NameId, Event> cgroup_readings_;
+  std::map<NameId, Event> standing_doubts_;  // by message
+  std::map<Cpu, Event> holes_;
+};
 
 class FlightRecorder {
  public:
@@ -21,10 +66,10 @@ class FlightRecorder {
   std::uint64_t size() const { return size_; }
 
  private:
-  struct Held {
+  struct KeptChunk {
     Chunk chunk;
     Nanos last_time;
-    std::size_t forgotten = 0;  // how many of its first events have gone into the past
+    std::size_t forgotten = 0;  // how many of its first events have been dropped
   };
 
   Nanos wanted_begin() const;
@@ -32,7 +77,7 @@ class FlightRecorder {
   void forget_before(Nanos time);
   void forget_from_oldest(Nanos before);
   template <typename Visit>
-  void replay(const Held& held, Visit visit);
+  void replay(const KeptChunk& kept, Visit visit);
   void write_opening(Writer& writer, TraceInfo& info);
 
   const TraceInfo& info_;
@@ -40,12 +85,12 @@ class FlightRecorder {
   Nanos length_;
   std::uint64_t max_size_;
   EventPacker packer_;
-  Compressor compressor_;
-  Decompressor decompressor_;
-  std::deque<Held> ring_;
+  ChunkCompressor compressor_;
+  ChunkDecompressor decompressor_;
+  std::deque<KeptChunk> ring_;
   std::uint64_t size_ = 0;
-  std::optional<Past> past_;
-  Nanos past_end_;
+  std::optional<DroppedState> dropped_;
+  Nanos dropped_until_;
   Nanos now_;
   std::optional<Nanos> end_;
 };

@@ -5,7 +5,6 @@
 #include "common/event/doubt_table.hpp"
 #include "common/recording/chunk.hpp"
 #include "common/recording/event_unpacker.hpp"
-#include "common/recording/info_codec.hpp"
 
 namespace tsuite {
 namespace recording {
@@ -146,7 +145,7 @@ class Reader final : public Source {
   Skipped skipped_;
   CatalogDecoder entries_;
   EventUnpacker unpacker_;
-  Decompressor decompressor_;
+  ChunkDecompressor decompressor_;
   Checksum checksum_{""};
   std::string header_;
   Chunk chunk_;

@@ -22,15 +22,15 @@ constexpr auto last_of(Mark::Kind) { return Mark::Kind::tick; }
 
 /// The type and range of a field that holds a `Value`.
 template <typename Value>
-constexpr Field field_of() {
+constexpr EventField field_of() {
   if constexpr (std::is_same_v<Value, Cpu>) {
-    return {.type = Field::Type::cpu, .most = max_cpus - 1};
+    return {.type = EventField::Type::cpu, .most = max_cpus - 1};
   } else if constexpr (std::is_same_v<Value, NameId>) {
-    return {.type = Field::Type::name, .most = UINT32_MAX};
+    return {.type = EventField::Type::name, .most = UINT32_MAX};
   } else if constexpr (std::is_same_v<Value, StackId>) {
-    return {.type = Field::Type::stack, .most = UINT32_MAX};
+    return {.type = EventField::Type::stack, .most = UINT32_MAX};
   } else if constexpr (std::is_same_v<Value, CallId>) {
-    return {.type = Field::Type::call, .most = UINT32_MAX};
+    return {.type = EventField::Type::call, .most = UINT32_MAX};
   } else if constexpr (std::is_same_v<Value, Tid> || std::is_same_v<Value, LocalTid>) {
     return {.least = -1, .most = INT32_MAX};
   } else if constexpr (std::is_same_v<Value, Nanos>) {
@@ -64,7 +64,7 @@ class LayoutBuilder {
   void add_one(const Value& value) {
     place(field_of<Value>(), &value, sizeof(value));
   }
-  void place(Field field, const void* address, std::size_t size) {
+  void place(EventField field, const void* address, std::size_t size) {
     field.column = column_++;
     field.offset = static_cast<std::size_t>(static_cast<const char*>(address) -
                                             reinterpret_cast<const char*>(&schema_.blank));
@@ -129,7 +129,7 @@ Layouts make_layouts() {
 
 /// Calls `action` with a value of the integer type that is as wide, and as signed, as the field.
 template <typename Action>
-void with_integer(const Field& field, Action action) {
+void with_integer(const EventField& field, Action action) {
   const bool is_signed = field.least < 0;
   switch (field.size) {
     case 1: return is_signed ? action(std::int8_t{}) : action(std::uint8_t{});
@@ -141,7 +141,7 @@ void with_integer(const Field& field, Action action) {
 
 }  // namespace
 
-void Field::load(std::span<const Event> events, std::span<std::int64_t> values) const {
+void EventField::load(std::span<const Event> events, std::span<std::int64_t> values) const {
   with_integer(*this, [events, values, at = offset](auto integer) {
     for (std::size_t row = 0; row < values.size(); ++row) {
       std::memcpy(&integer, reinterpret_cast<const char*>(&events[row]) + at, sizeof(integer));
@@ -150,7 +150,7 @@ void Field::load(std::span<const Event> events, std::span<std::int64_t> values) 
   });
 }
 
-void Field::store(std::span<const std::int64_t> values, std::span<Event> events) const {
+void EventField::store(std::span<const std::int64_t> values, std::span<Event> events) const {
   with_integer(*this, [events, values, at = offset](auto integer) {
     for (std::size_t row = 0; row < values.size(); ++row) {
       integer = static_cast<decltype(integer)>(values[row]);

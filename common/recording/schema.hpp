@@ -11,7 +11,7 @@
 namespace tsuite::recording {
 
 /// An integer inside an Event.
-struct Field {
+struct EventField {
   enum class Type : std::uint8_t { number, cpu, name, stack, call };
 
   std::uint32_t column = 0;
@@ -32,7 +32,7 @@ using EventWords = std::array<std::uint64_t, sizeof(Event) / 8>;
 struct EventSchema {
   std::uint32_t code = 0;
   Event blank;  // what a field keeps when a file has no column for it
-  std::vector<Field> fields;
+  std::vector<EventField> fields;
   EventWords mask{};  // the bytes that the fields take: not the time, and no padding
 };
 

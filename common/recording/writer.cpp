@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/recording/info_codec.hpp"
+#include "common/recording/chunk.hpp"
 
 namespace tsuite::recording {
 namespace {

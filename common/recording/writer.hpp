@@ -55,7 +55,7 @@ class Writer {
   std::uint64_t max_size_;
   CatalogEncoder catalog_;
   EventPacker packer_;
-  Compressor compressor_;
+  ChunkCompressor compressor_;
   Checksum checksum_{file_header()};
   std::string written_info_;
   std::uint64_t size_ = 0;

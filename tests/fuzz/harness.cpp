@@ -47,7 +47,7 @@ std::string recording_of_bare_chunks(std::string_view chunks) {
 }
 
 std::string bare_chunks_of(std::string_view file) {
-  recording::Decompressor decompressor;
+  recording::ChunkDecompressor decompressor;
   std::string chunks;
   for (ByteCursor cursor(as_byte_span(file.substr(recording::file_header_size)), {});
        !cursor.rest().empty();) {

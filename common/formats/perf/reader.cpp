@@ -1,5 +1,4 @@
-#include "common/formats/perf/reader.hpp"
-
+// Reads perf.data.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,11 +6,10 @@
 
 #include "common/base/error.hpp"
 #include "common/event/doubt_table.hpp"
-#include "common/formats/file_source.hpp"
 #include "common/formats/perf/record_queue.hpp"
 #include "common/formats/perf/stacks.hpp"
-#include "common/formats/perf/switch_records.hpp"
 #include "common/formats/perf/threads.hpp"
+#include "common/formats/readers.hpp"
 
 namespace tsuite {
 namespace perf {

@@ -3,8 +3,8 @@
 
 #include "common/base/file.hpp"
 #include "common/base/hash_map.hpp"
-#include "common/recording/column.hpp"
-#include "common/recording/info_codec.hpp"
+#include "common/recording/bytes.hpp"
+#include "common/recording/chunk.hpp"
 #include "common/recording/writer.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/paths.hpp"
@@ -116,7 +116,7 @@ class Forged {
   std::string finish() { return chunk(ChunkType::end, {}).bytes_; }
 
  private:
-  Compressor compressor_;
+  ChunkCompressor compressor_;
   std::string bytes_ = file_header();
   Checksum checksum_{bytes_};
 };
