@@ -25,7 +25,8 @@ CauseTree::NodeId CauseTree::add_cause(NodeId parent, const Thread* thread, Plac
     node.comm = thread->comm;
     if (const auto known = ids_.find(key_of(node)); known != ids_.end()) return charge(known->second, time);
   }
-  if (causes_ >= most_causes_) node = {.parent = parent, .place = blank_place(Blank::cut), .first = when};
+  if (causes_ >= most_causes_)
+    node = {.parent = parent, .place = unexplained_place(Unexplained::cut), .first = when};
   return charge(find_or_add(node), time);
 }
 

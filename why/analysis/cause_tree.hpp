@@ -27,11 +27,11 @@ class CauseTree {
     Nanos first;  // when it first happened
   };
 
-  /// `most_causes` limits the nodes below the waits, but for one blank under each.
+  /// `most_causes` limits the nodes below the waits, but for one unexplained node under each.
   explicit CauseTree(std::size_t most_causes) : most_causes_(most_causes), nodes_(1) {}
 
   NodeId add_wait(const Thread& thread, PlaceId place, Span span);
-  /// When the tree is full, the node returned is a blank in place of the one asked for.
+  /// When the tree is full, the node returned is an unexplained one in place of the one asked for.
   NodeId add_cause(NodeId parent, const Thread* thread, PlaceId place, Nanos time, Nanos when);
 
   const std::vector<Node>& nodes() const { return nodes_; }

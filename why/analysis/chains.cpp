@@ -38,7 +38,8 @@ Nanos ChainWalker::explain(CauseTree& tree, CauseTree::NodeId wait, Span span, N
 void ChainWalker::follow(Task task) {
   if (task.waker.thread == nullptr) return end_chain(task, task.waker.place);
   const std::size_t hop_limit = steps_ < -most_steps ? most_hops_in_debt : most_hops;
-  if (task.depth > most_depth || waiting_.size() > hop_limit) return end_chain(task, blank_place(Blank::cut));
+  if (task.depth > most_depth || waiting_.size() > hop_limit)
+    return end_chain(task, unexplained_place(Unexplained::cut));
 
   const bool pick_one = steps_ <= 0 || (task.estimated && task.time < whole_ / finest_estimate);
   if (pick_one) {
@@ -77,7 +78,7 @@ void ChainWalker::share_out(const Task& task, std::size_t first, bool pick_one) 
   };
   pieces_.erase(std::remove_if(mine(), pieces_.end(), impossible), pieces_.end());
   const std::size_t end = pieces_.size();
-  if (end == first) return end_chain(task, blank_place(Blank::cut));
+  if (end == first) return end_chain(task, unexplained_place(Unexplained::cut));
 
   double total = 0;
   for (std::size_t index = first; index < end; ++index) total += pieces_[index].time;
@@ -106,7 +107,7 @@ void ChainWalker::charge(const Task& task, const Piece& piece, Nanos time, bool 
   const PlaceId id = piece.place == running_place ? task.waker.place : piece.place;
   next.node = tree_->add_cause(task.node, task.waker.thread, id, time, piece.span.begin);
   ++next.depth;
-  const bool goes_on = is_blocked(place.doing) || place.blank == Blank::unborn;
+  const bool goes_on = is_blocked(place.doing) || place.unexplained == Unexplained::unborn;
   if (goes_on && tree_->nodes()[next.node].place == id) return follow(next);
   if (estimated) estimated_ += time;
 }

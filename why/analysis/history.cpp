@@ -26,7 +26,7 @@ void History::Summary::add(Part part) {
     if (joins()) return;
   }
   if (parts.size() >= 2 * most_parts && part.place != running_place && part.place != runnable_place) {
-    part.place = blank_place(Blank::cut);
+    part.place = unexplained_place(Unexplained::cut);
     if (joins()) return;
   }
   parts.push_back(part);
@@ -38,7 +38,7 @@ void History::add_wait(const Wait& wait, PlaceId place, Link waker) {
 }
 
 void History::add_gap(Span span) {
-  push({span.begin, span.end, span.end, nullptr, Link().place, blank_place(Blank::gap)});
+  push({span.begin, span.end, span.end, nullptr, Link().place, unexplained_place(Unexplained::gap)});
 }
 
 void History::push(const ExactWait& exact) {
@@ -86,8 +86,8 @@ void History::collect(Span span, std::vector<Piece>& pieces) const {
   };
   // A thread with no intervals yet is in its first run, which began at a time that is not known here.
   if (born_ == Nanos::max()) return add_exact(span, running_place, {});
-  add_exact({span.begin, born_}, blank_place(creator_.thread != nullptr ? Blank::unborn : Blank::gap),
-            creator_);
+  add_exact({span.begin, born_},
+            unexplained_place(creator_.thread != nullptr ? Unexplained::unborn : Unexplained::gap), creator_);
 
   for (std::size_t index = 0; span.begin < exact_since() && index < summaries_.size(); ++index) {
     const Summary& summary = summaries_[index];

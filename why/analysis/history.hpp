@@ -9,10 +9,11 @@
 
 namespace tsuite::why {
 
-/// What ended a wait: a thread that ran at `place`, or else the interrupt or blank that `place` is.
+/// What ended a wait: a thread that ran at `place`, or else the interrupt or unexplained time that `place`
+/// is.
 struct Link {
   const Thread* thread = nullptr;
-  PlaceId place = blank_place(Blank::cut);
+  PlaceId place = unexplained_place(Unexplained::cut);
 
   bool operator==(const Link&) const = default;
 };

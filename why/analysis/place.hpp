@@ -9,7 +9,7 @@
 namespace tsuite::why {
 
 /// Why a stretch of time has no explanation.
-enum class Blank : std::uint8_t {
+enum class Unexplained : std::uint8_t {
   none,
   no_waker,    // the trace does not show the wakeup
   unfinished,  // the wait outlasted the window
@@ -33,14 +33,14 @@ struct Place {
   std::uint64_t queue = 0;
   InterruptSource source = InterruptSource::unknown;  // for Activity::interrupt
   std::size_t foreign_frames = 0;  // those at the root of an interrupt's stack, which it landed on
-  Blank blank = Blank::none;       // for Activity::unknown
+  Unexplained unexplained = Unexplained::none;  // for Activity::unknown
 };
 
 enum class PlaceId : std::uint32_t {};
 
 /// The places that every analysis starts with.
-constexpr PlaceId blank_place(Blank blank) { return PlaceId{raw(blank)}; }
-inline constexpr PlaceId running_place{raw(Blank::cut) + 1};
-inline constexpr PlaceId runnable_place{raw(Blank::cut) + 2};
+constexpr PlaceId unexplained_place(Unexplained unexplained) { return PlaceId{raw(unexplained)}; }
+inline constexpr PlaceId running_place{raw(Unexplained::cut) + 1};
+inline constexpr PlaceId runnable_place{raw(Unexplained::cut) + 2};
 
 }  // namespace tsuite::why

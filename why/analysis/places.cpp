@@ -48,7 +48,8 @@ void describe_lock(const LockWait& lock, const Call& call, Place& place) {
 }  // namespace
 
 Places::Places(const Catalog& catalog) : catalog_(catalog), classifier_(catalog) {
-  for (std::uint8_t blank = 0; blank <= raw(Blank::cut); ++blank) intern({.blank = Blank{blank}});
+  for (std::uint8_t unexplained = 0; unexplained <= raw(Unexplained::cut); ++unexplained)
+    intern({.unexplained = Unexplained{unexplained}});
   intern({.doing = Activity::running});
   intern({.doing = Activity::runnable, .held_up = true});
 }
@@ -69,7 +70,8 @@ PlaceId Places::find_wait(const WaitKey& key) {
 PlaceId Places::of_waker(const Wait& wait) {
   const Waker& waker = wait.waker;
   if (waker.kind == Waker::Kind::unknown) {
-    return blank_place(wait.open_end && wait.queued.empty() ? Blank::unfinished : Blank::no_waker);
+    return unexplained_place(wait.open_end && wait.queued.empty() ? Unexplained::unfinished
+                                                                  : Unexplained::no_waker);
   }
   const std::uint64_t key = std::uint64_t{raw(waker.stack)} << 8U | raw(waker.kind);
   if (const auto known = by_waker_.find(key); known != by_waker_.end()) return known->second;
@@ -116,7 +118,7 @@ Place Places::describe_waker(const Waker& waker) {
 }
 
 PlaceId Places::intern(Place place) {
-  const std::uint64_t content = hash_of(place.doing, place.blank, place.held_up, place.wants_work,
+  const std::uint64_t content = hash_of(place.doing, place.unexplained, place.held_up, place.wants_work,
                                         place.queue, hash_text(place.object), hash_names(catalog_, place));
   const auto [entry, added] =
       by_content_.try_emplace(content, PlaceId{static_cast<std::uint32_t>(places_.size())});

@@ -16,7 +16,7 @@ class Places {
 
   /// `with_request`: a block request ended the wait, which explains it if nothing else does.
   PlaceId of_wait(const Wait& wait, bool with_request);
-  /// Running, for a thread; otherwise an interrupt or a blank.
+  /// Running, for a thread; otherwise an interrupt or unexplained time.
   PlaceId of_waker(const Wait& wait);
 
   const Place& operator[](PlaceId id) const { return places_[raw(id)]; }

@@ -98,7 +98,8 @@ class ResultBuilder {
     Nanos rest = cause.time;
     for (const Cause& part : cause.causes) rest -= part.time;
     if (is_blocked(cause.place->doing) && rest > 0_ns) {
-      cause.causes.push_back({.place = &result_.places[raw(Blank::cut)], .time = rest, .first = node.first});
+      cause.causes.push_back(
+          {.place = &result_.places[raw(Unexplained::cut)], .time = rest, .first = node.first});
     }
     sort_by_time(cause.causes);
     return cause;

@@ -22,7 +22,7 @@ struct Participant {
 
 /// Time that a thread spent at a place: a wait, or what a wait's waker was doing meanwhile.
 struct Cause {
-  const Participant* thread = nullptr;  // null for an interrupt or a blank
+  const Participant* thread = nullptr;  // null for an interrupt or unexplained time
   const Place* place = nullptr;
   Nanos time;
   Nanos first;              // when it first happened

@@ -104,7 +104,7 @@ void split_by_site(const std::vector<CausePart>& parts, Nanos significant, std::
 
 void add_causes(const Cause& cause, std::uint64_t queue, std::vector<CausePart>& parts) {
   for (const Cause& next : cause.causes) {
-    const bool passes_on = next.place->wants_work || next.place->blank == Blank::unborn ||
+    const bool passes_on = next.place->wants_work || next.place->unexplained == Unexplained::unborn ||
                            (queue != 0 && next.place->queue == queue);
     if (passes_on && !next.causes.empty()) {
       add_causes(next, queue, parts);
@@ -148,14 +148,14 @@ std::vector<DeviceUse> CauseLine::devices() const {
 }
 
 std::vector<CauseLine> make_lines(const std::vector<CausePart>& parts, Nanos significant, bool by_thread) {
-  using Key = std::tuple<Activity, Blank, InterruptSource, std::string_view, std::string_view>;
+  using Key = std::tuple<Activity, Unexplained, InterruptSource, std::string_view, std::string_view>;
   std::map<Key, std::vector<CausePart>> kinds;
   for (const CausePart& part : parts) {
     const Place& place = *part.place;
     const bool one_object = is_lock(place.doing) || place.doing == Activity::other;
     const std::string_view label = one_object ? std::string_view(place.label) : "";
-    kinds[{place.doing, place.blank, place.source, label, by_thread ? name_stem(part.thread) : ""}].push_back(
-        part);
+    kinds[{place.doing, place.unexplained, place.source, label, by_thread ? name_stem(part.thread) : ""}]
+        .push_back(part);
   }
   std::vector<CauseLine> lines;
   for (auto& [key, kind] : kinds) split_by_site(kind, significant, lines);

@@ -100,11 +100,11 @@ std::string activity_phrase(const CauseLine& line, std::string_view wakes) {
   return fmt::format("running ({} {})", wakes, site_phrase(line, 1, false));
 }
 
-std::string blank_phrase(Blank blank) {
-  switch (blank) {
-    case Blank::unfinished: return "still waiting at the end";
-    case Blank::no_waker: return "no waker seen";
-    case Blank::gap: return "events missing";
+std::string unexplained_phrase(Unexplained unexplained) {
+  switch (unexplained) {
+    case Unexplained::unfinished: return "still waiting at the end";
+    case Unexplained::no_waker: return "no waker seen";
+    case Unexplained::gap: return "events missing";
     default: return "not followed further";
   }
 }
@@ -160,7 +160,7 @@ std::string cause_phrase(const CauseLine& line, const Place& waiter) {
   const Place& place = line.place();
   if (place.doing == Activity::interrupt) return interrupt_phrase(place.source, waiter);
   const std::vector<const Participant*> threads = line.threads();
-  if (threads.empty()) return blank_phrase(place.blank);
+  if (threads.empty()) return unexplained_phrase(place.unexplained);
   const bool lock = is_lock(waiter.doing);
   const bool several = threads.size() > 1 || !threads.front()->name.tid;
   const std::string delay = place.doing == Activity::runnable ? usual_delay_phrase(line, false) : "";
@@ -176,7 +176,7 @@ std::string root_phrase(const RootCause& root) {
   const std::string thread = threads.empty() ? "a thread" : threads_phrase(threads);
   std::string text = thread + " " + activity_phrase(line, "wakes them");
   if (root.kind == RootCause::Kind::run_queue) return joined({text, usual_delay_phrase(line, true)}, ", ");
-  if (root.kind == RootCause::Kind::unknown) return text + "; " + blank_phrase(root.blank);
+  if (root.kind == RootCause::Kind::unknown) return text + "; " + unexplained_phrase(root.unexplained);
   if (!is_storage(line.place().doing) && line.place().doing != Activity::network) return text;
   // The kind says "disk" or "network" already.
   const std::string where = joined({thread, site_phrase(line, 1, false)}, " ");

@@ -17,9 +17,9 @@ constexpr std::int64_t large_part_of_wall = 1'000;
 constexpr std::int64_t least_part_of_wall = 20'000;
 constexpr std::size_t most_root_causes = 100;
 
-std::string_view blank_name(Blank blank) {
+std::string_view unexplained_name(Unexplained unexplained) {
   constexpr std::string_view names[] = {"", "no-waker", "unfinished", "gap", "unborn", "cut"};
-  return names[raw(blank)];
+  return names[raw(unexplained)];
 }
 
 Fields device_fields(const DeviceUse& use) {
@@ -82,7 +82,8 @@ struct ChainJson {
   Json cause(const Cause& one) const {
     Fields fields =
         activity_fields(one.thread != nullptr ? one.thread->name : ThreadName{}, *one.place, one.time);
-    if (one.place->blank != Blank::none) fields.add("note", blank_name(one.place->blank));
+    if (one.place->unexplained != Unexplained::none)
+      fields.add("note", unexplained_name(one.place->unexplained));
     return with_causes(fields, one, false);
   }
 
@@ -101,7 +102,7 @@ struct ChainJson {
       }
     }
     for (const auto& [doing, time] : small) {
-      static const Place cut{.blank = Blank::cut};
+      static const Place cut{.unexplained = Unexplained::cut};
       Json rest = Json::array();
       if (is_blocked(doing)) rest.push(cause({.place = &cut, .time = time}));
       const Fields sum = activity_fields({}, {.doing = doing}, time).add("stack", {}).add("note", "small");

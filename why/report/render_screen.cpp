@@ -53,8 +53,8 @@ struct ChainWriter {
   // That a timer ends a sleep, or a disk a read, goes without saying.
   static bool obvious(const CauseLine& cause, const Place& waiter) {
     const Place& place = cause.place();
-    if (place.blank == Blank::no_waker) return true;
-    if (place.blank == Blank::unfinished) return !waiter.held_up;
+    if (place.unexplained == Unexplained::no_waker) return true;
+    if (place.unexplained == Unexplained::unfinished) return !waiter.held_up;
     if (place.doing != Activity::interrupt) return false;
     return is_storage(waiter.doing) || waiter.doing == Activity::sleep ||
            (waiter.doing == Activity::network && place.source != InterruptSource::timer);

@@ -8,9 +8,9 @@ namespace tsuite::why {
 namespace {
 
 using Kind = RootCause::Kind;
-using ChainEnds = std::map<std::tuple<bool, Kind, Blank>, std::vector<CausePart>>;
+using ChainEnds = std::map<std::tuple<bool, Kind, Unexplained>, std::vector<CausePart>>;
 
-/// The kind of a chain in which `waiter` was last, and was woken by an interrupt or a blank.
+/// The kind of a chain in which `waiter` was last, and was woken by an interrupt or by nothing known.
 Kind kind_of(const Place& waiter, const Place& end) {
   if (is_storage(waiter.doing) || end.source == InterruptSource::disk) return Kind::device;
   if (end.source == InterruptSource::timer) return Kind::timer;
@@ -31,14 +31,14 @@ struct EndFinder {
       const bool matters = is_blocked(place.doing) && !place.wants_work && !is_storage(last.place->doing);
       for (const Cause& next : cause.causes) visit(next, likely_place(cause, next), matters ? cause : last);
     } else if (place.doing == Activity::running || place.doing == Activity::runnable) {
-      ends[{idle, place.doing == Activity::running ? Kind::cpu : Kind::run_queue, Blank::none}].push_back(
-          part_of(cause));
+      ends[{idle, place.doing == Activity::running ? Kind::cpu : Kind::run_queue, Unexplained::none}]
+          .push_back(part_of(cause));
     } else {
       const Kind kind = kind_of(*last.place, place);
-      const bool by_choice =
-          &last == &wait && !wait.place->held_up && (kind == Kind::timer || place.blank == Blank::unfinished);
-      ends[{idle || by_choice, kind, kind == Kind::unknown ? place.blank : Blank::none}].push_back(
-          {last.thread, last.place, cause.time, &last});
+      const bool by_choice = &last == &wait && !wait.place->held_up &&
+                             (kind == Kind::timer || place.unexplained == Unexplained::unfinished);
+      ends[{idle || by_choice, kind, kind == Kind::unknown ? place.unexplained : Unexplained::none}]
+          .push_back({last.thread, last.place, cause.time, &last});
     }
   }
 };
@@ -58,7 +58,7 @@ std::vector<RootCause> root_causes(const WhyResult& result) {
     const bool idle = result.sets_aside(times);
     if (!idle) waited += times.blocked + times.runnable;
     if (times.runnable > 0_ns) {
-      ends[{idle, Kind::run_queue, Blank::none}].push_back(
+      ends[{idle, Kind::run_queue, Unexplained::none}].push_back(
           {times.thread, &result.places[raw(runnable_place)], times.runnable});
     }
     for (const Cause& wait : times.waits)
@@ -66,9 +66,9 @@ std::vector<RootCause> root_causes(const WhyResult& result) {
   }
   std::vector<RootCause> roots;
   for (auto& [key, parts] : ends) {
-    const auto [idle, kind, blank] = key;
+    const auto [idle, kind, unexplained] = key;
     for (CauseLine& line : make_lines(parts, waited / 20, true)) {
-      roots.push_back({kind, idle, blank, std::move(line)});
+      roots.push_back({kind, idle, unexplained, std::move(line)});
     }
   }
   std::stable_sort(roots.begin(), roots.end(), [](const RootCause& a, const RootCause& b) {

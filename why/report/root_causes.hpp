@@ -15,7 +15,7 @@ struct RootCause {
   /// Nobody was kept waiting: it is an idle thread's time, or a thread's own sleep or timeout.
   bool idle = false;
   /// For Kind::unknown, why the chain ends here.
-  Blank blank = Blank::none;
+  Unexplained unexplained = Unexplained::none;
   /// The last thread in the chains, and what it was doing.
   CauseLine line;
 };
