@@ -9,8 +9,7 @@
 
 namespace tsuite::why {
 
-/// What ended a wait: a thread that ran at `place`, or else the interrupt or unexplained time that `place`
-/// is.
+/// What ended a wait: a thread that ran at `place`. With no thread, `place` is an interrupt or unexplained.
 struct Link {
   const Thread* thread = nullptr;
   PlaceId place = unexplained_place(Unexplained::cut);

@@ -70,12 +70,11 @@ The longest stall took 800 us. For its chain, add: -t 1 --time 0.000099,0.000902
   const Json thread = render(result, story.catalog, Format::json).json["threads"].items().at(0);
   const Json holder = thread["waits"].items().at(0)["causes"].items().at(0);
   const Json sleeper = holder["causes"].items().at(0);
-  CHECK(
-      sleeper.dump() ==
-      R"({"tid":3,"pid":3,"comm":"rates","doing":"sleep","object":null,"site":"nap","ns":600000,)"
-      R"("host_ids":false,"stack":["main","nap","do_nanosleep"],"causes":[{"tid":null,"pid":null,"comm":null,)"
-      R"("doing":"interrupt","object":"timer","site":null,"ns":600000,"host_ids":false,)"
-      R"("stack":["asm_sysvec_apic_timer_interrupt","hrtimer_wakeup"],"causes":[]}]})");
+  CHECK(sleeper.dump() ==
+        R"({"tid":3,"host_ids":false,"pid":3,"comm":"rates","doing":"sleep","object":null,"site":"nap",)"
+        R"("ns":600000,"stack":["main","nap","do_nanosleep"],"causes":[{"tid":null,"host_ids":false,)"
+        R"("pid":null,"comm":null,"doing":"interrupt","object":"timer","site":null,"ns":600000,)"
+        R"("stack":["asm_sysvec_apic_timer_interrupt","hrtimer_wakeup"],"causes":[]}]})");
 
   CHECK(
       render_profile(result, story.catalog).render(Format::folded, {}) ==
