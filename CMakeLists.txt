@@ -31,6 +31,7 @@ tsuite_module(common/formats USES kernel_abi symbols LIBRARIES PkgConfig::ZSTD P
 tsuite_module(common/recording USES formats timeline)
 tsuite_module(common/capture USES kernel_abi symbols)
 tsuite_module(common/render USES event LIBRARIES nlohmann_json::nlohmann_json PkgConfig::ZLIB)
+tsuite_embed(render common/render/assets)
 tsuite_module(sched USES render timeline)
 tsuite_module(block USES render timeline)
 tsuite_module(lock USES frames render timeline)

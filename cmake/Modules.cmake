@@ -34,3 +34,13 @@ function(tsuite_module folder)
   target_link_libraries(tsuite_${name} PUBLIC tsuite_flags ${module_LIBRARIES})
   set_target_properties(tsuite_${name} PROPERTIES VISIBLE_FOLDERS "${visible}")
 endfunction()
+
+# Compiles the style sheets and scripts in FOLDER into a module.
+function(tsuite_embed module folder)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*.css ${folder}/*.js)
+  set(embed ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+  set(source ${PROJECT_BINARY_DIR}/${module}_assets.cpp)
+  add_custom_command(OUTPUT ${source} DEPENDS ${files} ${embed} COMMENT "Embedding ${folder}" VERBATIM
+                     COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DOUTPUT=${source} -P ${embed})
+  target_sources(tsuite_${module} PRIVATE ${source})
+endfunction()

@@ -8,8 +8,9 @@
 #include <map>
 
 #include "common/base/text.hpp"
+#include "common/render/assets/assets.hpp"
+#include "common/render/svg/picture.hpp"
 #include "sched/map/chart.hpp"
-#include "sched/map/chart_script.hpp"
 
 namespace tsuite::sched {
 namespace {
@@ -45,13 +46,7 @@ class Picture {
   std::string draw() {
     draw_cpus();
     draw_threads();
-    const int height = y_ + 36;
-    std::string svg = fmt::format(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" "
-        "height=\"{1}\" "
-        "viewBox=\"0 0 {0} {1}\">\n<title>Scheduler map</title>\n<style>{2}</style>\n<rect width=\"100%\" "
-        "height=\"100%\" fill=\"#fff\"/>\n",
-        page_width, height, chart_style());
+    std::string svg = svg_opening(page_width, y_ + 36, assets::sched_map_css, "Scheduler map");
     const std::string area =
         fmt::format(R"(x="{}" y="{}" width="{}" height="{}")", plot_left, top_, plot_width, y_ - top_);
     svg += heading() + labels_;
@@ -70,11 +65,8 @@ class Picture {
                               .set("units", plot_units)
                               .set("length", std::max(1_ns, chart_.window.length()))
                               .set("start", chart_.window.begin);
-    svg += fmt::format(
-        "<metadata id=\"settings\">{}</metadata>\n<metadata id=\"names\">{}</metadata>\n<metadata "
-        "id=\"lanes\">{}</metadata>\n",
-        settings.dump(), names_, lanes_);
-    return svg + fmt::format("<script><![CDATA[{}]]></script>\n</svg>\n", chart_script());
+    return svg + svg_metadata("settings", settings.dump()) + svg_metadata("names", names_) +
+           svg_metadata("lanes", lanes_) + svg_script(assets::sched_map_js) + "</svg>\n";
   }
 
  private:

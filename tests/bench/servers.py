@@ -85,7 +85,8 @@ def flame_graph(bench: Bench) -> None:
         with running(perf_dwarf(pid, perf_data), 1.0):
             measure()
     times = bench.in_turn({
-        "tsuite offcpu -o off.svg": lambda: cost_of(bench.tsuite("offcpu", "-i", own, "-o", bench.folder / "off.svg")).seconds,
+        "tsuite offcpu -o off.svg": lambda: cost_of(
+            bench.tsuite("offcpu", "-i", own, "-o", bench.folder / "off.svg")).seconds,
         "perf script alone": lambda: cost_of(["perf", "script", "--no-inline", "-i", perf_data]).seconds,
     })
     for name, values in times.items():

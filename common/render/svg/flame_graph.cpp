@@ -7,10 +7,11 @@
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "common/render/assets/assets.hpp"
 #include "common/render/report/json.hpp"
 #include "common/render/svg/flame_layout.hpp"
 #include "common/render/svg/flame_palette.hpp"
-#include "common/render/svg/flame_script.hpp"
+#include "common/render/svg/picture.hpp"
 
 namespace tsuite {
 namespace {
@@ -65,13 +66,7 @@ class FlameWriter {
         notes_(wrapped(all_notes())) {}
 
   std::string write() {
-    svg_ = fmt::format(
-        R"(<?xml version="1.0" encoding="UTF-8"?>
-<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}">
-<style>{2}</style>
-<rect width="100%" height="100%" fill="#fff"/>
-)",
-        picture_width, height(), flame_style());
+    svg_ = svg_opening(picture_width, height(), assets::flame_graph_css);
     write_header();
     svg_ += fmt::format("<g id=\"frames\" transform=\"translate(0 {})\">\n", height() - footer_height);
     for (const FlameBox& box : boxes_) write_box(box);
@@ -80,7 +75,7 @@ class FlameWriter {
     if (root().total > 0) {
       write_settings();
       write_table();
-      svg_.append("<script><![CDATA[").append(flame_script()).append("]]></script>\n");
+      svg_ += svg_script(assets::flame_graph_js);
     }
     svg_ += "</svg>\n";
     return std::move(svg_);
@@ -218,7 +213,7 @@ class FlameWriter {
                               .set("weightPerCount", options_.weight_per_count)
                               .set("narrowFill", narrow_fill)
                               .set("palette", std::move(palette));
-    svg_ += fmt::format("<metadata id=\"settings\">{}</metadata>\n", xml_escaped(settings.dump()));
+    svg_ += svg_metadata("settings", xml_escaped(settings.dump()));
   }
 
   /// A line for each name, and one for each frame: depth, name, colour, total, self and perhaps before.
@@ -233,8 +228,8 @@ class FlameWriter {
           fmt::format("{} {} {} {} {}", frame.depth, place->second, colour(frame), frame.total, frame.self));
       if (options_.compare) rows.back() += fmt::format(" {}", frame.before);
     }
-    svg_ += fmt::format("<metadata id=\"names\">{}</metadata>\n<metadata id=\"table\">{}</metadata>\n",
-                        join(names, "\n"), join(rows, "\n"));
+    svg_ += svg_metadata("names", join(names, "\n"));
+    svg_ += svg_metadata("table", join(rows, "\n"));
   }
 
   const CallTree& tree_;

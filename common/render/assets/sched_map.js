@@ -1,37 +1,16 @@
-#include "sched/map/chart_script.hpp"
-
-namespace tsuite::sched {
-
-std::string_view chart_style() {
-  return R"css(
-text { font: 11px system-ui, -apple-system, "Segoe UI", Helvetica, Arial, sans-serif; fill: #57606a;
-  white-space: pre; user-select: none }
-#heading { font-size: 18px; font-weight: 600; fill: #1b2330 }
-.section { font-weight: 600; fill: #1b2330 }
-.name { text-anchor: end; fill: #1b2330 }
-.note { fill: #8a5a00 }
-.idle { fill: #f6f8fa } .running { fill: #2f9e5b } .runnable { fill: #e8590c }
-.blocked { fill: #dde3ea } .unknown { fill: #8c7fa8 }
-.axis line { stroke: #1b2330; stroke-opacity: .15 }
-#captions text { font-size: 10px; fill: #16202c }
-#captions, .axis, #tip, #band { pointer-events: none }
-#surface { fill: transparent; cursor: crosshair }
-#band { fill: #4c8fe0; fill-opacity: .25 }
-#tip rect { fill: #1b2330; fill-opacity: .94; rx: 4px } #tip text { fill: #fff; font-size: 12px }
-#reset { cursor: pointer } #reset rect { fill: #f3f5f8; stroke: #c9d1d9; rx: 4px }
-)css";
-}
-
-// Names are only ever set as text content.
-std::string_view chart_script() {
-  return R"js(
+// Hover and zoom in the scheduler map. sched/map/chart_svg.cpp writes the settings and the lanes.
+/* global svg, byId, metadata, names, set, make, unitOf */
 "use strict";
+
+/** @typedef {{begin: number, end: number, span: number, figures: number[]}} Stretch */
+/** @typedef {{kind: string, y: number, height: number, name: number, stretches: Stretch[]}} Lane */
+/** @typedef {[what: string, time: number]} Part */
+
 (() => {
-  const svg = document.documentElement, byId = id => document.getElementById(id);
-  const { left, width, top, bottom, units, length, start } = JSON.parse(byId("settings").textContent);
-  const names = byId("names").textContent.split("\n");
+  /** @type {Record<"left" | "width" | "top" | "bottom" | "units" | "length" | "start", number>} */
+  const { left, width, top, bottom, units, length, start } = JSON.parse(metadata("settings"));
   // A lane is "kind y height name", and then its stretches: "gap length figures...", all in nanoseconds.
-  const lanes = byId("lanes").textContent.split("\n").filter(line => line).map(line => {
+  const lanes = metadata("lanes").split("\n").filter(line => line).map(line => {
     const [head, ...rest] = line.split(";"), [kind, y, height, name] = head.split(" ");
     let end = 0;
     const stretches = rest.map(text => {
@@ -40,21 +19,19 @@ std::string_view chart_script() {
     });
     return { kind, y: +y, height: +height, name: +name, stretches };
   });
-  let from = 0, to = length, anchor = null;
+  let from = 0, to = length, anchor = /** @type {number | null} */ (null);
 
-  function make(tag, attributes, parent, text) {
-    const element = parent.appendChild(document.createElementNS(svg.namespaceURI, tag));
-    for (const key in attributes) element.setAttribute(key, attributes[key]);
-    if (text !== undefined) element.textContent = text;
-    return element;
+  const xOf = (/** @type {number} */ time) => left + (time - from) / (to - from) * width;
+  const timeOf = (/** @type {number} */ x) => from + Math.min(1, Math.max(0, (x - left) / width)) * (to - from);
+  /** @param {MouseEvent} event */
+  const pointOf = event => new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM()?.inverse());
+  /** @param {number} ns */
+  function duration(ns) {
+    const [size, unit] = unitOf(ns);
+    return `${+(ns / size).toPrecision(3)} ${unit}`;
   }
-  const xOf = time => left + (time - from) / (to - from) * width;
-  const timeOf = x => from + Math.min(1, Math.max(0, (x - left) / width)) * (to - from);
-  const pointOf = event => new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
-  const unitOf = ns => [[1e9, "s"], [1e6, "ms"], [1e3, "us"]].find(unit => ns >= unit[0]) ?? [1, "ns"];
-  const duration = ns => { const [size, unit] = unitOf(ns); return `${+(ns / size).toPrecision(3)} ${unit}`; };
-  const share = (part, whole) => `${(100 * part / whole).toFixed(0)}%`;
 
+  /** @param {Lane} lane @param {number} time */
   function firstAfter(lane, time) {
     let low = 0, high = lane.stretches.length;
     while (low < high) {
@@ -66,7 +43,7 @@ std::string_view chart_script() {
 
   function drawAxis() {
     const axis = byId("axis"), rough = (to - from) / 9, power = 10 ** Math.floor(Math.log10(rough));
-    const step = Math.max(1, power * [1, 2, 5, 10].find(factor => factor * power >= rough));
+    const step = Math.max(1, power * ([1, 2, 5].find(factor => factor * power >= rough) ?? 10));
     const [size, unit] = unitOf(to), decimals = Math.max(0, Math.ceil(Math.log10(size / step) - 1e-9));
     axis.replaceChildren();
     for (let time = Math.ceil(from / step) * step; time < to; time += step) {
@@ -89,30 +66,36 @@ std::string_view chart_script() {
     }
   }
 
+  /** @param {number} begin @param {number} end */
   function show(begin, end) {
     const span = Math.min(length, Math.max(end - begin, length / units * 100));
     from = Math.min(Math.max(0, begin), length - span);
     to = from + span;
-    byId("plot").setAttribute("viewBox", `${from / length * units} ${top} ${span / length * units} ${bottom - top}`);
+    set(byId("plot"), { viewBox: `${from / length * units} ${top} ${span / length * units} ${bottom - top}` });
     byId("reset").style.display = span < length ? "" : "none";
     drawAxis();
     drawCaptions();
   }
 
+  /** @param {Lane} lane @param {Stretch} stretch */
   function describe(lane, { begin, span, figures }) {
     const when = `${duration(span)} from ${((start + begin) / 1e9).toFixed(6)}`;
-    const parts = list => list.filter(part => part[1] > 0).map(([what, time]) => time === span ? what : `${share(time, span)} ${what}`);
+    const parts = (/** @type {Part[]} */ list) => list.filter(([, time]) => time > 0)
+      .map(([what, time]) => time === span ? what : `${(100 * time / span).toFixed(0)}% ${what}`);
     if (lane.kind === "queue") return [`CPU ${lane.name}`, `${figures[0] / 100} threads waiting, on average`, when];
     if (lane.kind === "thread") {
       const [running, runnable, blocked] = figures, unknown = span - running - runnable - blocked;
-      return [names[lane.name], ...parts([["running", running], ["runnable", runnable], ["blocked", blocked], ["unknown", unknown]]), when];
+      const states = parts([["running", running], ["runnable", runnable], ["blocked", blocked], ["unknown", unknown]]);
+      return [names[lane.name], ...states, when];
     }
-    const [busy, unknown, ...rest] = figures, occupants = [];
+    const [busy, unknown, ...rest] = figures, occupants = /** @type {Part[]} */ ([]);
     for (let i = 0; i < rest.length; i += 2) occupants.push([names[rest[i]], rest[i + 1]]);
     const others = occupants.reduce((sum, occupant) => sum - occupant[1], busy);
-    return [`CPU ${lane.name}`, ...parts([...occupants, ["others", others], ["idle", span - busy - unknown], ["unknown", unknown]]), when];
+    occupants.push(["others", others], ["idle", span - busy - unknown], ["unknown", unknown]);
+    return [`CPU ${lane.name}`, ...parts(occupants), when];
   }
 
+  /** @param {DOMPoint} point */
   function hover(point) {
     const tip = byId("tip"), time = timeOf(point.x);
     const lane = lanes.find(each => point.y >= each.y && point.y < each.y + each.height);
@@ -122,10 +105,9 @@ std::string_view chart_script() {
     const box = make("rect", {}, tip), lines = describe(lane, stretch);
     const texts = lines.map((line, i) => make("text", { x: 8, y: 17 + 15 * i }, tip, line));
     const wide = 16 + Math.max(...texts.map(text => text.getComputedTextLength())), high = 10 + 15 * lines.length;
-    box.setAttribute("width", wide);
-    box.setAttribute("height", high);
+    set(box, { width: wide, height: high });
     const x = point.x + 14 + wide > left + width ? point.x - 14 - wide : point.x + 14;
-    tip.setAttribute("transform", `translate(${x} ${Math.min(point.y + 12, bottom - high + 30)})`);
+    set(tip, { transform: `translate(${x} ${Math.min(point.y + 12, bottom - high + 30)})` });
   }
 
   const surface = byId("surface"), band = byId("band");
@@ -139,19 +121,19 @@ std::string_view chart_script() {
     const turn = Math.sign(event.deltaY || event.deltaX), at = timeOf(pointOf(event).x), factor = 1.3 ** turn;
     if (event.shiftKey) pan(turn); else show(at - (at - from) * factor, at + (to - at) * factor);
   }, { passive: false });
-  const pan = way => show(from + way * (to - from) / 5, to + way * (to - from) / 5);
-  const dragged = event => [anchor, timeOf(pointOf(event).x)].sort((a, b) => a - b);
+  const pan = (/** @type {number} */ way) => show(from + way * (to - from) / 5, to + way * (to - from) / 5);
+  /** @param {number} origin @param {MouseEvent} event */
+  const dragged = (origin, event) => [origin, timeOf(pointOf(event).x)].sort((a, b) => a - b);
   window.addEventListener("mousemove", event => {
     if (anchor === null) return;
-    const [begin, end] = dragged(event);
-    band.setAttribute("x", xOf(begin));
-    band.setAttribute("width", xOf(end) - xOf(begin));
+    const [begin, end] = dragged(anchor, event);
+    set(band, { x: xOf(begin), width: xOf(end) - xOf(begin) });
   });
   window.addEventListener("mouseup", event => {
     if (anchor === null) return;
-    const [begin, end] = dragged(event);
+    const [begin, end] = dragged(anchor, event);
     anchor = null;
-    band.setAttribute("width", 0);
+    set(band, { width: 0 });
     if (xOf(end) - xOf(begin) > 3) show(begin, end);
   });
   window.addEventListener("keydown", event => {
@@ -162,7 +144,3 @@ std::string_view chart_script() {
   byId("hint").textContent = "Drag to zoom. Ctrl+wheel zooms, arrow keys pan, Esc resets.";
   show(0, length);
 })();
-)js";
-}
-
-}  // namespace tsuite::sched

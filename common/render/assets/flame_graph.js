@@ -1,76 +1,68 @@
-#include "common/render/svg/flame_script.hpp"
-
-namespace tsuite {
-
-std::string_view flame_style() {
-  return R"css(
-text, input { font: 12px system-ui, -apple-system, "Segoe UI", Helvetica, Arial, sans-serif; fill: #57606a }
-#heading { font-size: 18px; font-weight: 600; fill: #1b2330 }
-.note { fill: #8a5a00 }
-#frames text, #details { font: 11px ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace;
-  fill: #16202c; white-space: pre; pointer-events: none }
-#frames rect { height: 17px; rx: 2px }
-.live #frames g, #reset { cursor: pointer }
-#frames g:hover rect { stroke: #16202c; stroke-width: 1 }
-#frames .narrow text { fill: #6e7781; font-style: italic }
-#frames .caller { opacity: .55 }
-.searching #frames rect { fill-opacity: .35 }
-.searching #frames .match rect { fill: #ee7fe0; fill-opacity: 1 }
-#reset rect { fill: #f3f5f8; stroke: #c9d1d9 }
-#reset text, #matched { fill: #1b2330 }
-input { box-sizing: border-box; width: 100%; height: 26px; padding: 0 8px; border: 1px solid #c9d1d9;
-  border-radius: 5px; outline: none; color: #1b2330; background: #fff }
-input:focus { border-color: #4c8fe0 }
-)css";
-}
-
-std::string_view flame_script() {
-  return R"js(
+// Hover, zoom and search in a flame graph. flame_graph.cpp writes the settings and the table.
+/* global svg, byId, metadata, names, set, make, unitOf */
 "use strict";
+
+/**
+ * @typedef {object} Frame
+ * @property {number} depth
+ * @property {number} name its place in `names`
+ * @property {number} colour its place in the palette
+ * @property {number} total
+ * @property {number} self
+ * @property {number} before the earlier profile's part of `total`, in a comparison
+ * @property {Frame[]} callees
+ * @property {Frame} [caller]
+ * @property {Frame} [merged] what stands for its callees that are too narrow to draw
+ * @property {boolean} [narrow] it is such a stand-in
+ * @property {SVGGElement} [element]
+ * @property {boolean} [isMatch]
+ * @property {boolean} [leadsToMatch]
+ * @property {boolean} [counted] it or a caller is a match
+ */
+
 (() => {
-  const svg = document.documentElement, byId = id => document.getElementById(id);
-  const settings = JSON.parse(byId("settings").textContent);
+  /**
+   * @type {Record<"margin" | "row" | "letter" | "top" | "footer" | "height" | "minWidth" | "weightPerCount", number>
+   *   & Record<"compare" | "complete" | "time", boolean> & {countName: string, narrowFill: string, palette: string[]}}
+   */
+  const settings = JSON.parse(metadata("settings"));
   const { margin, row, letter, top, footer, compare } = settings;
-  const names = byId("names").textContent.split("\n");
   const layer = byId("frames"), details = byId("details"), hint = "Click a frame to zoom. Esc resets, and / searches.";
   const mostShown = 3000;
 
   // Each frame is followed by its callees.
-  const path = [];
-  const frames = byId("table").textContent.split("\n").map(line => {
+  const path = /** @type {Frame[]} */ ([]);
+  const frames = metadata("table").split("\n").map(line => {
     const [depth, name, colour, total, self, before] = line.split(" ").map(Number);
+    /** @type {Frame} */
     const frame = { depth, name, colour, total, self, before, caller: path[depth - 1], callees: [] };
     frame.caller?.callees.push(frame);
     return path[depth] = frame;
   });
-  const root = frames[0], frameOf = new Map();
-  let focus = root, shown = [], matches = null, height = 0;
-
-  function make(tag, attributes, parent, space = svg.namespaceURI) {
-    return set(parent.appendChild(document.createElementNS(space, tag)), attributes);
-  }
-  function set(element, attributes) {
-    for (const key in attributes) element.setAttribute(key, attributes[key]);
-    return element;
-  }
+  const root = frames[0], frameOf = /** @type {Map<Node | null, Frame>} */ (new Map());
+  let focus = root, shown = /** @type {Frame[]} */ ([]), searching = false, height = 0;
 
   const counts = new Intl.NumberFormat("en-US");
+  /** @param {number} weight */
   function amount(weight) {
     if (!settings.time) return `${counts.format(weight / settings.weightPerCount)} ${settings.countName}`.trim();
-    const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]].find(([size]) => weight >= size * .9995) ?? [];
-    if (!unit) return weight + " ns";
+    const [size, unit] = unitOf(weight / .9995);  // 999.5 us rounds to 1.00 ms
+    if (size === 1) return weight + " ns";
     const value = weight / size;
     return value.toFixed(value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2) + " " + unit;
   }
-  const percent = share => (100 * share).toFixed(1) + "%";
-  const nameOf = frame => frame.narrow ? "narrower frames" : names[frame.name];
+  const percent = (/** @type {number} */ share) => (100 * share).toFixed(1) + "%";
+  const nameOf = (/** @type {Frame} */ frame) => frame.narrow ? "narrower frames" : names[frame.name];
+  /** @param {{total: number, before: number}} frame */
   function measure(frame) {
     if (!compare) return `${amount(frame.total)}, ${percent(frame.total / root.total)}`;
     const { before } = frame, after = frame.total - before;
     const change = !before ? "new" : !after ? "gone" : (after < before ? "" : "+") + percent(after / before - 1);
     return `${amount(before)} \u2192 ${amount(after)}, ${change}`;
   }
+  /** @param {Frame} frame @param {string} name */
   const describe = (frame, name) => frame.narrow ? name : `${name} (${measure(frame)})`;
+  /** @param {string} text @param {number} pixels */
   function fit(text, pixels) {
     const room = Math.floor(pixels / letter);
     if (room < 3) return "";
@@ -84,10 +76,11 @@ std::string_view flame_script() {
     return text;
   }
 
+  /** @param {Frame} frame @param {number} x @param {number} width @param {boolean} isCaller */
   function show(frame, x, width, isCaller) {
     if (!frame.element) {
       frame.element = make("g", frame.narrow ? { class: "narrow" } : {}, layer);
-      make("title", {}, frame.element).textContent = describe(frame, nameOf(frame));
+      make("title", {}, frame.element, describe(frame, nameOf(frame)));
       make("rect", { height: row - 1, fill: settings.palette[frame.colour] ?? settings.narrowFill }, frame.element);
       frameOf.set(frame.element, frame);
     }
@@ -102,9 +95,14 @@ std::string_view flame_script() {
     shown.push(frame);
   }
 
-  // The boxes from the focus up that are at least `least` pixels wide.
+  /**
+   * The boxes from the focus up that are at least `least` pixels wide.
+   * @param {number} span @param {number} least
+   */
   function boxes(span, least) {
-    const scale = span / focus.total, found = [[focus, margin, span]];
+    /** @type {[frame: Frame, x: number, width: number][]} */
+    const found = [[focus, margin, span]];
+    const scale = span / focus.total;
     for (const [frame, left] of found) {
       let x = left, rest = frame.total - frame.self;
       for (const callee of frame.callees) {
@@ -115,7 +113,8 @@ std::string_view flame_script() {
         rest -= callee.total;
       }
       if (rest * scale >= least) {
-        frame.merged ??= { narrow: true, depth: frame.depth + 1, caller: frame, callees: [], total: 0, self: 0 };
+        frame.merged ??= { narrow: true, depth: frame.depth + 1, caller: frame, callees: [],
+                           name: -1, colour: -1, total: 0, self: 0, before: 0 };
         found.push([frame.merged, x, rest * scale]);
       }
     }
@@ -132,14 +131,14 @@ std::string_view flame_script() {
     for (const [frame, x, size] of found) show(frame, x, size, false);
 
     // The picture only grows, and the page scrolls with it, so that nothing moves under the pointer.
-    const needed = top + (found.at(-1)[0].depth + 1) * row + footer, growth = height && needed - height;
+    const needed = top + (found[found.length - 1][0].depth + 1) * row + footer, growth = height && needed - height;
     height = Math.max(height, needed, settings.height);
     set(svg, { width, height, viewBox: `0 0 ${width} ${height}` });
     if (growth > 0) window.scrollBy(0, growth);
     set(layer, { transform: `translate(0 ${height - footer})` });
     set(tools, { transform: `translate(${width - margin - 330} 14)` });
     set(matched, { x: width - margin });
-    reset.style.display = focus === root && !matches ? "none" : "";
+    reset.style.display = focus === root && !searching ? "none" : "";
     highlight();
     placeStatus();
   }
@@ -150,14 +149,14 @@ std::string_view flame_script() {
   }
 
   function highlight() {
-    svg.classList.toggle("searching", !!matches);
+    svg.classList.toggle("searching", searching);
     for (const frame of shown) {
-      const hit = frame.narrow ? frame.caller.callees.some(c => c.leadsToMatch && !c.element?.isConnected) : frame.isMatch;
-      frame.element.classList.toggle("match", !!hit);
+      const hit = frame.narrow ? frame.caller?.callees.some(c => c.leadsToMatch && !c.element?.isConnected) : frame.isMatch;
+      frame.element?.classList.toggle("match", !!hit);
     }
   }
 
-  // A pattern is looked for as plain text and, where it finds nothing so, as a regular expression.
+  /** @param {string} pattern looked for as plain text and, where it finds nothing so, as a regular expression */
   function matchingNames(pattern) {
     const lower = pattern.toLowerCase(), plain = names.map(name => name.toLowerCase().includes(lower));
     if (plain.includes(true)) return plain;
@@ -169,26 +168,23 @@ std::string_view flame_script() {
     }
   }
 
+  /** @param {string} pattern */
   function search(pattern) {
-    matches = pattern ? matchingNames(pattern) : null;
-    const sum = { total: 0, before: 0 };
+    searching = pattern !== "";
+    const matches = searching ? matchingNames(pattern) : [], sum = { total: 0, before: 0 };
     for (const frame of frames) {
-      frame.leadsToMatch = frame.isMatch = frame !== root && !!matches?.[frame.name];
+      frame.leadsToMatch = frame.isMatch = frame !== root && !!matches[frame.name];
       frame.counted = frame.isMatch || frame.caller?.counted;
-      if (!frame.isMatch || frame.caller.counted) continue;
+      if (!frame.isMatch || frame.caller?.counted) continue;
       sum.total += frame.total;
       sum.before += frame.before;
     }
-    for (let i = frames.length - 1; i > 0; --i) frames[i].caller.leadsToMatch ||= frames[i].leadsToMatch;
+    for (const { caller, leadsToMatch } of [...frames].reverse()) if (caller && leadsToMatch) caller.leadsToMatch = true;
     const verb = settings.complete ? "Matched " : "Matched at least ";
-    matched.textContent = !matches ? "" : sum.total ? verb + measure(sum) : "No match";
+    matched.textContent = !searching ? "" : sum.total ? verb + measure(sum) : "No match";
     draw();
   }
 
-  function zoom(frame) {
-    focus = frame;
-    draw();
-  }
   function clear() {
     focus = root;
     search(input.value = "");
@@ -196,18 +192,21 @@ std::string_view flame_script() {
 
   const tools = make("g", {}, svg), reset = make("g", { id: "reset" }, tools);
   make("rect", { x: .5, y: .5, width: 69, height: 25, rx: 5 }, reset);
-  make("text", { x: 35, y: 17, "text-anchor": "middle" }, reset).textContent = "Reset";
-  const input = make("input", { id: "search", placeholder: "Search: text or regular expression", spellcheck: false },
-                     make("foreignObject", { x: 80, width: 250, height: 26 }, tools), "http://www.w3.org/1999/xhtml");
+  make("text", { x: 35, y: 17, "text-anchor": "middle" }, reset, "Reset");
+  const input = /** @type {HTMLInputElement} */ (document.createElementNS("http://www.w3.org/1999/xhtml", "input"));
+  set(input, { id: "search", placeholder: "Search: text or regular expression", spellcheck: "false" });
+  make("foreignObject", { x: 80, width: 250, height: 26 }, tools).append(input);
   const matched = make("text", { id: "matched", y: 17, "text-anchor": "end" }, byId("status"));
-  const frameAt = event => frameOf.get(event.target.parentNode);
+  const frameAt = (/** @type {Event} */ event) => frameOf.get(/** @type {Node} */ (event.target).parentNode);
 
   layer.addEventListener("click", event => {
     const frame = frameAt(event);
-    if (frame) zoom(frame.narrow ? frame.caller : frame);
+    if (!frame) return;
+    focus = frame.narrow && frame.caller ? frame.caller : frame;
+    draw();
   });
   layer.addEventListener("mouseover", event => {
-    const frame = frameAt(event), room = svg.width.baseVal.value - (matches ? 560 : 300);
+    const frame = frameAt(event), room = svg.width.baseVal.value - (searching ? 560 : 300);
     if (frame) details.textContent = describe(frame, fit(nameOf(frame), room));
   });
   layer.addEventListener("mouseout", () => details.textContent = hint);
@@ -228,7 +227,3 @@ std::string_view flame_script() {
   details.textContent = hint;
   search(input.value = new URLSearchParams(location.search).get("s") ?? "");
 })();
-)js";
-}
-
-}  // namespace tsuite

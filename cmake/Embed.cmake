@@ -1,0 +1,13 @@
+# cmake -DFILES=PATH;... -DOUTPUT=PATH -P Embed.cmake
+# Writes a C++ source that holds each file as a string: flame_graph.js becomes assets::flame_graph_js.
+set(source "#include \"common/render/assets/assets.hpp\"\n")
+foreach(file IN LISTS FILES)
+  file(READ ${file} text)
+  if(text MATCHES "]]>")
+    message(FATAL_ERROR "${file} holds ]]>, which would end its CDATA section in the SVG.")
+  endif()
+  get_filename_component(name ${file} NAME)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  string(APPEND source "constexpr std::string_view tsuite::assets::${name} = R\"embedded(${text})embedded\";\n")
+endforeach()
+file(WRITE ${OUTPUT} "${source}")
