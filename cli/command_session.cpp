@@ -6,6 +6,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
+#include "common/symbols/elf/source_lines.hpp"
 
 namespace tsuite::cli {
 namespace {
@@ -94,11 +95,19 @@ SessionRequest session_request(const Arguments& arguments, const Plan& plan, Out
 }  // namespace
 
 CommandSession::CommandSession(const Arguments& arguments, const Plan& plan, Output* output)
-    : Session(session_request(arguments, plan, output)), output_(output) {
+    : Session(session_request(arguments, plan, output)),
+      output_(output),
+      symfs_(arguments.text("symfs").value_or("")) {
   if (output != nullptr && info().pid_namespace) output->expect_host_ids();
 }
 
 CommandSession::~CommandSession() { ProgressLine::clear(); }
+
+ReportStyle CommandSession::report_style() {
+  ReportStyle style = output_->report_style();
+  style.find_lines = line_finder(catalog(), symfs_);
+  return style;
+}
 
 void CommandSession::play(std::initializer_list<Observer*> observers) {
   try {

@@ -47,6 +47,8 @@ class CommandSession : public Session {
 
   /// As Session's, but the trace's warnings are printed before a failure, which they may explain.
   void play(std::initializer_list<Observer*> observers);
+  /// The output's, with the means to find source lines: for reports of stacks.
+  ReportStyle report_style();
   /// Writes the report, prints the warnings, and returns the exit status.
   int finish(Report report);
   /// The same without a report.
@@ -54,6 +56,7 @@ class CommandSession : public Session {
 
  private:
   Output* output_;
+  std::string symfs_;
 };
 
 }  // namespace tsuite::cli

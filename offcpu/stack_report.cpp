@@ -3,20 +3,70 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
-#include "offcpu/stack_doubts.hpp"
+#include "common/event/doubt_table.hpp"
+#include "common/frames/coverage.hpp"
 
 namespace tsuite::offcpu {
 namespace {
 
 using Kind = ProfileFrame::Kind;
 
-template <typename Item>
-std::span<const Item> limited(const std::vector<Item>& items, std::optional<std::size_t> limit) {
-  return std::span(items).first(std::min(items.size(), limit.value_or(items.size())));
+/// A smaller share of time without a stack shows in the profile, and needs no warning.
+constexpr double notable_share = 0.02;
+/// The least that does not print as 0.0%.
+constexpr double visible_share = 0.0005;
+
+/// Time off the CPU, by the kind of stack that it has.
+struct StackQuality {
+  Nanos off_cpu;
+  Nanos estimated;
+  Nanos no_stack;
+  Nanos truncated;
+  Nanos inferred;
+};
+
+StackQuality measure_quality(const Catalog& catalog, const StackTimes& times) {
+  StackQuality quality;
+  for (const auto& [site, site_times] : times.sites) {
+    const Nanos time = site_times.off_cpu();
+    quality.off_cpu += time;
+    quality.estimated += site_times.estimated;
+    if (site.origin == Site::Origin::wait && site.stack == StackId::none) quality.no_stack += time;
+    if (catalog.stack(site.stack).quality == Stack::Quality::truncated) quality.truncated += time;
+    if (catalog.stack(site.stack).quality == Stack::Quality::inferred) quality.inferred += time;
+  }
+  return quality;
+}
+
+/// Of the frames that are shown: with -K, nobody need hear that user frames lack names.
+std::vector<Warning> coverage_warnings(const Catalog& catalog, const StackTimes& times,
+                                       FrameSettings::Spaces spaces) {
+  std::map<StackId, Nanos> weights;
+  for (const SiteTimes& entry : times.sites) weights[entry.site.stack] += entry.times.total();
+  weights.erase(StackId::none);
+
+  Catalog shown;
+  const auto copy_name = [&](NameId id) { return id == NameId::none ? id : shown.intern(catalog.name(id)); };
+  StackCoverage coverage(shown);
+  const bool kernel_only = spaces == FrameSettings::Spaces::kernel;
+  for (const auto& [id, weight] : weights) {
+    const Stack stack = catalog.stack(id);
+    std::vector<FrameId> frames;
+    for (const FrameId frame_id : stack.frames) {
+      Frame frame = catalog.frame(frame_id);
+      if (spaces != FrameSettings::Spaces::both && (frame.space == Frame::Space::kernel) != kernel_only)
+        continue;
+      for (NameId* name : {&frame.function, &frame.module, &frame.build_id}) *name = copy_name(*name);
+      frames.push_back(shown.intern(frame));
+    }
+    coverage.add(shown.intern(Stack{frames, kernel_only ? Stack::Quality::whole : stack.quality}), weight);
+  }
+  return coverage.warnings();
 }
 
 std::vector<std::string> names_of(const std::vector<ProfileFrame>& frames,
@@ -30,197 +80,172 @@ std::vector<std::string> names_of(const std::vector<ProfileFrame>& frames,
 }
 
 /// The waker explains only the blocked part of a wait, so the other parts stand on the sleeper's own stack.
-void add_to_profile(const StackRow& row, Profile& profile) {
-  profile.add(row.all_frames(), (row.times.blocked + row.times.unknown).count());
+void add_to_profile(const StackRow& row, const ThreadName& thread, Profile& profile) {
+  profile.add(row.all_frames(), (row.times.blocked + row.times.unknown).count(), thread);
   std::vector<ProfileFrame> frames = row.sleeper_frames();
   frames.emplace_back();
   const auto add_leaf = [&](std::string_view name, Kind kind, Nanos time) {
     frames.back() = {std::string(name), kind};
-    profile.add(frames, time.count());
+    profile.add(frames, time.count(), thread);
   };
   add_leaf(pseudo_frame::run_queue, Kind::run_queue, row.times.run_queue);
   add_leaf(pseudo_frame::preempted, Kind::run_queue, row.times.preempted);
   add_leaf(pseudo_frame::on_cpu, Kind::on_cpu, row.times.running);
 }
 
-class StackRenderer {
+class StackReporter {
  public:
-  StackRenderer(const Timeline& timeline, const StackTimes& times, const StackRows& rows,
-                const StackReportSettings& settings)
-      : timeline_(timeline), times_(times), rows_(rows.rows), settings_(settings) {
-    for (const StackRow& row : rows_) all_ += row.times;
+  StackReporter(const Timeline& timeline, const StackTimes& times, const StackReportSettings& settings)
+      : timeline_(timeline),
+        times_(times),
+        settings_(settings),
+        named_(name_stacks(timeline, times, settings.frames, settings.style)),
+        quality_(measure_quality(timeline.catalog(), times)) {
+    for (const StackRow& row : named_.rows) all_ += row.times;
   }
 
-  auto document() const {
-    Profile profile(title(), Profile::Unit::nanoseconds);
-    profile.set_measure(wall() ? "wall" : "off_cpu");
-    const std::span<const StackRow> rows = limited(rows_, settings_.row_limit);
-    for (const StackRow& row : rows) add_to_profile(row, profile);
-
-    if (rows.size() < rows_.size()) {
-      profile.add_note(fmt::format("only the longest {} of {} stacks are shown", rows.size(), rows_.size()));
+  Report report() const {
+    Report report{.style = settings_.style, .warnings = warnings()};
+    if (format() == Format::folded || format() == Format::svg || format() == Format::pprof) {
+      report.document = profile().document();
+      return report;
     }
-    return profile.document(settings_.format);
-  }
-
-  Table table() const {
-    Table table{.title = title() + ", by stack (leaf first)", .columns = columns(), .row_noun = "stacks"};
-    for (const StackRow& row : rows_) {
-      table.rows.push_back(
-          {cells(row), settings_.format == Format::table ? details(row) : std::vector<std::string>()});
-    }
-    table.totals = cells({.comm = "total", .times = all_});
-    return table;
-  }
-
-  Json json() const {
-    const StackQuality quality = measure_quality(timeline_.catalog(), times_);
-    Json threads = Json::array();
-    for (const ThreadTimes& thread : limited(times_.threads, settings_.row_limit))
-      threads.push(thread_json(thread));
-    Json stacks = Json::array();
-    for (const StackRow& row : limited(rows_, settings_.row_limit)) stacks.push(stack_json(row));
-    return Json::object()
-        .set("off_cpu_ns", quality.off_cpu)
-        .set("estimated_ns", quality.estimated)
-        .set("no_stack_ns", quality.no_stack)
-        .set("truncated_ns", quality.truncated)
-        .set("inferred_ns", quality.inferred)
-        .set("threads", std::move(threads))
-        .set("stacks", std::move(stacks));
+    report.json.set("off_cpu_ns", quality_.off_cpu)
+        .set("estimated_ns", quality_.estimated)
+        .set("no_stack_ns", quality_.no_stack)
+        .set("truncated_ns", quality_.truncated)
+        .set("inferred_ns", quality_.inferred);
+    report.list({.key = "threads", .row_noun = "threads", .in_table = false, .in_csv = false}, times_.threads,
+                [&](const ThreadTimes& entry) { return describe(entry); });
+    report.list({.key = "stacks",
+                 .title = title() + ", by stack (leaf first)",
+                 .row_noun = "stacks",
+                 .totals = describe(StackRow{.thread = {.comm = "total"}, .times = all_})},
+                named_.rows, [&](const StackRow& row) { return describe(row); });
+    return report;
   }
 
  private:
+  Format format() const { return settings_.style.format; }
   bool wall() const { return settings_.analysis.wall; }
+  bool has(Feature feature) const { return timeline_.info().features.has(feature); }
 
   std::string title() const {
     const std::string subject = wall() ? "Wall-clock time" : "Off-CPU time";
     return settings_.title.value_or(settings_.analysis.wakers ? subject + " and wakers" : subject);
   }
 
-  /// Without wakeups, the time on the run queue is hidden in the blocked time.
-  std::optional<Nanos> run_queue(const Times& times) const {
-    if (timeline_.info().features.has(Feature::wakeups) || times.run_queue > 0_ns) return times.run_queue;
-    return std::nullopt;
-  }
-
-  std::vector<Column> columns() const {
-    std::vector<Column> columns = {{"THREAD", "", Column::Align::left},
-                                   {"", "comm"},
-                                   {"", "tid"},
-                                   {"TOTAL", "total_ns"},
-                                   {"SHARE", ""},
-                                   {"WAITS", "waits"},
-                                   {"BLOCKED", "blocked_ns"},
-                                   {"RUNQUEUE", "runqueue_ns"},
-                                   {"PREEMPTED", "preempted_ns"}};
-    if (wall()) columns.insert(columns.end(), {{"ON CPU", "running_ns"}, {"", "unknown_ns"}});
-    columns.insert(columns.end(), {{"", "estimated_ns"}, {"", "stack"}});
-    if (settings_.analysis.wakers) columns.insert(columns.end(), {{"", "waker"}, {"", "waker_stack"}});
-    return columns;
-  }
-
-  std::vector<Cell> cells(const StackRow& row) const {
-    const Times& times = row.times;
-    std::vector<Cell> cells = {Cell::text(row.thread_name()),
-                               Cell::text(row.comm),
-                               Cell::count(row.tid),
-                               Cell::duration(times.total()),
-                               Cell::share(ratio(times.total(), all_.total())),
-                               Cell::count(times.waits),
-                               Cell::duration(times.blocked),
-                               Cell::duration(run_queue(times)),
-                               Cell::duration(times.preempted)};
-    if (wall()) cells.insert(cells.end(), {Cell::duration(times.running), Cell::duration(times.unknown)});
-    cells.insert(cells.end(), {Cell::duration(times.estimated), stack_cell(row.stack)});
-    if (settings_.analysis.wakers) {
-      cells.push_back(row.waker ? Cell::text(row.waker->name) : Cell());
-      cells.push_back(row.waker ? stack_cell(row.waker->stack) : Cell());
+  /// Only what could change a reader's conclusions: a clean run has none.
+  std::vector<Warning> warnings() const {
+    std::vector<Warning> found;
+    if (times_.stateless > 0_ns) found.push_back(doubt("unknown_states", format_duration(times_.stateless)));
+    count_doubt(found, "unknown_roles", times_.roleless_threads);
+    if (times_.sites.empty()) found.push_back(doubt("no_waits"));
+    if (wall() && !has(Feature::cpu_samples)) found.push_back(doubt("no_cpu_samples"));
+    if (settings_.analysis.wakers && !has(Feature::waker_stacks))
+      found.push_back(doubt("no_waker_stacks:offcpu"));
+    if (const double share = ratio(quality_.estimated, quality_.off_cpu); share >= visible_share) {
+      found.push_back(doubt("estimated_stacks", format_share(share)));
     }
-    return cells;
-  }
-
-  static Cell stack_cell(const std::vector<ProfileFrame>& frames) {
-    std::vector<std::string> names = names_of(frames, "_[k]");
-    for (std::string& name : names) std::replace(name.begin(), name.end(), ';', ':');
-    return Cell::text(join(names, ";"));
-  }
-
-  static std::vector<std::string> details(const StackRow& row) {
-    std::vector<std::string> lines;
-    const auto add_leaf_first = [&](const std::vector<ProfileFrame>& frames) {
-      const std::vector<std::string> names = names_of(frames, " [k]");
-      for (auto name = names.rbegin(); name != names.rend(); ++name) lines.push_back("    " + *name);
-    };
-    add_leaf_first(row.stack);
-    if (row.waker) {
-      lines.push_back("  waker: " + row.waker->name);
-      add_leaf_first(row.waker->stack);
+    if (const double share = ratio(times_.waker_estimated, quality_.off_cpu); share >= visible_share) {
+      found.push_back(doubt("estimated_waker_stacks", format_share(share)));
     }
-    lines.emplace_back();
-    return lines;
-  }
-
-  Json times_json(const Times& times) const {
-    return Json::object()
-        .set("waits", times.waits)
-        .set("off_cpu_ns", times.off_cpu())
-        .set("blocked_ns", times.blocked)
-        .set("runqueue_ns", run_queue(times))
-        .set("preempted_ns", times.preempted)
-        .set("estimated_ns", times.estimated);
-  }
-
-  Json thread_json(const ThreadTimes& entry) const {
-    const Thread& thread = *entry.thread;
-    Json json =
-        Json::object()
-            .set("tid", thread.shown_tid())
-            .set("pid", thread.shown_pid())
-            .set("comm", thread.comm == NameId::none ? Json() : Json(timeline_.catalog().name(thread.comm)));
-    json.merge(times_json(entry.times))
-        .set("running_ns", entry.times.running)
-        .set("unknown_ns", entry.times.unknown);
-    if (wall()) json.set("wall_ns", entry.times.total());
-    return json;
-  }
-
-  Json stack_json(const StackRow& row) const {
-    Json json = Json::object().set("comm", row.comm).set("tid", row.tid).set("ns", row.times.total());
-    json.merge(times_json(row.times));
-    if (wall()) json.set("running_ns", row.times.running).set("unknown_ns", row.times.unknown);
-    json.set("stack", names_of(row.stack));
-    if (settings_.analysis.wakers) {
-      json.set("waker",
-               row.waker
-                   ? Json::object().set("comm", row.waker->name).set("stack", names_of(row.waker->stack))
-                   : Json());
+    if (const double share = ratio(quality_.no_stack, quality_.off_cpu); share >= notable_share) {
+      found.push_back(doubt("missing_stacks", format_share(share), pseudo_frame::no_stack));
     }
-    return json;
+    append(found, coverage_warnings(timeline_.catalog(), times_, settings_.frames.spaces));
+    if (named_.lacks_debug_info) found.push_back(doubt("no_debug_info"));
+    return found;
+  }
+
+  Profile profile() const {
+    Profile profile(title(), Profile::Unit::nanoseconds, settings_.style, &timeline_.catalog());
+    profile.set_measures(wall() ? "wall" : "off_cpu");
+    const auto rows = first_of(named_.rows, settings_.style.row_limit);
+    for (const StackRow& row : rows) {
+      if (row.sites.empty()) add_to_profile(row, {}, profile);
+      for (const StackRow& site : row.sites) add_to_profile(site, timeline_.name_of(site.owner), profile);
+    }
+    if (rows.size() < named_.rows.size()) {
+      profile.add_note(
+          fmt::format("only the longest {} of {} stacks are shown", rows.size(), named_.rows.size()));
+    }
+    return profile;
+  }
+
+  Fields time_fields(const Times& times, bool with_running) const {
+    // Without wakeups, the time on the run queue is hidden in the blocked time.
+    const bool queue_known = has(Feature::wakeups) || times.run_queue > 0_ns;
+    Fields fields;
+    fields.add("waits", "WAITS", times.waits)
+        .json_only("off_cpu_ns", times.off_cpu())
+        .add("blocked_ns", "BLOCKED", times.blocked)
+        .add("runqueue_ns", "RUNQUEUE", queue_known ? Cell(times.run_queue) : Cell())
+        .add("preempted_ns", "PREEMPTED", times.preempted);
+    if (with_running) fields.add("running_ns", "ON CPU", times.running).add("unknown_ns", times.unknown);
+    fields.add("estimated_ns", times.estimated);
+    return fields;
+  }
+
+  /// A list in JSON, folded text in CSV, and lines under the row in the table. Stacks are most of a report's
+  /// cost, so only the form that is shown is made.
+  Fields stack_field(const std::vector<ProfileFrame>& frames) const {
+    if (format() == Format::json) return Fields().json_only("stack", names_of(frames));
+    std::vector<std::string> names = names_of(frames, format() == Format::csv ? "_[k]" : " [k]");
+    if (format() == Format::csv) {
+      for (std::string& name : names) std::replace(name.begin(), name.end(), ';', ':');
+      return Fields().csv_only("stack", join(names, ";"));
+    }
+    std::reverse(names.begin(), names.end());
+    for (std::string& name : names) name.insert(0, "    ");
+    return Fields().details(std::move(names));
+  }
+
+  Fields describe(const ThreadTimes& entry) const {
+    Fields fields = thread_fields(timeline_.name_of(entry.thread));
+    fields.merge(time_fields(entry.times, true));
+    if (wall()) fields.add("wall_ns", entry.times.total());
+    return fields;
+  }
+
+  Fields describe(const StackRow& row) const {
+    Fields fields;
+    fields.table_only("THREAD", frame_name(row.thread))
+        .add("comm", row.thread.comm)
+        .add("tid", Cell::tid(row.thread))
+        .add("ns", "TOTAL", row.times.total())
+        .csv_as("total_ns")
+        .table_only("SHARE", Cell::share(ratio(row.times.total(), all_.total())))
+        .merge(time_fields(row.times, wall()))
+        .merge(stack_field(row.stack));
+    if (settings_.analysis.wakers) fields.merge(describe(row.waker));
+    fields.details({""});
+    return fields;
+  }
+
+  Fields describe(const std::optional<WakerRow>& waker) const {
+    if (format() == Format::table) {
+      return waker ? Fields().details({"  waker: " + waker->name}).merge(stack_field(waker->stack))
+                   : Fields();
+    }
+    if (!waker) return Fields().add("waker", Cell()).csv_only("waker_stack", Cell());
+    return Fields()
+        .csv_only("waker", waker->name)
+        .group("waker", Fields().add("comm", waker->name).csv_as("").merge(stack_field(waker->stack)));
   }
 
   const Timeline& timeline_;
   const StackTimes& times_;
-  const std::vector<StackRow>& rows_;
   const StackReportSettings& settings_;
+  StackRows named_;
+  StackQuality quality_;
   Times all_;
 };
 
 }  // namespace
 
 Report report_stacks(const Timeline& timeline, const StackTimes& times, const StackReportSettings& settings) {
-  const StackRows rows = name_stacks(timeline.catalog(), times, settings.frames);
-  const StackRenderer renderer(timeline, times, rows, settings);
-  Report report;
-  report.warnings = stack_warnings(timeline, settings.analysis, settings.frames, times, rows);
-  if (settings.format == Format::json) {
-    report.json = renderer.json();
-  } else if (settings.format == Format::table || settings.format == Format::csv) {
-    report.tables.push_back(renderer.table());
-  } else {
-    report.document = renderer.document();
-  }
-  return report;
+  return StackReporter(timeline, times, settings).report();
 }
 
 }  // namespace tsuite::offcpu

@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "common/render/report/report.hpp"
 #include "offcpu/stack_rows.hpp"
@@ -14,8 +13,7 @@ namespace tsuite::offcpu {
 struct StackReportSettings {
   StackSettings analysis;
   FrameSettings frames;
-  Format format = Format::folded;
-  std::optional<std::size_t> row_limit;
+  ReportStyle style{.format = Format::folded};
   std::optional<std::string> title;
 };
 

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "common/base/strings.hpp"
+#include "common/frames/names.hpp"
 #include "common/render/profile/call_tree.hpp"
-#include "common/symbols/elf/source_lines.hpp"
 
 namespace tsuite::offcpu {
 namespace {
@@ -17,32 +18,23 @@ using Spaces = FrameSettings::Spaces;
 
 ProfileFrame remark(std::string_view text) { return {std::string(text), Kind::label}; }
 
-/// Where the CPU enters the kernel for an interrupt, on x86-64 and arm64.
-bool is_interrupt_entry(std::string_view function) {
-  return function.starts_with("asm_sysvec_") || function == "asm_common_interrupt" ||
-         function == "asm_exc_nmi" || function == "ret_from_intr" || function == "apic_timer_interrupt" ||
-         function == "el1h_64_irq" || function == "el0t_64_irq" || function == "el1_irq" ||
-         function == "el0_irq_naked";
-}
-
 class RowNamer {
  public:
-  RowNamer(const Catalog& catalog, const FrameSettings& settings) : catalog_(catalog), settings_(settings) {
-    if (settings.inlined || settings.lines) source_lines_.emplace(catalog, settings.symfs);
-  }
+  RowNamer(const Timeline& timeline, const FrameSettings& settings, const ReportStyle& style)
+      : timeline_(timeline), catalog_(timeline.catalog()), settings_(settings), style_(style) {}
 
-  StackRow row(const Site& site) {
-    StackRow row{.comm = comm(*site.thread), .stack = own_stack(site), .waker = waker(site)};
-    if (settings_.by_thread) row.tid = site.thread->shown_tid();
-    return row;
-  }
+  StackRow row(const Site& site) { return {name_of(*site.thread), own_stack(site), waker(site)}; }
 
   bool lacks_debug_info() const { return looked_for_lines_ && !found_lines_; }
 
  private:
-  std::string comm(const Thread& thread) const {
-    return thread.comm == NameId::none ? fmt::format(":{}", thread.shown_tid())
-                                       : std::string(catalog_.name(thread.comm));
+  /// The timeline is asked only for ids that are shown, as the host's bring a footnote.
+  ThreadName name_of(const Thread& thread) const {
+    if (thread.comm != NameId::none && !settings_.by_thread)
+      return {.comm = std::string(catalog_.name(thread.comm))};
+    ThreadName name = timeline_.name_of(&thread);
+    if (!name.comm) name.comm = ":" + name.marked(thread.shown_tid());
+    return settings_.by_thread ? name : ThreadName{.comm = name.comm};
   }
 
   std::vector<ProfileFrame> own_stack(const Site& site) {
@@ -60,10 +52,7 @@ class RowNamer {
   std::optional<WakerRow> waker(const Site& site) {
     const Stack stack = catalog_.stack(site.waker_stack);
     switch (site.woken_by) {
-      case Site::WokenBy::thread: {
-        const std::string tid = settings_.by_thread ? fmt::format("/{}", site.waker->shown_tid()) : "";
-        return WakerRow{comm(*site.waker) + tid, name_frames(stack)};
-      }
+      case Site::WokenBy::thread: return WakerRow{frame_name(name_of(*site.waker)), name_frames(stack)};
       case Site::WokenBy::interrupt: return WakerRow{"[interrupt]", name_frames(interrupt_part(stack))};
       case Site::WokenBy::softirq: return WakerRow{"[softirq]", name_frames(interrupt_part(stack))};
       case Site::WokenBy::nobody: return WakerRow{"[not woken]", {}};
@@ -98,19 +87,21 @@ class RowNamer {
     }
     if (settings_.spaces == Spaces::user || users == stack.frames.size()) return frames;
     if (settings_.delimited && !frames.empty()) frames.push_back(remark(pseudo_frame::kernel_boundary));
-    for (const FrameId id : stack.frames.subspan(users)) frames.push_back({catalog_.label(id), Kind::kernel});
+    for (const FrameId id : stack.frames.subspan(users))
+      frames.push_back({catalog_.label(id), Kind::kernel, false, id});
     return frames;
   }
 
   void add_user_frame(FrameId id, bool leaf, std::vector<ProfileFrame>& frames) {
     std::span<const SourceLine> lines;
-    if (source_lines_) {
-      lines = source_lines_->lines(id, leaf);
+    if ((settings_.inlined || settings_.lines) && style_.find_lines) {
+      lines = style_.find_lines(id, leaf);
       looked_for_lines_ = true;
       found_lines_ = found_lines_ || !lines.empty();
     }
-    if (lines.empty()) {
-      frames.push_back({catalog_.label(id), Kind::user});
+    // pprof has its own place for lines and inlined functions.
+    if (lines.empty() || style_.format == Format::pprof) {
+      frames.push_back({catalog_.label(id), Kind::user, leaf, id});
       return;
     }
     for (const SourceLine& line : settings_.inlined ? lines : lines.first(1)) {
@@ -121,16 +112,18 @@ class RowNamer {
     }
   }
 
+  const Timeline& timeline_;
   const Catalog& catalog_;
   const FrameSettings& settings_;
-  std::optional<SourceLines> source_lines_;
+  const ReportStyle& style_;
   bool looked_for_lines_ = false;
   bool found_lines_ = false;
 };
 
 bool sorts_before(const StackRow& a, const StackRow& b) {
   if (a.times.total() != b.times.total()) return a.times.total() > b.times.total();
-  if (a.comm != b.comm || a.tid != b.tid) return std::tie(a.comm, a.tid) < std::tie(b.comm, b.tid);
+  const auto who = [](const StackRow& row) { return std::tie(row.thread.comm, row.thread.tid); };
+  if (who(a) != who(b)) return who(a) < who(b);
   return std::lexicographical_compare(
       a.stack.begin(), a.stack.end(), b.stack.begin(), b.stack.end(),
       [](const ProfileFrame& x, const ProfileFrame& y) { return x.name < y.name; });
@@ -138,10 +131,14 @@ bool sorts_before(const StackRow& a, const StackRow& b) {
 
 }  // namespace
 
+std::string frame_name(const ThreadName& thread) {
+  return thread.comm.value_or("") + (thread.tid ? "/" + thread.marked(*thread.tid) : "");
+}
+
 std::vector<ProfileFrame> StackRow::sleeper_frames() const {
   std::vector<ProfileFrame> frames;
   frames.reserve(stack.size() + 2);
-  frames.push_back({thread_name(), Kind::thread});
+  frames.push_back({frame_name(thread), Kind::thread});
   frames.insert(frames.end(), stack.begin(), stack.end());
   return frames;
 }
@@ -159,8 +156,9 @@ std::vector<ProfileFrame> StackRow::all_frames() const {
   return frames;
 }
 
-StackRows name_stacks(const Catalog& catalog, const StackTimes& times, const FrameSettings& settings) {
-  RowNamer namer(catalog, settings);
+StackRows name_stacks(const Timeline& timeline, const StackTimes& times, const FrameSettings& settings,
+                      const ReportStyle& style) {
+  RowNamer namer(timeline, settings, style);
   StackRows result;
   CallTree tree;  // gives equal stacks the same node
   HashMap<CallTree::Index, std::size_t> row_indices;
@@ -169,8 +167,13 @@ StackRows name_stacks(const Catalog& catalog, const StackTimes& times, const Fra
     CallTree::Index node = CallTree::root;
     for (const ProfileFrame& frame : row.all_frames()) node = tree.child(node, frame.name, frame.kind);
     const auto [place, added] = row_indices.try_emplace(node, result.rows.size());
-    if (added) result.rows.push_back(std::move(row));
-    result.rows[place->second].times += entry.times;
+    if (added) result.rows.push_back(style.format == Format::pprof ? row : std::exchange(row, {}));
+    StackRow& merged = result.rows[place->second];
+    merged.times += entry.times;
+    if (style.format != Format::pprof) continue;
+    row.times = entry.times;
+    row.owner = entry.site.thread;
+    merged.sites.push_back(std::move(row));
   }
   std::stable_sort(result.rows.begin(), result.rows.end(), sorts_before);
   result.lacks_debug_info = namer.lacks_debug_info();

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "common/event/catalog.hpp"
 #include "common/render/profile/profile.hpp"
 #include "offcpu/stack_times.hpp"
 
@@ -19,7 +18,6 @@ struct FrameSettings {
   bool inlined = false;
   bool lines = false;
   bool by_thread = false;  // threads of one name stay apart
-  std::string symfs;
 };
 
 struct WakerRow {
@@ -28,14 +26,14 @@ struct WakerRow {
 };
 
 struct StackRow {
-  std::string comm;
-  std::optional<std::int32_t> tid;  // with FrameSettings::by_thread
+  ThreadName thread;                // always with a name; with ids only for FrameSettings::by_thread
   std::vector<ProfileFrame> stack;  // root first; never empty
   std::optional<WakerRow> waker;
   Times times;
+  /// Only for pprof, which keeps threads and addresses apart: a row for each site that was merged.
+  std::vector<StackRow> sites;
+  const Thread* owner = nullptr;  // of such a row
 
-  /// "comm", or "comm/tid".
-  std::string thread_name() const { return tid ? comm + "/" + std::to_string(*tid) : comm; }
   /// The thread and its stack.
   std::vector<ProfileFrame> sleeper_frames() const;
   /// Those, and then the waker's upside down, as offwaketime has them: the two leaves meet at "--".
@@ -48,6 +46,10 @@ struct StackRows {
   bool lacks_debug_info = false;
 };
 
-StackRows name_stacks(const Catalog& catalog, const StackTimes& times, const FrameSettings& settings);
+/// "comm", or "comm/tid".
+std::string frame_name(const ThreadName& thread);
+
+StackRows name_stacks(const Timeline& timeline, const StackTimes& times, const FrameSettings& settings,
+                      const ReportStyle& style);
 
 }  // namespace tsuite::offcpu

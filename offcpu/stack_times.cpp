@@ -1,12 +1,33 @@
 #include "offcpu/stack_times.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+
+#include "common/base/strings.hpp"
+#include "common/frames/names.hpp"
 
 namespace tsuite::offcpu {
 namespace {
 
 using Role = ThreadInfo::Role;
+
+struct Spelling {
+  char letter;
+  std::uint32_t mask;
+  TaskState state;
+};
+
+/// The kernel's TASK_IDLE holds the bit of TASK_UNINTERRUPTIBLE, but an idle worker waits for no disk. So it
+/// comes first, and takes that bit with it. 128 is how sched_switch reports it.
+constexpr std::array<Spelling, 8> spellings = {{{'I', 0x402, TaskState::idle},
+                                                {'I', 128, TaskState::idle},
+                                                {'R', 0, TaskState::running},
+                                                {'S', 1, TaskState::sleeping},
+                                                {'D', 2, TaskState::uninterruptible},
+                                                {'T', 4, TaskState::stopped},
+                                                {'t', 8, TaskState::traced},
+                                                {'P', 64, TaskState::parked}}};
 
 void note_waker(const Wait& wait, Site& site) {
   const Waker& waker = wait.waker;
@@ -30,12 +51,49 @@ Role role_shown_by(const Catalog& catalog, StackId stack) {
   const std::span<const FrameId> frames = catalog.stack(stack).frames;
   if (frames.empty()) return Role::unknown;
   const Frame& root = catalog.frame(frames.front());
-  const std::string_view name = catalog.name(root.function);
-  const bool from_user = name.starts_with("entry_SYS") || name.starts_with("el0");
-  return root.space != Frame::Space::kernel || from_user ? Role::user : Role::kernel;
+  const bool from_user = root.space != Frame::Space::kernel ||
+                         has_trait(catalog.name(root.function), root.space, trait::from_user);
+  return from_user ? Role::user : Role::kernel;
 }
 
 }  // namespace
+
+std::optional<StateSet> StateSet::parse(std::string_view text) {
+  StateSet states;
+  const std::optional<std::uint32_t> mask = text.starts_with("0x")
+                                                ? parse_integer<std::uint32_t>(text.substr(2), 16)
+                                                : parse_integer<std::uint32_t>(text);
+  if (mask) return states.add_mask(*mask) ? std::optional(states) : std::nullopt;
+  for (const char letter : text) {
+    if (letter != ',' && letter != '|' && letter != '+' && !states.add_letter(letter)) return std::nullopt;
+  }
+  return states.bits_ != 0 ? std::optional(states) : std::nullopt;
+}
+
+void StateSet::add(TaskState state) {
+  bits_ |= 1U << raw(state);
+  if (state == TaskState::running) bits_ |= 1U << raw(TaskState::preempted);
+}
+
+bool StateSet::add_letter(char letter) {
+  for (const Spelling& spelling : spellings) {
+    if (spelling.letter != letter) continue;
+    add(spelling.state);
+    return true;
+  }
+  return false;
+}
+
+bool StateSet::add_mask(std::uint32_t mask) {
+  constexpr std::uint32_t exit_states = 16 | 32;  // no wait follows these
+  if (mask == 0) add(TaskState::running);
+  for (const Spelling& spelling : spellings) {
+    if (spelling.mask == 0 || (mask & spelling.mask) != spelling.mask) continue;
+    add(spelling.state);
+    mask &= ~spelling.mask;
+  }
+  return (mask & ~exit_states) == 0 && bits_ != 0;
+}
 
 Times& Times::operator+=(const Times& other) {
   blocked += other.blocked;
@@ -110,8 +168,9 @@ PerThread<Role> StackTimesAnalysis::guess_roles() const {
   PerThread<Role> roles;
   for (const SiteTimes& entry : sites_) {
     Role& role = roles[*entry.site.thread];
+    if (role == Role::user) continue;
     const Role shown = role_shown_by(timeline_.catalog(), entry.site.stack);
-    if (role != Role::user && shown != Role::unknown) role = shown;
+    if (shown != Role::unknown) role = shown;
   }
   return roles;
 }

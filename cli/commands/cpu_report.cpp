@@ -122,7 +122,7 @@ int run(const Arguments& arguments) {
     append(report.warnings, baseline.warnings);
   } else {
     report = kind == ViewKind::stacks
-                 ? Report{.document = stack_profile(samples).document(destination.format),
+                 ? Report{.document = stack_profile(samples, session.report_style()).document(),
                           .warnings = sample_warnings(samples)}
                  : flat_report(samples, view);
   }

@@ -8,7 +8,7 @@
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
-#include "common/render/profile/folded_reader.hpp"
+#include "common/render/profile/folded.hpp"
 #include "common/render/svg/flame_graph.hpp"
 
 namespace tsuite::cli {

@@ -128,8 +128,7 @@ int run(const Arguments& arguments, View usual_view) {
   if (output.format() == Format::json) {
     report.json = lock::lock_json(result, session.catalog(), layout);
   } else if (holds_stacks(output.format())) {
-    report.document =
-        lock::lock_profile(result, session.catalog(), side, layout.row_limit).document(output.format());
+    report.document = lock::lock_profile(result, session.catalog(), side, session.report_style()).document();
   } else {
     report = lock::lock_tables(result, session.catalog(), layout);
   }

@@ -79,8 +79,7 @@ offcpu::StackReportSettings read_settings(const Arguments& arguments) {
       .frames = {.delimited = arguments.has("delimited"),
                  .inlined = arguments.has("inline"),
                  .lines = arguments.has("lines"),
-                 .by_thread = arguments.choice("by", {"comm", "thread"}) == 1U,
-                 .symfs = arguments.text("symfs").value_or("")},
+                 .by_thread = arguments.choice("by", {"comm", "thread"}) == 1U},
       .title = arguments.text("title")};
   if (arguments.has("user-threads-only")) settings.analysis.threads = StackSettings::Threads::user;
   if (arguments.has("kernel-threads-only")) settings.analysis.threads = StackSettings::Threads::kernel;
@@ -127,8 +126,7 @@ int run(const Arguments& arguments) {
   offcpu::StackTimesAnalysis analysis(session.timeline(), settings.analysis);
   session.play({&analysis});
 
-  settings.format = output.format();
-  settings.row_limit = output.row_limit();
+  settings.style = session.report_style();
   return session.finish(offcpu::report_stacks(session.timeline(), analysis.result(), settings));
 }
 

@@ -33,7 +33,8 @@ int run(const Arguments& arguments) {
   sched::Blame blame(session.timeline());
   why::WhyAnalysis analysis(session.timeline(), {.stalls = arguments.has("tid") && arguments.has("time")});
   session.play({&blame, &analysis});
-  return session.finish(why::render(analysis.result(blame), session.catalog(), output.format(), screen));
+  return session.finish(
+      why::render(analysis.result(blame), session.catalog(), session.report_style(), screen));
 }
 
 const Registration registration({

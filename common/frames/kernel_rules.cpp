@@ -13,6 +13,7 @@ constexpr NameRule rules[] = {
     {.names = "entry_SYSCALL_64* do_syscall_64 do_syscall_x64 x64_sys_call el0t_64_sync* el0_sync* el0_svc* "
               "do_el0_svc* invoke_syscall",
      .traits = syscall_gate | boilerplate},
+    {.names = "entry_SYS* el0*", .traits = from_user},
     {.names = "sys_* ksys_*", .traits = syscall_stub},
     {.names = "asm_sysvec_* asm_common_interrupt asm_exc_nmi ret_from_intr apic_timer_interrupt el1_irq "
               "el0_irq* el1h_64_irq el0t_64_irq",

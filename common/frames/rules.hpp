@@ -25,6 +25,7 @@ inline constexpr Traits syscall_gate = 1U << 6U;     // leads from user mode to 
 inline constexpr Traits syscall_stub = 1U << 7U;     // starts the system call whose name follows "sys_"
 inline constexpr Traits interrupt_entry = 1U << 8U;  // its callers are bystanders
 inline constexpr Traits softirq_entry = 1U << 9U;  // after an interrupt, or in a thread that re-enables them
+inline constexpr Traits from_user = 1U << 18U;     // the kernel's first function after user mode
 // In a program.
 inline constexpr Traits library = 1U << 10U;  // not the application's own code
 inline constexpr Traits switches_stacks = 1U

@@ -24,8 +24,7 @@ Json lock_json(const LockResult& result, const Catalog& catalog, const LockView&
 
 enum class Side : std::uint8_t { waiters, holders };
 /// `comm;stack;[row]`, weighted by the time waited.
-Profile lock_profile(const LockResult& result, const Catalog& catalog, Side side,
-                     std::optional<std::size_t> row_limit);
+Profile lock_profile(const LockResult& result, const Catalog& catalog, Side side, const ReportStyle& style);
 
 /// The first rows, as -E asks.
 inline std::span<const LockRow> top_rows(const LockResult& result, std::optional<std::size_t> limit) {

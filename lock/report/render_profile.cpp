@@ -2,14 +2,16 @@
 
 namespace tsuite::lock {
 
-Profile lock_profile(const LockResult& result, const Catalog& catalog, Side side,
-                     std::optional<std::size_t> row_limit) {
+Profile lock_profile(const LockResult& result, const Catalog& catalog, Side side, const ReportStyle& style) {
   Profile profile(
       side == Side::waiters ? "Lock waits, by the waiter's stack" : "Lock waits, by the holder's stack",
-      Profile::Unit::nanoseconds);
-  for (const LockRow& row : top_rows(result, row_limit)) {
+      Profile::Unit::nanoseconds, style, &catalog);
+  profile.set_measures("delay", "contentions");
+  for (const LockRow& row : top_rows(result, style.row_limit)) {
     const ProfileFrame leaf{row.name.starts_with('[') ? row.name : "[" + row.name + "]",
                             ProfileFrame::Kind::label};
+    // Waits are counted for the row, not for each stack.
+    profile.add({&leaf, 1}, 0, {}, static_cast<std::uint64_t>(row.figure(Field::contended).value_or(0)));
     Nanos unexplained = row.total;
     for (const Party& party : side == Side::waiters ? row.waiters : row.holders) {
       std::vector<ProfileFrame> frames = profile_frames(catalog, party.stack);
@@ -17,7 +19,7 @@ Profile lock_profile(const LockResult& result, const Catalog& catalog, Side side
       frames.push_back(leaf);
       for (const ThreadTime& thread : party.threads) {
         frames.front().name = thread.comm;
-        profile.add(frames, thread.time.count());
+        profile.add(frames, thread.time.count(), {thread.tid, thread.pid, thread.comm});
       }
       unexplained -= party.time;
     }

@@ -7,6 +7,6 @@
 namespace tsuite::oncpu {
 
 /// Each stack under its thread's name, weighted by time, or by samples where the time is not known.
-Profile stack_profile(const Samples& samples);
+Profile stack_profile(const Samples& samples, const ReportStyle& style);
 
 }  // namespace tsuite::oncpu

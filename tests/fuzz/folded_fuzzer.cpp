@@ -4,7 +4,6 @@
 
 #include "common/base/error.hpp"
 #include "common/render/profile/folded.hpp"
-#include "common/render/profile/folded_reader.hpp"
 #include "common/render/svg/flame_graph.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

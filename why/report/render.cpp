@@ -185,18 +185,18 @@ std::vector<Warning> estimate_doubts(const WhyResult& result) {
   return doubts;
 }
 
-Report render(const WhyResult& result, const Catalog& catalog, Format format,
+Report render(const WhyResult& result, const Catalog& catalog, const ReportStyle& style,
               const ScreenSettings& settings) {
   Report report;
-  switch (format) {
+  switch (style.format) {
     case Format::table: report = render_screen(result, settings); break;
     case Format::json: report.json = result_json(result, catalog, settings.entries); break;
     case Format::csv: report.tables = {time_table(result)}; break;
-    default: report.document = render_profile(result, catalog).document(format);
+    default: report.document = render_profile(result, catalog, style).document();
   }
   report.warnings = result.warnings;
   // The screen has these in its footer.
-  if (format != Format::table) append(report.warnings, estimate_doubts(result));
+  if (style.format != Format::table) append(report.warnings, estimate_doubts(result));
   return report;
 }
 

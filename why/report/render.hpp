@@ -22,7 +22,7 @@ struct ScreenSettings {
 };
 
 /// The report in any format. Of the settings, only `entries` applies beyond the table.
-Report render(const WhyResult& result, const Catalog& catalog, Format format,
+Report render(const WhyResult& result, const Catalog& catalog, const ReportStyle& style,
               const ScreenSettings& settings = {});
 /// How much of the blocked time, of the threads that are not set aside, has estimated stacks or causes.
 std::vector<Warning> estimate_doubts(const WhyResult& result);
@@ -30,6 +30,6 @@ std::vector<Warning> estimate_doubts(const WhyResult& result);
 /// Fills in a report's tables and notes.
 Report render_screen(const WhyResult& result, const ScreenSettings& settings);
 /// Each thread's wall time: its waits by stack, with their wakers on top.
-Profile render_profile(const WhyResult& result, const Catalog& catalog);
+Profile render_profile(const WhyResult& result, const Catalog& catalog, const ReportStyle& style);
 
 }  // namespace tsuite::why

@@ -10,10 +10,12 @@ using Kind = ProfileFrame::Kind;
 
 class Painter {
  public:
-  Painter(Profile& profile, const Catalog& catalog) : profile_(profile), catalog_(catalog) {}
+  Painter(Profile& profile, const Catalog& catalog, Format format)
+      : profile_(profile), catalog_(catalog), with_addresses_(format == Format::pprof) {}
 
   void paint(const ThreadTimes& times) {
-    frames_ = {{times.thread->name.comm.value_or("[unknown]"), Kind::thread}};
+    thread_ = times.thread->name;
+    frames_ = {{thread_.comm.value_or("[unknown]"), Kind::thread}};
     add_leaf(running(), times.running);
     add_leaf({"[unknown]", Kind::label}, times.unknown);
     frames_.push_back(runnable());
@@ -25,7 +27,7 @@ class Painter {
       add_leaf({"[" + what + "]", Kind::run_queue}, std::min(delay.time, unblamed));
       unblamed -= std::min(delay.time, unblamed);
     }
-    profile_.add(frames_, unblamed.count());
+    profile_.add(frames_, unblamed.count(), thread_);
     frames_.pop_back();
     for (const Cause& wait : times.waits) paint(wait, false);
   }
@@ -45,8 +47,19 @@ class Painter {
 
   void add_leaf(ProfileFrame frame, Nanos time) {
     frames_.push_back(std::move(frame));
-    profile_.add(frames_, time.count());
+    profile_.add(frames_, time.count(), thread_);
     frames_.pop_back();
+  }
+
+  /// A call site holds only names, so pprof's address is that of the innermost frame of the same name.
+  ProfileFrame site_frame(const std::string& name, Kind kind, StackId stack) const {
+    ProfileFrame found{name, kind};
+    if (!with_addresses_) return found;
+    for (const ProfileFrame& frame : profile_frames(catalog_, stack)) {
+      if (frame.name == name && frame.in_kernel() == found.in_kernel())
+        found = {name, kind, frame.leaf, frame.id};
+    }
+    return found;
   }
 
   // The reason sums up the kernel's frames, and wakers keep to their call sites, or chains would tower.
@@ -55,7 +68,7 @@ class Painter {
     if (waker || site.in_kernel) {
       const Kind kind = !site.in_kernel ? Kind::waker_user : waker ? Kind::waker_kernel : Kind::kernel;
       for (auto name = site.functions.rbegin(); name != site.functions.rend(); ++name)
-        frames_.push_back({*name, kind});
+        frames_.push_back(site_frame(*name, kind, place.stack));
       return;
     }
     for (ProfileFrame& frame : profile_frames(catalog_, place.stack)) {
@@ -69,22 +82,24 @@ class Painter {
       frames_.push_back({cause.thread->name.comm.value_or("[unknown]"), Kind::thread});
     if (is_blocked(cause.place->doing)) add_stack(*cause.place, waker);
     frames_.push_back(label(*cause.place));
-    if (cause.causes.empty()) profile_.add(frames_, cause.time.count());
+    if (cause.causes.empty()) profile_.add(frames_, cause.time.count(), thread_);
     for (const Cause& next : cause.causes) paint(next, true);
     frames_.resize(base);
   }
 
   Profile& profile_;
   const Catalog& catalog_;
+  bool with_addresses_;
+  ThreadName thread_;  // whose time is being painted
   std::vector<ProfileFrame> frames_;
 };
 
 }  // namespace
 
-Profile render_profile(const WhyResult& result, const Catalog& catalog) {
-  Profile profile("Wall time, with the wakers behind each wait", Profile::Unit::nanoseconds);
-  profile.set_measure("wall");
-  Painter painter(profile, catalog);
+Profile render_profile(const WhyResult& result, const Catalog& catalog, const ReportStyle& style) {
+  Profile profile("Wall time, with the wakers behind each wait", Profile::Unit::nanoseconds, style, &catalog);
+  profile.set_measures("wall");
+  Painter painter(profile, catalog, style.format);
   for (const ThreadTimes& times : result.threads) painter.paint(times);
   return profile;
 }

@@ -1,4 +1,4 @@
-// Stacks merged by their common roots: what folded text, flame graphs and pprof are written from.
+// Stacks merged by their common roots: what folded text and flame graphs are written from.
 #pragma once
 
 #include <cstdint>

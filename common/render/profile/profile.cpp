@@ -1,5 +1,7 @@
 #include "common/render/profile/profile.hpp"
 
+#include <optional>
+
 #include "common/base/error.hpp"
 #include "common/render/profile/call_tree.hpp"
 #include "common/render/profile/folded.hpp"
@@ -17,43 +19,72 @@ std::vector<ProfileFrame> profile_frames(const Catalog& catalog, StackId stack) 
   }
   for (const FrameId id : found.frames) {
     const bool kernel = catalog.frame(id).space == Frame::Space::kernel;
-    frames.push_back({catalog.label(id), kernel ? ProfileFrame::Kind::kernel : ProfileFrame::Kind::user});
+    if (!kernel && !frames.empty()) frames.back().leaf = false;
+    frames.push_back(
+        {catalog.label(id), kernel ? ProfileFrame::Kind::kernel : ProfileFrame::Kind::user, !kernel, id});
   }
   return frames;
 }
 
 struct Profile::Data {
   std::string title;
+  Format format = Format::folded;
   bool is_time = false;
   std::string measure;
+  std::string counted;
   std::vector<std::string> notes;
   CallTree tree;
+  std::optional<PprofWriter> pprof;  // in place of the tree, which merges threads and addresses
+
+  /// In pprof's order, where the finer figure is last: time, or else the events that samples stand for.
+  template <typename Value>
+  std::vector<Value> in_order(Value weight, Value count) const {
+    if (counted.empty()) return {weight};
+    return is_time ? std::vector{count, weight} : std::vector{weight, count};
+  }
 };
 
-Profile::Profile(std::string title, Unit unit) : data_(std::make_shared<Data>()) {
+Profile::Profile(std::string title, Unit unit, const ReportStyle& style, const Catalog* catalog)
+    : data_(std::make_shared<Data>()) {
   data_->title = std::move(title);
+  data_->format = style.format;
   data_->is_time = unit == Unit::nanoseconds;
   data_->measure = data_->is_time ? "time" : "samples";
+  if (style.format == Format::pprof) data_->pprof.emplace(catalog, style.find_lines);
 }
 
-void Profile::add(std::span<const ProfileFrame> frames, std::int64_t weight) {
-  if (weight <= 0) return;
-  CallTree& tree = data_->tree;
+void Profile::set_measures(std::string weight, std::string count) {
+  data_->measure = std::move(weight);
+  data_->counted = std::move(count);
+}
+
+void Profile::add(std::span<const ProfileFrame> frames, std::int64_t weight, const ThreadName& thread,
+                  std::uint64_t count) {
+  static const ProfileFrame no_stack{std::string(pseudo_frame::no_stack), ProfileFrame::Kind::label};
+  if (weight <= 0 && (count == 0 || !data_->pprof)) return;
+  if (frames.empty()) frames = {&no_stack, 1};
+  Data& data = *data_;
+  if (data.pprof) {
+    data.pprof->add(frames, data.in_order(weight, static_cast<std::int64_t>(count)), thread);
+    return;
+  }
   CallTree::Index node = CallTree::root;
-  for (const ProfileFrame& frame : frames) node = tree.child(node, frame.name, frame.kind);
-  if (frames.empty()) node = tree.child(node, pseudo_frame::no_stack, ProfileFrame::Kind::label);
-  tree.node(node).self += weight;
+  for (const ProfileFrame& frame : frames) node = data.tree.child(node, frame.name, frame.kind);
+  data.tree.node(node).self += weight;
 }
-
-void Profile::set_measure(std::string name) { data_->measure = std::move(name); }
 
 void Profile::add_note(std::string text) { data_->notes.push_back(std::move(text)); }
 
-std::string Profile::render(Format format, const TraceSummary& trace) const {
+std::string Profile::render(const TraceSummary& trace) const {
   const Data& data = *data_;
   std::vector<std::string> notes = trace.warning_texts();
   append(notes, data.notes);
-  switch (format) {
+  if (data.pprof) {
+    const auto types = data.in_order<PprofWriter::SampleType>(
+        {data.measure, data.is_time ? "nanoseconds" : "count"}, {data.counted, "count"});
+    return PprofWriter(*data.pprof).finish(types, notes, trace);
+  }
+  switch (data.format) {
     case Format::folded: return render_folded(data.tree, data.is_time ? (1_us).count() : 1);
     case Format::svg:
       return render_flame_graph(data.tree, {.title = data.title,
@@ -61,12 +92,6 @@ std::string Profile::render(Format format, const TraceSummary& trace) const {
                                             .is_time = data.is_time,
                                             .count_name = data.measure,
                                             .duration = trace.window.length()});
-    case Format::pprof:
-      return render_pprof(data.tree, {.type = data.measure,
-                                      .unit = data.is_time ? "nanoseconds" : "count",
-                                      .comments = notes,
-                                      .duration = trace.window.length(),
-                                      .wall_time = trace.wall_time});
     default: throw Error("stacks cannot be written in this format", "use --format folded, svg or pprof");
   }
 }

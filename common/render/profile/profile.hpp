@@ -18,6 +18,9 @@ struct ProfileFrame {
   enum class Kind : std::uint8_t { user, kernel, waker_user, waker_kernel, run_queue, thread, label, on_cpu };
   std::string name;
   Kind kind = Kind::user;
+  // These give pprof its addresses and lines.
+  bool leaf = false;  // the innermost user frame, whose address is not a return address
+  FrameId id = FrameId::none;
 
   bool in_kernel() const { return kind == Kind::kernel || kind == Kind::waker_kernel; }
 };
@@ -35,28 +38,32 @@ inline constexpr std::string_view kernel_boundary = "-";
 /// The frames of a stack, root first, behind its quality mark.
 std::vector<ProfileFrame> profile_frames(const Catalog& catalog, StackId stack);
 
-/// Copies share their stacks.
+/// It keeps only what its format shows. Copies share their stacks.
 class Profile {
  public:
   /// Nanoseconds are written as microseconds in folded text.
   enum class Unit : std::uint8_t { nanoseconds, samples };
 
-  Profile(std::string title, Unit unit);
+  /// For Format::folded, svg or pprof. The catalog is that of the frames' ids, if they have any.
+  Profile(std::string title, Unit unit, const ReportStyle& style, const Catalog* catalog = nullptr);
 
-  /// Frames are root first. Equal stacks add up. A weight of 0 or less adds nothing.
-  void add(std::span<const ProfileFrame> frames, std::int64_t weight);
+  /// pprof's sample types: what the weights measure, such as "off_cpu", and what the counts of add() are, if
+  /// there are any. Call it before add(). The default is "time" or "samples", with no counts.
+  void set_measures(std::string weight, std::string count = "");
 
-  /// What the weights measure, as pprof's sample type: "off_cpu", "cpu". The default is "time" or "samples".
-  void set_measure(std::string name);
+  /// Frames are root first. Equal stacks add up. Only pprof shows the thread and the count.
+  /// Without a count, a weight of 0 or less adds nothing.
+  void add(std::span<const ProfileFrame> frames, std::int64_t weight, const ThreadName& thread = {},
+           std::uint64_t count = 0);
 
   /// Shown after the trace's warnings.
   void add_note(std::string text);
 
-  /// Format::folded, svg or pprof. The trace's warnings are shown where the format has room.
-  std::string render(Format format, const TraceSummary& trace) const;
+  /// The trace's warnings are shown where the format has room.
+  std::string render(const TraceSummary& trace) const;
   /// The same, for Report::document.
-  std::function<std::string(const TraceSummary&)> document(Format format) const {
-    return [format, profile = *this](const TraceSummary& trace) { return profile.render(format, trace); };
+  std::function<std::string(const TraceSummary&)> document() const {
+    return [profile = *this](const TraceSummary& trace) { return profile.render(trace); };
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/event/source_line.hpp"
 #include "common/event/summary.hpp"
 #include "common/render/report/fields.hpp"
 
@@ -17,6 +18,7 @@ enum class Format : std::uint8_t { table, json, csv, folded, svg, pprof, perfett
 struct ReportStyle {
   Format format = Format::table;
   std::optional<std::size_t> row_limit;  // -E, or what fits a terminal
+  LineFinder find_lines;                 // for reports of stacks; may be empty
 };
 
 /// How a list of rows shows in each format.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <set>
 
 #include "common/base/strings.hpp"
@@ -10,7 +12,6 @@
 #include "common/render/assets/assets.hpp"
 #include "common/render/report/json.hpp"
 #include "common/render/svg/flame_layout.hpp"
-#include "common/render/svg/flame_palette.hpp"
 #include "common/render/svg/picture.hpp"
 
 namespace tsuite {
@@ -35,6 +36,64 @@ constexpr std::size_t note_width = 150;
 
 constexpr std::string_view narrow_fill = "#eceff3";
 constexpr std::string_view narrow_name = "narrower frames";
+
+/// A colour is its place in the palette.
+using FlameColour = std::uint8_t;
+
+struct LegendEntry {
+  FlameColour colour = 0;
+  std::string_view meaning;
+};
+
+constexpr unsigned shades = 4;
+constexpr unsigned kind_count = 8;
+constexpr FlameColour unchanged = kind_count * shades + shades;
+
+constexpr std::array<std::string_view, kind_count* shades + 2 * shades + 1> palette = {
+    "#8fbcf2", "#9dc5f5", "#abcef7", "#b8d6f9",  // user
+    "#f8bd72", "#f9c684", "#facf95", "#fbd7a5",  // kernel
+    "#7dd3c8", "#8edad0", "#9fe0d7", "#afe6de",  // waker_user
+    "#c3abf0", "#cbb6f3", "#d3c1f5", "#dacbf7",  // waker_kernel
+    "#f58a8a", "#f58a8a", "#f58a8a", "#f58a8a",  // run_queue
+    "#b9c3d0", "#b9c3d0", "#c4cdd8", "#c4cdd8",  // thread
+    "#e0ddd5", "#e0ddd5", "#e0ddd5", "#e0ddd5",  // label
+    "#93d67c", "#93d67c", "#93d67c", "#93d67c",  // on_cpu
+    "#6ba6ee", "#8fbcf2", "#b3d1f6", "#d3e4f9",  // shrank
+    "#e4e6ea",                                   // unchanged
+    "#fadad6", "#f8bdb6", "#f59d94", "#f17c72",  // grew
+};
+
+constexpr std::array<std::string_view, kind_count> meanings = {
+    "user", "kernel", "waker, user", "waker, kernel", "run queue", "thread", "remark", "on CPU"};
+
+/// The kind picks the hue, and the name the shade, so a function looks the same in every graph.
+FlameColour frame_colour(const ProfileFrame& frame) {
+  unsigned hash = 0;
+  for (const char letter : frame.name) hash = (hash * 31 + static_cast<unsigned char>(letter)) % 65'521;
+  return static_cast<FlameColour>(raw(frame.kind) * shades + hash % shades);
+}
+
+LegendEntry kind_legend(ProfileFrame::Kind kind) {
+  return {static_cast<FlameColour>(raw(kind) * shades + 1), meanings.at(raw(kind))};
+}
+
+/// Red for what grew and blue for what shrank, deeper the more it did.
+FlameColour change_colour(std::int64_t before, std::int64_t after) {
+  if (before == after) return unchanged;
+  const double change =
+      static_cast<double>(std::abs(after - before)) / static_cast<double>(std::max(before, after));
+  constexpr std::array<double, shades> steps = {0.02, 0.15, 0.4, 0.8};
+  const auto depth = std::upper_bound(steps.begin(), steps.end(), change) - steps.begin();
+  return static_cast<FlameColour>(unchanged + (after > before ? depth : -depth));
+}
+
+std::vector<LegendEntry> change_legend() {
+  return {{unchanged - shades, "shrank most"},
+          {unchanged - 2, "shrank"},
+          {unchanged, "within 2%"},
+          {unchanged + 2, "grew"},
+          {unchanged + shades, "grew most"}};
+}
 
 std::string with_commas(std::int64_t number) {
   std::string digits = std::to_string(number);
@@ -154,7 +213,7 @@ class FlameWriter {
     double x = margin;
     for (const LegendEntry& entry : legend()) {
       svg_ += fmt::format(R"(<rect x="{:.0f}" y="47" width="11" height="11" rx="2" fill="{}"/>)", x,
-                          flame_palette()[entry.colour]);
+                          palette[entry.colour]);
       svg_ += fmt::format("<text x=\"{:.0f}\" y=\"57\">{}</text>\n", x + 16, entry.meaning);
       x += 32 + prose_letter * static_cast<double>(entry.meaning.size());
     }
@@ -173,12 +232,11 @@ class FlameWriter {
     const int y = -row_height * static_cast<int>(box.depth + 1);
     const bool merged = box.frame == nullptr;
     const std::string label = merged ? std::string(narrow_name) : name(*box.frame, longest_still_name);
-    svg_ +=
-        fmt::format(R"(<g{}><title>{}</title><rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}"/>)",
-                    merged ? R"( class="narrow")" : "",
-                    xml_escaped(merged ? label : label + " (" + measure(*box.frame) + ")"), x, y,
-                    width > 2 ? width - 0.6 : width, row_height - 1,
-                    merged ? narrow_fill : flame_palette()[colour(*box.frame)]);
+    svg_ += fmt::format(
+        R"(<g{}><title>{}</title><rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}"/>)",
+        merged ? R"( class="narrow")" : "",
+        xml_escaped(merged ? label : label + " (" + measure(*box.frame) + ")"), x, y,
+        width > 2 ? width - 0.6 : width, row_height - 1, merged ? narrow_fill : palette[colour(*box.frame)]);
     if (const double room = (width - 7) / frame_letter; room >= 3) {
       svg_ += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", x + 4, y + 12.5,
                           xml_escaped(shortened(label, static_cast<std::size_t>(room))));
@@ -196,8 +254,8 @@ class FlameWriter {
   }
 
   void write_settings() {
-    Json palette = Json::array();
-    for (const std::string_view fill : flame_palette()) palette.push(fill);
+    Json fills = Json::array();
+    for (const std::string_view fill : palette) fills.push(fill);
     const Json settings = Json::object()
                               .set("margin", margin)
                               .set("row", row_height)
@@ -212,7 +270,7 @@ class FlameWriter {
                               .set("countName", printable(options_.count_name))
                               .set("weightPerCount", options_.weight_per_count)
                               .set("narrowFill", narrow_fill)
-                              .set("palette", std::move(palette));
+                              .set("palette", std::move(fills));
     svg_ += svg_metadata("settings", xml_escaped(settings.dump()));
   }
 

@@ -100,4 +100,10 @@ std::optional<CodeLocation> SourceLines::locate(FrameId frame) {
   return location;
 }
 
+LineFinder line_finder(const Catalog& catalog, std::string symfs) {
+  return [source = std::make_shared<SourceLines>(catalog, std::move(symfs))](FrameId frame, bool leaf) {
+    return std::span(source->lines(frame, leaf));
+  };
+}
+
 }  // namespace tsuite

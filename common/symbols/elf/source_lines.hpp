@@ -8,14 +8,9 @@
 #include <vector>
 
 #include "common/event/catalog.hpp"
+#include "common/event/source_line.hpp"
 
 namespace tsuite {
-
-struct SourceLine {
-  std::string function;    // demangled; never empty
-  std::string file;        // empty if unknown
-  std::uint32_t line = 0;  // 0 if unknown
-};
 
 /// Where a frame's code is, for a disassembler.
 struct CodeLocation {
@@ -43,5 +38,8 @@ class SourceLines {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// It owns a SourceLines, which opens no file until it is asked.
+LineFinder line_finder(const Catalog& catalog, std::string symfs);
 
 }  // namespace tsuite

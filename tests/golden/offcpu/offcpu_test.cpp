@@ -2,12 +2,11 @@
 #include <cmath>
 
 #include "common/base/strings.hpp"
-#include "common/recording/writer.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
-#include "tests/support/story.hpp"
+#include "tests/support/recordings.hpp"
 
 namespace tsuite::test {
 namespace {
@@ -31,11 +30,7 @@ class Recording {
     stack("main;fsync;io_schedule_[k]");
     story.end(50'000);
 
-    std::string bytes;
-    recording::Writer writer([&](std::string_view more) { bytes += more; }, story.info, story.catalog);
-    writer.add(story.events);
-    writer.finish();
-    path_ = folder.write("trace.data", bytes);
+    path_ = folder.write("trace.data", recording_of(story));
   }
 
   Outcome offcpu(std::vector<std::string> options) const {
@@ -108,6 +103,33 @@ TEST_CASE("the ending of -o picks a flame graph, which shows the warnings", "[of
   const std::string svg = read_file(path).value();
   CHECK(contains(svg, "<title>a 12;&lt;b&gt; (49.0 ms, 100.0%)</title>"));
   CHECK(contains(svg, "the trace has no CPU samples"));
+}
+
+TEST_CASE("offcpu marks the host's ids in every format, wherever it shows an id", "[offcpu]") {
+  Story story;
+  story.info.pid_namespace = true;
+  story.thread(7, "db")
+      .thread(8, "client")
+      .run(0, 0, 7)
+      .run(0, 1, 8)
+      .begin(1)
+      .run(10, 0, 0)
+      .with_stack("main");
+  story.wake(30, 1, 7, 0).with_stack("post").run(30, 0, 7).end(40);
+  const TempDir folder;
+  const std::string path = folder.write("trace.data", recording_of(story));
+  const auto report = [&](const std::string& by, const std::string& format) {
+    return run_tsuite({"offcpu", "-i", path, "--wakers", "--by", by, "--format", format});
+  };
+  CHECK(report("thread", "folded").out == "db/7*;main;--;post;client/8* 20\n");
+  CHECK(contains(report("thread", "svg").out, "<title>db/7* ("));
+  CHECK(contains(report("thread", "table").out, "\ndb/7* "));
+  CHECK(contains(report("thread", "table").out, "* The host's id"));
+  CHECK(
+      report("thread", "csv").out.ends_with(",host_ids\ndb,7,20000,1,20000,0,0,0,main,client/8*,post,tid\n"));
+  CHECK(report("thread", "json").json()["stacks"].items().at(0)["host_ids"].boolean());
+  CHECK(report("comm", "json").json()["threads"].items().at(0)["host_ids"].boolean());
+  CHECK_FALSE(contains(report("comm", "table").out, "*"));
 }
 
 TEST_CASE("flamegraph.pl reads the folded lines unchanged", "[offcpu]") {

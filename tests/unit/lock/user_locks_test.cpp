@@ -94,7 +94,7 @@ TEST_CASE("the lock report as JSON and as folded stacks", "[lock]") {
         R"({"stack":["flush","sync_ledger","pthread_mutex_unlock","futex_wake"],"ns":185000,"inferred":true,)"
         R"("caller":"sync_ledger","threads":[{"tid":2,"pid":1,"comm":"flusher","ns":185000}]})");
   const auto folded = [&](lock::Side side) {
-    return lock::lock_profile(result, story.catalog, side, {}).render(Format::folded, {});
+    return lock::lock_profile(result, story.catalog, side, {Format::folded}).render({});
   };
   CHECK(folded(lock::Side::waiters) == "worker;" + std::string(in_post_entry) + ";[ledger_mutex] 200\n");
   CHECK(folded(lock::Side::holders) ==

@@ -4,7 +4,6 @@
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "common/render/profile/folded.hpp"
-#include "common/render/profile/folded_reader.hpp"
 #include "common/render/svg/flame_layout.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
@@ -39,28 +38,27 @@ std::string picture(std::string_view folded, double min_width) {
 }
 
 TEST_CASE("folded text is sorted, merged and in microseconds", "[profile]") {
-  Profile profile("", Profile::Unit::nanoseconds);
+  Profile profile("", Profile::Unit::nanoseconds, {Format::folded});
   profile.add(Frames{{"b", Kind::thread}, {"read"}, {"vfs_read", Kind::kernel}}, 2'000);
   profile.add(Frames{{"a", Kind::thread}, {"main"}}, 1'000);
   profile.add(Frames{{"b", Kind::thread}, {"read"}, {"vfs_read", Kind::kernel}}, 3'000);
   profile.add(Frames{{"c", Kind::thread}}, 0);
-  CHECK(profile.render(Format::folded, {.warnings = {{.message = "a note"}}}) ==
-        "a;main 1\nb;read;vfs_read_[k] 5\n");
+  CHECK(profile.render({.warnings = {{.message = "a note"}}}) == "a;main 1\nb;read;vfs_read_[k] 5\n");
 }
 
 TEST_CASE("rounding keeps the total of many short lines", "[profile]") {
-  Profile profile("", Profile::Unit::nanoseconds);
+  Profile profile("", Profile::Unit::nanoseconds, {Format::folded});
   for (const char* name : {"a", "b", "c", "d", "e"}) profile.add(Frames{{name}}, 1'400);
-  CHECK(profile.render(Format::folded, {}) == "a 1\nb 2\nc 1\nd 2\ne 1\n");
+  CHECK(profile.render({}) == "a 1\nb 2\nc 1\nd 2\ne 1\n");
 }
 
 TEST_CASE("no name can break a folded line or reach a terminal as a control code", "[profile]") {
-  Profile profile("", Profile::Unit::samples);
+  Profile profile("", Profile::Unit::samples, {Format::folded});
   for (const char* name :
        {"a;b", "a:b", "line\nbreak", "\x1b[2J", "c1\xc2\x9b", "half\xe2\x82", "", "x\xe2\x80\xaey"}) {
     profile.add(Frames{{name, Kind::thread}, {"f"}}, 1);
   }
-  const std::string text = profile.render(Format::folded, {});
+  const std::string text = profile.render({});
   CHECK(text.starts_with(" [2J;f 1\n;f 1\na:b;f 2\nc1 ;f 1\nhalf\ufffd"));
   CHECK(text.ends_with("\ufffd;f 1\nline break;f 1\nx y;f 1\n"));
 }
@@ -114,31 +112,35 @@ TEST_CASE("callees stand on their caller in order of name, and narrow ones merge
 }
 
 TEST_CASE("a flame graph of 100,000 distinct stacks is small, and keeps the wide ones", "[profile]") {
-  Profile profile("", Profile::Unit::samples);
+  Profile profile("", Profile::Unit::samples, {Format::svg});
   for (int index = 0; index < 100'000; ++index) {
     profile.add(Frames{{"module" + std::to_string(index % 997)}, {"function" + std::to_string(index)}},
                 1 + index % 7);
   }
   profile.add(Frames{{"main"}, {"the_wide_one"}}, 100'000);
-  const std::string svg = profile.render(Format::svg, {});
+  const std::string svg = profile.render({});
   CHECK(svg.size() < 1'000'000);
   CHECK(contains(svg, "<title>the_wide_one (100,000 samples, 20.0%)</title>"));
   CHECK(contains(svg, "narrowest or deepest frames are merged, to keep this file small"));
 }
 
 TEST_CASE("a stack 200,000 frames deep overflows nothing", "[profile]") {
-  Profile profile("", Profile::Unit::samples);
-  profile.add(Frames(200'000, {"f"}), 1);
-  CHECK(profile.render(Format::folded, {}).size() == 400'002);
-  CHECK(profile.render(Format::svg, {}).size() < 1'500'000);
+  const auto size_in = [](Format format) {
+    Profile profile("", Profile::Unit::samples, {format});
+    profile.add(Frames(200'000, {"f"}), 1);
+    return profile.render({}).size();
+  };
+  CHECK(size_in(Format::folded) == 400'002);
+  CHECK(size_in(Format::svg) < 1'500'000);
+  CHECK(size_in(Format::pprof) < 10'000);
 }
 
 TEST_CASE("a flame graph shows its notes and the kinds that it holds, and says when it is empty",
           "[profile]") {
-  Profile profile("A <title>", Profile::Unit::nanoseconds);
-  CHECK(contains(profile.render(Format::svg, {}), ">There are no stacks to draw.<"));
+  Profile profile("A <title>", Profile::Unit::nanoseconds, {Format::svg});
+  CHECK(contains(profile.render({}), ">There are no stacks to draw.<"));
   profile.add(Frames{{"main"}, {"[runqueue]", Kind::run_queue}}, 1'500'000);
-  const std::string svg = profile.render(Format::svg, {.warnings = {{.message = "12 events were lost"}}});
+  const std::string svg = profile.render({.warnings = {{.message = "12 events were lost"}}});
   for (const char* text : {">A &lt;title&gt;<", ">12 events were lost<", ">user<", ">run queue<",
                            "<title>main (1.50 ms, 100.0%)</title>"}) {
     CHECK(contains(svg, text));

@@ -270,27 +270,29 @@ TEST_CASE("with --wall, time in a hole is shown as unknown", "[offcpu]") {
 
 TEST_CASE("JSON, CSV and the table hold one row for a stack, with its parts", "[offcpu]") {
   Busy story;
-  StackReportSettings settings{.analysis = {.wakers = true}, .row_limit = 1};
+  StackReportSettings settings{.analysis = {.wakers = true}, .style = {.row_limit = 1}};
   SECTION("JSON") {
-    settings.format = Format::json;
-    CHECK(report_of(story, settings).json.dump() ==
-          R"({"off_cpu_ns":427000,"estimated_ns":0,"no_stack_ns":0,"truncated_ns":0,"inferred_ns":0,)"
-          R"("threads":[{"tid":7,"pid":7,"comm":"worker","waits":3,"off_cpu_ns":427000,"blocked_ns":400000,)"
-          R"("runqueue_ns":7000,"preempted_ns":20000,"estimated_ns":0,"running_ns":573000,"unknown_ns":0}],)"
-          R"("stacks":[{"comm":"worker","tid":null,"ns":302000,"waits":1,"off_cpu_ns":302000,)"
-          R"("blocked_ns":300000,"runqueue_ns":2000,"preempted_ns":0,"estimated_ns":0,)"
-          R"("stack":["main","fsync","io_schedule"],)"
-          R"("waker":{"comm":"[interrupt]","stack":["asm_common_interrupt","blk_done"]}}]})");
+    settings.style.format = Format::json;
+    CHECK(
+        report_of(story, settings).json.dump() ==
+        R"({"off_cpu_ns":427000,"estimated_ns":0,"no_stack_ns":0,"truncated_ns":0,"inferred_ns":0,)"
+        R"("threads":[{"tid":7,"pid":7,"comm":"worker","waits":3,"off_cpu_ns":427000,"blocked_ns":400000,)"
+        R"("runqueue_ns":7000,"preempted_ns":20000,"running_ns":573000,"unknown_ns":0,"estimated_ns":0,)"
+        R"("host_ids":false}],)"
+        R"("stacks":[{"comm":"worker","tid":null,"ns":302000,"waits":1,"off_cpu_ns":302000,)"
+        R"("blocked_ns":300000,"runqueue_ns":2000,"preempted_ns":0,"estimated_ns":0,)"
+        R"("stack":["main","fsync","io_schedule"],)"
+        R"("waker":{"comm":"[interrupt]","stack":["asm_common_interrupt","blk_done"]},"host_ids":false}]})");
   }
   SECTION("CSV") {
-    settings.format = Format::csv;
+    settings.style.format = Format::csv;
     CHECK(render_csv(report_of(story, settings).tables.at(0), 1) ==
           "comm,tid,total_ns,waits,blocked_ns,runqueue_ns,preempted_ns,estimated_ns,stack,waker,waker_stack\n"
           "worker,,302000,1,300000,2000,0,0,\"main;fsync;io_schedule_[k]\",[interrupt],"
           "\"asm_common_interrupt_[k];blk_done_[k]\"\n");
   }
   SECTION("table") {
-    settings.format = Format::table;
+    settings.style.format = Format::table;
     CHECK(render_table(report_of(story, settings).tables.at(0), {.max_rows = 1}) ==
           "Off-CPU time and wakers, by stack (leaf first)\n"
           "THREAD   TOTAL   SHARE  WAITS  BLOCKED  RUNQUEUE  PREEMPTED\n"
@@ -311,7 +313,7 @@ TEST_CASE("without wakeups in the trace, time on the run queue is not known", "[
   Worker story;
   story.info.features.remove(Feature::wakeups);
   story.run(10, 0, 0).with_stack("main").run(30, 0, 7).end(40);
-  const Json row = report_of(story, {.format = Format::json}).json["stacks"].items().at(0);
+  const Json row = report_of(story, {.style = {.format = Format::json}}).json["stacks"].items().at(0);
   CHECK(row["blocked_ns"].integer() == 20'000);
   CHECK(row["runqueue_ns"].is_null());
 }

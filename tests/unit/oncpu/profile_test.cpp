@@ -127,7 +127,7 @@ TEST_CASE("a thread's samples go under its last name, which stays text", "[oncpu
   story.sample(1, "main").thread(7, "a;b\x1b[2J");
   story.sample(1, "main");
   const Samples samples = story.samples();
-  CHECK(stack_profile(samples).render(Format::folded, {}) == "a:b [2J;main 2000\n");
+  CHECK(stack_profile(samples, {Format::folded}).render({}) == "a:b [2J;main 2000\n");
   CHECK(text_of(flat_report(samples, {.grouping = parse_grouping({"comm"})})) == R"(
 2 samples of cpu-clock, 2.00 ms on the CPU
   Self  Self time  Samples  Command
@@ -168,7 +168,7 @@ TEST_CASE("counters are never mixed, and one that is not time gives no times", "
     CHECK(touch["self_ns"].is_null());
     CHECK(touch["children_ns"].is_null());
     CHECK(touch["self_samples"].integer() == 5);
-    CHECK(stack_profile(samples).render(Format::folded, {}) == "app;main;touch 5\n");
+    CHECK(stack_profile(samples, {Format::folded}).render({}) == "app;main;touch 5\n");
   }
   SECTION("a missing one is an error") { CHECK_THROWS_AS(story.samples({.counter = "cycles"}), Error); }
 }

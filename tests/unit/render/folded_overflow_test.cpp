@@ -1,5 +1,5 @@
 #include "common/base/error.hpp"
-#include "common/render/profile/folded_reader.hpp"
+#include "common/render/profile/folded.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tsuite {

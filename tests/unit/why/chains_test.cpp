@@ -111,7 +111,7 @@ TEST_CASE("time adds up at every level, whatever happens", "[why]") {
   CHECK(roots == off_cpu);
 
   const Json first =
-      render(result, story.catalog, Format::json, {.entries = 1}).json["threads"].items().at(0);
+      render(result, story.catalog, {Format::json}, {.entries = 1}).json["threads"].items().at(0);
   for (const Json& wait : first["waits"].items()) CHECK(count_unbalanced(wait) == 0);
   CHECK_FALSE(render_screen(result, {.least_share = 0.001}).tables.empty());
 }

@@ -67,7 +67,7 @@ Root causes of 800 us of waiting
 The longest stall took 800 us. For its chain, add: -t 1 --time 0.000099,0.000902
 )");
 
-  const Json thread = render(result, story.catalog, Format::json).json["threads"].items().at(0);
+  const Json thread = render(result, story.catalog, {Format::json}).json["threads"].items().at(0);
   const Json holder = thread["waits"].items().at(0)["causes"].items().at(0);
   const Json sleeper = holder["causes"].items().at(0);
   CHECK(sleeper.dump() ==
@@ -77,7 +77,7 @@ The longest stall took 800 us. For its chain, add: -t 1 --time 0.000099,0.000902
         R"("stack":["asm_sysvec_apic_timer_interrupt","hrtimer_wakeup"],"causes":[]}]})");
 
   CHECK(
-      render_profile(result, story.catalog).render(Format::folded, {}) ==
+      render_profile(result, story.catalog, {Format::folded}).render({}) ==
       "worker;[on-cpu] 200\n"
       "worker;serve;post_entry;pthread_mutex_lock;[user-lock ledger_mutex];flusher;[on-cpu] 200\n"
       "worker;serve;post_entry;pthread_mutex_lock;[user-lock ledger_mutex];flusher;flush;fetch_rates;[pipe];"
@@ -224,7 +224,7 @@ TEST_CASE("a trace without stacks says what it lacks, and still knows a disk wai
   story.run(10, 0, 0, TaskState::uninterruptible).add(70, 0, io(BlockIo::Phase::complete)).in_interrupt();
   story.wake(70, 0, 1).in_interrupt().run(70, 0, 1).run(80, 0, 0).end(100);
   const WhyResult result = explain(story);
-  CHECK(render_csv(render(result, story.catalog, Format::csv).tables.at(0), {}) ==
+  CHECK(render_csv(render(result, story.catalog, {Format::csv}).tables.at(0), {}) ==
         "tid,pid,comm,doing,object,site,ns\n1,1,dd,running,,,20000\n1,1,dd,disk,,,60000\n1,1,dd,other,,,"
         "20000\n");
   REQUIRE(result.warnings.size() == 1);
@@ -254,7 +254,7 @@ TEST_CASE("every format says that figures are estimates, and the table says it o
     times.estimated_causes = times.blocked / 4;
   }
   const Format format = GENERATE(Format::table, Format::json, Format::svg, Format::pprof);
-  const Report report = render(result, story.catalog, format);
+  const Report report = render(result, story.catalog, {format});
   const test::TempDir folder;
   const std::string path = folder.file("report");
   Output({path, format}).write_report(report, story.timeline().summary());
@@ -280,13 +280,13 @@ TEST_CASE("threads from outside the PID namespace are marked, and -t is not offe
   CHECK(test::contains(text, "behind encoder (2*) on CPU 1"));
   CHECK_FALSE(test::contains(text, "-t 1"));
 
-  const Json json = render(result, story.catalog, Format::json).json;
+  const Json json = render(result, story.catalog, {Format::json}).json;
   const Json thread = json["threads"].items().at(0);
   CHECK(thread["host_ids"].boolean());
   CHECK(thread["blame"].items().at(0)["host_ids"].boolean());
   CHECK(thread["waits"].items().at(0)["causes"].items().at(0)["host_ids"].boolean());
   CHECK(json["root_causes"].items().at(0)["host_ids"].boolean());
-  const Table rows = render(result, story.catalog, Format::csv).tables.at(0);
+  const Table rows = render(result, story.catalog, {Format::csv}).tables.at(0);
   CHECK(render_csv(rows, 1, {.host_ids = true}).ends_with(",tid pid\n"));
 }
 
