@@ -14,6 +14,11 @@ namespace {
 
 std::filesystem::path tests_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
 
+std::string_view samples_folder() {
+  const char* folder = std::getenv("TSUITE_SAMPLE_TRACES");
+  return folder == nullptr ? "" : folder;
+}
+
 }  // namespace
 
 std::string tsuite_program() { return tests_folder().parent_path() / "tsuite"; }
@@ -22,11 +27,11 @@ std::string workload(std::string_view name) { return tests_folder() / "workloads
 
 std::string source_file(std::string_view path) { return std::filesystem::path(TSUITE_SOURCE_DIR) / path; }
 
-std::optional<std::string> sample_trace(std::string_view path) {
-  const char* folder = std::getenv("TSUITE_SAMPLE_TRACES");
-  if (folder != nullptr && *folder != '\0') return std::filesystem::path(folder) / path;
-  fmt::print("SKIPPED {}: TSUITE_SAMPLE_TRACES is not set\n", path);
-  return std::nullopt;
+const char* with_samples(const char* tags) noexcept { return samples_folder().empty() ? "[.]" : tags; }
+
+std::string sample_trace(std::string_view path) {
+  if (samples_folder().empty()) throw Error("TSUITE_SAMPLE_TRACES is not set");
+  return std::filesystem::path(samples_folder()) / path;
 }
 
 TempDir::TempDir() : path_(std::filesystem::temp_directory_path() / "tsuite-test-XXXXXX") {

@@ -1,7 +1,6 @@
 // Where tests find programs and files, and where they put their own.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,9 +11,11 @@ std::string tsuite_program();
 std::string workload(std::string_view name);
 /// A file of the project, by its path from the top.
 std::string source_file(std::string_view path);
-/// A trace made by other tools, such as "guest/sched-6.12.perf.data", from the folder that
-/// TSUITE_SAMPLE_TRACES names. Where there is none, the test should return: the skip has been printed.
-std::optional<std::string> sample_trace(std::string_view path);
+/// The tags of a test on other people's real traces, which are not part of the project. It is hidden unless
+/// TSUITE_SAMPLE_TRACES names their folder. Each such test has a twin on a generated trace.
+const char* with_samples(const char* tags) noexcept;
+/// One of those traces, such as "guest/sched-6.12.perf.data".
+std::string sample_trace(std::string_view path);
 
 /// A folder that goes away with the object.
 class TempDir {

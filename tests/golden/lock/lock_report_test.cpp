@@ -1,18 +1,20 @@
+#include <fmt/core.h>
+
 #include <map>
 
 #include "tests/support/catch.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
+#include "tests/support/traces/scenario.hpp"
 
 namespace tsuite::test {
 namespace {
 
-/// The words of a command on the recording of `perf lock record`; none where the sample is absent.
+/// The words of a command on the recording of `perf lock record`.
 std::vector<std::string> on_sample(std::vector<std::string> words) {
-  const auto recording = sample_trace("guest/lock-6.12.perf.data");
-  const auto symbols = sample_trace("guest/lock-6.12.kallsyms.xz");
-  if (!recording || !symbols) return {};
-  words.insert(words.end(), {"-i", *recording, "--kallsyms", *symbols});
+  const std::string recording = sample_trace("guest/lock-6.12.perf.data");
+  const std::string symbols = sample_trace("guest/lock-6.12.kallsyms.xz");
+  words.insert(words.end(), {"-i", recording, "--kallsyms", symbols});
   return words;
 }
 
@@ -38,9 +40,72 @@ void check_rows(const std::vector<Json>& rows, const std::map<std::string, Figur
   CHECK(compared == expected.size());
 }
 
-TEST_CASE("lock contention has perf's counts and waits, under the true callers", "[lock]") {
+/// Waits for two pipes' mutexes, an inode's rwsem and tasklist_lock.
+Scenario contention() {
+  constexpr int mutex = 32;
+  constexpr int write = 4;
+  constexpr int spin = 1;
+  const std::string pipe_write = "ksys_write;vfs_write;pipe_write;__mutex_lock.constprop.0";
+  const std::string file_write =
+      "ksys_write;vfs_write;shmem_file_write_iter;down_write;rwsem_down_write_slowpath";
+  Scenario story;
+  std::int64_t us = 1'000'000;
+  const auto wait = [&](const Task& task, std::uint64_t lock, int flags, const std::string& stack,
+                        std::int64_t length) {
+    const auto address = static_cast<std::int64_t>(lock);
+    story.run(us, 0, task).add(us, 0, "contention_begin", {address, flags}).with_stack(stack);
+    story.add(us + length, 0, "contention_end", {address, 0}).run(us + length + 10, 0, {});
+    us += length + 100;
+  };
+  wait({7, "writer"}, 0xffff888000001000, mutex, pipe_write, 1000);
+  wait({7, "writer"}, 0xffff888000002000, mutex, pipe_write, 3000);
+  wait({8, "reader"}, 0xffff888000001000, mutex, "ksys_read;vfs_read;pipe_read;__mutex_lock.constprop.0",
+       500);
+  wait({7, "writer"}, 0xffff888000003000, write, file_write, 20'000);
+  wait({9, "dd"}, 0xffff888000003000, write, file_write, 70'000);
+  wait({10, "true"}, 0xffff888000004000, spin | write,
+       "__x64_sys_exit_group;do_group_exit;do_exit;queued_write_lock_slowpath", 2500);
+  wait({11, "sh"}, 0xffff888000004000, spin | write, "kernel_clone;copy_process;queued_write_lock_slowpath",
+       300);
+  return story;
+}
+
+TEST_CASE("kernel locks' waits are summed by caller and by thread, in every format", "[lock]") {
+  for (const std::string& format : all_formats()) {
+    INFO(format);
+    const ScenarioFile file(contention(), format);
+    const auto rows = [&](const std::vector<std::string>& words, std::string_view key) {
+      std::string lines;
+      for (const Json& row : file.report(words)["locks"].items()) {
+        lines += fmt::format("{} x{} {} {}\n", row[key].dump(), row["contended"].integer(),
+                             row["wait_total_ns"].number() / 1e3, row["wait_max_ns"].number() / 1e3);
+      }
+      return lines;
+    };
+    CHECK(rows({"lock", "contention"}, "name") ==
+          "\"shmem_file_write_iter\" x2 90000 70000\n\"pipe_write\" x2 4000 3000\n\"do_exit\" x1 2500 2500\n"
+          "\"pipe_read\" x1 500 500\n\"copy_process\" x1 300 300\n");
+    CHECK(rows({"lock", "contention", "-t"}, "tid") ==
+          "9 x1 70000 70000\n7 x3 24000 20000\n10 x1 2500 2500\n8 x1 500 500\n11 x1 300 300\n");
+  }
+}
+
+TEST_CASE("perf's flags sort, filter and lay out a generated lock report", "[lock]") {
+  const ScenarioFile file(contention());
+  CHECK(file.run({"lock", "report", "-c", "-k", "contended", "-F", "contended", "-E", "2", "-x", ";"}).out ==
+        "name;kind;contended;address;tid;caller;holder_caller;idle;estimated\n"
+        "pipe lock;mutex;3;;;pipe_write;;0;0\n"
+        "inode lock;rwsem:W;2;0xffff888000003000;;shmem_file_write_iter;;0;0\n");
+  CHECK(file.run({"lock", "report", "-L", "tasklist_lock", "-Y", "rwlock:W", "-S", "do_exit", "-F",
+                  "acquired,wait_max"})
+            .out ==
+        "lock           kind      acquired      max\n"
+        "tasklist_lock  rwlock:W         1  2.50 ms\n"
+        "  waiter 100%  true (10) in do_exit < do_group_exit < __x64_sys_exit_group\n");
+}
+
+TEST_CASE("lock contention has perf's counts and waits, under the true callers", with_samples("[lock]")) {
   const auto words = on_sample({"lock", "contention", "--format", "json"});
-  if (words.empty()) return;
   // perf names a frame or two further out, and splits shmem_file_write_iter into three rows.
   check_rows(run_tsuite(words).json()["locks"].items(),
              {{"shmem_file_write_iter", {9 + 11 + 7, 214.35 + 188.58 + 179.27, 74.27}},
@@ -52,9 +117,8 @@ TEST_CASE("lock contention has perf's counts and waits, under the true callers",
              [](const Json& row) { return row["name"].text(); });
 }
 
-TEST_CASE("the bare -t gives perf's figures for each thread", "[lock]") {
+TEST_CASE("the bare -t gives perf's figures for each thread", with_samples("[lock]")) {
   const auto words = on_sample({"lock", "contention", "-t", "--format", "json"});
-  if (words.empty()) return;
   const std::vector<Json> rows = run_tsuite(words).json()["locks"].items();
   CHECK(rows.size() == 33);
   check_rows(rows,
@@ -65,8 +129,7 @@ TEST_CASE("the bare -t gives perf's figures for each thread", "[lock]") {
              [](const Json& row) { return std::to_string(row["tid"].integer()); });
 }
 
-TEST_CASE("perf's flags sort, filter and lay out the lock report", "[lock]") {
-  if (on_sample({}).empty()) return;
+TEST_CASE("perf's flags sort, filter and lay out the lock report", with_samples("[lock]")) {
   const auto output = [](const std::vector<std::string>& words) { return run_tsuite(on_sample(words)).out; };
   CHECK(output({"lock", "report", "-c", "-k", "contended", "-F", "contended", "-E", "2", "-x", ";"}) ==
         "name;kind;contended;address;tid;caller;holder_caller;idle;estimated\n"
@@ -79,13 +142,19 @@ TEST_CASE("perf's flags sort, filter and lay out the lock report", "[lock]") {
         "  waiter 100%  true x4 in do_exit < do_group_exit < __x64_sys_exit_group\n");
 }
 
-TEST_CASE("a trace with no lock events and no stacks is refused, by the events' names", "[lock]") {
-  const auto recording = sample_trace("guest/sched-6.12.perf.data");
-  if (!recording) return;
-  const Outcome outcome = run_tsuite({"lock", "report", "-i", *recording});
+void check_refused(const std::string& recording) {
+  const Outcome outcome = run_tsuite({"lock", "report", "-i", recording});
   CHECK(outcome.status == 1);
   CHECK(outcome.out.empty());
   CHECK(contains(outcome.err, "lock:contention_begin"));
+}
+
+TEST_CASE("a trace with no lock events and no stacks is refused, by the events' names", "[lock]") {
+  check_refused(ScenarioFile(Scenario().run(10, 0, {7, "a"}).run(20, 0, {}), "trace.dat 6").path());
+}
+
+TEST_CASE("perf's trace with no lock events and no stacks is refused", with_samples("[lock]")) {
+  check_refused(sample_trace("guest/sched-6.12.perf.data"));
 }
 
 TEST_CASE("wrong lock options are usage errors", "[lock]") {

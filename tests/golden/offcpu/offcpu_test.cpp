@@ -7,6 +7,7 @@
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/recordings.hpp"
+#include "tests/support/traces/scenario.hpp"
 
 namespace tsuite::test {
 namespace {
@@ -161,32 +162,54 @@ TEST_CASE("pprof reads the profile", "[offcpu]") {
   CHECK(contains(words, " 1ms [runqueue] schedule read main a 12;<b> "));
 }
 
-TEST_CASE("simpleperf's recording has the off-CPU time that simpleperf reports", "[offcpu]") {
-  const std::optional<std::string> path = sample_trace("public/simpleperf-4.19-arm64-offcpu.data");
-  if (!path) return;
-  const Json report = run_tsuite({"offcpu", "-i", *path, "--format", "json"}).json();
+TEST_CASE("a file like simpleperf's has its off-CPU time under the stacks of its samples", "[offcpu]") {
+  const std::string file = simpleperf_file(GENERATE(false, true));
+  CHECK(run_tsuite({"offcpu", "-i", "-", "--format", "json"}, file).json()["off_cpu_ns"].integer() ==
+        180'000'000);
+  CHECK(contains(run_tsuite({"offcpu", "-i", "-"}, file).out,
+                 ";main;android::Looper::pollInner;__epoll_pwait 100000\n"));
+}
+
+TEST_CASE("simpleperf's recording has the off-CPU time that simpleperf reports", with_samples("[offcpu]")) {
+  const std::string path = sample_trace("public/simpleperf-4.19-arm64-offcpu.data");
+  const Json report = run_tsuite({"offcpu", "-i", path, "--format", "json"}).json();
   // simpleperf leaves out the four waits that the trace's end cuts off, and starts each other one at its
   // sample, a little before the switch. This figure is from the file's switch records.
   constexpr double unfinished = 16'845'678;
   CHECK(report["off_cpu_ns"].number() - unfinished == Approx(344'124'304).epsilon(0.005));
 }
 
-TEST_CASE("on perf's recording, each thread's wall-clock lines add up to its life", "[offcpu]") {
-  const std::optional<std::string> path = sample_trace("guest/stacks-6.12.perf.data");
-  if (!path) return;
-  const Json report = run_tsuite({"offcpu", "-i", *path, "--wall", "--format", "json"}).json();
+/// Returns the wall time of all threads.
+double check_wall_lines(const std::string& path) {
+  const Json report = run_tsuite({"offcpu", "-i", path, "--wall", "--format", "json"}).json();
   double wall = 0;
   for (const Json& thread : report["threads"].items()) {
     CHECK(thread["wall_ns"].integer() <= report["trace"]["duration_ns"].integer());
     wall += thread["wall_ns"].number();
   }
-  const std::string folded = run_tsuite({"offcpu", "-i", *path, "--wall"}).out;
+  const std::string folded = run_tsuite({"offcpu", "-i", path, "--wall"}).out;
   double lines = 0;
   for (const std::string_view line : split(folded, '\n')) {
     lines += 1000 * std::stod(std::string(line.substr(line.rfind(' '))));
   }
   CHECK(wall > 0);
   CHECK(std::abs(lines - wall) <= 500);
+  return wall;
+}
+
+TEST_CASE("in every format, each thread's wall-clock lines add up to its life", "[offcpu]") {
+  const Crowd crowd;
+  for (const std::string& format : all_formats()) {
+    INFO(format);
+    CHECK(check_wall_lines(ScenarioFile(crowd.scenario, format).path()) ==
+          80 * static_cast<double>(crowd.duration_ns));
+  }
+}
+
+TEST_CASE("on perf's recording, each thread's wall-clock lines add up to its life",
+          with_samples("[offcpu]")) {
+  const std::string path = sample_trace("guest/stacks-6.12.perf.data");
+  check_wall_lines(path);
 }
 
 }  // namespace

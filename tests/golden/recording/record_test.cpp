@@ -11,6 +11,7 @@
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/recordings.hpp"
+#include "tests/support/traces/scenario.hpp"
 
 namespace tsuite::test {
 namespace {
@@ -216,21 +217,32 @@ std::string findings(const Words& command) {
       .dump();
 }
 
-TEST_CASE("Another tool's trace gives the same reports once converted", "[recording]") {
-  const auto sample = sample_trace(GENERATE("guest/sched-6.12.perf.data", "guest/stacks-6.12.perf.data",
-                                            "guest/v7-6.12.trace.dat", "public/perf-6.3-x86-pidns.data",
-                                            "public/systrace-tgid-8cpu.txt"));
-  if (!sample) return;
+void check_conversion(const std::string& sample) {
   Bench bench;
-  bench.input = *sample;
+  bench.input = sample;
   REQUIRE(bench.record({}).status == 0);
   for (Words report :
        {Words{"sched", "latency", "--blame"}, Words{"sched", "timehist"}, Words{"why", "-a"}}) {
-    report.insert(report.end(), {"--format", "json", "-i", *sample});
+    report.insert(report.end(), {"--format", "json", "-i", sample});
     const std::string original = findings(report);
     report.back() = bench.folder.file("tsuite.data");
     CHECK((findings(report) == original));
   }
+}
+
+TEST_CASE("A generated trace gives the same reports once converted", "[recording]") {
+  const Crowd crowd;
+  for (const char* format : {"perf.data", "trace.dat 7", "ftrace text"}) {
+    INFO(format);
+    check_conversion(ScenarioFile(crowd.scenario, format).path());
+  }
+}
+
+TEST_CASE("Another tool's trace gives the same reports once converted", with_samples("[recording]")) {
+  const std::string sample = sample_trace(
+      GENERATE("guest/sched-6.12.perf.data", "guest/stacks-6.12.perf.data", "guest/v7-6.12.trace.dat",
+               "public/perf-6.3-x86-pidns.data", "public/systrace-tgid-8cpu.txt"));
+  check_conversion(sample);
 }
 
 }  // namespace

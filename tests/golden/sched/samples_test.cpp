@@ -1,4 +1,4 @@
-// Other people's recordings, against what perf made of them.
+// Busy traces: a generated one against its own accounts, and other people's against what perf made of them.
 #include <algorithm>
 #include <map>
 
@@ -7,6 +7,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
+#include "tests/support/traces/scenario.hpp"
 
 namespace tsuite::test {
 namespace {
@@ -32,13 +33,28 @@ std::map<std::int64_t, PerfRow> perf_rows(const std::string& path) {
   return rows;
 }
 
-TEST_CASE("sched timehist agrees with perf on each thread's runs", "[sched]") {
+TEST_CASE("sched timehist has each of a crowd's runs, and each CPU's idle time", "[sched]") {
+  const Crowd crowd;
+  for (const std::string& format : all_formats()) {
+    INFO(format);
+    const Json report = ScenarioFile(crowd.scenario, format).report({"sched", "timehist", "-S"});
+    std::map<std::int64_t, std::vector<std::int64_t>> runs;
+    for (const Json& event : report["events"].items()) {
+      if (event["tid"].integer() != 0) runs[event["tid"].integer()].push_back(event["run_ns"].integer());
+    }
+    CHECK(runs.size() == crowd.threads.size());
+    for (const auto& [tid, truth] : crowd.threads) CHECK(runs[tid] == truth.runs_ns);
+    CHECK(report["cpus"].items().size() == 8);
+    for (const Json& cpu : report["cpus"].items())
+      CHECK(cpu["idle_ns"].integer() == crowd.duration_ns - crowd.busy_ns.at(cpu["cpu"].integer()));
+  }
+}
+
+TEST_CASE("sched timehist agrees with perf on each thread's runs", with_samples("[sched]")) {
   const std::string name = GENERATE("sched-6.1", "sched-6.12", "sched-6.12-rt", "sched-6.12-8cpu");
-  const std::optional<std::string> trace = sample_trace("guest/" + name + ".perf.data");
-  if (!trace) return;
-  const std::map<std::int64_t, PerfRow> expected =
-      perf_rows(sample_trace("guest/" + name + ".timehist.txt").value());
-  const Json report = run_tsuite({"sched", "timehist", "-S", "-i", *trace, "--format", "json"}).json();
+  const std::string trace = sample_trace("guest/" + name + ".perf.data");
+  const std::map<std::int64_t, PerfRow> expected = perf_rows(sample_trace("guest/" + name + ".timehist.txt"));
+  const Json report = run_tsuite({"sched", "timehist", "-S", "-i", trace, "--format", "json"}).json();
 
   // perf loses the last run of a thread that has been released, and does not time a CPU's first.
   std::map<std::int64_t, std::vector<std::int64_t>> runs;
@@ -61,7 +77,7 @@ TEST_CASE("sched timehist agrees with perf on each thread's runs", "[sched]") {
   }
   CHECK(compared > 50);
   // They differ at the edges, which perf leaves out.
-  const std::string summary = read_file(sample_trace("guest/" + name + ".timehist.txt").value()).value();
+  const std::string summary = read_file(sample_trace("guest/" + name + ".timehist.txt")).value();
   for (const Json& cpu : report["cpus"].items()) {
     const std::string words = " " + std::to_string(cpu["cpu"].integer()) + " idle for";
     const double idle_ms = std::stod(summary.substr(summary.find(words) + words.size()));
@@ -69,16 +85,9 @@ TEST_CASE("sched timehist agrees with perf on each thread's runs", "[sched]") {
   }
 }
 
-TEST_CASE("blame adds up to the delay in every sample trace", "[sched]") {
-  const std::string name =
-      GENERATE("guest/sched-6.12-rt.perf.data", "guest/v7-6.12.trace.dat", "guest/ftrace-6.12.txt",
-               "public/perf-6.3-x86-pidns.data", "public/report-raw-arm64-lisa.txt",
-               "public/simpleperf-4.19-arm64-offcpu.data");
-  const std::optional<std::string> trace = sample_trace(name);
-  if (!trace) return;
-  CAPTURE(name);
+void check_blame(const std::string& trace) {
   const std::vector<Json> threads =
-      run_tsuite({"sched", "latency", "--blame", "-i", *trace, "--format", "json"}).json()["threads"].items();
+      run_tsuite({"sched", "latency", "--blame", "-i", trace, "--format", "json"}).json()["threads"].items();
   CHECK_FALSE(threads.empty());
   for (const Json& thread : threads) {
     std::int64_t sum = 0;
@@ -88,24 +97,48 @@ TEST_CASE("blame adds up to the delay in every sample trace", "[sched]") {
   }
 }
 
-TEST_CASE("the scheduler's tables fit 100 columns, and the map has every switch", "[sched]") {
-  const std::optional<std::string> trace = sample_trace("guest/sched-6.12-8cpu.perf.data");
-  if (!trace) return;
+TEST_CASE("blame adds up to the delay in every format", "[sched]") {
+  const Crowd crowd;
+  for (const std::string& format : all_formats()) check_blame(ScenarioFile(crowd.scenario, format).path());
+  check_blame(TempDir().write("perf.data", simpleperf_file(true)));
+}
+
+TEST_CASE("blame adds up to the delay in every sample trace", with_samples("[sched]")) {
+  const std::string name =
+      GENERATE("guest/sched-6.12-rt.perf.data", "guest/v7-6.12.trace.dat", "guest/ftrace-6.12.txt",
+               "public/perf-6.3-x86-pidns.data", "public/report-raw-arm64-lisa.txt",
+               "public/simpleperf-4.19-arm64-offcpu.data");
+  const std::string trace = sample_trace(name);
+  CAPTURE(name);
+  check_blame(trace);
+}
+
+void check_tables(const std::string& trace, std::int64_t switches) {
   for (std::vector<std::string> words :
        std::vector<std::vector<std::string>>{{"latency", "--blame", "--worst", "5", "--hist"},
-                                             {"latency", "--baseline", *trace},
+                                             {"latency", "--baseline", trace},
                                              {"timehist", "-SwMn", "--state"},
                                              {"map", "--timeline"}}) {
     words.insert(words.begin(), "sched");
-    words.insert(words.end(), {"-i", *trace});
+    words.insert(words.end(), {"-i", trace});
     const std::string text = run_tsuite(words).out;
     std::size_t widest = 0;
     for (const std::string_view line : split(text, '\n')) widest = std::max(widest, display_width(line));
     CAPTURE(words);
     CHECK((widest > 60 && widest <= 100));
   }
-  const std::string map = run_tsuite({"sched", "map", "-i", *trace}).out;
-  CHECK(std::count(map.begin(), map.end(), '*') == 3546);
+  const std::string map = run_tsuite({"sched", "map", "-i", trace}).out;
+  CHECK(std::count(map.begin(), map.end(), '*') == switches);
+}
+
+TEST_CASE("a crowd's tables fit 100 columns, and its map has every switch", "[sched]") {
+  const Crowd crowd;
+  check_tables(ScenarioFile(crowd.scenario).path(), crowd.counts.at("sched_switch"));
+}
+
+TEST_CASE("the scheduler's tables fit 100 columns, and the map has every switch", with_samples("[sched]")) {
+  const std::string trace = sample_trace("guest/sched-6.12-8cpu.perf.data");
+  check_tables(trace, 3546);
 }
 
 }  // namespace

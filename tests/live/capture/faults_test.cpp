@@ -62,7 +62,7 @@ TEST_CASE("5,000 threads are traced under ulimit -n 1024", "[capture]") {
   if (!can_trace()) return;
   const std::int64_t count = emulated() ? 400 : 5000;
   const Precedence precedence;
-  Process target({workload("stress"), "threads", std::to_string(count)});
+  Process target(precedence.command({workload("stress"), "threads", std::to_string(count)}));
   target.await("ready");
   const Outcome outcome = run(precedence.command(
       {"sh", "-c",

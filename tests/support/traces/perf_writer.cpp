@@ -104,6 +104,11 @@ PerfWriter& PerfWriter::switch_record(Stamp stamp, Direction direction, std::opt
                  packer().u32(unsigned_of(*other)).u32(unsigned_of(*other)), stamp);
 }
 
+PerfWriter& PerfWriter::feature(int bit, std::string bytes) {
+  extra_features_[bit] = std::move(bytes);
+  return *this;
+}
+
 std::string PerfWriter::attribute(const std::string& name) const {
   const auto flag = [&](unsigned bit) { return 1ULL << (options_.recorder.big_endian ? 63 - bit : bit); };
   Packer entry = packer();
@@ -123,15 +128,18 @@ std::map<int, std::string> PerfWriter::features() const {
     return packer().counted(Packer().string(value).align(8).bytes, 4).bytes;
   };
   const TracingParts parts = tracing_parts(options_.recorder, "0.6");
-  return {{1, Packer()
-                  .raw(parts.preamble + parts.ring_layout + parts.ftrace_formats + parts.event_formats)
-                  .u64(0)
-                  .u64(0)
-                  .align(8)
-                  .bytes},
-          {3, text("testhost")},
-          {4, text(options_.recorder.kernel)},
-          {7, packer().u32(options_.cpus).u32(options_.cpus).bytes}};
+  std::map<int, std::string> all = {
+      {1, Packer()
+              .raw(parts.preamble + parts.ring_layout + parts.ftrace_formats + parts.event_formats)
+              .u64(0)
+              .u64(0)
+              .align(8)
+              .bytes},
+      {3, text("testhost")},
+      {4, text(options_.recorder.kernel)},
+      {7, packer().u32(options_.cpus).u32(options_.cpus).bytes}};
+  all.insert(extra_features_.begin(), extra_features_.end());
+  return all;
 }
 
 std::string PerfWriter::data() const {
@@ -174,11 +182,12 @@ std::string PerfWriter::bytes() const {
   const std::map<int, std::string> sections = features();
   Packer table = packer();
   std::string contents;
-  std::uint64_t bits = 0;
+  const std::size_t word_bits = 8 * options_.recorder.long_size;
+  std::vector<std::uint64_t> bits(256 / word_bits);
   for (const auto& [bit, bytes] : sections) {
     table.u64(data_offset + records.size() + 16 * sections.size() + contents.size()).u64(bytes.size());
     contents += bytes;
-    bits |= 1U << bit;
+    bits[unsigned_of(bit) / word_bits] |= 1ULL << unsigned_of(bit) % word_bits;
   }
   Packer file = packer();
   file.u64(0x32454c4946524550).u64(header_size).u64(options_.attribute_size + 16);
@@ -188,7 +197,7 @@ std::string PerfWriter::bytes() const {
       .u64(records.size())
       .u64(0)
       .u64(0);
-  file.number(bits, options_.recorder.long_size).align(header_size);
+  for (const std::uint64_t word : bits) file.number(word, options_.recorder.long_size);
   return file.raw(ids.bytes).raw(attributes.bytes).raw(records).raw(table.bytes).raw(contents).bytes;
 }
 

@@ -48,6 +48,8 @@ class PerfWriter {
   PerfWriter& switch_record(Stamp stamp, Direction direction, std::optional<int> other = {});
   PerfWriter& end_round() { return record(68, 0, ""); }
   PerfWriter& record(std::uint32_t type, std::uint16_t misc, std::string_view body);
+  /// A further section of the header.
+  PerfWriter& feature(int bit, std::string bytes);
 
   std::string bytes() const;
 
@@ -66,6 +68,7 @@ class PerfWriter {
   std::map<std::string, bool> has_payload_ = {{"dummy", false}};  // by event
   bool switch_records_ = false;
   std::string records_;
+  std::map<int, std::string> extra_features_;
 };
 
 }  // namespace tsuite::test

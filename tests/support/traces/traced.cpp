@@ -81,12 +81,22 @@ std::string state_text(std::int64_t state) {
   return {"SDTtXZPI"[__builtin_ctzll(static_cast<std::uint64_t>(state))]};
 }
 
+std::string lock_flags_text(std::int64_t flags) {
+  std::string text;
+  for (const std::string_view name : {"SPIN", "READ", "WRITE", "RT", "PERCPU", "MUTEX"}) {
+    if (flags % 2 != 0) text.append(text.empty() ? "" : "|").append(name);
+    flags /= 2;
+  }
+  return text;
+}
+
 std::string body_of(const Traced& event) {
   const auto number = [&](std::size_t i) { return std::get<std::int64_t>(event.values[i]); };
   const auto text = [&](std::size_t i) { return std::get<std::string>(event.values[i]); };
+  const auto address = [&] { return static_cast<std::uint64_t>(number(0)); };
   if (event.name == "contention_begin")
-    return fmt::format("{:#x} (flags={})", number(0), number(1) == 33 ? "SPIN|MUTEX" : "");
-  if (event.name == "contention_end") return fmt::format("{:#x} (ret={})", number(0), number(1));
+    return fmt::format("{:#x} (flags={})", address(), lock_flags_text(number(1)));
+  if (event.name == "contention_end") return fmt::format("{:#x} (ret={})", address(), number(1));
   if (kind_of(event).system == "block") {
     const bool issue = event.name == "block_rq_issue";
     return fmt::format("{},{} {} {}() {} + {} be,0,4 [{}]", number(0) >> 20, number(0) & 0xfffff,
