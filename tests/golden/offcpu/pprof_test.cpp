@@ -1,4 +1,6 @@
 // `go tool pprof` on the profiles of every command that writes one.
+#include <algorithm>
+
 #include "common/base/strings.hpp"
 #include "common/render/profile/profile.hpp"
 #include "tests/support/catch.hpp"
@@ -45,6 +47,7 @@ void check_has(const std::string& text, std::initializer_list<std::string> parts
 /// Two threads of one name are each sampled on the CPU, and wait for a lock. Thread 8 waits twice.
 struct Workers : Story {
   explicit Workers(const CpuSample& sample = {}) {
+    info.features.add(Feature::cpu_samples);
     info.wall_time = 1'700'000'000;
     thread(7, "worker").thread(8, "worker", 7).run(0, 0, 7).run(0, 1, 8).begin(1000);
     for (const Cpu cpu : {Cpu{0}, Cpu{1}}) {
@@ -56,6 +59,7 @@ struct Workers : Story {
     wait(1, 8, 2000, 22'000);
     wait(1, 8, 30'000, 40'000);
     end(51'000);
+    std::ranges::stable_sort(events, {}, &Event::time);
   }
 
   void wait(Cpu cpu, int tid, std::int64_t from, std::int64_t to) {
@@ -138,13 +142,17 @@ TEST_CASE("inlined functions share their caller's address, and the program is th
 }
 
 TEST_CASE("each command's profile takes its lines from the binary", "[pprof]") {
-  if (!have_program("go") || !have_program("nm") || !have_program("readelf")) return;
+  if (!have_program("go") || !have_program("objdump") || !have_program("readelf")) return;
   const std::string program = workload("stack_shapes_debug_frame");
-  const std::string symbols = run({"nm", program}).out;
-  const std::string notes = run({"readelf", "-n", program}).out;
-  // In a position-independent program, the code's addresses are also its offsets in the file.
-  const std::uint64_t address = std::stoull(symbols.substr(symbols.find(" T main\n") - 16, 16), nullptr, 16);
-  const std::string build_id = notes.substr(notes.find("Build ID: ") + 10, 40);
+  const auto word_after = [](const std::string& text, std::string_view mark) {
+    const std::string rest = text.substr(text.find(mark) + mark.size());
+    return rest.substr(0, rest.find_first_of(")\n"));
+  };
+  const std::string code =
+      run({"env", "LC_ALL=C", "objdump", "--file-offsets", "--disassemble=main", program}).out;
+  const std::uint64_t address = std::stoull(word_after(code, "<main> (File Offset: "), nullptr, 16);
+  const std::string build_id =
+      word_after(run({"env", "LC_ALL=C", "readelf", "-n", program}).out, "Build ID: ");
 
   Workers story;
   const FrameId frame =

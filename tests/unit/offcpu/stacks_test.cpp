@@ -276,13 +276,13 @@ TEST_CASE("JSON, CSV and the table hold one row for a stack, with its parts", "[
     CHECK(
         report_of(story, settings).json.dump() ==
         R"({"off_cpu_ns":427000,"estimated_ns":0,"no_stack_ns":0,"truncated_ns":0,"inferred_ns":0,)"
-        R"("threads":[{"tid":7,"pid":7,"comm":"worker","waits":3,"off_cpu_ns":427000,"blocked_ns":400000,)"
-        R"("runqueue_ns":7000,"preempted_ns":20000,"running_ns":573000,"unknown_ns":0,"estimated_ns":0,)"
-        R"("host_ids":false}],)"
-        R"("stacks":[{"comm":"worker","tid":null,"ns":302000,"waits":1,"off_cpu_ns":302000,)"
+        R"("threads":[{"tid":7,"host_ids":false,"pid":7,"comm":"worker",)"
+        R"("waits":3,"off_cpu_ns":427000,"blocked_ns":400000,)"
+        R"("runqueue_ns":7000,"preempted_ns":20000,"running_ns":573000,"unknown_ns":0,"estimated_ns":0}],)"
+        R"("stacks":[{"comm":"worker","tid":null,"host_ids":false,"ns":302000,"waits":1,"off_cpu_ns":302000,)"
         R"("blocked_ns":300000,"runqueue_ns":2000,"preempted_ns":0,"estimated_ns":0,)"
         R"("stack":["main","fsync","io_schedule"],)"
-        R"("waker":{"comm":"[interrupt]","stack":["asm_common_interrupt","blk_done"]},"host_ids":false}]})");
+        R"("waker":{"comm":"[interrupt]","stack":["asm_common_interrupt","blk_done"]}}]})");
   }
   SECTION("CSV") {
     settings.style.format = Format::csv;
