@@ -10,7 +10,7 @@
 #include "common/linux/proc.hpp"
 #include "common/symbols/calls/calls.hpp"
 #include "common/symbols/kernel/kernel_frames.hpp"
-#include "common/symbols/process/process_table.hpp"
+#include "common/symbols/process/process_image.hpp"
 #include "common/symbols/unwind/user_stack.hpp"
 
 namespace tsuite {

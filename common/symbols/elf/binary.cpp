@@ -1,19 +1,98 @@
 #include "common/symbols/elf/binary.hpp"
 
 #include <fmt/core.h>
+#include <gelf.h>
+#include <sys/resource.h>
 
+#include <algorithm>
+#include <cstring>
+
+#include "common/base/hash_map.hpp"
 #include "common/frames/names.hpp"
 #include "common/symbols/elf/debug_files.hpp"
-#include "common/symbols/elf/plt_symbols.hpp"
+#include "common/symbols/elf/elf_file.hpp"
+#include "common/symbols/unwind/machine_code.hpp"
 
 namespace tsuite {
 namespace {
+
+constexpr std::size_t largest_plt = 1U << 20U;
+constexpr std::size_t longest_name = 1024;
+
+template <typename Entry>
+Entry entry_of(std::string_view table, std::size_t index) {
+  Entry entry{};
+  if (index < table.size() / sizeof entry)
+    std::memcpy(&entry, table.data() + index * sizeof entry, sizeof entry);
+  return entry;
+}
+
+/// By the slot that each jumps through.
+HashMap<std::uint64_t, Symbol> find_stubs(const ElfFile& binary, const Architecture& architecture) {
+  const bool x86 = architecture.kind == Architecture::Kind::x86_64;
+  HashMap<std::uint64_t, Symbol> stubs;
+  for (const std::string_view section : {".plt", ".plt.sec", ".plt.got"}) {
+    const std::string_view code = binary.section_bytes(section).substr(0, largest_plt);
+    const std::uint64_t address = binary.section_address(section);
+    const std::size_t size = code.starts_with("\xff\x25") && section == ".plt.got" ? 8 : 16;
+    for (std::size_t at = 0; at < code.size(); at += x86 ? size : 4) {
+      const std::string_view stub = code.substr(at, size);
+      auto slot = stub_slot(architecture, stub, address + at);
+      // Some linkers load a register before the jump.
+      for (const Branch& branch : find_branches(architecture, stub, address + at)) {
+        if (!slot && branch.kind == Branch::Kind::slot) slot = branch.target;
+      }
+      if (slot) stubs.try_emplace(*slot, Symbol{address + at, size});
+    }
+  }
+  return stubs;
+}
+
+/// Names the stubs through which a binary calls into libraries, as they have no symbols of their own.
+/// Adds "memcpy@plt" and the like, on x86-64 and arm64.
+void add_plt_symbols(const ElfFile& binary, SymbolTable& functions) {
+  const Elf64_Ehdr* header = elf64_getehdr(binary.handle());
+  if (header == nullptr || (header->e_machine != EM_X86_64 && header->e_machine != EM_AARCH64)) return;
+  auto stubs = find_stubs(binary, *Architecture::named(header->e_machine == EM_X86_64 ? "x86_64" : "arm64"));
+  const std::string_view symbols = binary.section_bytes(".dynsym");
+  const std::string_view names = binary.section_bytes(".dynstr");
+  for (const std::string_view section : {".rela.plt", ".rela.dyn"}) {
+    const std::string_view relocations = binary.section_bytes(section);
+    for (std::size_t index = 0; index < relocations.size() / sizeof(Elf64_Rela); ++index) {
+      const auto relocation = entry_of<Elf64_Rela>(relocations, index);
+      const auto stub = stubs.find(relocation.r_offset);
+      if (stub == stubs.end()) continue;
+      const std::size_t offset = entry_of<Elf64_Sym>(symbols, ELF64_R_SYM(relocation.r_info)).st_name;
+      std::string_view name = names.substr(std::min(offset, names.size()), longest_name);
+      name = name.substr(0, name.find('\0'));
+      // The C library chooses among versions of its own functions at load time, without naming them.
+      const std::string label = std::string(name.empty() ? "ifunc" : name) + "@plt";
+      functions.add(stub->second.start, stub->second.size, functions.add_names(label), false);
+      stubs.erase(stub);
+    }
+  }
+}
 
 /// How far the start-up code at an entry point reaches. The dynamic linker's has neither a rule nor a size.
 constexpr std::uint64_t entry_code_size = 80;
 
 bool is_signal_trampoline(std::string_view name) {
   return name == "__restore_rt" || name == "__kernel_rt_sigreturn";
+}
+
+constexpr std::size_t spare_binaries = 512;
+
+/// Most descriptors are left to the capture.
+std::size_t most_open_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return std::clamp<std::size_t>(limit.rlim_cur / 8, 1, 256);
+}
+
+bool is_anonymous(std::string_view path) {
+  if (path == "[vdso]" || path == "[vsyscall]" || path == "[uprobes]") return false;
+  return path.empty() || path.starts_with('[') || path.starts_with("//anon") || path == "/dev/zero" ||
+         path == "/anon_hugepage" || path.starts_with("/SYSV");
 }
 
 }  // namespace
@@ -143,6 +222,52 @@ std::string Binary::variable_at(std::uint64_t address) {
   if (!symbol) return {};
   const std::string name = readable_name(symbol->name);
   return address == symbol->start ? name : fmt::format("{}+{:#x}", name, address - symbol->start);
+}
+
+BinaryCache::BinaryCache(bool live, std::string symfs, Catalog& catalog)
+    : live_(live), symfs_(std::move(symfs)), catalog_(catalog), forget_at_(spare_binaries) {}
+
+void BinaryCache::add_carried_symbols(const CarriedSymbols& symbols) {
+  carried_.emplace(symbols.path, symbols);
+}
+
+std::shared_ptr<Binary> BinaryCache::binary_of(LocalTid pid, const Mapping& mapping) {
+  if (is_anonymous(mapping.path)) return nullptr;
+  const LocalTid user = live_ ? pid : LocalTid::none;
+  const bool narrow_vdso = mapping.path == "[vdso]" && mapping.start <= UINT32_MAX;
+  const std::string key = fmt::format("{} {}:{} {} {} {}", mapping.build_id, mapping.device_major,
+                                      mapping.device_minor, mapping.inode, narrow_vdso, mapping.path);
+  if (const auto known = binaries_.find(key);
+      known != binaries_.end() && known->second->file().adopt(mapping, user)) {
+    return known->second;
+  }
+  MappedFile file(mapping, user, symfs_);
+  if (live_) file.hold();
+  // Some JIT compilers write their code to a file in memory, to map it twice.
+  if (mapping.path.starts_with("/memfd:") && !file.held() && mapping.build_id.empty()) return nullptr;
+  const auto carried = carried_.find(mapping.path);
+  auto binary = std::make_shared<Binary>(std::move(file),
+                                         carried == carried_.end() ? nullptr : &carried->second, catalog_);
+  if (binary->file().held()) limit_open_files(binary);
+  if (binaries_.size() >= forget_at_) forget_unmapped();
+  binaries_[key] = binary;
+  return binary;
+}
+
+void BinaryCache::limit_open_files(const std::shared_ptr<Binary>& newest) {
+  holding_.push_back(newest);
+  const std::size_t limit = most_open_files();
+  if (holding_.size() <= limit) return;
+  std::erase_if(holding_,
+                [](const auto& holder) { return holder.expired() || !holder.lock()->file().held(); });
+  for (; holding_.size() > limit; holding_.pop_front()) holding_.front().lock()->file().release();
+}
+
+void BinaryCache::forget_unmapped() {
+  for (auto entry = binaries_.begin(); entry != binaries_.end();) {
+    entry = entry->second.use_count() == 1 ? binaries_.erase(entry) : std::next(entry);
+  }
+  forget_at_ = 2 * binaries_.size() + spare_binaries;
 }
 
 }  // namespace tsuite

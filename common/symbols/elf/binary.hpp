@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,7 +10,7 @@
 #include "common/base/hash_map.hpp"
 #include "common/event/catalog.hpp"
 #include "common/symbols/elf/mapped_file.hpp"
-#include "common/symbols/unwind/unwind_tables.hpp"
+#include "common/symbols/unwind/unwind_rule.hpp"
 
 namespace tsuite {
 
@@ -66,6 +67,28 @@ class Binary {
   HashMap<std::uint64_t, CodeSite> leaves_;
   HashMap<std::uint64_t, CodeSite> returns_;
   std::deque<UnwindRule> rules_;
+};
+
+/// One Binary for each file, however many processes map it.
+class BinaryCache {
+ public:
+  BinaryCache(bool live, std::string symfs, Catalog& catalog);
+
+  void add_carried_symbols(const CarriedSymbols& symbols);
+  /// Null for code that is in no binary: a JIT compiler's.
+  std::shared_ptr<Binary> binary_of(LocalTid pid, const Mapping& mapping);
+
+ private:
+  void limit_open_files(const std::shared_ptr<Binary>& newest);
+  void forget_unmapped();
+
+  bool live_;
+  std::string symfs_;
+  Catalog& catalog_;
+  std::map<std::string, CarriedSymbols> carried_;
+  HashMap<std::string, std::shared_ptr<Binary>> binaries_;
+  std::size_t forget_at_;
+  std::deque<std::weak_ptr<Binary>> holding_;  // oldest first
 };
 
 }  // namespace tsuite

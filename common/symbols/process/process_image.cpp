@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/linux/proc.hpp"
 
 namespace tsuite {
@@ -13,6 +15,8 @@ constexpr std::int64_t reload_rest = 100;  // times as long as the last load too
 std::vector<Mapping> read_maps(LocalTid id) {
   return parse_maps(read_file(fmt::format("/proc/{}/maps", raw(id))).value_or(""));
 }
+
+constexpr std::size_t fewest_between_sweeps = 4096;
 
 }  // namespace
 
@@ -117,6 +121,40 @@ std::string_view ProcessImage::name_of(const Region& region) {
   // The kernel reports the heap's first mapping before it knows it for the heap.
   if (!heap_start_ && machine_.live) heap_start_ = read_stat_field(pid_, StatField::heap_start);
   return region.mapping.start == heap_start_.value_or(0) ? "[heap]" : "[anon]";
+}
+
+ProcessTable::ProcessTable(bool live, const std::string& symfs, Catalog& catalog)
+    : machine_{live, symfs, catalog, BinaryCache(live, symfs, catalog)},
+      until_sweep_(fewest_between_sweeps) {}
+
+ProcessImage& ProcessTable::find(LocalTid pid, LocalTid tid) {
+  if (const auto known = processes_.find(pid); known != processes_.end()) return *known->second.image;
+  ProcessImage& image = add(std::make_unique<ProcessImage>(pid, machine_));
+  if (machine_.live && raw(pid) > 0) image.load(tid);
+  return image;
+}
+
+void ProcessTable::fork(LocalTid parent, LocalTid child) {
+  if (parent != child) add(std::make_unique<ProcessImage>(child, find(parent, parent)));
+}
+
+void ProcessTable::exec(LocalTid pid) { add(std::make_unique<ProcessImage>(pid, machine_)); }
+
+ProcessImage& ProcessTable::add(std::unique_ptr<ProcessImage> image) {
+  if (machine_.live && --until_sweep_ == 0) sweep();
+  Entry& entry = processes_[image->pid()];
+  entry = {std::move(image)};
+  return *entry.image;
+}
+
+/// Exits can be lost, and a sample can follow one. A process that has just gone may still have samples on
+/// their way, so it is dropped only at the second look.
+void ProcessTable::sweep() {
+  for (auto entry = processes_.begin(); entry != processes_.end();) {
+    const bool gone = !path_exists("/proc/" + std::to_string(raw(entry->first)));
+    entry = std::exchange(entry.value().gone, gone) && gone ? processes_.erase(entry) : std::next(entry);
+  }
+  until_sweep_ = std::max(fewest_between_sweeps, processes_.size() / 2);
 }
 
 }  // namespace tsuite

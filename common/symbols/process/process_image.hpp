@@ -1,4 +1,4 @@
-// One process's code and data, as they were at the point that the trace has reached.
+// Each process's code and data, as they were at the point that the trace has reached.
 #pragma once
 
 #include <memory>
@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/symbols/elf/binary_cache.hpp"
+#include "common/symbols/elf/binary.hpp"
 #include "common/symbols/process/address_space.hpp"
 #include "common/symbols/process/jit_map.hpp"
 
@@ -68,6 +68,32 @@ class ProcessImage {
   std::optional<JitMap> jit_map_;
   Nanos next_load_;
   std::optional<std::uint64_t> heap_start_;
+};
+
+/// The processes of a trace, through their forks, execs and exits.
+class ProcessTable {
+ public:
+  ProcessTable(bool live, const std::string& symfs, Catalog& catalog);
+
+  /// A live process is read from /proc when it is first met.
+  ProcessImage& find(LocalTid pid, LocalTid tid);
+  void fork(LocalTid parent, LocalTid child);
+  void exec(LocalTid pid);
+  void exit(LocalTid pid) { processes_.erase(pid); }
+
+  ProcessImage::Machine& machine() { return machine_; }
+
+ private:
+  struct Entry {
+    std::unique_ptr<ProcessImage> image;
+    bool gone = false;  // at the last sweep
+  };
+  ProcessImage& add(std::unique_ptr<ProcessImage> image);
+  void sweep();
+
+  ProcessImage::Machine machine_;
+  HashMap<LocalTid, Entry> processes_;
+  std::size_t until_sweep_;
 };
 
 }  // namespace tsuite

@@ -1,8 +1,12 @@
 #include "common/symbols/unwind/unwind_rule.hpp"
 
 #include <dwarf.h>
+#include <elfutils/libdw.h>
 
 #include <array>
+#include <cstdlib>
+#include <cstring>
+#include <span>
 
 namespace tsuite {
 namespace {
@@ -79,6 +83,61 @@ class Machine {
   std::size_t depth_ = 0;
 };
 
+constexpr std::size_t longest_expression = 64;
+
+/// libdw gives every kind of rule as an expression.
+Expression compile(std::span<const Dwarf_Op> operations, bool in_memory) {
+  if (!operations.empty() && operations.back().atom == DW_OP_stack_value) {
+    operations = operations.first(operations.size() - 1);
+    in_memory = false;
+  }
+  Expression unknown{.base = Registers::count};
+  if (operations.empty() || operations.size() > longest_expression) return unknown;
+  const Dwarf_Op& first = operations[0];
+  if (operations.size() == 1 && (first.atom == DW_OP_regx || first.atom == DW_OP_bregx)) {
+    if (first.number >= Registers::count) return unknown;
+    const auto base = static_cast<std::uint8_t>(first.number);
+    return first.atom == DW_OP_regx ? Expression{base} : Expression{base, in_memory, first.number2};
+  }
+  Expression expression{.in_memory = in_memory};
+  if (operations.size() == 2 && first.atom == DW_OP_call_frame_cfa &&
+      operations[1].atom == DW_OP_plus_uconst) {
+    expression.offset = operations[1].number;
+    return expression;
+  }
+  for (const Dwarf_Op& operation : operations) {
+    expression.operations.push_back({operation.atom, operation.number, operation.number2});
+  }
+  return expression;
+}
+
+std::optional<UnwindRule> rule_of(Dwarf_Frame* frame, const Architecture& architecture) {
+  UnwindRule rule;
+  const int return_column = dwarf_frame_info(frame, nullptr, nullptr, &rule.signal_frame);
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  if (return_column < 0 || return_column >= static_cast<int>(Registers::count) ||
+      dwarf_frame_cfa(frame, &operations, &count) != 0) {
+    return std::nullopt;
+  }
+  rule.frame_address = compile({operations, count}, false);
+  rule.return_address = {static_cast<std::uint8_t>(return_column)};
+  for (int number = 0; number <= std::max<int>(architecture.return_address, return_column); ++number) {
+    std::array<Dwarf_Op, 3> room{};
+    if (dwarf_frame_register(frame, number, room.data(), &operations, &count) != 0) return std::nullopt;
+    // No operations: "undefined" if they point to the room, else "same value". libdw also calls undefined
+    // some registers that the tables do not mention, so only the return address is believed to be.
+    if (count == 0) {
+      if (number == return_column) rule.outermost = operations != nullptr;
+    } else if (number == return_column) {
+      rule.return_address = compile({operations, count}, true);
+    } else {
+      rule.saved.push_back({static_cast<std::uint8_t>(number), compile({operations, count}, true)});
+    }
+  }
+  return rule;
+}
+
 }  // namespace
 
 Value Expression::evaluate(const Registers& registers, Value frame, ThreadMemory& memory) const {
@@ -96,6 +155,58 @@ UnwindRule signal_trampoline_rule(const Architecture& architecture) {
   for (std::uint8_t number = 0; number < Registers::count; ++number)
     rule.saved.push_back({number, slot(number)});
   return rule;
+}
+
+UnwindTables::UnwindTables(std::unique_ptr<ElfFile> file) : file_(std::move(file)) {
+  if (file_->unwind_tables_are_bounded()) {
+    eh_frame_ = dwarf_getcfi_elf(file_->handle());
+    // Version 1, a 4-byte pointer and count, and then pairs of 4-byte distances from the index.
+    const std::string_view index = file_->section_bytes(".eh_frame_hdr");
+    if (index.size() > 12 && index.starts_with("\x01\x1b\x03\x3b")) index_ = index.substr(12);
+    index_address_ = file_->section_address(".eh_frame_hdr");
+  }
+  if ((file_->has_section(".debug_frame") || file_->has_section(".zdebug_frame")) &&
+      file_->debug_data_is_bounded()) {
+    dwarf_ = dwarf_begin_elf(file_->handle(), DWARF_C_READ, nullptr);
+    debug_frame_ = dwarf_getcfi(dwarf_);
+  }
+  file_->detach();
+}
+
+UnwindTables::~UnwindTables() {
+  if (eh_frame_ != nullptr) dwarf_cfi_end(eh_frame_);
+  if (dwarf_ != nullptr) dwarf_end(dwarf_);
+}
+
+std::optional<UnwindRule> UnwindTables::rule_at(std::uint64_t address,
+                                                const Architecture& architecture) const {
+  for (Dwarf_CFI* table : {eh_frame_, debug_frame_}) {
+    Dwarf_Frame* frame = nullptr;
+    if (table == nullptr || dwarf_cfi_addrframe(table, address, &frame) != 0) continue;
+    const std::unique_ptr<Dwarf_Frame, void (*)(void*)> owner(frame, std::free);
+    return rule_of(frame, architecture);
+  }
+  return std::nullopt;
+}
+
+std::optional<AddressRange> UnwindTables::function_at(std::uint64_t address) const {
+  const auto start_of = [&](std::size_t entry) {
+    std::int32_t distance = 0;
+    std::memcpy(&distance, index_.data() + entry * 8, sizeof distance);
+    return index_address_ + static_cast<std::uint64_t>(std::int64_t{distance});
+  };
+  const std::size_t entries = index_.size() / 8;
+  std::size_t low = 0;
+  for (std::size_t high = entries; low < high;) {
+    const std::size_t middle = (low + high) / 2;
+    if (start_of(middle) <= address) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  if (low == 0) return std::nullopt;
+  return AddressRange{start_of(low - 1), low == entries ? address + 1 : start_of(low)};
 }
 
 }  // namespace tsuite

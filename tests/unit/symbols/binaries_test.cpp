@@ -12,7 +12,7 @@
 #include "common/base/strings.hpp"
 #include "common/symbols/elf/debug_files.hpp"
 #include "common/symbols/elf/source_lines.hpp"
-#include "common/symbols/process/process_table.hpp"
+#include "common/symbols/process/process_image.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/subject.hpp"

@@ -14,7 +14,7 @@
 #include "common/symbols/elf/debug_files.hpp"
 #include "common/symbols/kernel/kallsyms.hpp"
 #include "common/symbols/process/address_space.hpp"
-#include "common/symbols/process/process_table.hpp"
+#include "common/symbols/process/process_image.hpp"
 #include "common/symbols/symbolizer.hpp"
 #include "common/symbols/unwind/machine_code.hpp"
 #include "tests/support/catch.hpp"

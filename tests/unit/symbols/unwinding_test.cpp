@@ -10,7 +10,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/symbols/calls/calls.hpp"
-#include "common/symbols/process/process_table.hpp"
+#include "common/symbols/process/process_image.hpp"
 #include "common/symbols/unwind/architecture.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
