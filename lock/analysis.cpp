@@ -1,21 +1,18 @@
 #include "lock/analysis.hpp"
 
-#include <fmt/core.h>
-
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/frames/coverage.hpp"
-#include "lock/report/rows.hpp"
 
 namespace tsuite::lock {
 
 LockAnalysis::LockAnalysis(const Timeline& timeline, Settings settings)
     : timeline_(timeline),
       classifier_(timeline.catalog()),
-      tally_(timeline.catalog(), std::move(settings)),
-      kernel_(timeline, classifier_, tally_),
-      user_(timeline, classifier_, tally_) {}
+      totals_(timeline, std::move(settings)),
+      kernel_(timeline, classifier_, totals_),
+      user_(timeline, classifier_, totals_) {}
 
 void LockAnalysis::on_wait(const Wait& wait) {
   kernel_.on_wait(wait);
@@ -24,7 +21,7 @@ void LockAnalysis::on_wait(const Wait& wait) {
 
 LockResult LockAnalysis::result() {
   const Features features = timeline_.info().features;
-  LockResult result{.view = tally_.settings().view,
+  LockResult result{.view = totals_.settings().view,
                     .kernel_locks = features.has(Feature::kernel_locks),
                     .user_locks = features.has(Feature::switches) &&
                                   (features.has(Feature::calls) || features.has(Feature::switch_stacks))};
@@ -36,9 +33,9 @@ LockResult LockAnalysis::result() {
   }
   kernel_.finish();
   user_.finish();
-  result.rows = make_rows(timeline_.catalog(), tally_);
-  result.filtered_out = tally_.filtered_out();
-  result.idle = tally_.idle();
+  result.rows = totals_.rows();
+  result.filtered_out = totals_.filtered_out();
+  result.idle = totals_.idle();
   result.warnings = doubts(result);
   return result;
 }

@@ -1,10 +1,10 @@
 // The lock report's analysis: the kernel's locks and programs' locks, in one ranking.
 #pragma once
 
-#include "lock/kernel/kernel_waits.hpp"
+#include "lock/kernel_waits.hpp"
 #include "lock/report/result.hpp"
 #include "lock/report/totals.hpp"
-#include "lock/user/user_waits.hpp"
+#include "lock/user_waits.hpp"
 
 namespace tsuite::lock {
 
@@ -23,7 +23,7 @@ class LockAnalysis : public Observer {
 
   const Timeline& timeline_;
   WaitClassifier classifier_;
-  LockTotals tally_;
+  LockTotals totals_;
   KernelWaits kernel_;
   UserWaits user_;
 };

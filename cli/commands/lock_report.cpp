@@ -71,20 +71,19 @@ lock::Settings read_settings(const Arguments& arguments, View usual_view) {
   return settings;
 }
 
-lock::LockView read_layout(const Arguments& arguments) {
-  lock::LockView layout{.histograms = arguments.has("hist"), .whole_stacks = arguments.has("verbose")};
+lock::ReportOptions read_report_options(const Arguments& arguments) {
+  lock::ReportOptions options{
+      .histograms = arguments.has("hist"),
+      .whole_stacks = arguments.has("verbose"),
+      .side = static_cast<lock::Side>(arguments.choice("stacks", {"waiters", "holders"}).value_or(0))};
   const std::vector<std::string> names = lock::field_names();
   for (const std::string& name : arguments.list("field")) {
     const auto found = std::find(names.begin(), names.end(), name);
     if (found == names.end())
       throw UsageError(fmt::format("--field: '{}' is not a field", name), "use " + join(names, ", "));
-    layout.fields.push_back(static_cast<Field>(found - names.begin()));
+    options.fields.push_back(static_cast<Field>(found - names.begin()));
   }
-  return layout;
-}
-
-bool holds_stacks(Format format) {
-  return format == Format::folded || format == Format::svg || format == Format::pprof;
+  return options;
 }
 
 Output::Settings read_output(const Arguments& arguments) {
@@ -97,7 +96,7 @@ Output::Settings read_output(const Arguments& arguments) {
     settings.format = Format::csv;
     settings.separator = *separator;
   }
-  if (arguments.has("stacks") && !holds_stacks(settings.format)) {
+  if (arguments.has("stacks") && !lock::holds_stacks(settings.format)) {
     if (arguments.has("format") || settings.format != Format::table) {
       throw UsageError("--stacks goes with the formats folded, svg and pprof", "try -o locks.svg");
     }
@@ -111,10 +110,9 @@ Output::Settings read_output(const Arguments& arguments) {
 
 int run(const Arguments& arguments, View usual_view) {
   const lock::Settings settings = read_settings(arguments, usual_view);
-  const auto side = static_cast<lock::Side>(arguments.choice("stacks", {"waiters", "holders"}).value_or(0));
-  lock::LockView layout = read_layout(arguments);
+  lock::ReportOptions options = read_report_options(arguments);
   Output output(read_output(arguments));
-  layout.row_limit = output.row_limit();
+  options.most_histograms = output.row_limit().value_or(options.most_histograms);
   CommandSession session(
       arguments,
       Plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks, Feature::waker_stacks,
@@ -122,18 +120,8 @@ int run(const Arguments& arguments, View usual_view) {
       &output);
   lock::LockAnalysis analysis(session.timeline(), settings);
   session.play({&analysis});
-  const lock::LockResult result = analysis.result();
-
-  Report report;
-  if (output.format() == Format::json) {
-    report.json = lock::lock_json(result, session.catalog(), layout);
-  } else if (holds_stacks(output.format())) {
-    report.document = lock::lock_profile(result, session.catalog(), side, session.report_style()).document();
-  } else {
-    report = lock::lock_tables(result, session.catalog(), layout);
-  }
-  report.warnings = result.warnings;
-  return session.finish(std::move(report));
+  return session.finish(
+      lock::lock_report(analysis.result(), session.catalog(), options, session.report_style()));
 }
 
 const Registration by_lock({

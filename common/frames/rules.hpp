@@ -1,4 +1,4 @@
-// The tables that say what a function's name means. No other module knows a function by name.
+// The tables that say what a function's name means.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// A lock result as tables, JSON and stacks.
+// A lock result in every format.
 #pragma once
 
 #include <optional>
@@ -11,18 +11,23 @@
 
 namespace tsuite::lock {
 
-struct LockView {
+enum class Side : std::uint8_t { waiters, holders };
+
+struct ReportOptions {
   std::vector<Field> fields;  // empty for the usual ones
   bool histograms = false;
+  std::size_t most_histograms = 5;  // as tables; JSON has one in each row
   bool whole_stacks = false;
-  std::optional<std::size_t> row_limit;
+  Side side = Side::waiters;  // for the formats that hold stacks
 };
 
-/// For Format::table and Format::csv.
-Report lock_tables(const LockResult& result, const Catalog& catalog, const LockView& layout);
-Json lock_json(const LockResult& result, const Catalog& catalog, const LockView& layout);
+constexpr bool holds_stacks(Format format) {
+  return format == Format::folded || format == Format::svg || format == Format::pprof;
+}
 
-enum class Side : std::uint8_t { waiters, holders };
+Report lock_report(const LockResult& result, const Catalog& catalog, const ReportOptions& options = {},
+                   const ReportStyle& style = {});
+
 /// `comm;stack;[row]`, weighted by the time waited.
 Profile lock_profile(const LockResult& result, const Catalog& catalog, Side side, const ReportStyle& style);
 

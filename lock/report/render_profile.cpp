@@ -17,9 +17,9 @@ Profile lock_profile(const LockResult& result, const Catalog& catalog, Side side
       std::vector<ProfileFrame> frames = profile_frames(catalog, party.stack);
       frames.insert(frames.begin(), {{}, ProfileFrame::Kind::thread});
       frames.push_back(leaf);
-      for (const ThreadTime& thread : party.threads) {
-        frames.front().name = thread.comm;
-        profile.add(frames, thread.time.count(), {thread.tid, thread.pid, thread.comm});
+      for (const ThreadShare& thread : party.threads) {
+        frames.front().name = thread.name.comm.value_or("");
+        profile.add(frames, thread.time.count(), thread.name);
       }
       unexplained -= party.time;
     }

@@ -9,14 +9,14 @@
 #include "common/base/histogram.hpp"
 #include "common/event/ids.hpp"
 #include "common/event/summary.hpp"
+#include "common/event/thread_name.hpp"
 #include "lock/settings.hpp"
 
 namespace tsuite::lock {
 
-struct ThreadTime {
-  std::optional<std::int32_t> tid;  // none for the idle task and for interrupts
-  std::optional<std::int32_t> pid;
-  std::string comm;
+/// One thread's part of a party's time.
+struct ThreadShare {
+  ThreadName name;  // no ids for the idle task and for interrupts
   Nanos time;
 };
 
@@ -35,7 +35,7 @@ struct Party {
   std::vector<std::string> path;
   Nanos time;
   bool inferred = false;
-  std::vector<ThreadTime> threads;
+  std::vector<ThreadShare> threads;
 };
 
 /// Lists come longest first. An optional is empty where the row's waits differ in it, or it is not known.
@@ -45,7 +45,7 @@ struct LockRow {
   LockAccess access = LockAccess::plain;
   std::optional<std::uint64_t> address;
   std::string runtime;
-  std::optional<ThreadTime> thread;  // in the views by thread and by holder
+  std::optional<ThreadName> thread;  // in the views by thread and by holder
   bool idle = false;
 
   Histogram waits;  // those with both ends

@@ -1,5 +1,4 @@
-#include "lock/report/rows.hpp"
-
+// Gives the groups of waits their names, and puts them in order.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 #include <tuple>
 
 #include "common/frames/names.hpp"
+#include "lock/report/totals.hpp"
 
 namespace tsuite::lock {
 namespace {
@@ -29,10 +29,10 @@ std::vector<NamedTime> ranked(const std::map<std::string, Nanos>& times) {
 }
 
 /// `nobody` is what a null thread stands for.
-ThreadTime describe(const Catalog& catalog, const Thread* thread, std::string_view nobody, Nanos time) {
-  if (thread == nullptr) return {.comm = std::string(nobody), .time = time};
-  const std::string_view comm = thread->comm == NameId::none ? "[unknown]" : catalog.name(thread->comm);
-  return {thread->shown_tid(), thread->shown_pid(), std::string(comm), time};
+ThreadName name_of(const Timeline& timeline, const Thread* thread, std::string_view nobody) {
+  ThreadName name = timeline.name_of(thread);
+  if (!name.comm) name.comm = thread == nullptr ? nobody : "[unknown]";
+  return name;
 }
 
 constexpr std::string_view idle_task = "[idle task]";
@@ -41,7 +41,8 @@ constexpr std::string_view interrupt = "[interrupt]";
 /// Joins the stacks that differ only in the instructions inside their functions.
 class Parties {
  public:
-  Parties(const Catalog& catalog, std::string_view nobody) : catalog_(catalog), nobody_(nobody) {}
+  Parties(const Timeline& timeline, std::string_view nobody)
+      : timeline_(timeline), catalog_(timeline.catalog()), nobody_(nobody) {}
 
   void add(StackId stack, FrameId site, const Thread* thread, bool inferred, Nanos time) {
     Entry*& entry = by_id_[std::uint64_t{raw(stack)} << 1U | (inferred ? 1U : 0U)];
@@ -50,7 +51,9 @@ class Parties {
       entry->party = {stack, path_from(stack, site), entry->party.time, inferred};
     entry->party.time += time;
     const auto order = thread == nullptr ? std::pair(0, 0U) : std::pair(thread->shown_tid(), thread->index);
-    entry->threads.try_emplace(order, describe(catalog_, thread, nobody_, 0_ns)).first->second.time += time;
+    const auto [share, is_new] = entry->threads.try_emplace(order);
+    if (is_new) share->second.name = name_of(timeline_, thread, nobody_);
+    share->second.time += time;
   }
 
   std::vector<Party> take() {
@@ -67,7 +70,7 @@ class Parties {
  private:
   struct Entry {
     Party party;
-    std::map<std::pair<std::int32_t, std::uint32_t>, ThreadTime> threads;
+    std::map<std::pair<std::int32_t, std::uint32_t>, ThreadShare> threads;
   };
 
   /// The site, and then the callers that tell a reader something.
@@ -90,6 +93,7 @@ class Parties {
            !has_trait(catalog_.name(frame.function), frame.space, trait::boilerplate);
   }
 
+  const Timeline& timeline_;
   const Catalog& catalog_;
   std::string_view nobody_;
   std::map<std::pair<std::vector<std::string>, bool>, Entry> entries_;
@@ -136,37 +140,37 @@ void name_locks(const Group& group, LockRow& row) {
   if (locks.size() == 1) row.address = locks.begin()->second.address;
 }
 
-void name_row(const Catalog& catalog, const Group& group, View view, LockRow& row) {
+void name_row(const Timeline& timeline, const Group& group, View view, LockRow& row) {
   const Group::Waiter& any = group.waiters.begin()->first;
-  if (view == View::thread) row.thread = describe(catalog, any.thread, idle_task, row.total);
+  if (view == View::thread) row.thread = name_of(timeline, any.thread, idle_task);
   if (view == View::holder) {
     const bool known = !group.holders.empty();
-    row.thread = describe(catalog, known ? group.holders.begin()->first.thread : nullptr,
-                          known ? interrupt : "[unknown]", row.total);
+    row.thread = name_of(timeline, known ? group.holders.begin()->first.thread : nullptr,
+                         known ? interrupt : "[unknown]");
   }
   if (row.thread) {
-    row.name = row.thread->comm;
+    row.name = row.thread->comm.value_or("");
   } else if (view == View::caller) {
-    row.name = catalog.label(any.origin->site);
+    row.name = timeline.catalog().label(any.origin->site);
   } else {
     row.name = view == View::kind ? kind_name(*row.kind) : row.locks.front().name;
   }
 }
 
-LockRow make_row(const Catalog& catalog, const Group& group, View view) {
+LockRow make_row(const Timeline& timeline, const Group& group, View view) {
   LockRow row = group.figures;
   row.kind = common_value(group, [](const Origin& origin) { return origin.lock.kind; });
   row.access =
       common_value(group, [](const Origin& origin) { return origin.access; }).value_or(LockAccess::plain);
   row.runtime = common_value(group, [](const Origin& origin) { return origin.runtime; }).value_or("");
   name_locks(group, row);
-  name_row(catalog, group, view, row);
+  name_row(timeline, group, view, row);
 
-  Parties waiters(catalog, idle_task);
+  Parties waiters(timeline, idle_task);
   for (const auto& [waiter, time] : group.waiters)
     waiters.add(waiter.origin->stack, waiter.origin->site, waiter.thread, false, time);
   row.waiters = waiters.take();
-  Parties holders(catalog, interrupt);
+  Parties holders(timeline, interrupt);
   for (const auto& [holder, time] : group.holders)
     holders.add(holder.stack, holder.site, holder.thread, holder.inferred, time);
   row.holders = holders.take();
@@ -175,12 +179,34 @@ LockRow make_row(const Catalog& catalog, const Group& group, View view) {
 
 }  // namespace
 
-std::vector<LockRow> make_rows(const Catalog& catalog, const LockTotals& tally) {
+std::optional<Nanos> LockRow::longest() const {
+  return open_ended == 0 ? waits.max() : std::max(longest_open, waits.max().value_or(0_ns));
+}
+
+std::optional<std::int64_t> LockRow::figure(Field field) const {
+  const auto count = [](std::optional<Nanos> time) {
+    return time ? std::optional(time->count()) : std::nullopt;
+  };
+  switch (field) {
+    case Field::contended: return static_cast<std::int64_t>(waits.count());
+    case Field::acquired: return static_cast<std::int64_t>(waits.count() - failed);
+    case Field::wait_total: return total.count();
+    case Field::wait_spin: return spinning.count();
+    case Field::wait_queued: return queued.count();
+    case Field::avg_wait: return count(waits.mean());
+    case Field::wait_p99: return count(waits.percentile(99));
+    case Field::wait_max: return count(longest());
+    case Field::wait_min: return count(waits.min());
+  }
+  return std::nullopt;
+}
+
+std::vector<LockRow> LockTotals::rows() const {
   std::vector<LockRow> rows;
   std::vector<std::tuple<std::int64_t, std::int64_t, std::size_t>> order;
-  for (const Group& group : tally.groups()) {
-    const LockRow& row = rows.emplace_back(make_row(catalog, group, tally.settings().view));
-    order.emplace_back(-row.figure(tally.settings().sort).value_or(-1), -row.total.count(), rows.size() - 1);
+  for (const Group& group : groups_) {
+    const LockRow& row = rows.emplace_back(make_row(timeline_, group, settings_.view));
+    order.emplace_back(-row.figure(settings_.sort).value_or(-1), -row.total.count(), rows.size() - 1);
   }
   std::sort(order.begin(), order.end());
   std::vector<LockRow> sorted;

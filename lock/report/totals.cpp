@@ -37,9 +37,10 @@ bool LockTotals::admits(const Origin& origin) const {
            (filter.access == LockAccess::plain || filter.access == origin.access);
   };
   const auto is_on_stack = [&](const std::string& part) {
-    const auto frames = catalog_.stack(origin.stack).frames;
-    return std::any_of(frames.begin(), frames.end(),
-                       [&](FrameId frame) { return catalog_.label(frame).find(part) != std::string::npos; });
+    const auto frames = timeline_.catalog().stack(origin.stack).frames;
+    return std::any_of(frames.begin(), frames.end(), [&](FrameId frame) {
+      return timeline_.catalog().label(frame).find(part) != std::string::npos;
+    });
   };
   return passes(settings_.kinds, is_kind) && passes(settings_.functions, is_on_stack) &&
          passes(settings_.locks, [&](const std::string& wanted) { return is_lock(wanted, origin); });
@@ -55,7 +56,7 @@ const LockTotals::Verdict& LockTotals::verdict_on(const Origin& origin) {
     group.place = names_.of(origin.name);
   } else if (settings_.view == View::caller) {
     group.space = raw(origin.access);
-    group.place = names_.of(catalog_.label(origin.site));
+    group.place = names_.of(timeline_.catalog().label(origin.site));
   }
   return verdicts_[identity] = {admits(origin), group};
 }

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "common/event/catalog.hpp"
+#include "common/timeline/timeline.hpp"
 #include "lock/contention.hpp"
 #include "lock/report/result.hpp"
 
@@ -28,13 +28,14 @@ struct Group {
 
 class LockTotals : public ContentionSink {
  public:
-  LockTotals(const Catalog& catalog, Settings settings) : catalog_(catalog), settings_(std::move(settings)) {}
+  LockTotals(const Timeline& timeline, Settings settings)
+      : timeline_(timeline), settings_(std::move(settings)) {}
 
   void add(const Contention& contention) override;
 
   const Settings& settings() const { return settings_; }
-  /// In the order of their first waits.
-  const std::deque<Group>& groups() const { return groups_; }
+  /// Named and sorted, once the timeline has finished.
+  std::vector<LockRow> rows() const;
   LockResult::Idle idle() const { return {idle_waits_, idle_threads_.size(), idle_time_}; }
   /// Whether there were waits, and the filters let none of them in.
   bool filtered_out() const;
@@ -58,11 +59,11 @@ class LockTotals : public ContentionSink {
   void add_by_holder(const Contention& contention);
   void add_to(const LockKey& key, const Contention& contention);
 
-  const Catalog& catalog_;
+  const Timeline& timeline_;
   Settings settings_;
   HashMap<std::uintptr_t, Verdict> verdicts_;
   HashMap<Key, Group*> groups_by_key_;
-  std::deque<Group> groups_;
+  std::deque<Group> groups_;  // in the order of their first waits
   NameNumbers names_;
   HashMap<std::uint32_t, bool> idle_threads_;
   std::uint64_t idle_waits_ = 0;

@@ -2,10 +2,12 @@
 
 #include <map>
 
+#include "tests/golden/sched/stories.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/traces/scenario.hpp"
+#include "tests/unit/lock/lock_story.hpp"
 
 namespace tsuite::test {
 namespace {
@@ -155,6 +157,59 @@ TEST_CASE("a trace with no lock events and no stacks is refused, by the events' 
 
 TEST_CASE("perf's trace with no lock events and no stacks is refused", with_samples("[lock]")) {
   check_refused(sample_trace("guest/sched-6.12.perf.data"));
+}
+
+/// The worker waits twice for the flusher's mutex. If `rationed`, its second wait has no stack of its own.
+void tell_two_waits(Story& story, bool rationed) {
+  story.info.features.add(Feature::calls);
+  story.thread(1, "worker", 1).thread(2, "flusher", 1).place(0, 1).place(1, 2).begin(0);
+  for (const int start : {10, 40}) {
+    story.run(start, 0, 0).last().rationed = rationed;
+    if (start == 10 || !rationed) {
+      story.with_stack("post;pthread_mutex_lock").with_call(futex(story, 0x4000, plain_wait, 2, "ledger"));
+    }
+    story.wake(start + 20, 1, 1, 0).with_stack("sync;pthread_mutex_unlock").run(start + 20, 0, 1);
+  }
+  story.end(100);
+}
+
+TEST_CASE("every format of the lock report says when its figures are estimates", "[lock]") {
+  for (const bool rationed : {true, false}) {
+    CAPTURE(rationed);
+    Story story;
+    tell_two_waits(story, rationed);
+    const auto report = [&](const char* format) {
+      return run_on(story, {"lock", "report", "--format", format});
+    };
+    const auto doubts = [](std::string_view text) { return contains(text, "stacks were sampled: for "); };
+    CHECK(doubts(report("svg").out) == rationed);
+    CHECK(doubts(run({"gzip", "-dc"}, report("pprof").out).out) == rationed);
+    CHECK(doubts(report("json").out) == rationed);
+    CHECK(doubts(report("csv").err) == rationed);
+    CHECK(doubts(report("folded").err) == rationed);
+    const Outcome table = report("table");
+    CHECK(contains(table.out, "~ Stacks were sampled") == rationed);
+    CHECK_FALSE(doubts(table.out + table.err));
+  }
+}
+
+TEST_CASE("the lock report marks the ids of threads outside the PID namespace", "[lock]") {
+  Story story;
+  story.info.pid_namespace = true;
+  tell_two_waits(story, false);
+  const auto report = [&](const char* format) {
+    return run_on(story, {"lock", "report", "--by", "thread", "--format", format});
+  };
+  const std::string table = report("table").out;
+  CHECK(contains(table, "\nworker (1*)  user-mutex"));
+  CHECK(contains(table, "holder 100%  flusher (2*) in sync"));
+  CHECK(contains(table, "* The host's id"));
+  const std::string csv = report("csv").out;
+  CHECK(contains(csv, ",estimated,host_ids\n"));
+  CHECK(csv.ends_with(",1,post,sync,0,0,tid\n"));
+  const Json row = report("json").json()["locks"].items().at(0);
+  CHECK(row["host_ids"].boolean());
+  CHECK(row["holders"].items().at(0)["threads"].items().at(0)["host_ids"].boolean());
 }
 
 TEST_CASE("wrong lock options are usage errors", "[lock]") {

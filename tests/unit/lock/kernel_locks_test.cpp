@@ -46,7 +46,7 @@ TEST_CASE("a filter that matches nothing is told from a lack of contention", "[l
     story.begin(0);
     if (contended) story.add(10, 0, LockBegin{pipe_lock, spin}).add(15, 0, LockEnd{pipe_lock});
     story.end(20);
-    return lock::lock_tables(analyse(story, settings), story.catalog, {}).notes;
+    return lock::lock_report(analyse(story, settings), story.catalog, {}).notes;
   };
   const Lines unmatched{"The filter matched nothing: run without -L, -Y and -S to see every lock."};
   CHECK(notes({.locks = {"nope"}}, true) == unmatched);
@@ -61,7 +61,7 @@ TEST_CASE("without wakeups, the time on the run queue is not known", "[lock]") {
   story.info.features.remove(Feature::wakeups);
   story.add(10, 0, LockBegin{pipe_lock, mutex_sleep}).add(15, 0, LockEnd{pipe_lock});
   const Report report =
-      lock::lock_tables(analyse(story), story.catalog, {.fields = {lock::Field::wait_queued}});
+      lock::lock_report(analyse(story), story.catalog, {.fields = {lock::Field::wait_queued}});
   const Table& table = report.tables.at(0);
   REQUIRE(table.columns.at(3).key == "wait_queued_ns");
   CHECK(table.rows.at(0).cells.at(3).display() == "-");

@@ -65,10 +65,11 @@ inline Lines rows_of(const lock::LockResult& result) {
 inline Lines parties_of(const std::vector<lock::Party>& parties) {
   Lines lines;
   for (const lock::Party& party : parties) {
-    for (const lock::ThreadTime& thread : party.threads) {
-      lines.push_back(
-          join({thread.comm, party.path.empty() ? "-" : party.path.front(), micros(thread.time)}, " ") +
-          (party.inferred ? "?" : ""));
+    for (const lock::ThreadShare& thread : party.threads) {
+      lines.push_back(join({thread.name.comm.value_or(""), party.path.empty() ? "-" : party.path.front(),
+                            micros(thread.time)},
+                           " ") +
+                      (party.inferred ? "?" : ""));
     }
   }
   return lines;

@@ -29,8 +29,8 @@ void tell_ledger(Story& story) {
   story.wake(115, 0, 3, 2).with_stack("serve;post_entry;pthread_mutex_unlock").run(120, 2, 3).end(1000);
 }
 
-std::string table_of(Story& story, const lock::LockResult& result, const lock::LockView& layout = {}) {
-  const Report report = lock::lock_tables(result, story.catalog, layout);
+std::string table_of(Story& story, const lock::LockResult& result, const lock::ReportOptions& options = {}) {
+  const Report report = lock::lock_report(result, story.catalog, options);
   return render_table(report.tables.at(0), {}) + join(report.notes, "\n");
 }
 
@@ -87,12 +87,13 @@ TEST_CASE("the lock report as JSON and as folded stacks", "[lock]") {
   Story story;
   tell_ledger(story);
   const lock::LockResult result = analyse(story);
-  const Json row = lock::lock_json(result, story.catalog, {})["locks"].items().at(0);
+  const Json row = lock::lock_report(result, story.catalog, {}, {Format::json}).json["locks"].items().at(0);
   CHECK(row["address"].text() == "0x4000");
   CHECK(row["wait_max_ns"].integer() == 100'000);
-  CHECK(row["holders"].items().at(0).dump() ==
-        R"({"stack":["flush","sync_ledger","pthread_mutex_unlock","futex_wake"],"ns":185000,"inferred":true,)"
-        R"("caller":"sync_ledger","threads":[{"tid":2,"pid":1,"comm":"flusher","ns":185000}]})");
+  CHECK(
+      row["holders"].items().at(0).dump() ==
+      R"({"stack":["flush","sync_ledger","pthread_mutex_unlock","futex_wake"],"ns":185000,"inferred":true,)"
+      R"("caller":"sync_ledger","threads":[{"tid":2,"host_ids":false,"pid":1,"comm":"flusher","ns":185000}]})");
   const auto folded = [&](lock::Side side) {
     return lock::lock_profile(result, story.catalog, side, {Format::folded}).render({});
   };

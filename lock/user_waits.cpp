@@ -1,4 +1,4 @@
-#include "lock/user/user_waits.hpp"
+#include "lock/user_waits.hpp"
 
 namespace tsuite::lock {
 namespace {

@@ -1,4 +1,4 @@
-#include "lock/kernel/kernel_waits.hpp"
+#include "lock/kernel_waits.hpp"
 
 #include <algorithm>
 
