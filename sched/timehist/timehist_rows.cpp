@@ -6,6 +6,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "common/frames/names.hpp"
 #include "sched/blame/explanation.hpp"
 #include "sched/latency/figures.hpp"
 #include "sched/timehist/timehist.hpp"
@@ -30,7 +31,7 @@ std::string task_name(const ThreadName& name, std::size_t width) {
 
 /// Every stack ends in these, so they say nothing.
 bool is_scheduler_frame(std::string_view label) {
-  return label == "schedule" || label == "__schedule" || label.starts_with("preempt_schedule");
+  return has_trait(label, Frame::Space::kernel, trait::scheduler);
 }
 
 }  // namespace
