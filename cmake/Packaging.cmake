@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 
 install(TARGETS tsuite RUNTIME)
-install(FILES README.md TYPE DOC OPTIONAL)
+install(FILES README.md CONTRIBUTING.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC OPTIONAL)
 
 # tsuite prints its own man page and completions, so a cross build needs one that runs here.

@@ -8,6 +8,7 @@
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
+#include "common/event/doubt_table.hpp"
 #include "common/render/profile/folded.hpp"
 #include "common/render/svg/flame_graph.hpp"
 
@@ -102,19 +103,13 @@ FoldedSummary load(const Input& input, bool reverse, CallTree& tree, std::vector
     throw Error(input.name() + (trim(bytes).empty() ? " is empty" : " holds no folded stacks"),
                 advice_for(input, bytes));
   }
-  if (summary.unreadable == 1) {
-    notes.push_back(fmt::format("1 line of {} was not understood and is left out: line {}", input.name(),
-                                summary.first_unreadable));
-  } else if (summary.unreadable > 1) {
-    notes.push_back(fmt::format("{} lines of {} were not understood and are left out; the first is line {}",
-                                summary.unreadable, input.name(), summary.first_unreadable));
-  }
-  if (input.side != Side::both && summary.with_two_counts == summary.stacks) {
+  if (summary.unreadable == 1)
+    notes.push_back(doubt("unparsed_lines:one_folded", input.name(), summary.first_unreadable).text());
+  if (summary.unreadable > 1)
     notes.push_back(
-        fmt::format("every line of {} ends in two numbers, and the first was read as part of a "
-                    "name; to compare them use --diff",
-                    input.name()));
-  }
+        doubt("unparsed_lines:folded", summary.unreadable, input.name(), summary.first_unreadable).text());
+  if (input.side != Side::both && summary.with_two_counts == summary.stacks)
+    notes.push_back(doubt("two_counts", input.name()).text());
   return summary;
 }
 

@@ -96,6 +96,11 @@ inline constexpr DoubtKind doubt_table[] = {
     {"unknown_roles", "<thread was|threads were> left out, as the trace does not tell whether <it is a kernel thread|they are kernel threads>"},
     {"no_waits", "no wait of the chosen threads matched, so the profile is empty"},
 
+    // flame.
+    {"unparsed_lines:one_folded", "1 line of {} was not understood and is left out: line {}"},
+    {"unparsed_lines:folded", "{} lines of {} were not understood and are left out; the first is line {}"},
+    {"two_counts", "every line of {} ends in two numbers, and the first was read as part of a name", "to compare them use --diff"},
+
     // why.
     {"no_wakeups:why", "the trace has no wakeups, so waits have no causes and include their time on the run queue"},
     {"no_switch_stacks", "the trace has no stacks, so most waits have neither a reason nor a call site"},

@@ -31,7 +31,6 @@ struct TraceSummary {
   bool lost_uncounted = false;  // events were lost, and the trace does not say how many
   std::vector<Warning> warnings;
   std::int64_t wall_time = 0;  // see TraceInfo
-  bool host_ids = false;       // a thread has been named with ThreadName::host_ids
 
   std::vector<std::string> warning_texts() const;
 };

@@ -45,9 +45,9 @@ constexpr EventField field_of() {
 }
 
 /// Finds where the fields lie by looking at the schema's blank event.
-class LayoutBuilder {
+class SchemaBuilder {
  public:
-  explicit LayoutBuilder(EventSchema& schema) : schema_(schema) {
+  explicit SchemaBuilder(EventSchema& schema) : schema_(schema) {
     const Event& event = schema.blank;
     add(event.cpu, event.context, event.rationed, event.tid, event.stack, event.call);
     column_ = first_payload_column;
@@ -82,22 +82,22 @@ concept HasAnotherMember = requires(Members... members) {
   Kind{members..., {}};
 };
 
-using Layouts = std::array<EventSchema, std::variant_size_v<Payload>>;
+using Schemas = std::array<EventSchema, std::variant_size_v<Payload>>;
 
 template <typename Kind, typename... Members>
-void describe(Layouts& all, std::uint32_t code, Members Kind::*... members) {
+void describe(Schemas& all, std::uint32_t code, Members Kind::*... members) {
   static_assert(!HasAnotherMember<Kind, Members...>, "add the new field to the end of its list below");
   EventSchema& schema = all[Payload(Kind{}).index()];
   schema.code = code;
-  LayoutBuilder builder(schema);
+  SchemaBuilder builder(schema);
   const Kind& payload = schema.blank.payload.emplace<Kind>();
   builder.add(payload.*members...);
 }
 
 /// Files hold these codes, and number the columns in this order: only ever add to the end of a list.
-Layouts make_layouts() {
+Schemas make_schemas() {
   static_assert(std::variant_size_v<Payload> == 21, "give the new kind of event a code below");
-  Layouts all;
+  Schemas all;
   describe(all, 1, &Switch::next, &Switch::prev_comm, &Switch::next_comm, &Switch::prev_priority,
            &Switch::next_priority, &Switch::prev_state);
   describe(all, 2, &HalfSwitch::in, &HalfSwitch::state);
@@ -160,7 +160,7 @@ void EventField::store(std::span<const std::int64_t> values, std::span<Event> ev
 }
 
 std::span<const EventSchema> schemas() {
-  static const Layouts all = make_layouts();
+  static const Schemas all = make_schemas();
   return all;
 }
 

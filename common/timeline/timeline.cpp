@@ -304,16 +304,12 @@ ThreadName Timeline::name_of(const Thread* thread) const {
                   .pid = thread->shown_pid(),
                   .host_ids = info().pid_namespace && thread->local_tid == LocalTid::none};
   if (thread->comm != NameId::none) name.comm = catalog().name(thread->comm);
-  named_host_ids_ = named_host_ids_ || name.host_ids;
   return name;
 }
 
 TraceSummary Timeline::summary() const {
   const Machine& machine = *machine_;
-  TraceSummary summary{.window = window(),
-                       .events = machine.events,
-                       .wall_time = info().wall_time,
-                       .host_ids = named_host_ids_};
+  TraceSummary summary{.window = window(), .events = machine.events, .wall_time = info().wall_time};
   summary.window.end = std::max(summary.window.begin, std::min(summary.window.end, now()));
   summary.cpus = std::max<std::uint32_t>(info().cpus, static_cast<std::uint32_t>(machine.model.cpu_count()));
   machine.doubts.write_to(summary, info());

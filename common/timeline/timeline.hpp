@@ -70,7 +70,6 @@ class Timeline {
  private:
   class Machine;
   std::unique_ptr<Machine> machine_;
-  mutable bool named_host_ids_ = false;
 };
 
 }  // namespace tsuite

@@ -27,14 +27,6 @@ class Cell {
     is_text_ = std::is_convertible_v<Value, std::string_view>;
   }
 
-  static Cell text(std::string_view value) { return value; }
-  template <typename Integer>
-  static Cell count(Integer value) {
-    if constexpr (std::same_as<Integer, bool>)
-      return int{value};
-    else
-      return value;
-  }
   /// Empty text is not known.
   static Cell known(std::string_view text) { return text.empty() ? std::nullopt : std::optional(text); }
   /// `at_least` marks an open-ended duration, with a ">" in tables.

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <utility>
 
 #include "common/base/error.hpp"
 #include "common/base/owners.hpp"
@@ -46,6 +47,12 @@ Fd open_existing(const std::string& path) {
                 "choose another path for -o");
   }
   return Fd(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (link ? 0 : O_NOFOLLOW), 0666));
+}
+
+/// Ids turn up in cells, sentences and legends alike, so the footnote goes by the text.
+bool has_marked_id(std::string_view text) {
+  return std::ranges::adjacent_find(text, [](char a, char b) { return a >= '0' && a <= '9' && b == '*'; }) !=
+         text.end();
 }
 
 bool has_keys(const Table& table) {
@@ -87,6 +94,7 @@ TableStyle Output::style() const {
 }
 
 void Output::write(std::string_view bytes) {
+  showed_host_id_ = showed_host_id_ || (csv_.host_ids && has_marked_id(bytes));
   buffer_ += bytes;
   if (buffer_.size() >= buffer_limit) drain();
 }
@@ -143,8 +151,6 @@ void Output::flush() {
 
 void Output::write_report(Report report, TraceSummary trace, bool one_line) {
   append(trace.warnings, report.warnings);
-  if (trace.host_ids)
-    report.notes.emplace_back("* The host's id: the thread has none in this PID namespace.");
   if (spool_) flush();
   holding_ = false;
   switch (format()) {
@@ -176,6 +182,9 @@ void Output::write_tables(const Report& report) {
   }
   if (!report.notes.empty()) separate();
   for (const std::string& note : report.notes) write(wrapped(printable(note), table_style.width) + '\n');
+  if (!std::exchange(showed_host_id_, false)) return;
+  if (report.notes.empty()) separate();
+  write("* The host's id: the thread has none in this PID namespace.\n");
 }
 
 void Output::write_csv(const Report& report) {
@@ -197,36 +206,15 @@ RowStream::RowStream(Output& output, std::string_view key, std::vector<Column> c
   }
 }
 
-bool RowStream::admit() {
-  if (rows_ == output_.row_limit()) return false;
-  ++rows_;
-  return true;
-}
-
 void RowStream::add(const Fields& fields) {
-  if (output_.format() == Format::json) return add(fields.json());
-  add(fields.row());
-}
-
-void RowStream::add(const Row& row) {
-  if (output_.format() == Format::json) {
-    Json object = Json::object();
-    for (std::size_t i = 0; i < std::min(columns_.size(), row.cells.size()); ++i) {
-      if (!columns_[i].key.empty()) object.set(columns_[i].key, row.cells[i].json());
-    }
-    add(object);
-  } else if (!admit()) {
-    return;
-  } else if (output_.format() == Format::csv) {
-    output_.write(csv_line(columns_, row.cells, output_.csv_));
-  } else {
-    if (!row.cells.empty()) output_.write(table_line(columns_, row.cells, false) + '\n');
-    output_.write(detail_lines(row, TableStyle().width));
-  }
-}
-
-void RowStream::add(const Json& row) {
-  if (admit()) output_.write((rows_ == 1 ? "\n    " : ",\n    ") + row.dump());
+  if (rows_ == output_.row_limit()) return;
+  ++rows_;
+  if (output_.format() == Format::json)
+    return output_.write((rows_ == 1 ? "\n    " : ",\n    ") + fields.json().dump());
+  const Row row = fields.row();
+  if (output_.format() == Format::csv) return output_.write(csv_line(columns_, row.cells, output_.csv_));
+  if (!row.cells.empty()) output_.write(table_line(columns_, row.cells, false) + '\n');
+  output_.write(detail_lines(row, TableStyle().width));
 }
 
 }  // namespace tsuite

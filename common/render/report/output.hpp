@@ -38,7 +38,7 @@ class Output {
   ReportStyle report_style() const {
     return {format(), format() == Format::table ? style().max_rows : row_limit()};
   }
-  /// The trace was made in a PID namespace, so CSV must say which ids are the host's.
+  /// The trace was made in a PID namespace, so tables and CSV must say which ids are the host's.
   void expect_host_ids() { csv_.host_ids = true; }
 
   /// Buffered, and written as it is. Throws Error, or OutputClosed.
@@ -71,6 +71,7 @@ class Output {
   bool started_ = false;
   bool streamed_ = false;
   bool csv_headed_ = false;
+  bool showed_host_id_ = false;
 };
 
 /// Rows that are written as they come, in constant memory: a table of fixed widths, CSV, or the JSON
@@ -79,13 +80,8 @@ class RowStream {
  public:
   RowStream(Output& output, std::string_view key, std::vector<Column> columns);
   void add(const Fields& fields);
-  void add(const Row& row);
-  /// For JSON rows that need more than cells can hold.
-  void add(const Json& row);
 
  private:
-  bool admit();
-
   Output& output_;
   std::vector<Column> columns_;
   std::size_t rows_ = 0;

@@ -72,7 +72,7 @@ std::string table_line(const std::vector<Column>& columns, const std::vector<Cel
 std::string table_heading(const std::vector<Column>& columns, bool colour) {
   std::vector<Cell> titles;
   titles.reserve(columns.size());
-  for (const Column& column : columns) titles.push_back(Cell::text(column.title));
+  for (const Column& column : columns) titles.emplace_back(column.title);
   return bold(table_line(columns, titles, false), colour) + '\n';
 }
 

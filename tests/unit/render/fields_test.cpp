@@ -32,7 +32,7 @@ std::string written(const std::vector<Waiter>& rows, ReportStyle style, bool pid
   Report report{.style = output.report_style()};
   report.list({.key = "threads", .row_noun = "threads", .totals = Fields().add("delay_count", "WAITS", 2)},
               rows, describe);
-  output.write_report(std::move(report), {.host_ids = pid_namespace});
+  output.write_report(std::move(report), {});
   return read_file(folder.file("out")).value_or("");
 }
 

@@ -14,9 +14,7 @@ namespace {
 const std::vector<Column> columns{
     {"thread", "comm", Column::Align::left}, {"", "tid"}, {"delay", "delay_ns"}};
 
-Row row(std::string_view name, std::optional<Nanos> delay) {
-  return {{Cell::text(name), Cell::count(7), Cell::duration(delay)}};
-}
+Row row(std::string_view name, std::optional<Nanos> delay) { return {{name, 7, delay}}; }
 
 TEST_CASE("durations have three digits in their own unit", "[render]") {
   CHECK(format_duration(870_ns) == "870 ns");
@@ -55,7 +53,8 @@ TEST_CASE("streamed rows make one JSON object", "[render]") {
   const auto rows = GENERATE(as<std::size_t>(), 0, 5000);
   Output output({.path = folder.file("out"), .format = Format::json});
   RowStream stream(output, "rows", columns);
-  for (std::size_t i = 0; i < rows; ++i) stream.add(row("worker", 3_ns));
+  for (std::size_t i = 0; i < rows; ++i)
+    stream.add(Fields().add("comm", "worker").add("tid", 7).add("delay_ns", 3_ns));
   output.write_report({.warnings = {{"odd", 2, "things were odd"}}},
                       {.window = {1_s, 3_s}, .lost_uncounted = true});
   const Json json = Json::parse(read_file(folder.file("out")).value());
