@@ -7,12 +7,20 @@
 
 namespace tsuite {
 
+// Reports make so many cells that inlining these would slow the build.
+Cell::Cell(const Cell& other) = default;
+Cell::Cell(Cell&& other) noexcept = default;
+Cell& Cell::operator=(const Cell& other) = default;
+Cell& Cell::operator=(Cell&& other) noexcept = default;
+Cell::~Cell() = default;
+
 Cell Cell::address(std::optional<std::uint64_t> value) {
   return known(value ? fmt::format("{:#x}", *value) : "");
 }
 
 Cell Cell::shown_as(std::string text) && {
   shown_ = std::move(text);
+  has_shown_ = true;
   return std::move(*this);
 }
 
@@ -22,7 +30,7 @@ Cell Cell::brief() && {
 }
 
 std::string Cell::display() const {
-  if (shown_) return printable(*shown_);
+  if (has_shown_) return printable(shown_);
   return std::visit(
       Overloaded{
           [](std::monostate) { return std::string("-"); },

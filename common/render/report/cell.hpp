@@ -14,6 +14,12 @@ namespace tsuite {
 class Cell {
  public:
   Cell() = default;
+  Cell(const Cell& other);
+  Cell(Cell&& other) noexcept;
+  Cell& operator=(const Cell& other);
+  Cell& operator=(Cell&& other) noexcept;
+  ~Cell();
+
   /// Text straight from the trace is fine: the renderers make it harmless.
   Cell(std::string text) : value_(std::move(text)), is_text_(true) {}
   Cell(std::string_view text) : Cell(std::string(text)) {}
@@ -83,7 +89,8 @@ class Cell {
 
   std::variant<std::monostate, std::string, bool, std::int64_t, double, Duration, Timestamp, Bytes, Id>
       value_;
-  std::optional<std::string> shown_;
+  std::string shown_;
+  bool has_shown_ = false;
   bool is_text_ = false;
   bool brief_ = false;
 };
