@@ -35,7 +35,7 @@ std::optional<double> quotient(std::optional<std::uint64_t> part, std::optional<
 
 std::string with_commas(std::uint64_t value) {
   std::string text = std::to_string(value);
-  for (std::size_t at = text.size(); at > 3; at -= 3) text.insert(at - 3, ",");
+  for (std::size_t at = text.size(); at > 3; at -= 3) text.insert(at - 3, 1, ',');
   return text;
 }
 
@@ -101,7 +101,7 @@ Fields count_fields(const Count& count, const Statistics& statistics) {
     if (count.user_only) remark += ", user space only";
     if (count.from_rusage) remark += ", from getrusage";
     if (count.scaled) {
-      shown.insert(0, "~");
+      shown = fmt::format("~{}", shown);
       remark += fmt::format(", scaled from {} of the time", format_share(count.coverage));
     }
   }
