@@ -102,7 +102,7 @@ TEST_CASE("a JIT map that is a FIFO is refused aloud", "[symbols]") {
   const Outcome outcome = trace_process(subject);
   unlink(map.c_str());
   CHECK(shows(outcome, ";main;through_jit;0x"));
-  CHECK(contains(outcome.err, "JIT maps were not read"));
+  CHECK(contains(outcome.err, "1 JIT map was not read"));
 }
 
 TEST_CASE("a stack of 120 KB reaches main", "[symbols]") {
