@@ -12,13 +12,16 @@ const std::vector<Format> formats = {Format::table,  Format::json, Format::csv,
 void declare(Options& options) {
   options.flag("no-fold", "an entry for each thread, even if they behave alike");
   options.flag("idle", "whole entries for idle threads too");
+  options.flag("root-causes", "also rank the ends of all chains, whether or not they held anyone up");
   options.value("min-share", "PERCENT", "show lines with this much of an entry's time (default: 2)");
   declare_source_options(options);
   declare_output_options(options, formats);
 }
 
 int run(const Arguments& arguments) {
-  why::ScreenSettings screen{.fold = !arguments.has("no-fold"), .expand_idle = arguments.has("idle")};
+  why::ScreenSettings screen{.fold = !arguments.has("no-fold"),
+                             .expand_idle = arguments.has("idle"),
+                             .root_causes = arguments.has("root-causes")};
   if (const auto percent = arguments.number("min-share", 0, 100)) screen.least_share = *percent / 100;
   Output output(output_settings(arguments, formats));
   const Plan plan{
@@ -28,13 +31,12 @@ int run(const Arguments& arguments) {
   CommandSession session(arguments, plan, &output);
   screen.entries = output.row_limit();
   screen.one_screen = output.is_terminal();
-  screen.suggest_stall = !session.live();
 
   sched::Blame blame(session.timeline());
-  why::WhyAnalysis analysis(session.timeline(), {.stalls = arguments.has("tid") && arguments.has("time")});
+  why::WhyAnalysis analysis(session.timeline(), blame,
+                            {.stalls = arguments.has("tid") && arguments.has("time")});
   session.play({&blame, &analysis});
-  return session.finish(
-      why::render(analysis.result(blame), session.catalog(), session.report_style(), screen));
+  return session.finish(why::render(analysis.result(), session.catalog(), session.report_style(), screen));
 }
 
 const Registration registration({

@@ -178,6 +178,61 @@ struct CpuSample {
   NameId counter = NameId::none;  // "cycles", "cpu-clock"
 };
 
+/// The event's thread slept on a lock from `since` until the event's time, and the lock named `owner`.
+struct LockOwner {
+  Nanos since;
+  Tid owner = Tid::none;  // for a file lock, the process
+};
+
+/// A reading of a connected or listening socket that the event's thread's process has.
+struct SocketInfo {
+  enum class Role : std::uint8_t { unknown, listening, accepted, connected };
+
+  NameId socket = NameId::none;  // as in Call::object
+  Tid peer_pid = Tid::none;      // the process at its other end, if that is on this machine
+  std::uint32_t rtt_us = 0;
+  std::uint32_t retransmits = 0;
+  std::uint32_t sent = 0;  // segments with data; these counters only grow
+  std::uint32_t received = 0;
+  Role role = Role::unknown;
+  bool sent_last = false;  // nothing has come since it last sent
+};
+
+/// A reading of a limit on memory or I/O, which the event's thread's process is under.
+struct LimitStat {
+  enum class Kind : std::uint8_t {
+    memory_max,
+    memory_high,
+    read_bytes,
+    write_bytes,
+    read_requests,
+    write_requests
+  };
+
+  std::uint64_t limit = 0;  // bytes, or bytes or requests a second
+  std::uint32_t hits = 0;   // a counter that grows while the limit bites
+  NameId cgroup = NameId::none;
+  std::uint32_t device = 0;  // major << 20 | minor
+  Kind kind = Kind::memory_max;
+};
+
+/// A reading of what has been taken from the threads on the event's CPU. The counters only grow.
+struct CpuTimes {
+  Nanos interrupts;
+  Nanos softirqs;
+  Nanos stolen;  // by a hypervisor
+};
+
+/// The arguments of the event's thread's process, from now on.
+struct CommandLine {
+  NameId text = NameId::none;
+};
+
+/// A flight recording was saved for this stall of the event's thread.
+struct SavedStall {
+  Span span;
+};
+
 /// The event's CPU lost events somewhere in `hole`. Sources put it as early as they can.
 struct Lost {
   Span hole;
@@ -208,7 +263,8 @@ struct Other {
 using Payload = std::variant<Switch, HalfSwitch, Wakeup, Migrate, Fork, Exec, Exit, LockBegin, LockEnd,
                              LockRelease, BlockIo, CpuSample, Other,
                              // The rest were not traced on a CPU: see is_traced().
-                             ThreadInfo, Snapshot, SleeperStack, DeviceName, CgroupStat, Lost, Doubt, Mark>;
+                             ThreadInfo, Snapshot, SleeperStack, DeviceName, CgroupStat, Lost, Doubt, Mark,
+                             LockOwner, SocketInfo, LimitStat, CpuTimes, CommandLine, SavedStall>;
 
 struct Event {
   Nanos time;  // from 0 to Nanos::max()

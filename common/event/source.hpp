@@ -24,6 +24,11 @@ enum class Feature : std::uint8_t {
   cpu_samples,
   cgroups,           // membership, and CgroupStat readings
   bystander_stacks,  // kernel stacks at the switches of threads outside the target
+  lock_owners,
+  sockets,
+  limits,  // on memory and I/O
+  cpu_times,
+  command_lines,
 };
 
 class Features {

@@ -46,7 +46,13 @@ constexpr NameRule rules[] = {
     {.names = "io_cqring_wait*", .activity = Activity::poll, .object = "io_uring", .reach = anywhere},
     {.names = "rpc_wait_bit_killable __rpc_execute nfs_* nfs4_* cifs_* ceph_* p9_client_*",
      .activity = Activity::network,
-     .reach = anywhere},
+     .reach = anywhere,
+     .intent = Intent::reply},
+    {.names = "read_events do_io_getevents sys_io_getevents sys_io_pgetevents",
+     .traits = reaps_io,
+     .activity = Activity::poll,
+     .object = "asynchronous I/O",
+     .intent = Intent::work},
     {.names = "do_signal_stop ptrace_stop do_jobctl_trap do_freezer_trap __refrigerator",
      .activity = Activity::stopped},
     {.names = "do_futex futex_wait futex_wait_restart", .activity = Activity::futex, .syscall = "futex"},
@@ -65,9 +71,9 @@ constexpr NameRule rules[] = {
               "blk_execute_rq blk_wait_io rq_qos_wait blkdev_* iomap_dio_rw dio_await_* "
               "__blockdev_direct_IO inode_dio_wait balance_dirty_pages* wb_wait_for_completion "
               "inode_wait_for_writeback jbd2_* wait_transaction_locked ext4_* xfs_* xlog_* btrfs_* f2fs_* "
-              "zil_commit* zio_wait txg_wait_synced* md_write_start md_flush_request read_events "
-              "do_io_getevents vfs_fsync* sys_fsync sys_fdatasync sys_sync sys_syncfs sys_msync "
-              "sys_sync_file_range sys_io_getevents",
+              "zil_commit* zio_wait txg_wait_synced* md_write_start md_flush_request "
+              "vfs_fsync* sys_fsync sys_fdatasync sys_sync sys_syncfs sys_msync "
+              "sys_sync_file_range",
      .activity = Activity::disk},
     {.names = "pipe_read pipe_write anon_pipe_read anon_pipe_write fifo_pipe_*",
      .activity = Activity::pipe,
@@ -121,6 +127,18 @@ constexpr NameRule rules[] = {
      .object = "work",
      .reach = innermost,
      .wants_work = true},
+
+    // A thread that is exiting has nothing left to do.
+    {.names = "do_exit", .intent = Intent::work},
+
+    // What a wait on a pipe, a socket or a file system's server is for.
+    {.names = "inet_csk_accept unix_accept sys_accept* wait_for_partner", .intent = Intent::work},
+    {.names = "inet_wait_for_connect inet_stream_connect unix_wait_for_peer request_wait_answer "
+              "fuse_simple_request",
+     .intent = Intent::reply},
+    {.names = "pipe_write anon_pipe_write fifo_pipe_write pipe_wait_writable sk_stream_wait_memory "
+              "sock_alloc_send_pskb",
+     .intent = Intent::room},
 
     // The other functions that stand for a system call.
     {.names = "kern_select", .syscall = "select"},

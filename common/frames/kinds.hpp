@@ -92,6 +92,16 @@ enum class LockIdentity : std::uint8_t {
   process,  // a process has one such lock
 };
 
+/// What a thread that is not after a plain lock is waiting for.
+enum class Intent : std::uint8_t {
+  unknown,
+  work,      // something to do
+  reply,     // the answer to what it asked for
+  room,      // space in a queue or buffer that is full
+  resource,  // one of a pool's connections, buffers or permits
+  lock,      // a lock that the program has built on a condition, a semaphore or polling
+};
+
 enum class InterruptSource : std::uint8_t { unknown, timer, disk, network };
 
 }  // namespace tsuite

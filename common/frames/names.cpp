@@ -164,6 +164,7 @@ FunctionMeaning meaning_of(std::string_view function, Frame::Space space, std::s
     if (meaning.reason == nullptr && rule.activity != Activity::unknown) meaning.reason = &rule;
     if (meaning.takes == nullptr && rule.takes) meaning.takes = &rule;
     if (meaning.uses == nullptr && rule.uses) meaning.uses = &rule;
+    if (meaning.intent == Intent::unknown) meaning.intent = rule.intent;
     if (!meaning.wakes) meaning.wakes = rule.wakes;
     if (meaning.source == InterruptSource::unknown) meaning.source = rule.source;
     if (meaning.syscall.empty()) meaning.syscall = rule.syscall;

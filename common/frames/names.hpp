@@ -28,6 +28,7 @@ struct FunctionMeaning {
   const NameRule* reason = nullptr;  // the first row with an `activity`
   const NameRule* takes = nullptr;
   const NameRule* uses = nullptr;
+  Intent intent = Intent::unknown;
   std::optional<LockKind> wakes;
   InterruptSource source = InterruptSource::unknown;
   std::string_view syscall;

@@ -37,6 +37,9 @@ inline constexpr Traits python_with = 1U << 14U;   // calls the lock's method in
 inline constexpr Traits system_library = 1U << 15U;
 inline constexpr Traits c_library = 1U << 16U;
 inline constexpr Traits cpython = 1U << 17U;
+
+/// In the kernel: collects finished asynchronous I/O, whether or not any was submitted.
+inline constexpr Traits reaps_io = 1U << 19U;
 }  // namespace trait
 
 /// Where in a kernel stack a function must be to give the reason for a wait.
@@ -57,7 +60,9 @@ struct NameRule {
   Activity activity = Activity::unknown;
   std::string_view object;  // where the function alone says what is waited for
   Reach reach = Reach::nearest;
-  bool wants_work = false;  // the thread has nothing to do
+  bool wants_work = false;  // a kernel thread that has nothing to do
+  /// What any wait under this function is for. The innermost that says holds.
+  Intent intent = Intent::unknown;
 
   std::optional<LockKind> takes;  // it is the code of such a lock
   std::optional<LockKind> uses;   // it calls the code of such a lock, and `lock_name` says which one

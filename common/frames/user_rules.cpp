@@ -153,6 +153,8 @@ constexpr NameRule functions[] = {
               "std::*_mutex::* std::__shared_mutex_pthread::* std::lock_guard::* std::unique_lock::* "
               "std::scoped_lock::* std::shared_lock::* std::condition_variable::* std::__condvar::*",
      .traits = locking},
+    {.names = "std::__atomic_futex_unsigned_base::_M_futex_wait* std::__assoc_sub_state::*wait*",
+     .intent = Intent::reply},
     {.names = "std::* __gnu_cxx::* __gthread_*", .traits = library},
     {.names = "execute_native_thread_routine std::thread::_State_impl*", .traits = boilerplate},
 

@@ -237,6 +237,19 @@ CallSite WaitClassifier::call_site(StackId stack, const WaitMeaning& wait) {
   return site;
 }
 
+Intent WaitClassifier::intent(StackId stack) {
+  const std::span<const FrameId> frames = catalog_.stack(stack).frames;
+  for (auto id = frames.rbegin(); id != frames.rend(); ++id) {
+    if (const Intent known = function_of(*id).intent; known != Intent::unknown) return known;
+  }
+  return Intent::unknown;
+}
+
+bool WaitClassifier::passes_through(StackId stack, Traits any) {
+  return std::ranges::any_of(catalog_.stack(stack).frames,
+                             [&](FrameId id) { return function_of(id).is(any); });
+}
+
 CallSite WaitClassifier::waker_site(StackId waker) {
   const StackReading& reading = read(waker);
   const bool by_futex = reading.kernel_has_names && is_futex_code(reading.reason);

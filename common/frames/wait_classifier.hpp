@@ -99,6 +99,10 @@ class WaitClassifier {
   /// Where a thread was when it woke another.
   CallSite waker_site(StackId waker);
   InterruptFrames interrupt_frames(StackId waker);
+  /// What the rules know a wait with this stack to be for.
+  Intent intent(StackId stack);
+  /// Whether any of its functions has one of these traits.
+  bool passes_through(StackId stack, Traits any);
 
  private:
   /// What the frames between the system call and the application say.

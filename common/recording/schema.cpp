@@ -18,6 +18,8 @@ constexpr auto last_of(Wakeup::Phase) { return Wakeup::Phase::created; }
 constexpr auto last_of(Fork::Kind) { return Fork::Kind::thread; }
 constexpr auto last_of(ThreadInfo::Role) { return ThreadInfo::Role::tracer; }
 constexpr auto last_of(BlockIo::Phase) { return BlockIo::Phase::front_merge; }
+constexpr auto last_of(SocketInfo::Role) { return SocketInfo::Role::connected; }
+constexpr auto last_of(LimitStat::Kind) { return LimitStat::Kind::write_requests; }
 constexpr auto last_of(Mark::Kind) { return Mark::Kind::tick; }
 
 /// The type and range of a field that holds a `Value`.
@@ -96,7 +98,7 @@ void describe(Schemas& all, std::uint32_t code, Members Kind::*... members) {
 
 /// Files hold these codes, and number the columns in this order: only ever add to the end of a list.
 Schemas make_schemas() {
-  static_assert(std::variant_size_v<Payload> == 21, "give the new kind of event a code below");
+  static_assert(std::variant_size_v<Payload> == 27, "give the new kind of event a code below");
   Schemas all;
   describe(all, 1, &Switch::next, &Switch::prev_comm, &Switch::next_comm, &Switch::prev_priority,
            &Switch::next_priority, &Switch::prev_state);
@@ -124,6 +126,14 @@ Schemas make_schemas() {
   describe(all, 19, &Lost::hole, &Lost::count);
   describe(all, 20, &Doubt::name, &Doubt::message, &Doubt::count);
   describe(all, 21, &Mark::kind);
+  describe(all, 22, &LockOwner::since, &LockOwner::owner);
+  describe(all, 23, &SocketInfo::socket, &SocketInfo::peer_pid, &SocketInfo::rtt_us, &SocketInfo::retransmits,
+           &SocketInfo::sent, &SocketInfo::received, &SocketInfo::role, &SocketInfo::sent_last);
+  describe(all, 24, &LimitStat::limit, &LimitStat::hits, &LimitStat::cgroup, &LimitStat::device,
+           &LimitStat::kind);
+  describe(all, 25, &CpuTimes::interrupts, &CpuTimes::softirqs, &CpuTimes::stolen);
+  describe(all, 26, &CommandLine::text);
+  describe(all, 27, &SavedStall::span);
   return all;
 }
 

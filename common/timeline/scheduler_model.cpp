@@ -134,6 +134,7 @@ void SchedulerModel::note_waker(Tracked& wakee, const Event& event, const Tracke
   waker.thread = interrupt ? nullptr : current;
   waker.kind = waker.thread != nullptr ? Waker::Kind::thread : Waker::Kind::unknown;
   if (interrupt) waker.kind = Waker::Kind::interrupt;
+  waker.under = event.context == Context::softirq ? current : nullptr;
   waker.context = event.context;
   waker.cpu = event.cpu;
   waker.stack = event.stack;

@@ -186,7 +186,7 @@ class Timeline::Machine {
 
   void retire_the_dead() {
     for (Tracked& thread : threads.slots()) {
-      const Thread* waker = thread.waker.thread;
+      const Thread* waker = thread.waker.thread != nullptr ? thread.waker.thread : thread.waker.under;
       if (waker != nullptr && waker->dead) thread.waker = {};
     }
     for (Tracked& thread : threads.slots()) {

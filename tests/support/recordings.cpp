@@ -50,6 +50,15 @@ class Speller {
             [&](const Lost& p) { say("lost", p.hole.begin, p.hole.end, p.count); },
             [&](const Doubt& p) { say("doubt", p.name, p.message, p.count); },
             [&](const Mark& p) { say("mark", p.kind); },
+            [&](const LockOwner& p) { say("lock-owner", p.since, p.owner); },
+            [&](const SocketInfo& p) {
+              say("socket", p.socket, p.peer_pid, p.rtt_us, p.retransmits, p.sent, p.received, p.role,
+                  p.sent_last);
+            },
+            [&](const LimitStat& p) { say("limit", p.limit, p.hits, p.cgroup, p.device, p.kind); },
+            [&](const CpuTimes& p) { say("cpu-times", p.interrupts, p.softirqs, p.stolen); },
+            [&](const CommandLine& p) { say("command-line", p.text); },
+            [&](const SavedStall& p) { say("saved-stall", p.span.begin, p.span.end); },
         },
         any);
   }

@@ -2,15 +2,32 @@
 
 namespace tsuite::why {
 
-WhyAnalysis::WhyAnalysis(const Timeline& timeline, const Settings& settings)
+namespace {
+
+/// More are kept than are shown, as some will turn out to have been waits for work.
+constexpr std::size_t most_kept_stalls = 32;
+
+}  // namespace
+
+WhyAnalysis::WhyAnalysis(const Timeline& timeline, sched::Blame& blame, const Settings& settings)
     : timeline_(timeline),
+      blame_(blame),
       settings_(settings),
-      places_(timeline.catalog()),
-      disks_(timeline.catalog()),
+      reader_(timeline),
+      limits_(timeline),
+      running_(timeline),
+      owners_(timeline),
       tree_(settings.most_causes),
-      walker_(places_, histories_) {}
+      walker_(reader_.places, histories_) {
+  blame.also_charge([this](const Wait& wait) {
+    // A delay matters if it is a stall, or may be half of one.
+    const Span twice{wait.queued.begin - wait.queued.length(), wait.queued.end};
+    return next_delay_ = may_be_stall(wait, twice) ? std::make_shared<sched::DelaySums>() : nullptr;
+  });
+}
 
 void WhyAnalysis::on_run(const Run& run) {
+  running_.on_run(run);
   if (run.thread == nullptr) return;
   histories_[*run.thread].add_run(run.span);
   if (timeline_.shows(run.cpu)) totals_[*run.thread].times.running += run.span.length();
@@ -18,13 +35,22 @@ void WhyAnalysis::on_run(const Run& run) {
 
 void WhyAnalysis::on_wait(const Wait& wait) {
   walker_.earn();
-  const bool with_request = disks_.match(wait);
-  const bool slept = !wait.blocked.empty();
-  const PlaceId place = slept ? places_.of_wait(wait, with_request) : runnable_place;
-  const Link waker = slept || wait.newborn ? Link{wait.waker.thread, places_.of_waker(wait)} : Link{};
-  if (with_request && is_storage(places_[place].doing)) disks_.charge(*wait.thread, place);
-  if (timeline_.shows(wait.cpu)) add_times(wait, place, waker);
+  auto [place, waker] = reader_.read(wait);
+  if (const Thread* holder = owners_.holder(wait)) {
+    // Its chain needs the holder's own open wait, which may come later.
+    waker = {holder, running_place};
+    open_waits_.push_back({wait, place, holder});
+  } else if (timeline_.shows(wait.cpu)) {
+    add_times(wait, place, waker);
+  }
   histories_[*wait.thread].add_wait(wait, place, waker);
+  next_delay_.reset();
+}
+
+void WhyAnalysis::on_window_end(Span /*window*/) {
+  for (const HeldWait& open : open_waits_) {
+    if (timeline_.shows(open.wait.cpu)) add_times(open.wait, open.place, {open.holder, running_place});
+  }
 }
 
 // Any thread may come to match the target, so all have their waits counted. Only causes cost enough to skip.
@@ -39,24 +65,47 @@ void WhyAnalysis::add_times(const Wait& wait, PlaceId place, Link waker) {
     const Nanos due = thread.selected ? walker_.due(tree_, node, wait.blocked.length()) : 0_ns;
     if (due > 0_ns) times.estimated_causes += walker_.explain(tree_, node, wait.blocked, due, waker);
   }
-  if (!thread.selected) return;
-  const Nanos longest = times.longest_hold_up ? times.longest_hold_up->length() : 0_ns;
-  if (wait.whole().length() > longest && !wait.open_begin && !wait.open_end && places_[place].held_up) {
-    times.longest_hold_up = wait.whole();
-  }
-  if (settings_.stalls) keep_if_longest(wait, place, waker);
+  if (may_be_stall(wait, wait.whole())) keep_if_stall(wait, place, waker);
+  std::unique_ptr<KeptWait>& longest = totals_[thread].longest;
+  if (settings_.stalls && thread.selected &&
+      wait.whole().length() > (longest ? longest->stall.whole().length() : 0_ns))
+    longest = keep(wait, place, waker);
 }
 
-void WhyAnalysis::keep_if_longest(const Wait& wait, PlaceId place, Link waker) {
-  std::unique_ptr<LongestWait>& longest = totals_[*wait.thread].longest;
-  const Nanos to_beat = longest ? longest->stall.queued.end - longest->stall.blocked.begin : 0_ns;
-  if (wait.whole().length() <= to_beat) return;
-  longest = std::make_unique<LongestWait>(LongestWait{
-      {wait.blocked, wait.queued, wait.open_begin, wait.open_end}, CauseTree(settings_.most_causes)});
-  if (wait.blocked.empty()) return;
-  CauseTree& tree = longest->tree;
-  walker_.explain(tree, tree.add_wait(*wait.thread, place, wait.blocked), wait.blocked, wait.blocked.length(),
-                  waker);
+bool WhyAnalysis::may_be_stall(const Wait& wait, Span part) const {
+  const bool is_saved = wait.thread == saved_for_.first && !part.within(saved_for_.second).empty();
+  const Nanos to_beat = stalls_.size() < most_kept_stalls ? 0_ns : stalls_.back()->stall.whole().length();
+  return wait.thread->selected && wait.thread->role != ThreadInfo::Role::kernel &&
+         (part.length() > to_beat || is_saved);
+}
+
+void WhyAnalysis::keep_if_stall(const Wait& wait, PlaceId place, Link waker) {
+  const Span part = reader_.hold_up(wait, place);
+  if (!may_be_stall(wait, part)) return;
+  Wait held = wait;
+  held.open_begin = wait.open_begin && part.begin == wait.blocked.begin;
+  held.blocked.begin = part.begin;
+  std::unique_ptr<KeptWait> kept = keep(held, place, waker);
+  // The stall that caused a save stays, however short.
+  const auto rank = [&](const std::unique_ptr<KeptWait>& one) {
+    const Span span = one->stall.whole();
+    return one->thread == saved_for_.first && !span.within(saved_for_.second).empty() ? Nanos::max()
+                                                                                      : span.length();
+  };
+  const auto position = std::ranges::upper_bound(stalls_, rank(kept), std::greater(), rank);
+  stalls_.insert(position, std::move(kept));
+  if (stalls_.size() > most_kept_stalls) stalls_.pop_back();
+}
+
+std::unique_ptr<WhyAnalysis::KeptWait> WhyAnalysis::keep(const Wait& wait, PlaceId place, Link waker) {
+  auto kept = std::make_unique<KeptWait>(KeptWait{wait.thread,
+                                                  {wait.blocked, wait.queued, wait.open_begin, wait.open_end},
+                                                  CauseTree(settings_.most_causes),
+                                                  next_delay_});
+  if (wait.blocked.empty()) return kept;
+  walker_.explain(kept->tree, kept->tree.add_wait(*wait.thread, place, wait.blocked), wait.blocked,
+                  wait.blocked.length(), waker);
+  return kept;
 }
 
 void WhyAnalysis::on_gap(const Gap& gap) {
@@ -65,10 +114,16 @@ void WhyAnalysis::on_gap(const Gap& gap) {
 }
 
 void WhyAnalysis::on_wakeup(Nanos time, const Thread& wakee, const Waker& waker) {
-  disks_.on_wakeup(time, wakee, waker);
+  reader_.disks.on_wakeup(time, wakee, waker);
 }
 
-void WhyAnalysis::on_event(const Event& event, const Thread* thread) { disks_.on_event(event, thread); }
+void WhyAnalysis::on_event(const Event& event, const Thread* thread) {
+  reader_.on_event(event, thread);
+  limits_.on_event(event, thread);
+  running_.on_event(event, thread);
+  owners_.on_event(event);
+  if (const SavedStall* saved = event.as<SavedStall>()) saved_for_ = {timeline_.find(event.tid), saved->span};
+}
 
 std::size_t WhyAnalysis::size() const {
   std::size_t records = tree_.nodes().size();

@@ -4,11 +4,15 @@
 #include <memory>
 #include <optional>
 
+#include "common/timeline/lock_owners.hpp"
 #include "common/timeline/timeline.hpp"
 #include "sched/blame/blame.hpp"
+#include "sched/blame/delay_sums.hpp"
 #include "why/analysis/chains.hpp"
 #include "why/analysis/disk_waits.hpp"
+#include "why/analysis/limits.hpp"
 #include "why/analysis/result.hpp"
+#include "why/analysis/wait_reader.hpp"
 
 namespace tsuite::why {
 
@@ -19,42 +23,60 @@ struct Settings {
 
 class WhyAnalysis : public Observer {
  public:
-  explicit WhyAnalysis(const Timeline& timeline, const Settings& settings = {});
+  /// `blame` must observe the same timeline, and come before this among its observers.
+  WhyAnalysis(const Timeline& timeline, sched::Blame& blame, const Settings& settings = {});
 
   void on_run(const Run& run) override;
   void on_wait(const Wait& wait) override;
   void on_gap(const Gap& gap) override;
   void on_wakeup(Nanos time, const Thread& wakee, const Waker& waker) override;
   void on_event(const Event& event, const Thread* thread) override;
+  void on_window_end(Span window) override;
 
-  /// `blame` must have observed the same timeline.
-  WhyResult result(const sched::Blame& blame) const;
+  WhyResult result() const;
   /// How many records of history and of causes it holds.
   std::size_t size() const;
 
  private:
   friend class ResultBuilder;
 
-  struct LongestWait {
+  /// One wait, with a chain of its own.
+  struct KeptWait {
+    const Thread* thread;
     Stall stall;
     CauseTree tree;
+    std::shared_ptr<sched::DelaySums> delay;
   };
   struct Totals {
     ThreadTimes times;  // only its times
-    std::unique_ptr<LongestWait> longest;
+    std::unique_ptr<KeptWait> longest;
+  };
+  struct HeldWait {
+    Wait wait;
+    PlaceId place;
+    const Thread* holder;
   };
 
   void add_times(const Wait& wait, PlaceId place, Link waker);
-  void keep_if_longest(const Wait& wait, PlaceId place, Link waker);
+  bool may_be_stall(const Wait& wait, Span part) const;
+  void keep_if_stall(const Wait& wait, PlaceId place, Link waker);
+  std::unique_ptr<KeptWait> keep(const Wait& wait, PlaceId place, Link waker);
 
   const Timeline& timeline_;
+  const sched::Blame& blame_;
   Settings settings_;
-  Places places_;
-  DiskWaits disks_;
+  WaitReader reader_;
+  Limits limits_;
+  RunningTime running_;
+  LockOwners owners_;
   PerThread<Totals> totals_;
   PerThread<History> histories_;
   CauseTree tree_;
   ChainWalker walker_;
+  std::vector<HeldWait> open_waits_;
+  std::vector<std::unique_ptr<KeptWait>> stalls_;  // longest first
+  std::shared_ptr<sched::DelaySums> next_delay_;   // of the wait that `blame_` has just seen
+  std::pair<const Thread*, Span> saved_for_;
 };
 
 }  // namespace tsuite::why

@@ -30,6 +30,11 @@ CauseTree::NodeId CauseTree::add_cause(NodeId parent, const Thread* thread, Plac
   return charge(find_or_add(node), time);
 }
 
+Nanos CauseTree::time_of(const Thread& thread, PlaceId place) const {
+  const auto known = ids_.find(key_of({.place = place, .thread = &thread}));
+  return known != ids_.end() ? nodes_[known->second].time : 0_ns;
+}
+
 CauseTree::Key CauseTree::key_of(const Node& node) {
   const std::uint64_t thread =
       node.thread != nullptr ? node.thread->index + 1 : std::uint64_t{raw(node.comm)} << 32U;

@@ -34,6 +34,8 @@ class CauseTree {
   /// When the tree is full, the node returned is an unexplained one in place of the one asked for.
   NodeId add_cause(NodeId parent, const Thread* thread, PlaceId place, Nanos time, Nanos when);
 
+  /// Of all of a thread's waits at a place.
+  Nanos time_of(const Thread& thread, PlaceId place) const;
   const std::vector<Node>& nodes() const { return nodes_; }
 
  private:

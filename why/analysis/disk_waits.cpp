@@ -37,16 +37,18 @@ void DiskWaits::on_wakeup(Nanos time, const Thread& wakee, const Waker& waker) {
   recent.woken = time;
 }
 
-bool DiskWaits::take_requests(const Wait& wait) {
+RequestMatch DiskWaits::take_requests(const Wait& wait) {
   const auto during = [&](Nanos time) { return wait.blocked.begin <= time && time <= wait.blocked.end; };
   Recent& recent = recent_[*wait.thread];
   std::copy_if(recent.own.begin(), recent.own.end(), std::back_inserter(matched_),
                [&](const Done& done) { return during(done.time); });
+  const bool own = !matched_.empty() || (!recent.own.empty() && during(recent.woken));
   // A fast device completes a request while its thread is still leaving the CPU, so the wakeup's time
   // decides.
   if (matched_.empty() && during(recent.woken)) matched_.push_back(recent.waking);
   recent.own.clear();
-  return !matched_.empty();
+  if (matched_.empty()) return RequestMatch::none;
+  return own ? RequestMatch::own : RequestMatch::foreign;
 }
 
 void DiskWaits::charge(const Thread& thread, PlaceId place) {

@@ -26,10 +26,10 @@ class DiskWaits {
   void on_event(const Event& event, const Thread* thread);
   void on_wakeup(Nanos time, const Thread& wakee, const Waker& waker);
 
-  /// Finds the wait's requests, and says whether it has any. Call it for every wait.
-  bool match(const Wait& wait) {
+  /// Finds the wait's requests. Call it for every wait.
+  RequestMatch match(const Wait& wait) {
     matched_.clear();
-    return active_ && take_requests(wait);
+    return active_ ? take_requests(wait) : RequestMatch::none;
   }
   /// Counts the requests just matched.
   void charge(const Thread& thread, PlaceId place);
@@ -55,7 +55,7 @@ class DiskWaits {
   static std::uint64_t key_of(const Thread& thread, PlaceId place) {
     return std::uint64_t{thread.index} << 32U | raw(place);
   }
-  bool take_requests(const Wait& wait);
+  RequestMatch take_requests(const Wait& wait);
 
   block::RequestTracker tracker_;
   bool active_ = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "common/frames/wait_classifier.hpp"
@@ -25,16 +26,24 @@ struct Place {
   /// For Activity::running, the stack and site are those at which it woke the waiter.
   StackId stack = StackId::none;
   CallSite site;
-  /// The thread had work to do and could not: it was not waiting for work, or for time to pass.
+  /// A wait here is a hold-up whatever else is seen: a lock, a disk, a fault. WaitJudge decides for the rest.
   bool held_up = false;
-  bool wants_work = false;  // an idle kernel thread
-  bool unsure = false;      // a futex whose waker may tell what it is for
+  std::optional<LockKind> lock;
+  Intent intent = Intent::unknown;  // as the rules, or the socket, tell
+  Intent hint = Intent::unknown;    // as the names of the site suggest
+  NameId peer = NameId::none;       // the socket that the wait was on, where Sockets knows it
+  std::uint64_t code = 0;           // the same for stacks with the same names
+  bool wants_work = false;          // an idle kernel thread
+  bool unsure = false;              // a futex whose waker may tell what it is for
   /// Waits with the same value, unless 0, stand in one queue.
   std::uint64_t queue = 0;
   InterruptSource source = InterruptSource::unknown;  // for Activity::interrupt
   std::size_t foreign_frames = 0;  // those at the root of an interrupt's stack, which it landed on
   Unexplained unexplained = Unexplained::none;  // for Activity::unknown
 };
+
+/// Whether a wait ended with a block request: that of another thread, or its own.
+enum class RequestMatch : std::uint8_t { none, foreign, own };
 
 enum class PlaceId : std::uint32_t {};
 

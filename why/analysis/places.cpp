@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "common/base/strings.hpp"
+#include "common/frames/name_hints.hpp"
 
 namespace tsuite::why {
 namespace {
@@ -34,6 +35,7 @@ std::uint64_t queue_of_poll(const Place& place) {
 
 void describe_lock(const LockWait& lock, const Call& call, Place& place) {
   place.object = lock.name;
+  place.lock = lock.kind;
   // A name made from the call site would repeat it, so only its first part is shown, if that says anything.
   const bool says_kind =
       is_kernel(lock.kind) || (!lock.runtime.empty() && lock.identity == LockIdentity::site);
@@ -54,12 +56,24 @@ Places::Places(const Catalog& catalog) : catalog_(catalog), classifier_(catalog)
   intern({.doing = Activity::runnable, .held_up = true});
 }
 
-PlaceId Places::of_wait(const Wait& wait, bool with_request) {
-  WaitKey key{wait.stack, wait.call, wait.state, with_request};
+PlaceId Places::of_wait(const Wait& wait, RequestMatch request) {
+  WaitKey key{wait.stack, wait.call, wait.state, request};
   const PlaceId id = find_wait(key);
   if (!places_[raw(id)].unsure || wait.waker.stack == StackId::none) return id;
   key.waker = wait.waker.stack;
   return find_wait(key);
+}
+
+PlaceId Places::on_socket(PlaceId place, Intent intent, NameId peer) {
+  if (intent == Intent::unknown && peer == NameId::none) return place;
+  const auto [entry, added] = by_socket_.try_emplace(hash_of(place, intent, peer));
+  if (added) {
+    Place known = places_[raw(place)];
+    if (known.intent == Intent::unknown) known.intent = intent;
+    known.peer = peer;
+    entry.value() = intern(std::move(known));
+  }
+  return entry->second;
 }
 
 PlaceId Places::find_wait(const WaitKey& key) {
@@ -73,6 +87,12 @@ PlaceId Places::of_waker(const Wait& wait) {
     return unexplained_place(wait.open_end && wait.queued.empty() ? Unexplained::unfinished
                                                                   : Unexplained::no_waker);
   }
+  return find_waker(waker);
+}
+
+PlaceId Places::of_sender(StackId stack) { return find_waker({.kind = Waker::Kind::thread, .stack = stack}); }
+
+PlaceId Places::find_waker(const Waker& waker) {
   const std::uint64_t key = std::uint64_t{raw(waker.stack)} << 8U | raw(waker.kind);
   if (const auto known = by_waker_.find(key); known != by_waker_.end()) return known->second;
   return by_waker_[key] = intern(describe_waker(waker));
@@ -81,10 +101,13 @@ PlaceId Places::of_waker(const Wait& wait) {
 Place Places::describe_wait(const WaitKey& key) {
   const WaitMeaning& wait = classifier_.classify(key.stack, key.call, key.state, key.waker);
   const Call& call = catalog_.call(key.call);
-  const bool on_disk = wait.unexplained() && key.with_request && key.state == TaskState::uninterruptible;
+  const bool on_disk =
+      (wait.unexplained() && key.request != RequestMatch::none && key.state == TaskState::uninterruptible) ||
+      (key.request == RequestMatch::own && classifier_.passes_through(key.stack, trait::reaps_io));
   Place place{.doing = on_disk ? Activity::disk : wait.activity,
               .stack = key.stack,
               .site = classifier_.call_site(key.stack, on_disk ? WaitMeaning{Activity::disk} : wait),
+              .intent = classifier_.intent(key.stack),
               .wants_work = wait.wants_work,
               .unsure = wait.depends_on_waker()};
   if (wait.lock) {
@@ -97,16 +120,23 @@ Place Places::describe_wait(const WaitKey& key) {
     place.label = label_of(place.object);
     if (place.doing == Activity::poll) place.queue = queue_of_poll(place);
   }
-  const bool stuck =
-      place.doing == Activity::other && !place.wants_work && key.state == TaskState::uninterruptible;
-  place.held_up =
-      is_lock(place.doing) || is_storage(place.doing) || place.doing == Activity::stopped || stuck;
+  const bool stuck = place.doing == Activity::other && !place.wants_work && place.intent != Intent::work &&
+                     key.state == TaskState::uninterruptible;
+  // A plain semaphore serves as a lock and as a signal alike.
+  const bool maybe_signal = place.lock == LockKind::user_semaphore && wait.lock->runtime.empty();
+  place.held_up = (is_lock(place.doing) && !maybe_signal) || is_storage(place.doing) ||
+                  place.doing == Activity::stopped || stuck;
+  if (!place.site.in_kernel && (!wait.lock || wait.lock->runtime.empty()))
+    place.hint = hint_of_waiter(place.site.functions);
   return place;
 }
 
 Place Places::describe_waker(const Waker& waker) {
   if (waker.kind == Waker::Kind::thread) {
-    return {.doing = Activity::running, .stack = waker.stack, .site = classifier_.waker_site(waker.stack)};
+    Place place{
+        .doing = Activity::running, .stack = waker.stack, .site = classifier_.waker_site(waker.stack)};
+    if (!place.site.in_kernel) place.hint = hint_of_waker(place.site.functions);
+    return place;
   }
   constexpr std::string_view names[] = {"", "timer", "disk", "network"};
   const InterruptFrames own = classifier_.interrupt_frames(waker.stack);
@@ -118,8 +148,10 @@ Place Places::describe_waker(const Waker& waker) {
 }
 
 PlaceId Places::intern(Place place) {
-  const std::uint64_t content = hash_of(place.doing, place.unexplained, place.held_up, place.wants_work,
-                                        place.queue, hash_text(place.object), hash_names(catalog_, place));
+  place.code = hash_names(catalog_, place);
+  const std::uint64_t content =
+      hash_of(place.doing, place.unexplained, place.held_up, place.wants_work, place.intent, place.peer,
+              place.queue, hash_text(place.object), place.code);
   const auto [entry, added] =
       by_content_.try_emplace(content, PlaceId{static_cast<std::uint32_t>(places_.size())});
   if (added) places_.push_back(std::move(place));

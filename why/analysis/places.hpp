@@ -14,10 +14,15 @@ class Places {
  public:
   explicit Places(const Catalog& catalog);
 
-  /// `with_request`: a block request ended the wait, which explains it if nothing else does.
-  PlaceId of_wait(const Wait& wait, bool with_request);
+  /// A block request that ended the wait explains it, if nothing else does.
+  PlaceId of_wait(const Wait& wait, RequestMatch request);
+  /// The same place, where a socket tells what the wait was for.
+  PlaceId on_socket(PlaceId place, Intent intent, NameId peer);
   /// Running, for a thread; otherwise an interrupt or unexplained time.
   PlaceId of_waker(const Wait& wait);
+
+  /// Running, for a thread that woke another through the network.
+  PlaceId of_sender(StackId stack);
 
   const Place& operator[](PlaceId id) const { return places_[raw(id)]; }
   const std::vector<Place>& all() const { return places_; }
@@ -27,7 +32,7 @@ class Places {
     StackId stack;
     CallId call;
     TaskState state;
-    bool with_request;
+    RequestMatch request;
     StackId waker = StackId::none;
 
     bool operator==(const WaitKey&) const = default;
@@ -37,6 +42,7 @@ class Places {
     }
   };
 
+  PlaceId find_waker(const Waker& waker);
   PlaceId find_wait(const WaitKey& key);
   Place describe_wait(const WaitKey& key);
   Place describe_waker(const Waker& waker);
@@ -48,6 +54,7 @@ class Places {
   HashMap<std::uint64_t, PlaceId> by_content_;
   HashMap<WaitKey, PlaceId> by_wait_;
   HashMap<std::uint64_t, PlaceId> by_waker_;
+  HashMap<std::uint64_t, PlaceId> by_socket_;
 };
 
 }  // namespace tsuite::why

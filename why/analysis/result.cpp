@@ -11,6 +11,8 @@
 namespace tsuite::why {
 namespace {
 
+constexpr std::size_t most_stalls = 10;
+
 std::vector<Warning> missing_features(const TraceInfo& info) {
   std::vector<Warning> warnings;
   const auto has = [&](Feature feature, DoubtKey otherwise) {
@@ -33,13 +35,13 @@ std::vector<Warning> missing_features(const TraceInfo& info) {
 
 class ResultBuilder {
  public:
-  ResultBuilder(const WhyAnalysis& analysis, const sched::Blame& blame)
-      : analysis_(analysis), blame_(blame), timeline_(analysis.timeline_), leaders_(timeline_) {}
+  explicit ResultBuilder(const WhyAnalysis& analysis)
+      : analysis_(analysis), blame_(analysis.blame_), timeline_(analysis.timeline_), leaders_(timeline_) {}
 
   WhyResult build() {
     result_.window = timeline_.window();
     result_.has_wakeups = timeline_.info().features.has(Feature::wakeups);
-    result_.places = analysis_.places_.all();
+    result_.places = analysis_.reader_.places.all();
     result_.warnings = missing_features(timeline_.info());
     std::map<std::uint32_t, std::vector<Cause>> waits = waits_by_thread(analysis_.tree_);
     for (const Thread* thread : timeline_.threads()) {
@@ -49,10 +51,14 @@ class ResultBuilder {
       times.thread = participant(thread, NameId::none);
       times.waits = std::move(waits[thread->index]);
       if (!totals->longest) continue;
-      times.stall = totals->longest->stall;
-      for (auto& [index, only] : waits_by_thread(totals->longest->tree)) {
-        times.stall->wait = std::move(only.front());
-      }
+      times.stall = stall_of(*totals->longest);
+    }
+    result_.whole_machine = timeline_.scope().target.everything();
+    add_stalls();
+    for (const WhyAnalysis::HeldWait& open : analysis_.open_waits_) {
+      result_.open_waits.push_back({participant(open.wait.thread, NameId::none),
+                                    &result_.places[raw(open.place)],
+                                    participant(open.holder, NameId::none)});
     }
     rank_threads();
     check_stacks();
@@ -60,6 +66,36 @@ class ResultBuilder {
   }
 
  private:
+  Stall stall_of(const WhyAnalysis::KeptWait& kept) {
+    Stall stall = kept.stall;
+    stall.thread = participant(kept.thread, NameId::none);
+    if (kept.delay) stall.delay = sched::explain(kept.delay->split(), timeline_, leaders_);
+    for (auto& [index, only] : waits_by_thread(kept.tree)) stall.wait = std::move(only.front());
+    return stall;
+  }
+
+  // The waits were kept on the evidence so far, which the rest of the trace may have overturned.
+  void add_stalls() {
+    for (const auto& kept : analysis_.stalls_) {
+      if (!kept->thread->selected) continue;
+      Stall stall = stall_of(*kept);
+      if (stall.wait && !stall.wait->verdict.held_up()) {
+        stall.wait.reset();
+        stall.blocked.begin = stall.blocked.end;
+        stall.open_begin = false;
+      }
+      const auto& [thread, saved] = analysis_.saved_for_;
+      stall.caused_save = thread == kept->thread && !stall.whole().within(saved).empty();
+      if (!stall.whole().empty()) result_.stalls.push_back(std::move(stall));
+    }
+    std::ranges::sort(result_.stalls, {}, [](const Stall& stall) {
+      return std::tuple(0_ns - stall.whole().length(), stall.blocked.begin, stall.thread->name.tid);
+    });
+    std::size_t rank = 0;
+    std::erase_if(result_.stalls,
+                  [&](const Stall& stall) { return rank++ >= most_stalls && !stall.caused_save; });
+  }
+
   static void sort_by_time(std::vector<Cause>& causes) {
     std::sort(causes.begin(), causes.end(), [](const Cause& a, const Cause& b) {
       const auto rank = [](const Cause& cause) {
@@ -86,6 +122,17 @@ class ResultBuilder {
     return waits;
   }
 
+  std::optional<Obstacle> obstacle_of(const Thread& thread, PlaceId id,
+                                      const std::vector<DeviceUse>& devices) {
+    const auto [known, added] = obstacles_.try_emplace({thread.index, id});
+    if (!added) return known->second;
+    const Place& place = result_.places[raw(id)];
+    known->second = analysis_.reader_.sockets.remote(thread, place);
+    if (!known->second)
+      known->second = analysis_.limits_.behind(thread, place, analysis_.tree_.time_of(thread, id), devices);
+    return known->second;
+  }
+
   Cause cause_of(const CauseTree::Node& node, std::vector<Cause> causes) {
     Cause cause{.thread = participant(node.thread, node.comm),
                 .place = &result_.places[raw(node.place)],
@@ -93,7 +140,14 @@ class ResultBuilder {
                 .first = node.first,
                 .count = node.count,
                 .causes = std::move(causes)};
-    if (node.thread != nullptr) cause.devices = analysis_.disks_.devices(*node.thread, node.place);
+    if (is_blocked(cause.place->doing))
+      cause.verdict = analysis_.reader_.judge.verdict(node.thread, node.place);
+    if (node.thread != nullptr && is_blocked(cause.place->doing)) {
+      cause.devices = analysis_.reader_.disks.devices(*node.thread, node.place);
+      cause.obstacle = obstacle_of(*node.thread, node.place, cause.devices);
+      if (cause.obstacle && cause.obstacle->kind != FindingKind::remote)
+        cause.verdict = {Verdict::Kind::certain};
+    }
     // Not followed: waits from before the thread matched the target, and the last few in a storm.
     Nanos rest = cause.time;
     for (const Cause& part : cause.causes) rest -= part.time;
@@ -111,7 +165,12 @@ class ResultBuilder {
     if (known != nullptr) return known;
     Participant& added = result_.participants.emplace_back();
     if (thread != nullptr) {
-      added = {timeline_.name_of(thread), sched::explain(blame_.split(*thread), timeline_, leaders_)};
+      added = {timeline_.name_of(thread),
+               sched::explain(blame_.split(*thread), timeline_, leaders_),
+               analysis_.running_.hottest(*thread),
+               analysis_.running_.taken_from(*thread),
+               thread->selected,
+               thread->role == ThreadInfo::Role::kernel};
     } else {
       added.name.comm = timeline_.catalog().name(comm);
     }
@@ -157,22 +216,25 @@ class ResultBuilder {
   const Timeline& timeline_;
   sched::Leaders leaders_;
   WhyResult result_;
+  std::map<std::pair<std::uint32_t, PlaceId>, std::optional<Obstacle>> obstacles_;
   std::map<std::pair<std::uint32_t, NameId>, const Participant*> participants_;
 };
 
-Nanos ThreadTimes::busy() const {
-  Nanos time = running + runnable;
+Nanos ThreadTimes::held() const {
+  Nanos time = runnable;
   for (const Cause& wait : waits) {
-    if (wait.place->held_up) time += wait.time;
+    if (wait.verdict.held_up()) time += wait.time;
   }
   return time;
 }
+
+Nanos ThreadTimes::busy() const { return running + held(); }
 
 // On a crowded machine even an idle thread's few wakeups queue for a while.
 bool ThreadTimes::idle() const {
   return ratio(busy() - runnable, wall()) < 0.01 && ratio(runnable, wall()) < 0.1;
 }
 
-WhyResult WhyAnalysis::result(const sched::Blame& blame) const { return ResultBuilder(*this, blame).build(); }
+WhyResult WhyAnalysis::result() const { return ResultBuilder(*this).build(); }
 
 }  // namespace tsuite::why

@@ -10,7 +10,9 @@
 #include "common/event/summary.hpp"
 #include "sched/blame/explanation.hpp"
 #include "why/analysis/disk_waits.hpp"
+#include "why/analysis/judge.hpp"
 #include "why/analysis/place.hpp"
+#include "why/analysis/running_time.hpp"
 
 namespace tsuite::why {
 
@@ -18,6 +20,10 @@ namespace tsuite::why {
 struct Participant {
   ThreadName name;
   sched::Explanation delay;  // of its runnable time, over the whole window
+  std::vector<HotFunction> hottest;
+  std::vector<Obstacle> taken;  // from its running time
+  bool selected = false;
+  bool in_kernel = false;  // a kernel thread
 };
 
 /// Time that a thread spent at a place: a wait, or what a wait's waker was doing meanwhile.
@@ -29,6 +35,8 @@ struct Cause {
   std::uint64_t count = 0;  // of waits
   /// The requests of all of this thread's waits at this place.
   std::vector<DeviceUse> devices;
+  Verdict verdict;  // where the place is a blocked one
+  std::optional<Obstacle> obstacle;
   /// Largest first. They add up to `time` wherever the place is a blocked one.
   std::vector<Cause> causes;
 };
@@ -40,6 +48,11 @@ struct Stall {
   bool open_begin = false;
   bool open_end = false;
   std::optional<Cause> wait;  // nothing if it was only runnable
+  const Participant* thread = nullptr;
+  sched::Explanation delay;  // of `queued`
+  bool caused_save = false;  // the flight recorder saved the trace for it
+
+  Span whole() const { return {blocked.begin, queued.end}; }
 };
 
 /// Where one thread's time went.
@@ -52,15 +65,22 @@ struct ThreadTimes {
   Nanos estimated_stacks;    // of `blocked`: the stack is that of a like wait
   Nanos estimated_causes;    // of `blocked`: the causes are from totals or samples
   std::vector<Cause> waits;  // largest first; they add up to `blocked`
-  /// The longest whole wait in which it was held up.
-  std::optional<Span> longest_hold_up;
   /// Its longest wait of any kind, where Settings::stalls asks for it.
   std::optional<Stall> stall;
 
   Nanos wall() const { return running + runnable + blocked + unknown; }
   /// The time in which it had work to do.
   Nanos busy() const;
+  /// Its time on the run queue, and in waits that were hold-ups.
+  Nanos held() const;
   bool idle() const;
+};
+
+/// A wait that had not ended when the trace did, for a lock that names its holder.
+struct OpenWait {
+  const Participant* thread = nullptr;
+  const Place* place = nullptr;
+  const Participant* holder = nullptr;
 };
 
 /// Causes point into it, so it can be moved but not copied.
@@ -74,6 +94,10 @@ struct WhyResult {
   /// False when the threads that are not idle did next to nothing, so the idle ones are the story.
   bool sets_idle_aside = false;
   bool has_wakeups = false;
+  bool whole_machine = false;
+  /// The longest single hold-ups, longest first. A wait for work counts only from its wakeup.
+  std::vector<Stall> stalls;
+  std::vector<OpenWait> open_waits;
   std::vector<Warning> warnings;
 
   std::vector<Place> places;

@@ -20,33 +20,6 @@ std::string joined(std::vector<std::string> pieces, std::string_view separator) 
   return join(pieces, separator);
 }
 
-std::string object_phrase(const CauseLine& line) {
-  const std::vector<std::string> labels = line.labels();
-  if (labels.empty()) return {};
-  return name(labels.front()) + (labels.size() == 1 ? "" : fmt::format(" and {} more", labels.size() - 1));
-}
-
-std::string device_phrase(const CauseLine& line) {
-  const std::vector<DeviceUse> devices = line.devices();
-  if (devices.empty()) return {};
-  const DeviceUse& first = devices.front();
-  return fmt::format("{} {} a request", name(first.name),
-                     format_duration(first.total / static_cast<std::int64_t>(first.requests)));
-}
-
-/// "in fdatasync < sync_ledger < main", with `count` functions of the site.
-std::string site_phrase(const CauseLine& line, std::size_t count, bool with_call) {
-  count = std::min(std::max(count, line.telling), line.site.size());
-  if (count == 0) return {};
-  std::vector<std::string> names;
-  if (with_call) names.push_back(name(line.place().site.call));
-  for (std::size_t depth = 0; depth < count; ++depth) {
-    const bool skipped = count > most_functions && depth > 0 && depth + 1 < count;
-    if (!skipped || depth == 1) names.push_back(skipped ? ".." : name(line.site[depth]));
-  }
-  return (line.place().site.in_kernel ? "in the kernel's " : "in ") + joined(names, " < ");
-}
-
 std::string waiting_phrase(const CauseLine& line) {
   const std::string object = object_phrase(line);
   const auto either = [&](std::string_view verb, std::string_view otherwise) {
@@ -86,20 +59,6 @@ std::string usual_delay_phrase(const CauseLine& line, bool with_cpu) {
              : "";
 }
 
-std::string activity_phrase(const CauseLine& line, std::string_view wakes) {
-  const Place& place = line.place();
-
-  if (place.doing != Activity::running) {
-    // For most reasons, the kernel's function only repeats the reason.
-    const bool unexplained = place.doing == Activity::other && place.label.empty();
-    const bool telling = !place.site.in_kernel || unexplained || is_storage(place.doing) ||
-                         place.doing == Activity::kernel_lock;
-    return joined({waiting_phrase(line), telling ? site_phrase(line, 1, unexplained) : ""}, " ");
-  }
-  if (line.site.empty() || place.site.in_kernel) return "running";
-  return fmt::format("running ({} {})", wakes, site_phrase(line, 1, false));
-}
-
 std::string unexplained_phrase(Unexplained unexplained) {
   switch (unexplained) {
     case Unexplained::unfinished: return "still waiting at the end";
@@ -122,17 +81,61 @@ std::string interrupt_phrase(InterruptSource source, const Place& waiter) {
 
 }  // namespace
 
+std::string object_phrase(const CauseLine& line) {
+  const std::vector<std::string> labels = line.labels();
+  if (labels.empty()) return {};
+  return name(labels.front()) + (labels.size() == 1 ? "" : fmt::format(" and {} more", labels.size() - 1));
+}
+
+std::string device_phrase(const CauseLine& line) {
+  const std::vector<DeviceUse> devices = line.devices();
+  if (devices.empty()) return {};
+  const DeviceUse& first = devices.front();
+  return fmt::format("{} {} a request", name(first.name),
+                     format_duration(first.total / static_cast<std::int64_t>(first.requests)));
+}
+
+std::string site_phrase(const CauseLine& line, std::size_t count, bool with_call) {
+  count = std::min(std::max(count, line.telling), line.site.size());
+  if (count == 0) return {};
+  std::vector<std::string> names;
+  if (with_call) names.push_back(name(line.place().site.call));
+  for (std::size_t depth = 0; depth < count; ++depth) {
+    const bool skipped = count > most_functions && depth > 0 && depth + 1 < count;
+    if (!skipped || depth == 1) names.push_back(skipped ? ".." : name(line.site[depth]));
+  }
+  return (line.place().site.in_kernel ? "in the kernel's " : "in ") + joined(names, " < ");
+}
+
+std::string activity_phrase(const CauseLine& line, std::string_view wakes, std::size_t functions) {
+  const Place& place = line.place();
+
+  if (place.doing != Activity::running) {
+    // For most reasons, the kernel's function only repeats the reason.
+    const bool unexplained = place.doing == Activity::other && place.label.empty();
+    const bool telling = !place.site.in_kernel || unexplained || is_storage(place.doing) ||
+                         place.doing == Activity::kernel_lock;
+    return joined({waiting_phrase(line), telling ? site_phrase(line, functions, unexplained) : ""}, " ");
+  }
+  if (line.site.empty() || place.site.in_kernel) return "running";
+  return fmt::format("running ({} {})", wakes, site_phrase(line, 1, false));
+}
+
 std::string percent(Nanos part, Nanos whole) {
   const double share = 100 * ratio(part, whole);
   return part > 0_ns && share < 0.5 ? "<1%" : fmt::format("{:.0f}%", share);
 }
 
+std::string shared_name(const std::vector<const Participant*>& threads) {
+  const std::optional<std::string>& first = threads.front()->name.comm;
+  const bool one_name =
+      std::ranges::all_of(threads, [&](const Participant* thread) { return thread->name.comm == first; });
+  return first ? name(one_name ? *first : name_stem(*first)) : "?";
+}
+
 std::string threads_phrase(const std::vector<const Participant*>& threads) {
   const ThreadName& first = threads.front()->name;
-  const bool one_name = std::all_of(threads.begin(), threads.end(), [&](const Participant* thread) {
-    return thread->name.comm == first.comm;
-  });
-  const std::string comm = first.comm ? name(one_name ? *first.comm : name_stem(*first.comm)) : "?";
+  const std::string comm = shared_name(threads);
   if (!std::all_of(threads.begin(), threads.end(),
                    [](const Participant* thread) { return thread->name.tid.has_value(); })) {
     return comm + " threads";

@@ -5,6 +5,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/event/doubt_table.hpp"
+#include "why/findings/findings.hpp"
 #include "why/report/phrases.hpp"
 #include "why/report/root_causes.hpp"
 
@@ -16,6 +17,7 @@ constexpr std::size_t causes_in_full = 8;
 constexpr std::int64_t large_part_of_wall = 1'000;
 constexpr std::int64_t least_part_of_wall = 20'000;
 constexpr std::size_t most_root_causes = 100;
+constexpr std::size_t most_hot_functions = 5;
 
 std::string_view unexplained_name(Unexplained unexplained) {
   constexpr std::string_view names[] = {"", "no-waker", "unfinished", "gap", "unborn", "cut"};
@@ -76,7 +78,10 @@ struct ChainJson {
   Nanos wall;
 
   Json wait(const Cause& one) const {
-    return with_causes(place_fields("reason", *one.place, one.time).add("count", one.count), one, true);
+    return with_causes(place_fields("reason", *one.place, one.time)
+                           .add("count", one.count)
+                           .add("held_ns", one.verdict.held_up() ? one.time : 0_ns),
+                       one, true);
   }
 
   Json cause(const Cause& one) const {
@@ -131,6 +136,7 @@ Json thread_json(const ThreadTimes& times, const Catalog& catalog) {
                   .add("runnable_ns", times.runnable)
                   .add("blocked_ns", times.blocked)
                   .add("unknown_ns", times.unknown)
+                  .add("held_ns", times.held())
                   .add("idle", times.idle())
                   .add("estimated_stacks_ns", times.estimated_stacks)
                   .add("estimated_causes_ns", times.estimated_causes)
@@ -153,13 +159,106 @@ Fields root_fields(const RootCause& root, const Catalog& catalog) {
       .add("idle", root.idle);
 }
 
+/// A line stands for several threads of one name, and gives the ids of the one with the most time.
+Fields line_fields(const CauseLine& line, const Catalog& catalog) {
+  const Participant* thread = line.parts.front().thread;
+  return activity_fields(thread != nullptr ? thread->name : ThreadName(), line.place(), line.time)
+      .json_only("stack", stack_json(line.place(), catalog));
+}
+
+Json causes_json(const CauseLine& line, const Catalog& catalog, Nanos least) {
+  std::vector<CauseLine> lines = make_lines(causes_of(line), least, true);
+  std::erase_if(lines, [&](const CauseLine& one) { return one.time < least; });
+  return json_list(lines, [&](const CauseLine& one) {
+    return line_fields(one, catalog).json_only("causes", causes_json(one, catalog, least));
+  });
+}
+
+Json culprit_json(const Finding& finding, const Catalog& catalog) {
+  if (!finding.culprit.empty()) {
+    const CauseLine& line = finding.culprit.front();
+    Json json = line_fields(line, catalog).json();
+    if (line.place().doing != Activity::running) return json;
+    const std::vector<HotFunction> hottest = hottest_of(line.threads());
+    if (!hottest.empty())
+      json.set("stack", catalog.labels(hottest.front().stack)).set("site", hottest.front().name);
+    return std::move(json).set(
+        "hottest", json_list(first_of(hottest, most_hot_functions), [](const HotFunction& function) {
+          return Fields().add("name", function.name).add("samples", function.samples);
+        }));
+  }
+  Fields fields;
+  if (!finding.cycle.empty()) {
+    const OpenWait& first = finding.cycle.front();
+    fields = activity_fields(first.thread->name, *first.place, finding.time)
+                 .json_only("stack", stack_json(*first.place, catalog));
+  } else if (!finding.delays.empty() && finding.delays.front().thread) {
+    fields = activity_fields(*finding.delays.front().thread, {.doing = Activity::running},
+                             finding.delays.front().time)
+                 .add("stack", {});
+  } else {
+    return {};
+  }
+  return fields.json();
+}
+
+Fields finding_fields(const Finding& finding, const Catalog& catalog) {
+  const Wording wording = word_finding(finding);
+  Fields fields;
+  fields.add("kind", kind_name(finding.kind))
+      .add("summary", wording.summary)
+      .add("advice", wording.advice)
+      .add("ns", finding.time)
+      .add("estimated", finding.estimated)
+      .add("unsure", finding.unsure)
+      .add("object", Cell::known(wording.object))
+      .json_only("stack", finding.wait ? stack_json(finding.wait->place(), catalog) : Json())
+      .json_only("victims",
+                 json_list(finding.victims,
+                           [](const Victim& victim) {
+                             return thread_fields(victim.thread->thread->name).add("ns", victim.time);
+                           }))
+      .json_only("culprit", culprit_json(finding, catalog))
+      .json_only("causes", finding.culprit.empty() ? Json::array()
+                                                   : causes_json(finding.culprit.front(), catalog,
+                                                                 std::max(finding.time / 50, 1_ns)));
+  if (finding.kind == FindingKind::pool) {
+    const Verdict& verdict = finding.wait->parts.front().cause->verdict;
+    fields.add("queued_ns", verdict.queued).add("served_ns", verdict.served);
+  }
+  if (finding.kind == FindingKind::deadlock) {
+    fields.json_only("cycle", json_list(finding.cycle, [&](const OpenWait& wait) {
+                       return thread_fields(wait.thread->name)
+                           .add("wants", Cell::known(wait.place->object))
+                           .add("holder_tid", Cell::tid(wait.holder->name))
+                           .json_only("stack", stack_json(*wait.place, catalog));
+                     }));
+  }
+  return fields;
+}
+
+Json stalls_json(const WhyResult& result, const Findings& findings, const Catalog& catalog) {
+  return json_list(result.stalls, [&](const Stall& stall) {
+    return thread_fields(stall.thread->name)
+        .merge(stall_fields(stall, {catalog, stall.whole().length()}))
+        .add("ns", stall.whole().length())
+        .add("kind", kind_name(findings.stalls[static_cast<std::size_t>(&stall - result.stalls.data())]))
+        .add("caused_save", stall.caused_save)
+        .json_only("blame", json_list(stall.delay.by_thread, sched::culprit_fields));
+  });
+}
+
 Json result_json(const WhyResult& result, const Catalog& catalog, std::optional<std::size_t> most_threads) {
   Json threads = Json::array();
   for (const ThreadTimes& times : first_of(result.threads, most_threads))
     threads.push(thread_json(times, catalog));
   const std::vector<RootCause> roots = root_causes(result);
   const auto describe = [&](const RootCause& root) { return root_fields(root, catalog); };
+  const Findings findings = find_causes(result);
   return Json::object()
+      .set("findings",
+           json_list(findings.list, [&](const Finding& finding) { return finding_fields(finding, catalog); }))
+      .set("stalls", stalls_json(result, findings, catalog))
       .set("threads", std::move(threads))
       .set("root_causes", json_list(first_of(roots, most_root_causes), describe));
 }

@@ -18,7 +18,7 @@ struct ScreenSettings {
   double least_share = 0.02;           // of an entry's time, for a line to be shown
   std::optional<std::size_t> entries;  // -E
   bool one_screen = false;             // without -E, stop when a screen is full
-  bool suggest_stall = false;          // the trace is a file, so it can be looked at again
+  bool root_causes = false;
 };
 
 /// The report in any format. Of the settings, only `entries` applies beyond the table.

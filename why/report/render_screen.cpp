@@ -1,4 +1,4 @@
-// The one screen: an entry for each group of threads, the idle ones in brief, and the root causes.
+// The one screen: the findings, the longest stalls, and an entry for each group of threads that is not idle.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "why/findings/findings.hpp"
 #include "why/report/phrases.hpp"
 #include "why/report/render.hpp"
 #include "why/report/thread_groups.hpp"
@@ -19,8 +20,10 @@ using Text = std::vector<std::string>;
 
 constexpr std::size_t screen_width = 100;
 constexpr std::size_t margin = 20;  // where the words begin
-constexpr std::size_t entry_lines_on_a_screen = 28;
-constexpr std::size_t idle_lines_on_a_screen = 4;
+constexpr std::size_t entry_lines_on_a_screen = 20;
+constexpr std::size_t findings_on_a_screen = 3;
+constexpr std::size_t stalls_on_a_screen = 3;
+constexpr Nanos least_stall_shown = 1_ms;
 constexpr std::size_t most_root_causes = 5;
 /// A cause is shown if it has this many times the least share, of its wait.
 constexpr double cause_factor = 5;
@@ -37,6 +40,11 @@ void add_line(Text& text, const std::string& lead, const std::string& words) {
   for (const std::string_view line : split(lines, '\n')) {
     text.push_back((std::exchange(first, false) ? lead : std::string(indent, ' ')) + std::string(line));
   }
+}
+
+void add_paragraph(Text& text, const std::string& lead, const std::string& words) {
+  const std::string lines = wrapped(lead + printable(words), screen_width, lead.size());
+  for (const std::string_view line : split(lines, '\n')) text.emplace_back(line);
 }
 
 std::string with_ending(const std::string& words, const std::string& ending) {
@@ -189,8 +197,7 @@ Table entry_table(const ThreadGroup& group, const ScreenSettings& settings) {
           .rows = {row}};
 }
 
-Table stall_table(const ThreadTimes& times, double least_share) {
-  const Stall& stall = *times.stall;
+Table stall_table(std::string_view title, const Stall& stall, double least_share) {
   const Nanos length = stall.queued.end - stall.blocked.begin;
   Row row;
   const auto lead = [](Nanos time, Activity doing) {
@@ -202,32 +209,74 @@ Table stall_table(const ThreadTimes& times, double least_share) {
         lead(stall.wait->time, stall.wait->place->doing),
         make_lines({part_of(*stall.wait)}, least, false).front());
   }
-  if (!stall.queued.empty()) add_line(row.details, lead(stall.queued.length(), Activity::runnable), "");
+  if (!stall.queued.empty() && (!stall.wait || ratio(stall.queued.length(), length) >= least_share)) {
+    const std::vector<sched::Culprit>& parts = stall.delay.by_thread;
+    add_line(row.details, lead(stall.queued.length(), Activity::runnable),
+             parts.empty()
+                 ? ""
+                 : percent(parts.front().time, stall.delay.total) + " of it " + delay_phrase(parts.front()));
+  }
   if (stall.open_begin) row.details.emplace_back("  It began before the window.");
-  if (stall.open_end)
-    row.details.emplace_back("  It outlasts the window: end --time later to see how it ends.");
-  return {.title = fmt::format("Longest stall of {}: {}, from {} to {}", threads_phrase({times.thread}),
+  if (stall.open_end) row.details.emplace_back("  It outlasts the window.");
+  return {.title = fmt::format("{} {}: {}, from {} to {}", title, threads_phrase({stall.thread}),
                                format_duration(length), format_timestamp(stall.blocked.begin),
                                format_timestamp(stall.queued.end)),
           .rows = {row}};
 }
 
+/// One line, with as many names as fit.
 Table idle_table(const std::vector<const ThreadGroup*>& groups) {
-  std::size_t name_width = 0;
-  for (const ThreadGroup* group : groups)
-    name_width = std::max(name_width, display_width(threads_phrase(group->threads())));
-  Table table{.title = "Idle"};
+  std::size_t left = 0;
+  for (const ThreadGroup* group : groups) left += group->members.size();
+  std::string line = "Idle:";
   for (const ThreadGroup* group : groups) {
-    const std::vector<CauseLine> waits = wait_lines(*group, group->wall() / 4);
-    const bool known = !waits.empty() && waits.front().time >= group->sum(&ThreadTimes::unknown);
-    std::string line =
-        known ? lead_of(waits.front().time, group->wall(), activity_name(waits.front().place().doing))
-              : lead_of(group->sum(&ThreadTimes::unknown), group->wall(), "unknown");
-    line += padded(threads_phrase(group->threads()), name_width + 2);
-    if (known) line += wait_phrase(waits.front(), screen_width - std::min(screen_width, display_width(line)));
-    table.rows.push_back({.details = {line.substr(0, line.find_last_not_of(' ') + 1)}});
+    const std::string name = " " + threads_phrase(group->threads());
+    if (display_width(line + name) > screen_width - 24) break;
+    line += (group == groups.front() ? "" : ",") + name;
+    left -= group->members.size();
   }
-  return table;
+  if (left > 0) line += " and " + counted(left, "more thread");
+  return {.rows = {{.details = {line}}}};
+}
+
+Table findings_table(const WhyResult& result, const Findings& findings, const ScreenSettings& settings) {
+  Row row;
+  if (findings.list.empty()) add_paragraph(row.details, "", word_no_findings(result, findings));
+  const auto shown = first_of(findings.list, settings.entries.value_or(findings_on_a_screen));
+  for (const Finding& finding : shown) {
+    const Wording wording = word_finding(finding);
+    const std::string lead = findings.list.size() > 1 ? fmt::format("{}. ", &finding - shown.data() + 1) : "";
+    add_paragraph(row.details, lead, wording.summary);
+    add_paragraph(row.details, std::string(lead.size(), ' '), "Try: " + wording.advice);
+  }
+  if (shown.size() < findings.list.size())
+    row.details.push_back(fmt::format("{} (-E {} shows all)",
+                                      more_of(findings.list.size() - shown.size(), "findings"),
+                                      findings.list.size()));
+  for (const CauseLine& wait : first_of(findings.unclear, 2)) {
+    add_paragraph(
+        row.details, "",
+        fmt::format("Unclear: {} spent {} {}, in turn with the thread that it wakes, and nothing shows which "
+                    "of them is asking.",
+                    threads_phrase(wait.threads()), format_duration(wait.time), activity_phrase(wait, "")));
+  }
+  return {.rows = {row}};
+}
+
+/// The worst with its chain, and the next few in a line each.
+void add_stalls(Report& report, const WhyResult& result, const Findings& findings, double least_share) {
+  if (result.stalls.empty() || result.stalls.front().whole().length() < least_stall_shown) return;
+  const bool told = result.stalls.front().caused_save;
+  Table table = told ? Table{.title = "Other stalls", .rows = {{}}}
+                     : stall_table("Longest stall, of", result.stalls.front(), 5 * least_share);
+  for (std::size_t rank = 1; rank < std::min(result.stalls.size(), stalls_on_a_screen); ++rank) {
+    const Stall& stall = result.stalls[rank];
+    table.rows.front().details.push_back(
+        fmt::format("{} {} of {}, at {}: {}", rank == 1 ? "  Next:" : "       ",
+                    format_duration(stall.whole().length()), threads_phrase({stall.thread}),
+                    format_timestamp(stall.blocked.begin), kind_name(findings.stalls[rank])));
+  }
+  if (!table.rows.front().details.empty()) report.tables.push_back(std::move(table));
 }
 
 std::optional<Table> root_table(const WhyResult& result, double least_share) {
@@ -249,27 +298,43 @@ std::optional<Table> root_table(const WhyResult& result, double least_share) {
   return Table{.title = fmt::format("Root causes of {} of waiting", format_duration(total)), .rows = {row}};
 }
 
-void suggest_stall(const WhyResult& result, Text& notes) {
-  const ThreadTimes* worst = nullptr;
-  for (const ThreadTimes& times : result.threads) {
-    // -t does not take the host's ids.
-    if (!times.longest_hold_up || times.stall || times.thread->name.host_ids) continue;
-    if (worst == nullptr || times.longest_hold_up->length() > worst->longest_hold_up->length())
-      worst = &times;
+/// The victims of the findings come first, in their order.
+void put_victims_first(std::vector<ThreadGroup>& groups, const Findings& findings) {
+  std::map<const ThreadTimes*, std::size_t> ranks;
+  for (std::size_t rank = 0; rank < findings.list.size(); ++rank) {
+    const std::vector<Victim>& victims = findings.list[rank].victims;
+    for (const Victim& victim : victims) {
+      if (victim.time >= victims.front().time / 20) ranks.try_emplace(victim.thread, rank);
+    }
   }
-  if (worst == nullptr) return;
-  const Span span = *worst->longest_hold_up;
-  notes.push_back(fmt::format("The longest stall took {}. For its chain, add: -t {} --time {},{}",
-                              format_duration(span.length()), *worst->thread->name.tid,
-                              format_timestamp(std::max(span.begin - 1_us, 0_ns)),
-                              format_timestamp(span.end + 2_us)));
+  std::map<const ThreadTimes*, std::size_t> group_ranks;
+  for (ThreadGroup& group : groups) {
+    std::size_t& best = group_ranks[group.members.front()] = findings.list.size();
+    for (const ThreadTimes* member : group.members) {
+      if (const auto rank = ranks.find(member); rank != ranks.end()) best = std::min(best, rank->second);
+    }
+    group.idle =
+        best == findings.list.size() &&
+        std::ranges::all_of(group.members, [](const ThreadTimes* one) { return one->idle() && !one->stall; });
+  }
+  std::ranges::stable_sort(groups, {},
+                           [&](const ThreadGroup& group) { return group_ranks[group.members.front()]; });
 }
 
 }  // namespace
 
 Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
   Report report;
-  const std::vector<ThreadGroup> groups = group_threads(result, settings.fold);
+  const Findings findings = find_causes(result);
+  std::vector<ThreadGroup> groups = group_threads(result, settings.fold);
+  put_victims_first(groups, findings);
+  for (const Stall& stall : result.stalls) {
+    if (stall.caused_save)
+      report.tables.push_back(stall_table("Saved for a stall of", stall, settings.least_share));
+  }
+  if (!groups.empty()) report.tables.push_back(findings_table(result, findings, settings));
+  if (std::ranges::none_of(result.threads, [](const ThreadTimes& times) { return times.stall.has_value(); }))
+    add_stalls(report, result, findings, settings.least_share);
   const bool fit = settings.one_screen && !settings.entries;
   std::vector<const ThreadGroup*> idle;
   std::size_t lines = 0;
@@ -281,25 +346,25 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
       unseen += group.members.size();
       continue;
     }
-    const bool brief = group.idle && !settings.expand_idle;
-    const bool full = brief ? idle.size() == idle_lines_on_a_screen : lines >= entry_lines_on_a_screen;
-    if (shown == settings.entries || (fit && full)) {
+    if (group.idle && !settings.expand_idle) {
+      idle.push_back(&group);
+      continue;
+    }
+    if (shown == settings.entries || (fit && lines >= entry_lines_on_a_screen)) {
       ++left_out;
       continue;
     }
     ++shown;
-    if (brief) {
-      idle.push_back(&group);
-      continue;
-    }
     report.tables.push_back(entry_table(group, settings));
     lines += report.tables.back().rows.front().details.size() + 2;
     for (const ThreadTimes* member : group.members) {
-      if (member->stall) report.tables.push_back(stall_table(*member, settings.least_share));
+      if (member->stall)
+        report.tables.push_back(stall_table("Longest wait of", *member->stall, settings.least_share));
     }
   }
   if (!idle.empty()) report.tables.push_back(idle_table(idle));
-  if (std::optional<Table> roots = root_table(result, settings.least_share))
+  if (std::optional<Table> roots =
+          settings.root_causes ? root_table(result, settings.least_share) : std::nullopt)
     report.tables.push_back(std::move(*roots));
 
   if (groups.empty()) report.notes.emplace_back("No thread has any time in the window.");
@@ -313,7 +378,6 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
     std::string& sentence = report.notes.emplace_back(estimate.text() + ".");
     sentence.front() = static_cast<char>(std::toupper(sentence.front()));
   }
-  if (settings.suggest_stall) suggest_stall(result, report.notes);
   return report;
 }
 

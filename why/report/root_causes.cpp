@@ -35,7 +35,7 @@ struct EndFinder {
           .push_back(part_of(cause));
     } else {
       const Kind kind = kind_of(*last.place, place);
-      const bool by_choice = &last == &wait && !wait.place->held_up &&
+      const bool by_choice = &last == &wait && !wait.verdict.held_up() &&
                              (kind == Kind::timer || place.unexplained == Unexplained::unfinished);
       ends[{idle || by_choice, kind, kind == Kind::unknown ? place.unexplained : Unexplained::none}]
           .push_back({last.thread, last.place, cause.time, &last});

@@ -8,10 +8,10 @@ namespace tsuite::why {
 
 inline WhyResult explain(test::Story& story, const Settings& settings = {}, std::size_t* size = nullptr) {
   sched::Blame blame(story.timeline());
-  WhyAnalysis analysis(story.timeline(), settings);
+  WhyAnalysis analysis(story.timeline(), blame, settings);
   story.play({&blame, &analysis});
   if (size != nullptr) *size = analysis.size();
-  return analysis.result(blame);
+  return analysis.result();
 }
 
 inline const ThreadTimes& times_of(const WhyResult& result, int tid) {

@@ -1,0 +1,133 @@
+// Tells waiting for work from being held up. The kernel sees the same sleep in both, so this weighs what the
+// threads around the wait do.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "common/base/hash_map.hpp"
+#include "common/timeline/intervals.hpp"
+#include "why/analysis/places.hpp"
+
+namespace tsuite::why {
+
+/// What the waits of one process at one place were.
+struct Verdict {
+  enum class Kind : std::uint8_t {
+    rest,     // its own sleep
+    work,     // it had nothing to do
+    unclear,  // two threads wake each other in turn, and nothing tells which of them is asking
+    // The rest are hold-ups.
+    certain,  // see Place::held_up
+    lock,     // one that the program built itself
+    pool,     // for a resource or a worker, all of which were taken
+    reply,
+    room,
+    starved,  // for work, from a thread that never rests
+    child,
+  };
+
+  Kind kind = Kind::work;
+  bool unsure = false;  // it rests on the shape of the wakeups alone
+  /// For Kind::pool, over all of the waits: before a worker or resource was free, and from then on.
+  Nanos queued;
+  Nanos served;
+
+  bool held_up() const { return kind >= Kind::certain; }
+};
+
+/// The value that has more than half of the weight, if one does.
+template <typename Value>
+struct Majority {
+  Value value{};
+  Nanos lead;
+
+  void vote(Value other, Nanos weight) {
+    lead += other == value ? weight : 0_ns - weight;
+    if (lead < 0_ns) *this = {other, 0_ns - lead};
+  }
+};
+
+class WaitJudge {
+ public:
+  WaitJudge(const Catalog& catalog, const Places& places) : catalog_(catalog), places_(places) {}
+
+  /// Call it for every wait that has a blocked part, and for each birth.
+  void add(const Wait& wait, PlaceId place, const Thread* waker, PlaceId waker_place);
+  void forget(const Thread& thread) { threads_[thread] = {}; }
+
+  /// By the waits so far. Without a thread, that of the last process seen at the place.
+  Verdict verdict(const Thread* thread, PlaceId place) const;
+
+ private:
+  using Key = std::uint64_t;  // a process and a place
+
+  /// The times are parts of `time`.
+  struct Evidence {
+    const Thread* waiter = nullptr;  // the latest
+    Nanos time;
+    Nanos answered;    // a thread ended it
+    Nanos asked;       // the waiter had just woken that thread, or its process
+    Nanos by_peers;    // that thread waits here too
+    Nanos in_request;  // it lay between getting a request and replying to it
+    Nanos queued;      // that thread was serving others
+    Nanos served;      // for a resource: how long it was kept
+    std::uint32_t answers = 0;
+    std::uint32_t asks = 0;
+    bool several_wakers = false;
+    bool waited_first = false;  // a new thread's first wait was here, before it had woken anyone
+    Majority<const Thread*> waker;
+    Majority<PlaceId> waker_site;
+    Majority<Key> partner;  // where the thread that it asked had been waiting
+    PlaceId ask_site{};
+  };
+
+  struct Wakeup {
+    const Thread* wakee = nullptr;
+    Nanos time;
+    PlaceId site{};
+    Key wakee_key = 0;
+  };
+
+  struct Visits {
+    PlaceId place{};
+    std::uint64_t count = 0;
+  };
+
+  /// An open wait is one that is neither a certain hold-up nor a sleep.
+  struct ThreadState {
+    Nanos first_seen = Nanos::max();
+    Nanos last_seen;
+    Nanos rested;                // in sleeps, and in open waits that may be for work
+    bool fresh = false;          // born in the window, and yet to wake anyone or to wait
+    std::array<Wakeup, 4> woke;  // its latest wakeups of open waits
+    std::uint8_t next_wakeup = 0;
+    Nanos last_open_end;
+    Nanos last_idle_end;                // of an open wait that is not known to be for a reply
+    Nanos last_delivery;                // when it last ended an open wait
+    const Thread* requester = nullptr;  // who last woke it through a socket or pipe
+    Key unanswered_key = 0;             // its wait on a futex since then
+    Nanos unanswered;
+    std::vector<Visits> places;  // where it waits and wakes
+  };
+
+  static Key key_of(const Thread& thread, PlaceId place);
+  static void visit(ThreadState& state, PlaceId place);
+  void add_answer(const Wait& wait, PlaceId place, const Thread& waker, PlaceId waker_place,
+                  Evidence& evidence);
+  Verdict weigh(const Evidence& evidence, const Place& place) const;
+  Verdict weigh_child(const Evidence& evidence, const Place& place) const;
+  Verdict weigh_exchange(const Evidence& evidence, const Place& place) const;
+  Intent suggested(const Evidence& evidence, const Place& place) const;
+  bool waits_below_its_loop(const Evidence& evidence, const Place& place) const;
+  double rest_share(const Thread* thread) const;
+
+  const Catalog& catalog_;
+  const Places& places_;
+  Span seen_{Nanos::max(), 0_ns};
+  PerThread<ThreadState> threads_;
+  HashMap<Key, Evidence> evidence_;
+  HashMap<PlaceId, Key> latest_at_;
+};
+
+}  // namespace tsuite::why

@@ -1,0 +1,49 @@
+// The kinds of finding, and what is known of a cause that is no thread.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "common/base/units.hpp"
+#include "common/event/ids.hpp"
+
+namespace tsuite::why {
+
+enum class FindingKind : std::uint8_t {
+  lock,
+  deadlock,
+  gil,
+  pool,
+  cpu_work,
+  run_queue,
+  interrupts,
+  cpu_quota,
+  memory_limit,
+  io_limit,
+  disk,
+  page_fault,
+  slow_peer,
+  remote,
+  child,
+  unknown,
+};
+
+constexpr std::string_view kind_name(FindingKind kind) {
+  constexpr std::array<std::string_view, raw(FindingKind::unknown) + 1> names = {
+      "lock",         "deadlock", "gil",  "pool",       "cpu-work",  "run-queue", "interrupts", "cpu-quota",
+      "memory-limit", "io-limit", "disk", "page-fault", "slow-peer", "remote",    "child",      "unknown"};
+  return names[raw(kind)];
+}
+
+/// A limit, another machine, or the machine's own work. Those of one kind and object make one finding.
+struct Obstacle {
+  FindingKind kind = FindingKind::unknown;
+  std::string object;  // a cgroup, an address, "softirqs"
+  /// It reads after "web lost 2 s to": "the 32 MiB memory limit of /web, reading back index.dat".
+  std::string words;
+  std::string advice;  // whole sentences
+  bool estimated = false;
+  Nanos time;  // only for what is taken from a running thread
+};
+
+}  // namespace tsuite::why
