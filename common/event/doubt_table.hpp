@@ -77,6 +77,7 @@ inline constexpr DoubtKind doubt_table[] = {
     {"no_wakeups:sched", "the trace has neither sched_waking nor sched_wakeup, so delays are those of preemption alone", "record with tsuite sched record, or perf sched record"},
     {"unknown_process", "<thread has a row of its own|threads have rows of their own>, as the trace does not name <its|their> process"},
     {"maybe_throttled", "<thread|threads> waited long for an idle CPU, as throttled ones do; the trace has no cpu.stat readings to tell", "tsuite sched record takes them"},
+    {"maybe_throttled:hidden", "<thread was|threads were> kept off an idle CPU, as throttled ones are, by no quota that could be read; it may lie above the tracer's cgroup namespace", "trace from the host to name it"},
     {"runs_without_cpu", "<run was|runs were> left out, as the trace does not say on which CPU <it was|they were>"},
     {"block_requests_dropped", "block <request is|requests are> left out, since events were missing"},
 
