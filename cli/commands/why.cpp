@@ -41,13 +41,12 @@ int run(const Arguments& arguments) {
 
 const Registration registration({
     .name = "why",
-    .summary = "Where each thread's time went, and what was behind its waits",
+    .summary = "What is holding threads up, and whose fault it is",
     .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
     .description =
-        "Splits each thread's time into running, waiting for a CPU, and blocked by reason and call site.\n"
-        "Follows each wait back through its wakers, across processes, to CPU work, a timer, a device,\n"
-        "the network or the run queue, and ranks those root causes.\n"
-        "With -t and --time it also prints the chain of that thread's longest stall.",
+        "Tells waiting for work from being held up, and follows each hold-up back through its wakers, across\n"
+        "processes, to a lock, a pool, a disk, a limit or a neighbour. It leads with those findings and the\n"
+        "longest stalls, and then splits each thread's time by reason and call site.",
     .examples = "tsuite why -p 812 -d 5  # a running process, for five seconds\n"
                 "tsuite why -- make -j8  # a command and its children\n"
                 "tsuite why -p 812 -d 5 -o why.svg  # as a flame graph\n"

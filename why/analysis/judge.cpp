@@ -83,6 +83,7 @@ void WaitJudge::add(const Wait& wait, PlaceId id, const Thread* waker, PlaceId w
   if (evidence.waiter == nullptr) latest_at_[id] = key;
   evidence.waiter = wait.thread;
   evidence.time += length;
+  if (!wait.open_end || !wait.queued.empty()) evidence.ended += length;
   evidence.waited_first = evidence.waited_first || state.fresh;
   if (waker != nullptr) add_answer(wait, id, *waker, waker_place, evidence);
 
@@ -173,6 +174,10 @@ Verdict WaitJudge::weigh(const Evidence& evidence, const Place& place) const {
   if (place.intent == Intent::lock) return {Kind::lock};
   if (place.intent == Intent::room) return {Kind::room};
   if (place.intent == Intent::reply && !is_on_futex(place)) return {Kind::reply};
+  const bool on_socket = place.doing == Activity::network && place.hint != Intent::work &&
+                         most_of(evidence.ended, evidence.time);
+  if (on_socket && !most_of(evidence.asked, evidence.time))
+    return {place.hint == Intent::reply ? Kind::reply : Kind::unclear, true};
   // What no thread ends is a timer, or a thread that is kept in reserve.
   if (place.lock == LockKind::park || place.doing == Activity::other ||
       ratio(evidence.answered, evidence.time) < 0.5)
@@ -220,7 +225,8 @@ Verdict WaitJudge::weigh_child(const Evidence& evidence, const Place& place) con
 // difference between the two ends.
 Verdict WaitJudge::weigh_exchange(const Evidence& evidence, const Place& place) const {
   const auto found = evidence_.find(evidence.partner.value);
-  if (found == evidence_.end() || evidence.asks < 2) return {Kind::work};
+  if (found == evidence_.end() || evidence.asks < 2)
+    return {place.doing == Activity::network ? Kind::unclear : Kind::work};
   const Evidence& other = found->second;
   const Place& there = places_[PlaceId{static_cast<std::uint32_t>(evidence.partner.value)}];
   if (there.code == place.code && is_on_futex(place)) return {Kind::work};

@@ -16,7 +16,7 @@ struct Verdict {
   enum class Kind : std::uint8_t {
     rest,     // its own sleep
     work,     // it had nothing to do
-    unclear,  // two threads wake each other in turn, and nothing tells which of them is asking
+    unclear,  // it talks with another, and nothing tells which of them is asking
     // The rest are hold-ups.
     certain,  // see Place::held_up
     lock,     // one that the program built itself
@@ -66,6 +66,7 @@ class WaitJudge {
   struct Evidence {
     const Thread* waiter = nullptr;  // the latest
     Nanos time;
+    Nanos ended;       // inside the window
     Nanos answered;    // a thread ended it
     Nanos asked;       // the waiter had just woken that thread, or its process
     Nanos by_peers;    // that thread waits here too

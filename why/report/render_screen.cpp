@@ -256,8 +256,7 @@ Table findings_table(const WhyResult& result, const Findings& findings, const Sc
   for (const CauseLine& wait : first_of(findings.unclear, 2)) {
     add_paragraph(
         row.details, "",
-        fmt::format("Unclear: {} spent {} {}, in turn with the thread that it wakes, and nothing shows which "
-                    "of them is asking.",
+        fmt::format("Unclear: {} spent {} {}, and nothing shows whether that was for work or for a reply.",
                     threads_phrase(wait.threads()), format_duration(wait.time), activity_phrase(wait, "")));
   }
   return {.rows = {row}};
@@ -298,6 +297,12 @@ std::optional<Table> root_table(const WhyResult& result, double least_share) {
   return Table{.title = fmt::format("Root causes of {} of waiting", format_duration(total)), .rows = {row}};
 }
 
+bool only_idles(const ThreadTimes& times) {
+  return times.idle() && !times.stall && std::ranges::none_of(times.waits, [&](const Cause& wait) {
+           return wait.verdict.kind == Verdict::Kind::unclear && ratio(wait.time, times.wall()) >= 0.2;
+         });
+}
+
 /// The victims of the findings come first, in their order.
 void put_victims_first(std::vector<ThreadGroup>& groups, const Findings& findings) {
   std::map<const ThreadTimes*, std::size_t> ranks;
@@ -313,9 +318,8 @@ void put_victims_first(std::vector<ThreadGroup>& groups, const Findings& finding
     for (const ThreadTimes* member : group.members) {
       if (const auto rank = ranks.find(member); rank != ranks.end()) best = std::min(best, rank->second);
     }
-    group.idle =
-        best == findings.list.size() &&
-        std::ranges::all_of(group.members, [](const ThreadTimes* one) { return one->idle() && !one->stall; });
+    group.idle = best == findings.list.size() &&
+                 std::ranges::all_of(group.members, [](const ThreadTimes* one) { return only_idles(*one); });
   }
   std::ranges::stable_sort(groups, {},
                            [&](const ThreadGroup& group) { return group_ranks[group.members.front()]; });

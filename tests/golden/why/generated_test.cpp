@@ -151,11 +151,16 @@ TEST_CASE("the chain's screen, stall, CSV and folded lines are the same from eve
   for (const std::string& format : all_formats()) {
     INFO(format);
     const ScenarioFile file(chain(), format);
-    CHECK(file.run({"why", "-t", "10", "--time", "1.0,1.02"}).out == R"(client (10)   20.0 ms wall
+    CHECK(file.run({"why", "-t", "10", "--time", "1.0,1.02", "--root-causes"}).out ==
+          R"(No hold-up is certain.
+Unclear: client (10) spent 13.0 ms waiting on a socket, and nothing shows whether that was for work
+or for a reply.
+
+client (10)   20.0 ms wall
   65%  network      in the kernel's unix_stream_read_generic < sys_recvfrom
   34%  running
 
-Longest stall of client (10): 13.2 ms, from 1.001000 to 1.014250
+Longest wait of client (10): 13.2 ms, from 1.001000 to 1.014250
 13.0 ms network     in the kernel's unix_stream_read_generic < sys_recvfrom
            11.0 ms  waiting for server (20), which was waiting on a pipe
            6.00 ms    waiting for logger (30), which was waiting on disk in the kernel's

@@ -14,8 +14,10 @@ using test::Story;
 
 constexpr std::string_view timer = "main;spin;asm_sysvec_apic_timer_interrupt_[k];hrtimer_wakeup_[k]";
 
-std::string screen(const WhyResult& result, const ScreenSettings& settings = {}) {
-  const Report report = render_screen(result, settings);
+/// What follows the findings, which have tests of their own.
+std::string screen(const WhyResult& result, const ScreenSettings& settings = {.root_causes = true}) {
+  Report report = render_screen(result, settings);
+  report.tables.erase(report.tables.begin());
   std::string text;
   for (const Table& table : report.tables) text += "\n" + render_table(table, {});
   for (const std::string& note : report.notes) text += "\n" + note + "\n";
@@ -52,7 +54,7 @@ TEST_CASE("a chain is followed across processes to its root", "[why]") {
   story.scope.target.tids = {LocalTid{1}};
   tell_chain(story);
   const WhyResult result = explain(story);
-  CHECK(screen(result, {.suggest_stall = true}) == R"(
+  CHECK(screen(result) == R"(
 worker (1)   1.00 ms wall
   80%  user-lock    ledger_mutex, in post_entry < serve
          75% of it  held by flusher (2), which was waiting on a pipe in fetch_rates
@@ -63,8 +65,6 @@ worker (1)   1.00 ms wall
 Root causes of 800 us of waiting
   75%  timer        rates (3) sleeping in nap
   25%  CPU work     flusher (2) running (wakes them in flush)
-
-The longest stall took 800 us. For its chain, add: -t 1 --time 0.000099,0.000902
 )");
 
   const Json thread = render(result, story.catalog, {Format::json}).json["threads"].items().at(0);
@@ -90,8 +90,8 @@ TEST_CASE("a single stall is told in order, with durations", "[why]") {
   story.scope.time = {99_us, 902_us};
   tell_chain(story);
   const Report report = render_screen(explain(story, {.stalls = true}), {});
-  CHECK("\n" + render_table(report.tables.at(1), {}) == R"(
-Longest stall of worker (1): 800 us, from 0.000100 to 0.000900
+  CHECK("\n" + render_table(report.tables.at(2), {}) == R"(
+Longest wait of worker (1): 800 us, from 0.000100 to 0.000900
  800 us user-lock   ledger_mutex, in post_entry < serve
             600 us  held by flusher (2), which was waiting on a pipe in fetch_rates
             600 us    waiting for rates (3), which was sleeping in nap
@@ -133,8 +133,7 @@ flusher (1)   1.00 ms wall
   90%  disk         ledger.dat, in sync_ledger < flush; vda 900 us a request
   10%  running
 
-Idle
- 100%  sleep        janitor (2)  in tidy < main
+Idle: janitor (2)
 
 Root causes of 19.1 ms of waiting
   99%  disk         flusher (1) in sync_ledger: ledger.dat; vda 900 us a request
@@ -208,6 +207,11 @@ TEST_CASE("a thread that is stuck throughout leads, and is said to be still wait
   story.thread(1, "worker").run(0, 0, 1);
   block_on_mutex(story, 5, 0).begin(10).end(1010);
   CHECK(screen(explain(story)) == R"(
+Longest stall, of worker (1): 1.00 ms, from 0.000010 to 0.001010
+1.00 ms user-lock   ledger_mutex, in post_entry < serve; still waiting at the end
+  It began before the window.
+  It outlasts the window.
+
 worker (1)   1.00 ms wall
  100%  user-lock    ledger_mutex, in post_entry < serve; still waiting at the end
 
@@ -267,18 +271,17 @@ TEST_CASE("every format says that figures are estimates, and the table says it o
   }
 }
 
-TEST_CASE("threads from outside the PID namespace are marked, and -t is not offered for them", "[why]") {
+TEST_CASE("threads from outside the PID namespace are marked", "[why]") {
   Story story;
   story.info.pid_namespace = true;
   story.thread(1, "db").thread(2, "encoder").scope.target.comms = {"db"};
   story.begin(0).run(0, 0, 1).run(0, 1, 2);
   block_on_mutex(story, 0, 0).wake(500, 1, 1, 1).run(900, 1, 1, TaskState::running).end(1000);
   const WhyResult result = explain(story);
-  const std::string text = screen(result, {.suggest_stall = true});
+  const std::string text = screen(result);
   CHECK(test::contains(text, "db (1*)   1.00 ms wall"));
   CHECK(test::contains(text, "held by encoder (2*)"));
   CHECK(test::contains(text, "behind encoder (2*) on CPU 1"));
-  CHECK_FALSE(test::contains(text, "-t 1"));
 
   const Json json = render(result, story.catalog, {Format::json}).json;
   const Json thread = json["threads"].items().at(0);

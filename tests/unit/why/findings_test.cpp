@@ -1,0 +1,219 @@
+// Whether a wait is a hold-up, and what the findings then say. Each thread has a CPU of its own.
+#include "why/findings/findings.hpp"
+
+#include <fmt/core.h>
+
+#include "common/frames/name_hints.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/unit/why/why_support.hpp"
+#include "why/report/render.hpp"
+
+namespace tsuite::why {
+namespace {
+
+constexpr std::string_view timer = "asm_sysvec_apic_timer_interrupt_[k];hrtimer_wakeup_[k]";
+
+/// Times are in milliseconds.
+struct Play {
+  explicit Play(std::initializer_list<std::string_view> names) {
+    int tid = 0;
+    for (const std::string_view name : names) story.thread(++tid, name, 1);
+    story.begin(0);
+    for (int each = 1; each <= tid; ++each) story.run(0, cpu_of(each), each);
+  }
+
+  static Cpu cpu_of(int tid) { return static_cast<Cpu>(tid - 1); }
+
+  void block(std::int64_t ms, int tid, const std::string& stack) {
+    story.run(ms * 1000, cpu_of(tid), 0).with_stack(stack);
+  }
+
+  void wait_on(std::int64_t ms, int tid, const std::string& site, std::string_view call,
+               std::string_view name, std::uint64_t address) {
+    block(ms, tid, fmt::format("{};{};futex_wait_[k]", site, call));
+    story.with_call({.syscall = story.catalog.intern("futex"),
+                     .object = story.catalog.intern(name),
+                     .operation = call == "pthread_mutex_lock" ? 128U : 137U,
+                     .expected = call == "pthread_mutex_lock" ? 2U : 0U,
+                     .address = address,
+                     .key_space = 1,
+                     .key_offset = address});
+  }
+
+  void wake(std::int64_t ms, int waker, int tid, const std::string& stack) {
+    story.wake(ms * 1000, cpu_of(waker), tid, cpu_of(tid)).with_stack(stack).run(ms * 1000, cpu_of(tid), tid);
+  }
+
+  void nap(std::int64_t from, std::int64_t to, int tid, const std::string& site) {
+    block(from, tid, site + ";do_nanosleep_[k]");
+    story.wake(to * 1000, cpu_of(tid), tid).in_interrupt().with_stack(timer).run(to * 1000, cpu_of(tid), tid);
+  }
+
+  Json end(std::int64_t ms) {
+    story.end(ms * 1000);
+    result = explain(story);
+    return render(result, story.catalog, {Format::json}).json;
+  }
+
+  std::string opening() const { return render_table(render_screen(result, {}).tables.at(0), {}); }
+
+  test::Story story;
+  WhyResult result;
+};
+
+Json only_finding(const Json& report) {
+  const std::vector<Json> findings = report["findings"].items();
+  INFO(report["findings"].dump());
+  REQUIRE(findings.size() == 1);
+  return findings.front();
+}
+
+TEST_CASE("A lock's finding names its holder and what it was doing, beside an idle pool", "[why][findings]") {
+  Play play{"server", "rotator", "spare-1", "spare-2"};
+  for (const int spare : {3, 4})
+    play.wait_on(0, spare, "main;await_job", "pthread_cond_wait", "jobs", 0x2000);
+  play.nap(10, 70, 2, "main;rotate_log");
+  play.wait_on(10, 1, "main;write_log", "pthread_mutex_lock", "log_lock", 0x1000);
+  play.wake(70, 2, 1, "main;rotate_log;pthread_mutex_unlock;do_futex_[k]");
+  const Json report = play.end(100);
+
+  const Json finding = only_finding(report);
+  CHECK(finding["kind"].text() == "lock");
+  CHECK(finding["summary"].text() ==
+        "server (1) lost 60% of its time to log_lock in write_log, held by rotator (2), which was sleeping "
+        "in rotate_log < main.");
+  CHECK(finding["ns"].integer() == 60'000'000);
+  CHECK(finding["object"].text() == "log_lock");
+  CHECK(finding["victims"].dump() == R"([{"tid":1,"host_ids":false,"pid":1,"comm":"server","ns":60000000}])");
+  CHECK(finding["culprit"]["doing"].text() == "sleep");
+  const Json stall = report["stalls"].items().at(0);
+  CHECK(report["stalls"].items().size() == 1);
+  CHECK(stall["begin_ns"].integer() == 10'000'000);
+  CHECK(stall["ns"].integer() == 60'000'000);
+  CHECK(stall["kind"].text() == "lock");
+  for (const Json& thread : report["threads"].items())
+    CHECK(thread["held_ns"].integer() == (thread["tid"].integer() == 1 ? 60'000'000 : 0));
+}
+
+TEST_CASE("One long stall is a finding, however small its share", "[why][findings]") {
+  const std::int64_t length = GENERATE(10, 30);
+  Play play{"server", "rotator"};
+  play.wait_on(10, 1, "main;write_log", "pthread_mutex_lock", "log_lock", 0x1000);
+  play.wake(10 + length, 2, 1, "main;rotate_log;pthread_mutex_unlock;do_futex_[k]");
+  CHECK(play.end(3000)["findings"].items().size() == (length == 30 ? 1 : 0));
+}
+
+TEST_CASE("A pool that a sleeping producer feeds is idle", "[why][findings]") {
+  Play play{"feeder", "member-1", "member-2"};
+  for (std::int64_t round = 0; round < 12; ++round) {
+    const int member = 2 + static_cast<int>(round % 2);
+    if (round == 0) play.wait_on(0, 3, "main;f1", "pthread_cond_wait", "c", 0x2000);
+    if (round == 0) play.wait_on(0, 2, "main;f1", "pthread_cond_wait", "c", 0x2000);
+    play.nap(round * 10, round * 10 + 10, 1, "main");
+    play.wake(round * 10 + 10, 1, member, "main;f2;pthread_cond_signal;do_futex_[k]");
+    play.wait_on(round * 10 + 11, member, "main;f1", "pthread_cond_wait", "c", 0x2000);
+  }
+  const Json report = play.end(125);
+  CHECK(report["findings"].items().empty());
+  CHECK(report["stalls"].items().empty());
+  CHECK(play.opening() == "Nothing is holding it up.\n");
+}
+
+TEST_CASE("Threads that take turns at a condition have exhausted a pool", "[why][findings]") {
+  Play play{"handler-1", "handler-2"};
+  for (std::int64_t round = 0; round < 20; ++round) {
+    const int holder = 1 + static_cast<int>(round % 2);
+    play.wait_on(round * 10, 3 - holder, "main;f1", "pthread_cond_wait", "c", 0x2000);
+    play.nap(round * 10, round * 10 + 10, holder, "main;slow_query");
+    play.wake(round * 10 + 10, holder, 3 - holder, "main;f2;pthread_cond_signal;do_futex_[k]");
+  }
+  const Json finding = only_finding(play.end(200));
+  CHECK(finding["kind"].text() == "pool");
+  CHECK(finding["unsure"].boolean());
+  CHECK(finding["queued_ns"].integer() == 200'000'000);
+  CHECK(finding["served_ns"].integer() == 190'000'000);
+  CHECK(finding["culprit"]["site"].text() == "slow_query");
+}
+
+/// Each sleeps between its turns, so that only the stacks can tell the client from the server.
+Play& exchange(Play& play, const std::string& client_site) {
+  for (std::int64_t round = 0; round < 10; ++round) {
+    const std::int64_t now = round * 30;
+    play.block(now, 2, "main;f3;read;pipe_read_[k]");
+    play.nap(now, now + 5, 1, "main");
+    play.wake(now + 5, 1, 2, client_site + ";write;pipe_write_[k]");
+    play.block(now + 5, 1, client_site + ";read;pipe_read_[k]");
+    play.nap(now + 5, now + 30, 2, "main;f3;f4");
+    play.wake(now + 30, 2, 1, "main;f3;write;pipe_write_[k]");
+  }
+  return play;
+}
+
+TEST_CASE("The end that sends and waits inside one function is the one that asks", "[why][findings]") {
+  Play play{"left", "right"};
+  const Json finding = only_finding(exchange(play, "main;f1").end(300));
+  CHECK(finding["kind"].text() == "slow-peer");
+  CHECK(finding["summary"].text() ==
+        "left (1) lost 83% of its time waiting in f1 for right (2), which was sleeping in f4 < f3.");
+}
+
+TEST_CASE("Where the two ends look alike, it says that it cannot tell", "[why][findings]") {
+  Play play{"left", "right"};
+  CHECK(exchange(play, "main").end(300)["findings"].items().empty());
+  CHECK(play.opening().starts_with(
+      "No hold-up is certain.\nUnclear: left (1) spent 250 ms waiting on a pipe in main"));
+}
+
+TEST_CASE("A producer that never rests is the bottleneck of the thread that it feeds", "[why][findings]") {
+  Play play{"stage-a", "sink"};
+  for (std::int64_t round = 0; round < 20; ++round) {
+    play.block(round * 10 + 1, 2, "main;read;pipe_read_[k]");
+    play.wake(round * 10 + 10, 1, 2, "main;f1;write;pipe_write_[k]");
+  }
+  const Json finding = only_finding(play.end(200));
+  CHECK(finding["kind"].text() == "cpu-work");
+  CHECK(finding["culprit"]["comm"].text() == "stage-a");
+}
+
+TEST_CASE("Collecting asynchronous I/O is no disk wait, unless the thread submitted it", "[why][findings]") {
+  const int submitter = GENERATE(1, 2);
+  Play play{"reaper", "writer"};
+  const auto io = [&](BlockIo::Phase phase) {
+    return BlockIo{8, 1, 8, play.story.catalog.intern("W"), 0, phase};
+  };
+  play.story.add(0, Play::cpu_of(submitter), io(BlockIo::Phase::issue));
+  play.block(0, 1, "main;syscall;do_io_getevents_[k];read_events_[k]");
+  play.story.add(90'000, 0, io(BlockIo::Phase::complete))
+      .in_interrupt()
+      .wake(90'000, 0, 1)
+      .in_interrupt()
+      .run(90'000, 0, 1);
+  const Json report = play.end(100);
+  if (submitter == 1) CHECK(only_finding(report)["kind"].text() == "disk");
+  if (submitter == 2) CHECK(report["findings"].items().empty());
+}
+
+TEST_CASE("A trace without stacks does not call its target healthy", "[why][findings]") {
+  Play play{"server"};
+  play.story.run(10'000, 0, 0);
+  play.end(100);
+  CHECK(play.opening() ==
+        "No hold-up was found, but the trace does not show what 90% of the time went to.\n");
+}
+
+TEST_CASE("The words of a function's name are a hint", "[why][findings]") {
+  const auto [function, intent] = GENERATE(table<std::string, Intent>({{"await_job", Intent::work},
+                                                                       {"Pool::waitForResult", Intent::reply},
+                                                                       {"read_request", Intent::work},
+                                                                       {"handle_request", Intent::unknown},
+                                                                       {"get_connection", Intent::resource},
+                                                                       {"handle_connection", Intent::unknown},
+                                                                       {"queue_push", Intent::room},
+                                                                       {"lock_row", Intent::lock},
+                                                                       {"read_block", Intent::unknown}}));
+  CAPTURE(function);
+  CHECK(hint_of_waiter(std::vector<std::string>{"cond_wait", function, "await_job"}) == intent);
+}
+
+}  // namespace
+}  // namespace tsuite::why

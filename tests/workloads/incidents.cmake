@@ -1,0 +1,1 @@
+target_compile_options(incidents PRIVATE -fno-optimize-sibling-calls)
