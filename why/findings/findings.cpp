@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace tsuite::why {
 namespace {
@@ -34,6 +35,7 @@ struct Sums {
   std::vector<CausePart> waits;
   std::vector<CausePart> culprits;
   std::vector<const Participant*> queued;
+  std::set<const Participant*> seen_queued;
   std::map<std::pair<sched::Share::Cause, std::string>, sched::Culprit> delays;
   std::optional<Obstacle> obstacle;
   std::vector<OpenWait> cycle;
@@ -109,7 +111,7 @@ class ChainSorter {
       Sums& sums = charge(throttled ? Identity{Kind::cpu_quota, 0, part.cgroup.value_or("")}
                                     : Identity{Kind::run_queue, process_of(thread)},
                           trail, share);
-      if (std::ranges::find(sums.queued, thread) == sums.queued.end()) sums.queued.push_back(thread);
+      if (sums.seen_queued.insert(thread).second) sums.queued.push_back(thread);
       const std::string name = part.thread ? std::string(name_stem(part.thread->comm.value_or(""))) : "";
       const auto [known, added] = sums.delays.try_emplace({part.cause, name}, part);
       sched::Culprit& sum = known->second;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
@@ -67,6 +68,10 @@ std::string hottest_phrase(const std::vector<const Participant*>& threads) {
       parts.push_back(fmt::format("{}% in {}", function.samples * 100 / samples, function.name));
   }
   return listed(parts);
+}
+
+std::set<const Participant*> set_of(const std::vector<const Participant*>& threads) {
+  return {threads.begin(), threads.end()};
 }
 
 std::string spaced(const std::string& words) { return words.empty() ? "" : " " + words; }
@@ -137,7 +142,10 @@ class Writer {
   std::string via() const {
     const std::vector<const Participant*> nearest =
         !finding_.queued.empty() ? finding_.queued : (finding_.wait ? finding_.wait->threads() : victims_);
-    if (nearest.empty() || std::ranges::find_first_of(nearest, victims_) != nearest.end()) return "";
+    const std::set<const Participant*> victims = set_of(victims_);
+    if (nearest.empty() ||
+        std::ranges::any_of(nearest, [&](const Participant* one) { return victims.contains(one); }))
+      return "";
     return fmt::format("through {}, which lost it ", groups_phrase(nearest));
   }
 
@@ -167,7 +175,7 @@ class Writer {
   }
 
   std::string culprit_clause(std::string_view wakes) const {
-    if (culprits_.size() > 1 && std::ranges::is_permutation(culprits_, victims_))
+    if (culprits_.size() > 1 && set_of(culprits_) == set_of(victims_))
       return "each other, " + culprit_activity(wakes);
     return fmt::format("{}, which {} {}", group_phrase(culprits_),
                        culprits_.size() == 1 && culprits_.front()->name.tid ? "was" : "were",
