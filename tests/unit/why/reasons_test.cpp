@@ -19,7 +19,7 @@ std::string reason_for(std::string_view functions, TaskState state = TaskState::
   test::Story story;
   Places places(story.catalog);
   const Place& place =
-      places[places.of_wait({.state = state, .stack = kernel_stack(story, functions)}, false)];
+      places[places.of_wait({.state = state, .stack = kernel_stack(story, functions)}, RequestMatch::none)];
   return std::string(activity_name(place.doing)) + (place.label.empty() ? "" : " " + place.label);
 }
 
