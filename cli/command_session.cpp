@@ -19,11 +19,16 @@ std::string choose_input(const Arguments& arguments, const Plan& plan, const Sco
   const bool timed = read_duration(arguments) || !arguments.command.empty();
   if (const auto input = arguments.text("input")) {
     if (input->empty()) throw UsageError("-i is empty", "give it a file, or - for standard input");
+    if (arguments.has("follow")) {
+      throw UsageError("--follow is for a live trace, and -i reads a file",
+                       "give it to tsuite record; the file then holds those stacks");
+    }
     if (!timed) return *input;
     throw UsageError("-i reads a file, so there is nothing to run or to time",
                      "leave out the duration or command; --time A,B picks a part of a file");
   }
-  const bool asks_live = timed || arguments.has("all") || !scope.target.everything() || plan.always_live;
+  const bool asks_live = timed || arguments.has("all") || arguments.has("follow") ||
+                         !scope.target.everything() || plan.always_live;
   if (plan.never_live ||
       ((!asks_live || (arguments.has("time") && !timed)) && path_exists(default_recording))) {
     inform(fmt::format("reading ./{}", default_recording));
@@ -45,7 +50,8 @@ CaptureRequest capture_request(const Arguments& arguments, const Plan& plan, con
                          .sampling = plan.sampling,
                          .kallsyms = arguments.text("kallsyms").value_or(""),
                          .symfs = arguments.text("symfs").value_or(""),
-                         .command_line = arguments.command_line};
+                         .command_line = arguments.command_line,
+                         .follow = arguments.has("follow")};
   if (request.buffer_size &&
       (*request.buffer_size < 4096 || *request.buffer_size > std::uint64_t{4} << 30U)) {
     throw UsageError("--buffer-size is out of range", "it takes from 4K to 4G, for each CPU");

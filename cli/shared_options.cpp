@@ -115,6 +115,10 @@ void declare_source_options(Options& options) {
   options.value("symfs", "DIR", "a folder that holds that machine's binaries");
 }
 
+void declare_follow_option(Options& options) {
+  options.flag("follow", "also take the user stacks of the processes that the target waits for");
+}
+
 void declare_output_options(Options& options, const std::vector<Format>& formats) {
   options.group("Output");
   options.value("output,o", "FILE", "write to this file; its ending picks the format");

@@ -14,6 +14,8 @@ namespace tsuite::cli {
 void declare_live_options(Options& options);
 /// Those, and -i, --time, --kallsyms and --symfs.
 void declare_source_options(Options& options);
+/// --follow, in the group that was declared last.
+void declare_follow_option(Options& options);
 /// -o, --format and -E. The first format is the default.
 void declare_output_options(Options& options, const std::vector<Format>& formats);
 

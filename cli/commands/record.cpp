@@ -15,6 +15,7 @@ void declare_all(Options& options) {
   options.flag("block", "block requests: for block latency");
   options.flag("cpu", "CPU samples: for cpu report");
   declare_record_options(options, true);
+  declare_follow_option(options);
 }
 
 int record_all(const Arguments& arguments) {

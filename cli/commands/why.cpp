@@ -14,6 +14,7 @@ void declare(Options& options) {
   options.flag("idle", "whole entries for idle threads too");
   options.flag("root-causes", "also rank the ends of all chains, whether or not they held anyone up");
   options.value("min-share", "PERCENT", "show lines with this much of an entry's time (default: 2)");
+  declare_follow_option(options);
   declare_source_options(options);
   declare_output_options(options, formats);
 }
@@ -24,10 +25,10 @@ int run(const Arguments& arguments) {
                              .root_causes = arguments.has("root-causes")};
   if (const auto percent = arguments.number("min-share", 0, 100)) screen.least_share = *percent / 100;
   Output output(output_settings(arguments, formats));
-  const Plan plan{
-      .wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks, Feature::waker_stacks,
-                Feature::bystander_stacks, Feature::calls, Feature::block_io, Feature::cgroups},
-      .needs = {Feature::switches}};
+  const Plan plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks,
+                            Feature::waker_stacks, Feature::bystander_stacks, Feature::calls,
+                            Feature::block_io, Feature::cgroups, Feature::sockets},
+                  .needs = {Feature::switches}};
   CommandSession session(arguments, plan, &output);
   screen.entries = output.row_limit();
   screen.one_screen = output.is_terminal();

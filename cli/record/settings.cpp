@@ -20,7 +20,7 @@ Features wanted_features(const Purposes& purposes, bool stacks_asked_for) {
   add_if(waits, {Feature::switches, Feature::wakeups});
   add_if(waits && stacks_asked_for, {Feature::switch_stacks});
   add_if(purposes.offcpu || purposes.lock, {Feature::switch_stacks, Feature::waker_stacks, Feature::calls});
-  add_if(purposes.offcpu, {Feature::bystander_stacks});
+  add_if(purposes.offcpu, {Feature::bystander_stacks, Feature::sockets});
   add_if(purposes.lock, {Feature::kernel_locks, Feature::lock_releases});
   add_if(purposes.offcpu || purposes.block, {Feature::block_io});
   add_if(purposes.cpu, {Feature::cpu_samples});

@@ -13,7 +13,9 @@
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
 #include "common/capture/stream/event_assembler.hpp"
+#include "common/capture/stream/follower.hpp"
 #include "common/capture/stream/proc_scanner.hpp"
+#include "common/capture/stream/socket_scanner.hpp"
 #include "common/linux/cgroups.hpp"
 #include "common/linux/child_command.hpp"
 #include "common/linux/proc.hpp"
@@ -131,6 +133,7 @@ class Capture final : public LiveSource {
             {{.live = host_.real_processes, .kallsyms = request.kallsyms, .symfs = request.symfs}, catalog},
             KnownThreads(host_.pid_namespace && !plan_.tracepoints.empty())},
         scanner_(state_, cgroups_) {
+    if (request.follow && !info_.target.everything()) follower_.emplace(state_, scanner_, sockets_);
     if (command_) state_.launching = command_->pid();
     info_.features = plan_.features;
     info_.pid_namespace = state_.known.two_ids();
@@ -152,6 +155,8 @@ class Capture final : public LiveSource {
     std::vector<LocalTid> tracer{host_.own_pid};
     if (collectors_->instance) tracer.push_back(collectors_->instance->watchdog_pid());
     const std::vector<ProcThread> threads = scanner_.scan_threads(tracer);
+    sockets_.read_first();
+    if (follower_) follower_->follow_connections();
     attach_target(threads);
     scanner_.read_sleepers(threads);
     if (plan_.features.has(Feature::block_io)) scanner_.name_devices();
@@ -201,9 +206,7 @@ class Capture final : public LiveSource {
   void attach_target(const std::vector<ProcThread>& threads) {
     const std::vector<LocalTid> to_attach = std::exchange(state_.to_attach, {});
     if (plan_.sets.empty()) return;
-    std::size_t each = 0;
-    for (const ProbeSet& set : plan_.sets) each += set.per_task ? set.probes.size() : 0;
-    kernel_.reserve_descriptors((to_attach.size() * each + 16) * info_.cpus);
+    kernel_.reserve_descriptors((to_attach.size() * plan_.probes_of_a_thread() + 16) * info_.cpus);
     collectors_->drainer->attach(to_attach, true);
     assembler_->set_attached(kernel_.now());
     LocalTid loaded = LocalTid::none;
@@ -246,6 +249,8 @@ class Capture final : public LiveSource {
     if (end_) return;
     scanner_.follow_sleepers(events_, until);
     scanner_.read_quotas(false);
+    sockets_.read_more();
+    if (follower_) follower_->follow_wakers(events_);
     collectors_->drainer->attach(std::exchange(state_.to_attach, {}), false);
     const bool watchful = cgroups_.any_quota() || plan_.features.has(Feature::switch_stacks);
     collectors_->drainer->set_interval(watchful ? watchful_interval : relaxed_interval);
@@ -269,6 +274,8 @@ class Capture final : public LiveSource {
   CapturePlan plan_;
   CaptureState state_;
   ProcScanner scanner_;
+  SocketScanner sockets_{state_};
+  std::optional<Follower> follower_;
   std::optional<EventAssembler> assembler_;
   std::unique_ptr<Collectors> collectors_;
   std::future<void> closing_;

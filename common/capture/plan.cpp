@@ -113,6 +113,7 @@ class Planner {
     if (stacks()) plan_scheduler_stacks();
     if (wants(Feature::kernel_locks)) plan_locks();
     if (wants(Feature::block_io)) plan_block();
+    if (wants(Feature::sockets) && host_.real_processes) plan_.features.add(Feature::sockets);
   }
 
   void plan_switch_records(const Error& obstacle) {

@@ -47,6 +47,11 @@ struct CapturePlan {
   std::uint64_t trace_buffer_bytes = 0;
   std::uint64_t ring_bytes = 0;
 
+  std::size_t probes_of_a_thread() const {
+    std::size_t count = 0;
+    for (const ProbeSet& set : sets) count += set.per_task ? set.probes.size() : 0;
+    return count;
+  }
   bool uses_perf() const { return !sets.empty() || ring_owner.context_switch != 0; }
 };
 

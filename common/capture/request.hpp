@@ -37,6 +37,8 @@ struct CaptureRequest {
   std::string kallsyms;
   std::string symfs;
   std::string command_line;
+  /// Also take the stacks of the processes that the target waits for.
+  bool follow = false;
   /// A stand-in, which must outlive the trace; null for the running kernel.
   Kernel* kernel = nullptr;
 };

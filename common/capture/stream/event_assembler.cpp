@@ -115,7 +115,9 @@ void EventAssembler::join(const PerfRecord& record, const PerfRecord::Sample& sa
   Event sampled{.time = record.time, .cpu = record.cpu};
   if (!state_.decoder.decode(sample.tracepoint, sampled)) return;
   // An interrupt has no user frames: those are of the thread that it happened to land on.
-  const bool own_doing = sampled.context == Context::task;
+  const bool own_doing = sampled.context == Context::task ||
+                         (sampled.context == Context::softirq && state_.plan.features.has(Feature::sockets) &&
+                          deliveries_.of(resolve(record, sample, false).stack).sent);
   const bool has_whole_stacks = own_doing && state_.plan.user_memory && state_.known.is_target(record.tid);
   if (set.user_frames ? !follows(record.pid) : has_whole_stacks) return;
   Event* twin = state_.merger.find_twin(sampled);

@@ -6,6 +6,7 @@
 
 #include "common/capture/drainer.hpp"
 #include "common/capture/stream/proc_scanner.hpp"
+#include "common/frames/deliveries.hpp"
 
 namespace tsuite {
 
@@ -37,6 +38,7 @@ class EventAssembler {
   CaptureState& state_;
   ProcScanner& scanner_;
   std::size_t page_size_;
+  Deliveries deliveries_{state_.catalog};
   std::deque<PerfRecord> pending_;
   Nanos complete_until_;
   Nanos attached_;

@@ -1,6 +1,5 @@
 #include "common/symbols/calls/descriptors.hpp"
 
-#include <arpa/inet.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/xattr.h>
@@ -11,6 +10,7 @@
 
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
+#include "common/linux/socket_table.hpp"
 
 namespace tsuite {
 namespace {
@@ -30,16 +30,11 @@ std::string endpoint(std::string_view text) {
   const std::size_t digits = text.find(':');
   if (digits != 8 && digits != 32) return {};
   const unsigned port = parse_integer<std::uint16_t>(text.substr(digits + 1), 16).value_or(0);
-  if (port == 0) return {};
   std::array<std::uint32_t, 4> words{};
   for (std::size_t at = 0; at < digits / 8; ++at) {
     words[at] = parse_integer<std::uint32_t>(text.substr(8 * at, 8), 16).value_or(0);
   }
-  const bool mapped = digits == 32 && words[0] == 0 && words[1] == 0 && words[2] == htonl(0xffff);
-  const bool six = digits == 32 && !mapped;
-  std::array<char, INET6_ADDRSTRLEN> host{};
-  inet_ntop(six ? AF_INET6 : AF_INET, &words[mapped ? 3 : 0], host.data(), host.size());
-  return six ? fmt::format("[{}]:{}", host.data(), port) : fmt::format("{}:{}", host.data(), port);
+  return endpoint_text(words, digits == 32, port);
 }
 
 /// "tcp6", "udp", "unix": also the name of the protocol's table in /proc/net.

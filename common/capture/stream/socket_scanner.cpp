@@ -1,0 +1,138 @@
+#include "common/capture/stream/socket_scanner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "common/linux/proc.hpp"
+
+namespace tsuite {
+namespace {
+
+using Role = SocketInfo::Role;
+
+/// Reading gets a fiftieth of the time, and may run some way ahead.
+constexpr std::int64_t cost_factor = 50;
+constexpr Nanos credit = 2_s;
+constexpr Nanos first_slice = 200_ms;
+constexpr Nanos slice = 10_ms;
+constexpr Nanos longest_step = 50_ms;
+constexpr Nanos least_interval = 100_ms;
+constexpr Nanos retelling_interval = 1_s;
+constexpr Nanos lately = 1_s;
+
+constexpr std::size_t most_owners = 4;
+/// Of one process's outgoing connections, in a round.
+constexpr std::size_t most_of_target = 256;
+constexpr std::size_t most_of_bystander = 16;
+constexpr std::size_t most_names = 65536;
+
+}  // namespace
+
+void SocketScanner::read_first() {
+  if (state_.plan.features.has(Feature::sockets)) advance(monotonic_now() + first_slice);
+}
+
+void SocketScanner::read_more() {
+  if (!state_.plan.features.has(Feature::sockets)) return;
+  const Nanos start = monotonic_now();
+  if (!round_ && (start < next_round_ || paid_until_ > start + credit)) return;
+  if (paid_until_ > start + credit + slice * cost_factor) return;
+  advance(start + slice);
+  paid_until_ = std::max(paid_until_, start) + (monotonic_now() - start) * cost_factor;
+}
+
+void SocketScanner::advance(Nanos deadline) {
+  if (!round_) {
+    next_round_ = monotonic_now() + least_interval;
+    round_ = Round{list_processes()};
+    std::partition(round_->unlisted.begin(), round_->unlisted.end(),
+                   [&](LocalTid pid) { return !in_target(pid); });
+  }
+  Round& round = *round_;
+  while (!round.unlisted.empty() || !round.unread.empty()) {
+    if (monotonic_now() > deadline) return;
+    if (!round.unlisted.empty()) {
+      list_next_process(round);
+    } else {
+      const LocalTid pid = round.unread.extract(round.unread.begin()).mapped();
+      round.tables.push_back(read_socket_table(pid, monotonic_now() + longest_step));
+    }
+  }
+  finish(round);
+  round_.reset();
+}
+
+void SocketScanner::list_next_process(Round& round) {
+  const LocalTid pid = round.unlisted.back();
+  round.unlisted.pop_back();
+  // A target without sockets has no peers to find.
+  if (!in_target(pid) && round.owners.empty()) return round.unlisted.clear();
+  if (pid == state_.host.own_pid) return;
+  const std::vector<std::uint64_t> inodes = socket_inodes_of(pid, monotonic_now() + longest_step);
+  if (!inodes.empty()) round.unread.try_emplace(network_namespace_of(pid), pid);
+  for (const std::uint64_t inode : inodes) {
+    std::vector<LocalTid>& owners = round.owners[inode];
+    if (owners.size() < most_owners && (owners.empty() || owners.back() != pid)) owners.push_back(pid);
+  }
+}
+
+void SocketScanner::finish(Round& round) {
+  if (const Nanos now = monotonic_now(); now >= next_retelling_) {
+    next_retelling_ = now + retelling_interval;
+    told_.clear();
+  }
+  pair_sockets(round.tables);
+  links_.clear();
+  HashMap<std::uint64_t, Socket> before = std::exchange(connected_, {});
+  HashMap<LocalTid, std::size_t> counts;
+  for (SocketTable& table : round.tables) {
+    // Where there are too many to tell of, those in use come first.
+    std::ranges::stable_sort(table.sockets, {}, &Socket::since_sent);
+    for (Socket& socket : table.sockets) {
+      const auto owners = round.owners.find(socket.inode);
+      if (owners == round.owners.end() || socket.role == Role::unknown) continue;
+      // Of several that have the other end, the youngest is most likely the one that was forked to serve it.
+      const auto peers = round.owners.find(socket.peer_inode);
+      const LocalTid peer = peers == round.owners.end() ? LocalTid::none : std::ranges::max(peers->second);
+      const bool outgoing = socket.role == Role::connected;
+      if (outgoing && socket.tcp) {
+        settle_order(socket, before[socket.inode]);
+        connected_[socket.inode] = socket;
+      }
+      for (const LocalTid owner : owners->second) {
+        if (outgoing && peer != LocalTid::none) {
+          bool& in_use = links_[{owner, peer}];
+          in_use = in_use || socket.last == Socket::Last::sent || socket.since_sent < lately;
+        }
+        if (outgoing && ++counts[owner] > (in_target(owner) ? most_of_target : most_of_bystander)) continue;
+        tell(socket, table.time, owner, peer);
+      }
+    }
+  }
+}
+
+void SocketScanner::tell(const Socket& socket, Nanos time, LocalTid owner, LocalTid peer) {
+  const bool outgoing = socket.role == Role::connected;
+  // One accepted connection stands for all between the same two processes, on the same address.
+  const std::uint64_t fact =
+      hash_of(owner, peer, socket.role, outgoing ? socket.inode : std::hash<std::string>()(socket.local));
+  if (!(outgoing && socket.tcp) && !told_.insert(fact).second) return;
+  SocketInfo info{.peer_pid = state_.known.stream_id(peer),
+                  .role = socket.role,
+                  .sent_last = socket.last == Socket::Last::sent};
+  if (names_.size() < most_names) {
+    names_.insert(info.socket = state_.catalog.intern(socket.name()));
+    info.retransmits = socket.retransmits;
+    info.sent = socket.sent;
+    info.received = socket.received;
+  } else if (outgoing && socket.tcp) {
+    // Names are kept for good, so from now on connections go by their server's alone.
+    info.socket = state_.catalog.intern(fmt::format("tcp *->{}", socket.remote));
+  }
+  info.rtt_us = socket.rtt_us;
+  state_.merger.add({.time = time, .tid = state_.known.stream_id(owner), .payload = info});
+}
+
+}  // namespace tsuite

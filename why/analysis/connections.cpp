@@ -1,0 +1,135 @@
+#include "why/analysis/connections.hpp"
+
+#include <functional>
+
+namespace tsuite::why {
+namespace {
+
+using Role = SocketInfo::Role;
+
+/// A table that is full starts afresh, and the next readings fill it again.
+constexpr std::size_t most_entries = 65536;
+/// A connection that goes on sending with no reply is a one-way stream.
+constexpr int most_unanswered = 3;
+
+/// The parts of "tcp 10.0.0.1:40112->10.0.0.2:5432" or "unix /run/a.sock".
+struct Address {
+  explicit Address(std::string_view name) : tcp(name.starts_with("tcp ")) {
+    if (!tcp && !name.starts_with("unix ")) return;
+    local = name.substr(name.find(' ') + 1);
+    const std::size_t arrow = tcp ? local.find("->") : std::string_view::npos;
+    if (arrow != std::string_view::npos) remote = local.substr(arrow + 2);
+    local = local.substr(0, arrow);
+  }
+
+  static std::string_view host(std::string_view end) { return end.substr(0, end.rfind(':')); }
+  static std::string_view port(std::string_view end) { return end.substr(host(end).size()); }
+  std::string_view service() const { return tcp ? port(local) : local; }
+  bool may_leave_the_machine() const {
+    return !remote.empty() && !remote.starts_with("127.") && host(remote) != "[::1]" &&
+           host(remote) != host(local);
+  }
+
+  bool tcp;
+  std::string_view local;
+  std::string_view remote;
+};
+
+std::uint64_t server_key(Tid process, const Address& address) {
+  return hash_of(process, std::hash<std::string_view>()(address.remote));
+}
+
+template <typename Key, typename Value>
+Value& entry(HashMap<Key, Value>& map, const Key& key) {
+  if (map.size() >= most_entries && !map.contains(key)) map.clear();
+  return map[key];
+}
+
+template <typename Key, typename Value>
+const Value* find(const HashMap<Key, Value>& map, const Key& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? nullptr : &found->second;
+}
+
+}  // namespace
+
+void Connections::add(Nanos time, Tid process, const SocketInfo& reading) {
+  if (reading.role == Role::connected) return add_outgoing(time, process, reading);
+  if (reading.role == Role::unknown) return;
+  const Address address(catalog_.name(reading.socket));
+  if (!address.service().empty()) entry(served_, address.service()) = true;
+  if (reading.peer_pid != Tid::none) {
+    add_link(reading.peer_pid, process);
+  } else if (address.may_leave_the_machine()) {
+    entry(processes_, process).remote_clients = true;
+  }
+}
+
+void Connections::add_outgoing(Nanos time, Tid process, const SocketInfo& reading) {
+  if (reading.peer_pid != Tid::none) add_link(process, reading.peer_pid);
+  if (reading.socket == NameId::none) return;
+  Connection& connection = entry(connections_, hash_of(process, reading.socket));
+  const bool fresh = connection.reading.socket == NameId::none || reading.sent < connection.reading.sent;
+  const SocketInfo before = fresh ? reading : connection.reading;
+  connection.reading = reading;
+  const Address address(catalog_.name(reading.socket));
+  if (address.remote.empty()) return;
+
+  if (fresh || reading.received != before.received) {
+    connection.unanswered = 0;
+  } else if (reading.sent - before.sent > reading.retransmits - before.retransmits) {
+    ++connection.unanswered;
+  }
+  const bool outstanding = reading.sent_last && connection.unanswered < most_unanswered;
+  connection.asking.add(time, outstanding);
+  if (reading.peer_pid != Tid::none) links_[hash_of(process, reading.peer_pid)].add(time, outstanding);
+
+  Server& server = entry(servers_, server_key(process, address));
+  if (server.name == NameId::none) server = {reading.socket, address.remote};
+  if (reading.peer_pid != Tid::none) server.pid = reading.peer_pid;
+  server.remote = server.pid == Tid::none && address.may_leave_the_machine();
+  server.lively =
+      server.lively || reading.received != before.received || (fresh && server.asking.time < time);
+  server.asking.add(time, outstanding);
+  if (reading.rtt_us != 0) server.round_trip = 1_us * reading.rtt_us;
+  if (reading.retransmits > before.retransmits)
+    server.retransmits += reading.retransmits - before.retransmits;
+  if (!server.remote || !server.lively || !outstanding) return;
+  Process& client = entry(processes_, process);
+  client.awaited = client.awaited_at != time || client.awaited == server.name ? server.name : NameId::none;
+  client.awaited_at = time;
+}
+
+void Connections::add_link(Tid client, Tid server) { entry(links_, hash_of(client, server)); }
+
+bool Connections::linked(Tid one, Tid other) const {
+  return links_.contains(hash_of(one, other)) || links_.contains(hash_of(other, one));
+}
+
+Connections::End Connections::end_at(Tid process, NameId socket) const {
+  const Address address(catalog_.name(socket));
+  const Server* server = address.remote.empty() ? nullptr : find(servers_, server_key(process, address));
+  if (const Connection* known = find(connections_, hash_of(process, socket)))
+    return {Role::connected, known->reading.peer_pid, known->asking, server};
+  // A connection that no reading has caught is like the others to its address.
+  if (server != nullptr) return {Role::connected, server->pid, server->asking, server};
+  if (served_.contains(address.service())) return {Role::accepted};
+  return {};
+}
+
+Connections::End Connections::end_towards(Tid process, Tid other) const {
+  const Asking* outgoing = find(links_, hash_of(process, other));
+  const bool incoming = links_.contains(hash_of(other, process));
+  if ((outgoing != nullptr) == incoming) return {};
+  return incoming ? End{Role::accepted, other} : End{Role::connected, other, *outgoing};
+}
+
+Connections::End Connections::end_towards_network(Tid process) const {
+  const Process* client = find(processes_, process);
+  if (client == nullptr || client->remote_clients || client->awaited == NameId::none) return {};
+  const Server* server = find(servers_, server_key(process, Address(catalog_.name(client->awaited))));
+  if (server == nullptr || !server->remote) return {};
+  return {Role::connected, Tid::none, server->asking, server};
+}
+
+}  // namespace tsuite::why

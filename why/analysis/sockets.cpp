@@ -1,0 +1,197 @@
+#include "why/analysis/sockets.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/text.hpp"
+
+namespace tsuite::why {
+namespace {
+
+using Role = SocketInfo::Role;
+
+constexpr std::size_t most_entries = 65536;
+constexpr int most_asks = 16;
+constexpr int most_lean = 3;
+/// Linux waits at least this long before it takes a lone segment for lost.
+constexpr Nanos cost_of_a_retransmit = 200_ms;
+/// The round trip leaves out a short queue, which cannot be told from a delayed acknowledgement.
+constexpr Nanos surely_no_queue = 150_ms;
+/// A shorter wait that the trace does not cross is no reason to name a process on this machine.
+constexpr Nanos long_silence = 250_ms;
+
+Tid process_of(const Thread& thread) { return thread.pid != Tid::none ? thread.pid : thread.tid; }
+
+bool may_be_on_socket(const Place& place) {
+  return place.doing == Activity::network || place.doing == Activity::poll ||
+         (place.doing == Activity::other && place.stack == StackId::none && !place.wants_work);
+}
+
+/// Every wait for the network is in the peer's time or on the way, and the way is what can be measured.
+Obstacle other_machine(const Connections::Server& server, Nanos waited, Nanos each) {
+  const std::string figures = fmt::format(
+      "{}round trip {}, {}", each > 0_ns ? fmt::format("{} a reply, ", format_duration(each)) : "no reply, ",
+      server.round_trip > 0_ns ? format_duration(server.round_trip) : "unknown",
+      server.retransmits == 0 ? "no retransmits" : counted(server.retransmits, "retransmit"));
+  const auto obstacle = [&](std::string_view what, std::string advice) {
+    return Obstacle{FindingKind::remote, std::string(server.address),
+                    fmt::format("{} {} ({})", what, server.address, figures), std::move(advice)};
+  };
+  const Nanos resending = cost_of_a_retransmit * static_cast<std::int64_t>(server.retransmits);
+  if (ratio(resending, waited) >= 0.3 || (each == 0_ns && server.retransmits > 0)) {
+    return obstacle("packet loss on the way to",
+                    "Look for drops on the path: full queues, a rate limit, a firewall or a bad link.");
+  }
+  if (ratio(server.round_trip, each) >= 0.5) {
+    return obstacle("the network's round trips to",
+                    "Make fewer round trips, by batching or pipelining, or move the two closer together.");
+  }
+  if (server.round_trip == 0_ns || ratio(server.round_trip, each) >= 0.2 || ratio(resending, waited) >= 0.1)
+    return obstacle("the peer or the network at",
+                    "Both may have a part in it: run tsuite why on that machine.");
+  if (each > 0_ns && each < surely_no_queue) {
+    return obstacle(
+        "what seems to be a slow peer at",
+        "A queue on the path would look the same: check with ping, and run tsuite why on that machine.");
+  }
+  return obstacle("a slow peer at", "The network does not account for it: run tsuite why on that machine.");
+}
+
+}  // namespace
+
+void Sockets::on_event(const Event& event, const Thread* /*thread*/) {
+  const SocketInfo* found = event.as<SocketInfo>();
+  if (found == nullptr) return;
+  const auto process = [&](Tid tid) {
+    const Thread* thread = timeline_.find(tid);
+    return thread != nullptr ? process_of(*thread) : tid;
+  };
+  SocketInfo reading = *found;
+  if (reading.peer_pid != Tid::none) reading.peer_pid = process(reading.peer_pid);
+  connections_.add(event.time, process(event.tid), reading);
+}
+
+Sockets::Exchange Sockets::exchange(const Wait& wait, const Place& place) {
+  if (!may_be_on_socket(place)) return {};
+  const Tid process = process_of(*wait.thread);
+  const Delivery delivery = wait.waker.estimated ? Delivery{} : deliveries_.of(wait.waker.stack);
+  Exchange exchange{sender_of(wait, delivery)};
+  // A Unix socket wakes its reader from the sender's own thread.
+  const Thread* other = exchange.sender;
+  if (other == nullptr && (delivery.network || !delivery.known)) other = wait.waker.thread;
+  if (other != nullptr && delivery.connects) connections_.add_link(process_of(*other), process);
+  errands_[*wait.thread] = {};
+  if (place.intent != Intent::unknown && place.intent != Intent::reply) return exchange;
+
+  const Connections::End end = end_of(wait, other, delivery);
+  if (end.role == Role::accepted) {
+    exchange.intent = Intent::work;
+    if (other == nullptr) return exchange;
+    errands_[*wait.thread] = {process_of(*other), wait.blocked.begin};
+    int& asks = talk(*other, process, NameId::none).asks;
+    if (!delivery.connects) asks = std::min(asks + 1, most_asks);
+  } else if (end.role == Role::connected &&
+             (place.intent == Intent::reply || has_asked(wait, place, end, other))) {
+    exchange.intent = Intent::reply;
+    if (end.server != nullptr) exchange.peer = count_reply(wait, *end.server, other != nullptr);
+  }
+  return exchange;
+}
+
+const Thread* Sockets::sender_of(const Wait& wait, Delivery delivery) {
+  const Thread* under = wait.waker.under;
+  if (under == nullptr || under == wait.thread) return nullptr;
+  const Tid from = process_of(*under);
+  const Tid to = process_of(*wait.thread);
+  if (!delivery.known)
+    return senders_.contains(hash_of(from, to)) || connections_.linked(from, to) ? under : nullptr;
+  if (!delivery.sent) return nullptr;
+  if (senders_.size() > most_entries) senders_.clear();
+  senders_[hash_of(from, to)] = true;
+  return under;
+}
+
+Connections::End Sockets::end_of(const Wait& wait, const Thread* other, Delivery delivery) const {
+  const Tid process = process_of(*wait.thread);
+  if (const NameId socket = timeline_.catalog().call(wait.call).object; socket != NameId::none) {
+    const Connections::End end = connections_.end_at(process, socket);
+    if (end.role != Role::unknown) return end;
+  }
+  if (other != nullptr) return connections_.end_towards(process, process_of(*other));
+  const bool by_network = delivery.known ? delivery.network : wait.waker.context == Context::softirq;
+  return by_network ? connections_.end_towards_network(process) : Connections::End{};
+}
+
+Sockets::Talk& Sockets::talk(const Thread& thread, Tid server, NameId address) {
+  if (talks_.size() > most_entries) talks_.clear();
+  return talks_[hash_of(thread.tid, server, server == Tid::none ? address : NameId::none)];
+}
+
+// The connecting end also waits when it has subscribed, or only keeps the connection open. A request shows
+// as a wakeup of the server, unless that was busy or is elsewhere, or in a reading taken during the wait.
+bool Sockets::has_asked(const Wait& wait, const Place& place, const Connections::End& end,
+                        const Thread* other) {
+  Talk& state = talk(*wait.thread, other != nullptr ? process_of(*other) : end.peer,
+                     end.server != nullptr ? end.server->name : NameId::none);
+  const bool ended = other != nullptr || wait.waker.context == Context::softirq;
+  const bool read =
+      end.asking.time < wait.blocked.end && (end.asking.time >= wait.blocked.begin || wait.open_begin);
+  if (read) state.lean = std::clamp(state.lean + (end.asking.outstanding ? 1 : -1), -most_lean, most_lean);
+  const Talk before = state;
+  if (ended) {
+    state.asks = place.doing == Activity::poll ? std::max(state.asks - 1, 0) : 0;
+    state.answered = true;
+  }
+
+  // Asking for the next job is waiting for work. Its server sleeps on the request until another client comes.
+  const Errand* errand = other != nullptr ? errands_.find(*other) : nullptr;
+  const bool long_poll = errand != nullptr && errand->client != Tid::none &&
+                         errand->client != process_of(*wait.thread) &&
+                         errand->asleep_since > wait.blocked.begin &&
+                         wait.blocked.end - errand->asleep_since > std::min(wait.blocked.length() / 2, 1_ms);
+  // Among all of a machine's processes, a request that outlasts the trace is most likely one of those.
+  const bool standing = wait.open_begin && wait.open_end && timeline_.scope().target.everything();
+  if (long_poll || standing || place.hint == Intent::work) return false;
+
+  if (before.asks > 0 && before.answered && ended) return true;
+  if (read) return end.asking.outstanding;
+  return before.lean > 0 || (before.asks > 0 && (ended || before.answered));
+}
+
+NameId Sockets::count_reply(const Wait& wait, const Connections::Server& server, bool crossed) {
+  if (replies_.size() > most_entries) replies_.clear();
+  Replies& replies = replies_[hash_of(process_of(*wait.thread), server.name)];
+  const Nanos length = wait.blocked.length();
+  (crossed ? replies.crossed : replies.uncrossed) += length;
+  if (crossed) return NameId::none;
+  if (wait.waker.context == Context::softirq || wait.waker.thread != nullptr) {
+    replies.ended += length;
+    ++replies.count;
+  }
+  // Address translation makes a neighbour look remote, but then its sends are seen.
+  const bool named =
+      replies.uncrossed > replies.crossed && (server.remote || replies.uncrossed >= long_silence);
+  return named ? server.name : NameId::none;
+}
+
+std::optional<Obstacle> Sockets::remote(const Thread& thread, const Place& place) const {
+  if (place.peer == NameId::none) return std::nullopt;
+  const Connections::Server* server = connections_.end_at(process_of(thread), place.peer).server;
+  const auto found = replies_.find(hash_of(process_of(thread), place.peer));
+  if (server == nullptr || found == replies_.end()) return std::nullopt;
+  const Replies& replies = found->second;
+  if (server->remote) {
+    const Nanos each = replies.count == 0 ? 0_ns : replies.ended / static_cast<std::int64_t>(replies.count);
+    return other_machine(*server, replies.uncrossed, each);
+  }
+  const Thread* peer = timeline_.find(server->pid);
+  if (peer == nullptr) return std::nullopt;
+  return Obstacle{
+      FindingKind::slow_peer, std::string(server->address),
+      fmt::format("{} at {}, {}", timeline_.name_of(peer).label(), server->address,
+                  replies.count == 0 ? "which had not replied" : "or the network on the way"),
+      fmt::format("No wakeup leads into that process: look at it with tsuite why -p {}.", peer->shown_tid())};
+}
+
+}  // namespace tsuite::why
