@@ -187,6 +187,8 @@ class Writer {
     std::string name = object_phrase(*finding_.wait);
     if (place.doing == Activity::kernel_lock) name = "the kernel's " + (name.empty() ? "lock" : name);
     if (finding_.kind == Kind::gil) name = "the " + name;
+    if (place.doing == Activity::user_lock && place.object.starts_with('/'))
+      name = "a lock on the file " + name;
     if (name.empty() || place.doing == Activity::poll) name = "a lock";
     if (finding_.unsure) name = (name == "a lock" ? "" : name + ", ") + "what seems to be a lock";
     Wording wording{via() + "to " + name + (finding_.kind == Kind::gil ? "" : spaced(site())), "", object()};
@@ -235,11 +237,11 @@ class Writer {
 
   Wording pool() const {
     const Verdict& verdict = finding_.wait->parts.front().cause->verdict;
-    std::string text = fmt::format("{}to {}an exhausted pool{}, queued for {} and served for {} of a turn",
-                                   via(), finding_.unsure ? "what seems to be " : "", spaced(site()),
+    std::string text = fmt::format("{}to {}an exhausted pool{} (a turn was {} queued and {} served)", via(),
+                                   finding_.unsure ? "what seems to be " : "", spaced(site()),
                                    percent(verdict.queued, verdict.queued + verdict.served),
                                    percent(verdict.served, verdict.queued + verdict.served));
-    if (!culprits_.empty()) text += "; it was taken up by " + culprit_clause("frees it");
+    if (!culprits_.empty()) text += ", held by " + culprit_clause("frees it");
     return {text, "Make the pool larger, or shorten what is done with each of its members.", object()};
   }
 
@@ -281,7 +283,7 @@ class Writer {
   }
 
   Wording peer() const {
-    const std::string who = culprit_clause("replies");
+    const std::string who = culprit_clause("wakes it");
     if (finding_.kind == Kind::child)
       return {"waiting for a child, " + who,
               "Speed up that program, or do not wait for it; --critical-path shows the order.", object()};

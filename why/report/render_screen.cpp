@@ -209,7 +209,7 @@ Table stall_table(std::string_view title, const Stall& stall, double least_share
         lead(stall.wait->time, stall.wait->place->doing),
         make_lines({part_of(*stall.wait)}, least, false).front());
   }
-  if (!stall.queued.empty() && (!stall.wait || ratio(stall.queued.length(), length) >= least_share)) {
+  if (!stall.queued.empty()) {
     const std::vector<sched::Culprit>& parts = stall.delay.by_thread;
     add_line(row.details, lead(stall.queued.length(), Activity::runnable),
              parts.empty()

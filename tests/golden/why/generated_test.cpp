@@ -169,7 +169,7 @@ Longest wait of client (10): 13.2 ms, from 1.001000 to 1.014250
            2.00 ms    waiting for logger (30), which was running
             500 us  waiting for server (20), which was runnable, mostly on a CPU that was idle
            1.50 ms  waiting for server (20), which was running
- 250 us runnable
+ 250 us runnable    100% of it on a CPU that was idle
 
 Root causes of 13.2 ms of waiting
   45%  disk         logger (30) in the kernel's submit_bio_wait: 254:0 6.09 ms a request

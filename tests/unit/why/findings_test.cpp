@@ -139,12 +139,12 @@ TEST_CASE("Threads that take turns at a condition have exhausted a pool", "[why]
 Play& exchange(Play& play, const std::string& client_site) {
   for (std::int64_t round = 0; round < 10; ++round) {
     const std::int64_t now = round * 30;
-    play.block(now, 2, "main;f3;read;pipe_read_[k]");
+    play.block(now, 2, "main;f3;pipe_read_[k]");
     play.nap(now, now + 5, 1, "main");
-    play.wake(now + 5, 1, 2, client_site + ";write;pipe_write_[k]");
-    play.block(now + 5, 1, client_site + ";read;pipe_read_[k]");
+    play.wake(now + 5, 1, 2, client_site + ";pipe_write_[k]");
+    play.block(now + 5, 1, client_site + ";pipe_read_[k]");
     play.nap(now + 5, now + 30, 2, "main;f3;f4");
-    play.wake(now + 30, 2, 1, "main;f3;write;pipe_write_[k]");
+    play.wake(now + 30, 2, 1, "main;f3;pipe_write_[k]");
   }
   return play;
 }
@@ -167,8 +167,8 @@ TEST_CASE("Where the two ends look alike, it says that it cannot tell", "[why][f
 TEST_CASE("A producer that never rests is the bottleneck of the thread that it feeds", "[why][findings]") {
   Play play{"stage-a", "sink"};
   for (std::int64_t round = 0; round < 20; ++round) {
-    play.block(round * 10 + 1, 2, "main;read;pipe_read_[k]");
-    play.wake(round * 10 + 10, 1, 2, "main;f1;write;pipe_write_[k]");
+    play.block(round * 10 + 1, 2, "main;pipe_read_[k]");
+    play.wake(round * 10 + 10, 1, 2, "main;f1;pipe_write_[k]");
   }
   const Json finding = only_finding(play.end(200));
   CHECK(finding["kind"].text() == "cpu-work");
