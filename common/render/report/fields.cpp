@@ -5,10 +5,15 @@
 namespace tsuite {
 
 Fields& Fields::add(std::string key, std::string title, Cell value) {
+  // Streams describe millions of rows, so this is kept to one allocation and no copy.
+  constexpr std::size_t usual_fields = 16;
+  if (fields_.empty()) fields_.reserve(usual_fields);
   Field& field = fields_.emplace_back();
-  field.column = {std::move(title), key, value.is_text() ? Column::Align::left : Column::Align::right};
+  field.column.title.swap(title);
+  field.column.key = key;
+  field.column.align = value.is_text() ? Column::Align::left : Column::Align::right;
   field.column.holds_ids = value.is_id();
-  field.key = std::move(key);
+  field.key.swap(key);
   field.value = std::move(value);
   return *this;
 }

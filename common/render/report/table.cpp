@@ -114,15 +114,18 @@ std::string csv_heading(const std::vector<Column>& columns, const CsvStyle& styl
 
 std::string csv_line(const std::vector<Column>& columns, const std::vector<Cell>& cells,
                      const CsvStyle& style) {
-  std::vector<std::string> fields;
+  std::string line;
   std::vector<std::string> host_ids;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (columns[i].key.empty()) continue;
-    fields.push_back(i < cells.size() ? cells[i].csv(style.separator) : "");
+    if (i < cells.size()) line += cells[i].csv(style.separator);
+    line += style.separator;
     if (i < cells.size() && cells[i].is_host_id()) host_ids.push_back(columns[i].key);
   }
-  if (lists_host_ids(columns, style)) fields.push_back(Cell::known(join(host_ids, " ")).csv(style.separator));
-  return join(fields, style.separator) + '\n';
+  if (lists_host_ids(columns, style))
+    return line + Cell::known(join(host_ids, " ")).csv(style.separator) + '\n';
+  line.resize(line.size() - std::min(line.size(), style.separator.size()));
+  return line += '\n';
 }
 
 std::string render_csv(const Table& table, std::optional<std::size_t> max_rows, const CsvStyle& style) {
