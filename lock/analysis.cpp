@@ -14,6 +14,11 @@ LockAnalysis::LockAnalysis(const Timeline& timeline, Settings settings)
       kernel_(timeline, classifier_, totals_),
       user_(timeline, classifier_, totals_) {}
 
+void LockAnalysis::on_event(const Event& event, const Thread* thread) {
+  kernel_.on_event(event, thread);
+  user_.on_event(event);
+}
+
 void LockAnalysis::on_wait(const Wait& wait) {
   kernel_.on_wait(wait);
   user_.on_wait(wait);

@@ -12,7 +12,7 @@ class LockAnalysis : public Observer {
  public:
   LockAnalysis(const Timeline& timeline, Settings settings);
 
-  void on_event(const Event& event, const Thread* thread) override { kernel_.on_event(event, thread); }
+  void on_event(const Event& event, const Thread* thread) override;
   void on_wait(const Wait& wait) override;
 
   /// Once the timeline has finished. Throws Error if the trace can show no kind of lock.

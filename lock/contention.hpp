@@ -49,12 +49,13 @@ struct Origin {
   FrameId site = FrameId::none;
 };
 
-/// Who let a lock go, and where.
+/// Who let a lock go, and where; or who has it still, and where that is asleep.
 struct Holder {
   const Thread* thread = nullptr;  // null for an interrupt
   StackId stack = StackId::none;
   FrameId site = FrameId::none;
   bool inferred = true;  // from a wakeup, and not from the lock's own tracepoint
+  bool holding = false;  // the lock itself named it
 
   bool operator==(const Holder&) const = default;
   std::size_t hash() const { return hash_of(thread == nullptr ? 0 : thread->index, stack); }

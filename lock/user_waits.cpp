@@ -4,6 +4,7 @@ namespace tsuite::lock {
 namespace {
 
 constexpr std::size_t most_timed_out = 1024;
+constexpr std::string_view file_runtime = "file";
 
 /// Semaphores and bare futexes serve as locks and as signals alike. Where no thread ended the wait, nothing
 /// suggests that one held it.
@@ -21,13 +22,34 @@ const LockWait* UserWaits::classify(const Wait& wait) {
     return classifier_.classify(wait.stack, wait.call, wait.state, waker).futex();
   };
   const LockWait* futex = woken_by(wait.waker.stack);
-  if (futex == nullptr || wait.call == CallId::none) return futex;
+  if (wait.call == CallId::none) return futex;
+  if (futex == nullptr) return file_lock(wait);
   if (futex->kind == LockKind::futex) {
     const auto found = telling_wakers_.find(wait.call);
     return found == telling_wakers_.end() ? futex : woken_by(found->second);
   }
   if (woken_by(StackId::none)->kind == LockKind::futex) telling_wakers_[wait.call] = wait.waker.stack;
   return futex;
+}
+
+/// A file lock has readers and writers, and is known by its path in any process.
+const LockWait* UserWaits::file_lock(const Wait& wait) {
+  const Catalog& catalog = timeline_.catalog();
+  const Call& call = catalog.call(wait.call);
+  const std::string_view syscall = catalog.name(call.syscall);
+  if ((syscall != "flock" && syscall != "fcntl") ||
+      classifier_.classify(wait.stack, wait.call, wait.state).activity != Activity::user_lock)
+    return nullptr;
+  const auto [known, added] = file_locks_.try_emplace({wait.stack, wait.call});
+  if (added) {
+    known->second = {.kind = LockKind::user_rwlock,
+                     .identity = LockIdentity::site,
+                     .site = classifier_.release_site(wait.stack),
+                     .name = std::string(call.object != NameId::none ? catalog.name(call.object) : "a file"),
+                     .named = call.object != NameId::none,
+                     .runtime = file_runtime};
+  }
+  return &known->second;
 }
 
 void UserWaits::on_wait(const Wait& wait) {
@@ -44,21 +66,29 @@ void UserWaits::on_wait(const Wait& wait) {
 
   const Known& known = know(*futex, wait);
   Lock& lock = *known.lock;
-  const bool woken = is_woken_by_holder(lock, wait);
-  const Contention contention{.origin = &known.origin,
-                              .thread = wait.thread,
-                              .time = wait.whole().length(),
-                              .queued = wait.queued.length(),
-                              .open = wait.open_begin || wait.open_end,
-                              .idle = is_signal(lock, *futex, wait) || is_idle_wait(futex->kind, wait),
-                              .estimated = wait.estimated || (woken && wait.waker.estimated)};
+  // With a borrowed stack, the lock that was read may not be this row's.
+  const Thread* owner = wait.estimated ? nullptr : owners_.holder(wait);
+  const bool woken = owner == nullptr && is_woken_by_holder(lock, wait);
+  const Contention contention{
+      .origin = &known.origin,
+      .thread = wait.thread,
+      .time = wait.whole().length(),
+      .queued = wait.queued.length(),
+      .open = wait.open_begin || wait.open_end,
+      .idle = is_signal(lock, *futex, wait) ||
+              (owner == nullptr ? is_idle_wait(futex->kind, wait) : is_idle(futex->kind)),
+      .estimated = wait.estimated || (woken && wait.waker.estimated)};
   // Locks known only by their call site may be several, so one's release says nothing of another's waiters.
   const bool split = futex->identity != LockIdentity::site && !contention.idle;
   const bool retries = futex->kind == LockKind::gil || futex->kind == LockKind::monitor;
   if ((split || retries) && (woken || futex->step == LockWait::Step::hand_over))
     note_release(lock, *futex, wait);
 
-  if (woken) {
+  if (owner != nullptr) {
+    const StackId stack = owners_.holder_stack(wait);
+    report(contention, wait.whole(), {owner, stack, classifier_.release_site(stack), false, true},
+           split ? &lock.releases : nullptr);
+  } else if (woken) {
     report(contention, wait.whole(), holder(wait.waker.thread, wait.waker.stack),
            split ? &lock.releases : nullptr);
     settle_timeouts(lock, split);
@@ -129,7 +159,7 @@ Holder UserWaits::holder(const Thread* thread, StackId stack) {
 
 const UserWaits::Known& UserWaits::know(const LockWait& futex, const Wait& wait) {
   const Call& call = timeline_.catalog().call(wait.call);
-  const Tid process = call.key_space != 0 ? Tid::none : wait.thread->pid;
+  const Tid process = call.key_space != 0 || futex.runtime == file_runtime ? Tid::none : wait.thread->pid;
   const Known*& known = known_by_key_[{&futex, process}];
   if (known != nullptr) return *known;
 

@@ -1,11 +1,13 @@
-// Turns sleeps on futexes into waits for a program's locks.
+// Turns sleeps on futexes and file locks into waits for a program's locks.
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "common/frames/wait_classifier.hpp"
+#include "common/timeline/lock_owners.hpp"
 #include "common/timeline/timeline.hpp"
 #include "lock/contention.hpp"
 #include "lock/release_log.hpp"
@@ -21,8 +23,9 @@ class UserWaits {
   };
 
   UserWaits(const Timeline& timeline, WaitClassifier& classifier, ContentionSink& sink)
-      : timeline_(timeline), classifier_(classifier), sink_(sink) {}
+      : timeline_(timeline), classifier_(classifier), sink_(sink), owners_(timeline) {}
 
+  void on_event(const Event& event) { owners_.on_event(event); }
   void on_wait(const Wait& wait);
   /// Reports the waits whose holder never showed.
   void finish();
@@ -54,6 +57,7 @@ class UserWaits {
   };
 
   const LockWait* classify(const Wait& wait);
+  const LockWait* file_lock(const Wait& wait);
   const Known& know(const LockWait& futex, const Wait& wait);
   Holder holder(const Thread* thread, StackId stack);
   static bool is_signal(Lock& lock, const LockWait& futex, const Wait& wait);
@@ -65,6 +69,8 @@ class UserWaits {
   const Timeline& timeline_;
   WaitClassifier& classifier_;
   ContentionSink& sink_;
+  LockOwners owners_;
+  std::map<std::pair<StackId, CallId>, LockWait> file_locks_;
   HashMap<KnownKey, const Known*> known_by_key_;
   std::deque<Known> known_;
   HashMap<LockKey, Lock*> locks_by_key_;

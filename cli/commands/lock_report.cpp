@@ -116,7 +116,7 @@ int run(const Arguments& arguments, View usual_view) {
   CommandSession session(
       arguments,
       Plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks, Feature::waker_stacks,
-                     Feature::calls, Feature::kernel_locks, Feature::lock_releases}},
+                     Feature::calls, Feature::kernel_locks, Feature::lock_releases, Feature::lock_owners}},
       &output);
   lock::LockAnalysis analysis(session.timeline(), settings);
   session.play({&analysis});

@@ -39,7 +39,7 @@ const Registration all({
     .examples = "tsuite record -- make -j8  # then: tsuite why, tsuite offcpu, tsuite lock report\n"
                 "tsuite record -p 1234 -d 30 -o db.data\n"
                 "tsuite record --sched --block -a --max-size 100M\n"
-                "tsuite record -p 1234 --last 30s --over 20ms  # save the 30 s before each stall\n"
+                "tsuite record -p 1234 --last 30s --stall 20ms  # save the 30 s before each stall\n"
                 "tsuite record -i perf.data -o small.data  # convert, with the symbols inside",
     .declare = declare_all,
     .run = record_all,

@@ -27,7 +27,7 @@ int run(const Arguments& arguments) {
   Output output(output_settings(arguments, formats));
   const Plan plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks,
                             Feature::waker_stacks, Feature::bystander_stacks, Feature::calls,
-                            Feature::block_io, Feature::cgroups, Feature::sockets},
+                            Feature::block_io, Feature::cgroups, Feature::sockets, Feature::lock_owners},
                   .needs = {Feature::switches}};
   CommandSession session(arguments, plan, &output);
   screen.entries = output.row_limit();
@@ -45,7 +45,8 @@ const Registration registration({
     .summary = "What is holding threads up, and whose fault it is",
     .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
     .description =
-        "Tells waiting for work from being held up, and follows each hold-up back through its wakers, across\n"
+        "Tells waiting for work from being held up, and follows each hold-up back through its wakers, "
+        "across\n"
         "processes, to a lock, a pool, a disk, a limit or a neighbour. It leads with those findings and the\n"
         "longest stalls, and then splits each thread's time by reason and call site.",
     .examples = "tsuite why -p 812 -d 5  # a running process, for five seconds\n"

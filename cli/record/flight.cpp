@@ -21,8 +21,8 @@ class Flight {
         settings_(settings),
         recorder_(input.info(), input.session().catalog(), *settings.last,
                   settings.max_size.value_or(default_memory)),
-        watch_(input.session().timeline(), settings.over.value_or(0_ns), *settings.last / 2) {
-    if (settings.over) input.session().timeline().add(watch_);
+        watch_(input.session().timeline(), {settings.over, settings.stall, *settings.last / 2}) {
+    if (settings.watches_stalls()) input.session().timeline().add(watch_);
   }
 
   void run() {
@@ -32,31 +32,40 @@ class Flight {
     }
     for (auto events = input_.next(); !events.empty(); events = input_.next()) {
       recorder_.add(events);
-      if (input_.take_request()) save_and_go_on();
+      if (input_.take_request()) save_and_go_on(std::nullopt);
       if (stall_waits() && events.back().time >= quiet_until_) save_stall(events.back().time);
     }
-    if (settings_.over) input_.session().timeline().finish();
+    if (settings_.watches_stalls()) input_.session().timeline().finish();
     const bool ends_in_stall = stall_waits();
-    if (ends_in_stall) inform(watch_.take_stall());
     // The calm after a stall must not take the stall's place.
-    save(stalls_ > 0 && saves_ > 0 && !ends_in_stall);
+    save(stalls_ > 0 && saves_ > 0 && !ends_in_stall, ends_in_stall ? announce_stall() : Cause());
   }
 
  private:
+  using Cause = std::optional<Event>;
+
   bool stall_waits() const { return watch_.has_stall() && stalls_ < settings_.max_stalls; }
 
+  /// Tells the user of the stall, and returns the event that tells the file.
+  Cause announce_stall() {
+    const StallWatch::Stall stall = watch_.take_stall();
+    inform(stall.description);
+    // In a PID namespace, a thread that slept from before the trace has its Tid only once it is woken.
+    const Nanos time = input_.info().pid_namespace ? stall.span.end - 1_ns : stall.span.begin;
+    return Event{.time = time, .tid = stall.tid, .payload = SavedStall{stall.span}};
+  }
+
   void save_stall(Nanos now) {
-    inform(watch_.take_stall());
-    save_and_go_on();
+    save_and_go_on(announce_stall());
     // Stalls come in bursts. One that comes sooner is saved later, and is still inside the window then.
     quiet_until_ = now + *settings_.last / 2;
     if (++stalls_ == settings_.max_stalls) inform("no more stalls will be saved; --max-stalls allows more");
   }
 
   /// What is in memory is worth keeping, as the disk may have room next time.
-  void save_and_go_on() {
+  void save_and_go_on(const Cause& cause) {
     try {
-      save(false);
+      save(false, cause);
     } catch (const Error& error) {
       destination_.abandon();
       inform(fmt::format("warning: {}; the flight recorder goes on", error.what()));
@@ -64,13 +73,14 @@ class Flight {
   }
 
   /// The newest takes the name, and the one before moves to the next number; or, `beside`, the reverse.
-  void save(bool beside) {
+  void save(bool beside, const Cause& cause) {
     std::uint64_t size = 0;
     destination_.begin();
-    const recording::Contents contents = recorder_.save([&](std::string_view bytes) {
+    const auto sink = [&](std::string_view bytes) {
       destination_.write(bytes);
       size += bytes.size();
-    });
+    };
+    const recording::Contents contents = recorder_.save(sink, cause);
     const std::string suffix = saves_ == 0 ? ".old" : fmt::format(".{}", saves_);
     const std::string& name = destination_.name();
     if (beside) {

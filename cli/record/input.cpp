@@ -24,7 +24,7 @@ void catch_requests() {
 }  // namespace
 
 RecordingInput::RecordingInput(const Arguments& arguments, const RecordSettings& settings, bool to_stream)
-    : feeds_timeline_(settings.over.has_value()), sampling_(settings.plan.sampling) {
+    : feeds_timeline_(settings.watches_stalls()), sampling_(settings.plan.sampling) {
   catch_requests();
   if (to_stream) standard_output_.emplace(Output::Settings{});
   session_.emplace(arguments, settings.plan, standard_output_ ? &*standard_output_ : nullptr);

@@ -21,6 +21,7 @@ Features wanted_features(const Purposes& purposes, bool stacks_asked_for) {
   add_if(waits && stacks_asked_for, {Feature::switch_stacks});
   add_if(purposes.offcpu || purposes.lock, {Feature::switch_stacks, Feature::waker_stacks, Feature::calls});
   add_if(purposes.offcpu, {Feature::bystander_stacks, Feature::sockets});
+  add_if(purposes.offcpu || purposes.lock, {Feature::lock_owners});
   add_if(purposes.lock, {Feature::kernel_locks, Feature::lock_releases});
   add_if(purposes.offcpu || purposes.block, {Feature::block_io});
   add_if(purposes.cpu, {Feature::cpu_samples});
@@ -42,14 +43,21 @@ void check(const RecordSettings& settings, const Arguments& arguments) {
     throw UsageError("--max-size must be at least 4K", "sizes are such as 64K, 100M or 2G");
   }
   if (settings.last && *settings.last <= 0_ns) throw UsageError("--last must be longer than 0");
-  if (settings.over && !settings.last) {
-    throw UsageError("--over is for the flight recorder",
-                     "add --last 30s, for the time to keep before a stall");
+  if (settings.watches_stalls() && !settings.last) {
+    throw UsageError(
+        settings.over ? "--over is for the flight recorder" : "--stall is for the flight recorder",
+        "add --last 30s, for the time to keep before a stall");
   }
   if (settings.over && !settings.plan.wants.has(Feature::wakeups)) {
     throw UsageError("--over needs the scheduler's events", "use tsuite record --cpu --sched");
   }
-  if (arguments.has("max-stalls") && !settings.over) throw UsageError("--max-stalls needs --over");
+  if (settings.stall &&
+      (!settings.plan.wants.has(Feature::calls) || arguments.text("call-graph") == "none")) {
+    throw UsageError("--stall needs the stacks of waits, to tell a hold-up from idling",
+                     "use tsuite record or tsuite record --offcpu, or --over for the run queue alone");
+  }
+  if (arguments.has("max-stalls") && !settings.watches_stalls())
+    throw UsageError("--max-stalls needs --over or --stall");
 }
 
 }  // namespace
@@ -69,6 +77,8 @@ void declare_record_options(Options& options, bool with_sampling) {
   options.group("Flight recorder");
   options.value("last", "DURATION", "keep only this much, in memory; save it on SIGUSR2 and at exit");
   options.value("over", "DURATION", "also save it when a thread waits this long for a CPU, such as 20ms");
+  options.value("stall", "DURATION",
+                "also save it when anything holds a thread up this long: a lock, a disk, a CPU");
   options.value("max-stalls", "N", "save it for at most this many stalls (default: 10)");
   options.clash('g', "stacks are chosen with --call-graph fp or --call-graph dwarf");
   options.clash('z', "recordings are always compressed");
@@ -81,14 +91,15 @@ RecordSettings record_settings(const Arguments& arguments, const Purposes& purpo
                           .max_size = arguments.size("max-size"),
                           .last = arguments.duration("last"),
                           .over = arguments.duration("over", 1_ms),
+                          .stall = arguments.duration("stall", 1_ms),
                           .max_stalls = arguments.integer("max-stalls", 1, 1'000'000).value_or(10)};
   Plan& plan = settings.plan;
   plan.wants = wanted_features(purposes, arguments.text("call-graph").value_or("none") != "none");
   plan.whole_machine = !purposes.offcpu && !purposes.lock && !purposes.cpu;
   plan.always_live = true;
   plan.sampling = sampling(arguments, purposes);
-  // Periods free the memory of dead threads, and bring word of a delay that does not end.
-  if (settings.over && settings.last) plan.period = std::clamp(*settings.last / 4, 10_ms, 1_s);
+  // Periods free the memory of dead threads, and bring word of a stall that does not end.
+  if (settings.watches_stalls() && settings.last) plan.period = std::clamp(*settings.last / 4, 10_ms, 1_s);
   check(settings, arguments);
   return settings;
 }

@@ -24,7 +24,10 @@ struct RecordSettings {
   std::optional<std::uint64_t> max_size;
   std::optional<Nanos> last;  // set for a flight recorder
   std::optional<Nanos> over;
+  std::optional<Nanos> stall;
   std::int64_t max_stalls = 0;
+
+  bool watches_stalls() const { return over || stall; }
 };
 
 /// -F and -e are declared only `with_sampling`.

@@ -176,6 +176,7 @@ class Capture final : public LiveSource {
     state_.merger.add({.time = *end_, .payload = Mark{Mark::Kind::end}});
     // Ctrl-C reaches the command too, and is not its failure.
     if (command_ && !signals_.received()) command_status_ = command_->status().value_or(0);
+    scanner_.read_last_owners();
     if (collectors_->instance) collectors_->instance->set_tracing(false);
     collectors_->drainer->finish();
   }

@@ -59,6 +59,8 @@ class Planner {
         wants(Feature::kernel_locks) || wants(Feature::block_io)) {
       plan_scheduler_events();
     }
+    if (wants(Feature::lock_owners) && plan_.features.has(Feature::switch_stacks) && host_.real_processes)
+      plan_.features.add(Feature::lock_owners);
     plan_.ring_owner = dummy_attributes();
     plan_.ring_owner.context_switch = host_.pid_namespace && !plan_.tracepoints.empty();
     if (wants(Feature::cpu_samples)) plan_profile();

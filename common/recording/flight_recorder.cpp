@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "common/event/doubt_table.hpp"
 #include "common/recording/event_unpacker.hpp"
@@ -30,15 +31,28 @@ void FlightRecorder::add(std::span<const Event> events) {
   }
 }
 
-Contents FlightRecorder::save(const Writer::Sink& sink) {
+Contents FlightRecorder::save(const Writer::Sink& sink, std::optional<Event> cause) {
   seal();
   forget_before(wanted_begin());
   TraceInfo info = info_;
   Writer writer(sink, info, catalog_);
   if (dropped_) write_opening(writer, info);
+  const auto write_cause = [&] {
+    const Event event = *std::exchange(cause, std::nullopt);
+    writer.add({&event, 1});
+  };
   for (const KeptChunk& kept : ring_) {
-    replay(kept, [&](std::span<const Event> events) { writer.add(events); });
+    replay(kept, [&](std::span<const Event> events) {
+      if (cause && !events.empty() && events.back().time > cause->time) {
+        const auto later = std::ranges::upper_bound(events, cause->time, {}, &Event::time);
+        writer.add({events.begin(), later});
+        write_cause();
+        events = {later, events.end()};
+      }
+      writer.add(events);
+    });
   }
+  if (cause) write_cause();
   if (!end_ && info.marked_window) {
     const Event end{.time = now_, .payload = Mark{Mark::Kind::end}};
     writer.add({&end, 1});
@@ -112,7 +126,9 @@ void FlightRecorder::write_opening(Writer& writer, TraceInfo& info) {
 DroppedState::DroppedState(const TraceInfo& info, const Catalog& catalog, NameId on_cpu_event)
     : info_(info),
       on_cpu_event_(on_cpu_event),
-      timeline_(info, catalog, {.target = {.pids = info.target.pids}, .period = forgetting_period}) {
+      timeline_(info, catalog, {.target = {.pids = info.target.pids}, .period = forgetting_period}),
+      facts_(timeline_),
+      owners_(timeline_) {
   timeline_.add(*this);
 }
 
@@ -125,7 +141,16 @@ void DroppedState::add(std::span<const Event> events) {
 
 bool DroppedState::holds_begin() const { return timeline_.window().begin != Nanos::max(); }
 
-void DroppedState::on_retire(const Thread& thread) { parents_.erase(thread.tid); }
+void DroppedState::on_event(const Event& event, const Thread* /*thread*/) {
+  if (is_traced(event)) return;
+  facts_.on_event(event);
+  owners_.on_event(event);
+}
+
+void DroppedState::on_retire(const Thread& thread) {
+  parents_.erase(thread.tid);
+  owners_.forget(thread);
+}
 
 void DroppedState::remember(const Event& event) {
   std::visit(Overloaded{
@@ -135,7 +160,6 @@ void DroppedState::remember(const Event& event) {
                    parents_[event.tid] = {facts.parent, facts.local_parent};
                  },
                  [&](const DeviceName& device) { devices_[device.device] = event; },
-                 [&](const CgroupStat& reading) { cgroup_readings_[reading.cgroup] = event; },
                  [&](const Lost&) { holes_[event.cpu] = event; },
                  // A doubt with a count is about the time that is being dropped.
                  [&](const Doubt& doubt) {
@@ -164,13 +188,21 @@ std::vector<Event> DroppedState::restate(Nanos time, Target& target) {
   for (const Thread* thread : threads) {
     if (const auto wait = timeline_.current_wait(*thread)) restate_wait(*wait, events);
   }
+  for (const Thread* thread : threads) {
+    if (const auto wait = timeline_.current_wait(*thread)) restate_owner(*wait, time, events);
+  }
   restate_cpus(events);
   for (const auto& [cpu, event] : holes_) {
     if (event.as<Lost>()->hole.end > time) events.push_back(event);
   }
   for (Event& event : events) event.time = time;
-  // Readings keep their own times, since their use is in the rate between them.
-  for (const auto& [cgroup, event] : cgroup_readings_) events.push_back(event);
+  facts_.restate(events);
+  // A fact means nothing before its thread is known.
+  Nanos earliest = time;
+  for (const Event& event : events) earliest = std::min(earliest, event.time);
+  for (Event& event : events) {
+    if (event.as<ThreadInfo>() != nullptr) event.time = earliest;
+  }
   std::stable_sort(events.begin(), events.end(),
                    [](const Event& a, const Event& b) { return a.time < b.time; });
   return events;
@@ -235,6 +267,12 @@ void DroppedState::restate_wait(const Wait& wait, std::vector<Event>& out) const
       {.context = wait.waker.context,
        .tid = wait.waker.thread != nullptr && !wait.waker.thread->dead ? wait.waker.thread->tid : Tid::none,
        .payload = Wakeup{thread.tid, thread.comm, thread.priority, wait.cpu, Wakeup::Phase::enqueued}});
+}
+
+void DroppedState::restate_owner(const Wait& wait, Nanos time, std::vector<Event>& out) const {
+  const Thread* holder = owners_.holder(wait);
+  if (holder != nullptr && !holder->dead)
+    out.push_back({.tid = wait.thread->tid, .payload = LockOwner{time, holder->tid}});
 }
 
 /// A snapshot says only "runnable", so an event of its own tells which of a CPU's runnable threads has it.

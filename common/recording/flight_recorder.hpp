@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "common/base/hash_map.hpp"
+#include "common/recording/standing_facts.hpp"
 #include "common/recording/writer.hpp"
+#include "common/timeline/lock_owners.hpp"
 #include "common/timeline/timeline.hpp"
 
 namespace tsuite::recording {
@@ -36,20 +38,24 @@ class DroppedState : private Observer {
   };
   using Living = HashMap<Tid, const Thread*>;
 
+  void on_event(const Event& event, const Thread* thread) override;
+  void on_window_end(Span /*window*/) override { facts_.prune(); }
   void on_retire(const Thread& thread) override;
   void remember(const Event& event);
   Parent parent_of(const Thread& thread, const Living& living) const;
   void adopt_orphans(const Living& living, Target& target) const;
   void restate_thread(const Thread& thread, const Living& living, std::vector<Event>& out) const;
   void restate_wait(const Wait& wait, std::vector<Event>& out) const;
+  void restate_owner(const Wait& wait, Nanos time, std::vector<Event>& out) const;
   void restate_cpus(std::vector<Event>& out) const;
 
   const TraceInfo& info_;
   NameId on_cpu_event_;
   Timeline timeline_;
+  StandingFacts facts_;
+  LockOwners owners_;
   HashMap<Tid, Parent> parents_;
   std::map<std::uint32_t, Event> devices_;
-  std::map<NameId, Event> cgroup_readings_;
   std::map<NameId, Event> standing_doubts_;  // by message
   std::map<Cpu, Event> holes_;
 };
@@ -61,7 +67,8 @@ class FlightRecorder {
 
   void add(std::span<const Event> events);
   /// Writes a whole recording that ends with the last event added. What is kept stays.
-  Contents save(const Writer::Sink& sink);
+  /// `cause`, a SavedStall, goes in after the events of its time.
+  Contents save(const Writer::Sink& sink, std::optional<Event> cause = std::nullopt);
   /// The bytes of events that it holds.
   std::uint64_t size() const { return size_; }
 

@@ -1,6 +1,9 @@
 // Who holds the lock that a sleeper is waiting for, where the lock itself says.
 #pragma once
 
+#include <optional>
+
+#include "common/base/hash_map.hpp"
 #include "common/timeline/timeline.hpp"
 
 namespace tsuite {
@@ -10,28 +13,40 @@ class LockOwners {
   explicit LockOwners(const Timeline& timeline) : timeline_(timeline) {}
 
   void on_event(const Event& event) {
-    const LockOwner* reading = event.as<LockOwner>();
-    const Thread* waiter = reading != nullptr ? timeline_.find(event.tid) : nullptr;
-    if (waiter != nullptr) latest_[*waiter] = {{reading->since, event.time}, timeline_.find(reading->owner)};
+    if (const LockOwner* reading = event.as<LockOwner>()) add(event.tid, *reading);
   }
+  void forget(const Thread& thread);
 
-  /// For a wait that is still open, and so has no waker. Null if its lock was not read during it.
-  const Thread* holder(const Wait& wait) const {
-    const Reading* reading = latest_.find(*wait.thread);
-    const bool asleep = wait.open_end && wait.queued.empty() && wait.waker.kind == Waker::Kind::unknown;
-    return asleep && reading != nullptr && (wait.open_begin || reading->span.begin >= wait.blocked.begin)
-               ? reading->owner
-               : nullptr;
-  }
+  /// For a wait whose waker cannot tell: one that is still open, or a deadlock that a signal or a timeout
+  /// broke. Null for any other, and if its lock was not read during it.
+  const Thread* holder(const Wait& wait) const { return latest_.empty() ? nullptr : find_holder(wait); }
+  /// For a wait that has a holder: where that was asleep when the lock was read, if it was.
+  StackId holder_stack(const Wait& wait) const;
 
  private:
+  /// Tells one of a thread's sleeps from another.
+  struct Sleep {
+    Nanos since;  // 0 if it began before the window
+    StackId stack = StackId::none;
+    CallId call = CallId::none;
+
+    bool operator==(const Sleep&) const = default;
+  };
   struct Reading {
-    Span span;
-    const Thread* owner = nullptr;
+    Tid owner = Tid::none;
+    Nanos time;
+    Sleep sleep;
+    std::optional<Sleep> owners_sleep;
   };
 
+  void add(Tid waiter, const LockOwner& owner);
+  const Thread* find_holder(const Wait& wait) const;
+  std::optional<Sleep> sleep_of(Tid tid) const;
+  const Reading* reading_of(const Thread* thread) const;
+  bool leads_to_cycle(const Reading& first) const;
+
   const Timeline& timeline_;
-  PerThread<Reading> latest_;
+  HashMap<Tid, Reading> latest_;
 };
 
 }  // namespace tsuite

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <tuple>
 
 #include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
@@ -66,10 +67,10 @@ void add_threads(std::vector<ThreadShare>& threads, const std::vector<ThreadShar
 /// One party for each calling function, with the path of its longest stack.
 std::vector<Party> by_caller(const std::vector<Party>& parties) {
   std::vector<Party> merged;
-  std::map<std::pair<std::string, bool>, std::size_t> places;
+  std::map<std::tuple<std::string, bool, bool>, std::size_t> places;
   for (const Party& party : parties) {
-    const auto [place, is_new] =
-        places.try_emplace({party.path.empty() ? "" : party.path.front(), party.inferred}, merged.size());
+    const auto [place, is_new] = places.try_emplace(
+        {party.path.empty() ? "" : party.path.front(), party.inferred, party.holding}, merged.size());
     if (is_new) {
       merged.push_back(party);
       continue;
@@ -101,7 +102,7 @@ std::string who(const std::vector<ThreadShare>& threads) {
 }
 
 std::string who_and_where(const Party& party) {
-  const std::string_view mark = party.inferred ? " (inferred)" : "";
+  const std::string_view mark = party.inferred ? " (inferred)" : (party.holding ? " (still holding)" : "");
   std::string text = who(party.threads);
   for (std::size_t i = 0; i < party.path.size(); ++i) {
     const std::string longer = text + (i == 0 ? " in " : " < ") + party.path[i];
@@ -168,6 +169,7 @@ Json parties_json(const std::vector<Party>& parties, const Catalog& catalog, Sid
     Fields fields;
     fields.json_only("stack", catalog.labels(party.stack)).add("ns", party.time);
     if (side == Side::holders) fields.add("inferred", party.inferred);
+    if (party.holding) fields.add("holding", true);
     const auto share_fields = [](const ThreadShare& thread) {
       return thread_fields(thread.name).add("ns", thread.time);
     };

@@ -36,6 +36,7 @@ struct Party {
   Nanos time;
   bool inferred = false;
   std::vector<ThreadShare> threads;
+  bool holding = false;  // it had not let go, and the stack is where it slept
 };
 
 /// Lists come longest first. An optional is empty where the row's waits differ in it, or it is not known.

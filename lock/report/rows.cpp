@@ -44,11 +44,12 @@ class Parties {
   Parties(const Timeline& timeline, std::string_view nobody)
       : timeline_(timeline), catalog_(timeline.catalog()), nobody_(nobody) {}
 
-  void add(StackId stack, FrameId site, const Thread* thread, bool inferred, Nanos time) {
-    Entry*& entry = by_id_[std::uint64_t{raw(stack)} << 1U | (inferred ? 1U : 0U)];
-    if (entry == nullptr) entry = &entries_[{catalog_.labels(stack), inferred}];
+  void add(const Holder& party, Nanos time) {
+    const auto& [thread, stack, site, inferred, holding] = party;
+    Entry*& entry = by_id_[std::uint64_t{raw(stack)} << 2U | (inferred ? 1U : 0U) | (holding ? 2U : 0U)];
+    if (entry == nullptr) entry = &entries_[{catalog_.labels(stack), inferred, holding}];
     if (entry->party.stack == StackId::none)
-      entry->party = {stack, path_from(stack, site), entry->party.time, inferred};
+      entry->party = {stack, path_from(stack, site), entry->party.time, inferred, {}, holding};
     entry->party.time += time;
     const auto order = thread == nullptr ? std::pair(0, 0U) : std::pair(thread->shown_tid(), thread->index);
     const auto [share, is_new] = entry->threads.try_emplace(order);
@@ -96,7 +97,7 @@ class Parties {
   const Timeline& timeline_;
   const Catalog& catalog_;
   std::string_view nobody_;
-  std::map<std::pair<std::vector<std::string>, bool>, Entry> entries_;
+  std::map<std::tuple<std::vector<std::string>, bool, bool>, Entry> entries_;
   HashMap<std::uint64_t, Entry*> by_id_;
 };
 
@@ -168,11 +169,10 @@ LockRow make_row(const Timeline& timeline, const Group& group, View view) {
 
   Parties waiters(timeline, idle_task);
   for (const auto& [waiter, time] : group.waiters)
-    waiters.add(waiter.origin->stack, waiter.origin->site, waiter.thread, false, time);
+    waiters.add({waiter.thread, waiter.origin->stack, waiter.origin->site, false}, time);
   row.waiters = waiters.take();
   Parties holders(timeline, interrupt);
-  for (const auto& [holder, time] : group.holders)
-    holders.add(holder.stack, holder.site, holder.thread, holder.inferred, time);
+  for (const auto& [holder, time] : group.holders) holders.add(holder, time);
   row.holders = holders.take();
   return row;
 }

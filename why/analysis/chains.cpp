@@ -102,14 +102,14 @@ void ChainWalker::charge(const Task& task, const Piece& piece, Nanos time, bool 
   Task next{task.node, piece.waker, piece.span, time, task.depth, estimated};
   const bool same_queue =
       task.depth > 1 && place.queue != 0 && place.queue == places_[tree_->nodes()[task.node].place].queue;
-  if (same_queue) return follow(next);
+  // Only a deadlock leads back to a thread that is waiting, and once round is enough.
+  const bool loops =
+      !estimated && is_lock(place.doing) && std::ranges::count(waiting_, task.waker.thread) > 1;
+  if (same_queue && !loops) return follow(next);
 
   const PlaceId id = piece.place == running_place ? task.waker.place : piece.place;
   next.node = tree_->add_cause(task.node, task.waker.thread, id, time, piece.span.begin);
   ++next.depth;
-  // Only a deadlock leads back to a thread that is waiting, and once round is enough.
-  const bool loops =
-      !estimated && is_lock(place.doing) && std::ranges::count(waiting_, task.waker.thread) > 1;
   const bool goes_on = !loops && (is_blocked(place.doing) || place.unexplained == Unexplained::unborn);
   if (goes_on && tree_->nodes()[next.node].place == id) return follow(next);
   if (estimated) estimated_ += time;

@@ -230,8 +230,8 @@ class Writer {
     }
     return {"to a deadlock: " + join(steps, "; "),
             finding_.cycle.size() == 1
-                ? "It will not end by itself. Do not take a lock that the thread already has."
-                : "It will not end by itself. Take these locks in the same order everywhere.",
+                ? "Only a signal or a timeout ends it. Do not take a lock that the thread already has."
+                : "Only a signal or a timeout ends it. Take these locks in the same order everywhere.",
             finding_.cycle.front().place->object};
   }
 

@@ -22,7 +22,8 @@ ProcScanner::ProcScanner(CaptureState& state, CpuCgroups& cgroups)
     : state_(state),
       cgroups_(cgroups),
       with_cgroups_(state.plan.features.has(Feature::cgroups)),
-      with_sleepers_(state.plan.features.has(Feature::switch_stacks) && state.host.real_processes) {}
+      with_sleepers_(state.plan.features.has(Feature::switch_stacks) && state.host.real_processes),
+      owners_(state) {}
 
 NameId ProcScanner::cgroup_of(LocalTid pid, LocalTid tid) {
   const std::optional<std::string> path = with_cgroups_ ? cgroups_.of_thread(pid, tid) : std::nullopt;
@@ -147,18 +148,21 @@ void ProcScanner::read_sleeper(LocalTid pid, LocalTid tid) {
                      .stack = resolved->stack,
                      .call = resolved->call,
                      .payload = SleeperStack{since}});
+  owners_.watch(tid, resolved->call, since);
 }
 
 void ProcScanner::read_sleepers(const std::vector<ProcThread>& threads) {
   if (!with_sleepers_) return;
   for (const ProcThread& thread : threads) read_sleeper(thread.pid, thread.tid);
+  owners_.read_all();
 }
 
 void ProcScanner::follow_sleepers(std::span<const Event> events, Nanos now) {
   if (!with_sleepers_) return;
   const bool everybody = state_.plan.features.has(Feature::bystander_stacks);
   const auto leave = [&](const Event& event, TaskState state) {
-    if (event.stack != StackId::none || is_runnable(state) || is_final(state)) return;
+    if (is_runnable(state) || is_final(state)) return;
+    if (event.stack != StackId::none) return owners_.on_sleep(event.tid, event.call, event.time);
     if (everybody || state_.known.is_target(state_.known.local_id(event.tid)))
       asleep_since_[event.tid] = event.time;
   };
@@ -166,8 +170,10 @@ void ProcScanner::follow_sleepers(std::span<const Event> events, Nanos now) {
     if (const auto* change = event.as<Switch>()) {
       leave(event, change->prev_state);
       asleep_since_.erase(change->next);
+      owners_.on_run(change->next);
     } else if (const auto* half = event.as<HalfSwitch>()) {
       asleep_since_.erase(event.tid);
+      owners_.on_run(event.tid);
       if (!half->in) leave(event, half->state);
     }
   }
@@ -177,11 +183,12 @@ void ProcScanner::follow_sleepers(std::span<const Event> events, Nanos now) {
       ++entry;
       continue;
     }
-    if (state_.kernel.now() > deadline) return;
+    if (state_.kernel.now() > deadline) break;
     const LocalTid tid = state_.known.local_id(entry->first);
     if (const KnownThreads::Member* member = state_.known.find(tid)) read_sleeper(member->pid, tid);
     entry = asleep_since_.erase(entry);
   }
+  owners_.read_due(now);
 }
 
 }  // namespace tsuite

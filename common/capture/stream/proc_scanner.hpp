@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/capture/stream/capture_state.hpp"
+#include "common/capture/stream/owner_watch.hpp"
 #include "common/linux/cgroups.hpp"
 #include "common/linux/proc.hpp"
 
@@ -29,6 +30,8 @@ class ProcScanner {
   /// Notes who has gone to sleep without a stack, and reads those who have stayed so. `now` is the stream's
   /// time.
   void follow_sleepers(std::span<const Event> events, Nanos now);
+  /// Reads the owners of the locks that are still waited for. Call it while tracing is still on.
+  void read_last_owners() { owners_.read_all(); }
 
  private:
   void read_sleeper(LocalTid pid, LocalTid tid);
@@ -41,6 +44,7 @@ class ProcScanner {
   bool with_sleepers_;
   Nanos next_reading_;
   HashMap<Tid, Nanos> asleep_since_;
+  OwnerWatch owners_;
 };
 
 }  // namespace tsuite

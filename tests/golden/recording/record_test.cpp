@@ -153,7 +153,8 @@ TEST_CASE("Options that cannot work together are usage errors", "[recording]") {
   const Words options =
       GENERATE(Words{"--over", "20ms"}, Words{"--max-size", "10"}, Words{"--last", "0"},
                Words{"--sched", "-F", "99"}, Words{"--last", "1", "-o", "-"}, Words{"-o", ""},
-               Words{"--cpu", "--last", "1", "--over", "1ms"}, Words{"-e", "no-such-counter"});
+               Words{"--cpu", "--last", "1", "--over", "1ms"}, Words{"-e", "no-such-counter"},
+               Words{"--stall", "20ms"}, Words{"--sched", "--last", "1", "--stall", "1ms"});
   CHECK(bench.record(options).status == 2);
   CHECK(bench.listing().empty());
 }
@@ -190,6 +191,11 @@ TEST_CASE("Each stall is saved, a burst only once more, and the calm at the end 
   CHECK(bench.summary("tsuite.data.2") == "2000 ms, longest delay 40 ms");
   CHECK(bench.summary("tsuite.data") == "2000 ms, longest delay 50 ms");
   CHECK(bench.summary("tsuite.data.3") == "2000 ms, longest delay 1 ms");
+  const auto opening = [&](std::string_view name) {
+    return run_tsuite({"why", "-i", bench.folder.file(name)}).out;
+  };
+  CHECK(opening("tsuite.data.2").starts_with("Saved for a stall of worker (7): 40.0 ms"));
+  CHECK_FALSE(contains(opening("tsuite.data.3"), "Saved for"));
 
   REQUIRE(bench.record({"--last", "2s", "--over", "20ms", "--max-stalls", "1", "-o", "first"}).status == 0);
   CHECK(bench.summary("first") == "2000 ms, longest delay 25 ms");
@@ -206,6 +212,40 @@ TEST_CASE("A thread that never gets its CPU is a stall too, and is saved once", 
   CHECK(bench.record({"--last", "2s", "--over", "20ms"})
             .err.starts_with("tsuite: starved (8) has waited 1.50 s for a CPU, from 1.000000\n"));
   CHECK(bench.listing() == "tsuite.data tsuite.data.1");
+}
+
+TEST_CASE("--stall saves once for each hold-up, however periods cut it, and never for idling",
+          "[recording]") {
+  Story story;
+  const Call mutex{
+      story.catalog.intern("futex"), story.catalog.intern("log_lock"), NameId::none, 128, 2, 0x4000};
+  story.thread(7, "server").thread(8, "rotator", 7).place(0, 7).place(1, 8).begin(0);
+  const auto pass = [&](int from_ms, int until_ms) {
+    for (int us = from_ms * 1000; us < until_ms * 1000; us += 250)
+      story.add(us, no_cpu, Mark{Mark::Kind::tick});
+  };
+  const auto take_lock = [&](int ms) {
+    story.run(ms * 1000, 0, 0).with_stack("main;write_log;pthread_mutex_lock").with_call(mutex);
+  };
+  story.run(1000, 0, 0).with_stack("main;poll;do_sys_poll_[k]");
+  pass(1, 1900);
+  story.wake(1'900'000, 0, 7).in_interrupt().run(1'900'000, 0, 7);
+  take_lock(1985);
+  story.wake(2'015'000, 1, 7, 0).run(2'015'000, 0, 7);
+  pass(2015, 5000);
+  take_lock(5000);
+  pass(5000, 12'000);
+  Bench bench;
+  const TempDir elsewhere;
+  bench.input = elsewhere.write("held.data", recording_of(story.end(12'000'000)));
+  const std::string said = bench.record({"--last", "2s", "--stall", "20ms"}).err;
+  CHECK(said.starts_with("tsuite: server (7) was held up for 30.0 ms (user-lock log_lock), from 1.985000\n"));
+  CHECK(contains(said, "server (7) has been held up for 1.50 s (user-lock log_lock), from 5.000000\n"));
+  CHECK(bench.listing() == "tsuite.data tsuite.data.1 tsuite.data.2");
+  for (const char* name : {"tsuite.data", "tsuite.data.1"})
+    CHECK(run_tsuite({"why", "-i", bench.folder.file(name)}).out.starts_with("Saved for a stall of"));
+  REQUIRE(bench.record({"--last", "2s", "--over", "20ms", "-o", "queue"}).status == 0);
+  CHECK_FALSE(path_exists(bench.folder.file("queue.1")));
 }
 
 /// A report less its warnings: a recording keeps those about symbols, even for a report that shows no stacks.

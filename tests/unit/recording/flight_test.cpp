@@ -157,6 +157,48 @@ TEST_CASE("The ids that the user sees in a PID namespace outlive the events that
               "*t5000 2/3 : woken on cpu 0 950-960", "idle: ran on cpu 0 900-960"});
 }
 
+TEST_CASE("The latest facts of the living outlast their events, behind their threads", "[recording]") {
+  Story story;
+  const auto name = [&](std::string_view text) { return story.catalog.intern(text); };
+  const auto tell = [&](int us, int tid, const Payload& payload) {
+    story.add(us, no_cpu, payload).last().tid = Tid{tid};
+  };
+  story.thread(7, "server").thread(8, "helper", 7).thread(9, "gone").thread(10, "waiter", 7).begin(0);
+  story.run(1, 0, 9).run(1, 1, 10).run(2, 1, 0).with_stack("main;take");
+  tell(3, 9, CommandLine{name("gone --soon")});
+  tell(3, 7, CommandLine{name("server -v")});
+  tell(4, 7, SocketInfo{.socket = name("tcp a"), .sent = 1});
+  tell(5, 8, SocketInfo{.socket = name("tcp a"), .sent = 2});
+  tell(6, 7, LimitStat{.limit = 64, .hits = 3, .cgroup = name("/web")});
+  tell(7, 10, LockOwner{7_us, Tid{7}});
+  for (const int us : {8, 9}) story.add(us, 1, CpuTimes{1_ns * (us - 7)}).last().tid = Tid::none;
+  story.run(10, 0, 8, TaskState::dead).run(11, 0, 0, TaskState::dead).end(12'000'000);
+
+  const ReadBack back(last_of(story, 1_s));
+  std::vector<Event> facts;
+  for (const Event& event : back.events) {
+    if (event.as<ThreadInfo>() != nullptr) CHECK(facts.empty());
+    if (event.payload.index() >= Payload(LockOwner{}).index()) facts.push_back(event);
+  }
+  CHECK(spelled_out(facts, back.catalog) ==
+        "3000 65535 0 0 7 command-line 'server -v' - -\n"
+        "5000 65535 0 0 7 socket 'tcp a' -1 0 0 2 0 0 0 - -\n"
+        "6000 65535 0 0 7 limit 64 3 '/web' 0 0 - -\n"
+        "9000 1 0 0 -1 cpu-times 2 0 0 - -\n"
+        "11000000000 65535 0 0 10 lock-owner 11000000000 7 - -\n");
+}
+
+TEST_CASE("Of many sockets, only the latest are carried over", "[recording]") {
+  Story story;
+  story.thread(7, "server").begin(0);
+  for (int index = 1; index <= 20'000; ++index) {
+    story.add(index, no_cpu, SocketInfo{story.catalog.intern(std::to_string(index))}).last().tid = Tid{7};
+  }
+  const ReadBack back(last_of(story.end(1'000'000), 1_ms));
+  CHECK(back.events.size() < recording::StandingFacts::most_sockets + 10);
+  CHECK(contains(spelled_out(back.events, back.catalog), "socket '20000'"));
+}
+
 TEST_CASE("A trace shorter than the flight recorder's length is saved whole", "[recording]") {
   Story story;
   tell_random(story, 50, 1);

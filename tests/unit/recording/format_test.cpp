@@ -74,6 +74,20 @@ void tell_everything(Story& story) {
   story.add(1046, no_cpu, Mark{Mark::Kind::tick}).end(1050);
 }
 
+/// The kinds that came after that file was made.
+void tell_later_kinds(Story& story) {
+  const auto name = [&](std::string_view text) { return story.catalog.intern(text); };
+  const auto tell = [&](const Payload& payload) { story.add(1051, no_cpu, payload).last().tid = Tid{8}; };
+  tell(LockOwner{1049_us, Tid{7}});
+  tell(LockOwner{1050_us, Tid::none});
+  tell(SocketInfo{name("tcp 127.0.0.1:1->127.0.0.1:2"), Tid{9}, 30, 4, 500, 600, SocketInfo::Role::connected,
+                  true});
+  tell(LimitStat{1ULL << 40U, 7, name("/web"), 8U << 20U, LimitStat::Kind::write_requests});
+  tell(CommandLine{name("cc -c big.c")});
+  tell(SavedStall{{1010_us, 1040_us}});
+  story.add(1052, 1, CpuTimes{1_ms, 2_ms, 3_ms});
+}
+
 /// Threads take turns on the CPUs, each woken by the one before, with nanosecond jitter.
 void tell_storm(Story& story, std::size_t switches, int threads, int cpus) {
   Nanos time = 1000_s;
@@ -140,6 +154,7 @@ const std::string one_unknown_event =
 TEST_CASE("Every kind of event comes back as it went in, however it is cut into chunks", "[recording]") {
   Story story;
   tell_everything(story);
+  tell_later_kinds(story);
   std::vector<bool> told(std::variant_size_v<Payload>);
   for (const Event& event : story.events) told[event.payload.index()] = true;
   REQUIRE(std::count(told.begin(), told.end(), false) == 0);

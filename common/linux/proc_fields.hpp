@@ -1,0 +1,14 @@
+// The lines of files such as /proc/PID/status.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tsuite {
+
+/// The numbers on the line "NAME:", between tabs. None if there is no such file or line.
+std::vector<std::int64_t> read_numbers(const std::string& path, std::string_view name);
+
+}  // namespace tsuite
