@@ -128,9 +128,6 @@ constexpr NameRule rules[] = {
      .reach = innermost,
      .wants_work = true},
 
-    // A thread that is exiting has nothing left to do.
-    {.names = "do_exit", .intent = Intent::work},
-
     // What a wait on a pipe, a socket or a file system's server is for.
     {.names = "inet_csk_accept unix_accept sys_accept* wait_for_partner", .intent = Intent::work},
     {.names = "inet_wait_for_connect inet_stream_connect unix_wait_for_peer request_wait_answer "

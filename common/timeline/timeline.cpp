@@ -113,7 +113,10 @@ class Timeline::Machine {
                    [&](const Migrate& move) { model.on_migrate(now, event, move); },
                    [&](const Fork& fork) { model.on_fork(now, event, fork); },
                    [&](const Exec& exec) { model.on_exec(now, event, exec); },
-                   [&](const Exit& exit) { model.on_exit(now, event, exit); },
+                   [&](const Exit& exit) {
+                     pass_on(event, model.witness(event));
+                     model.on_exit(now, event, exit);
+                   },
 
                    [&](const ThreadInfo& facts) { describe(event, facts); },
                    [&](const Snapshot& snapshot) { model.on_snapshot(event, snapshot); },

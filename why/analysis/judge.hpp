@@ -54,6 +54,9 @@ class WaitJudge {
 
   /// Call it for every wait that has a blocked part, and for each birth.
   void add(const Wait& wait, PlaceId place, const Thread* waker, PlaceId waker_place);
+  /// From now on the thread has nothing left to do, so nothing can hold it up.
+  void begin_exit(const Thread& thread) { threads_[thread].exiting = true; }
+  bool is_exiting(const Thread& thread) { return threads_[thread].exiting; }
   void forget(const Thread& thread) { threads_[thread] = {}; }
 
   /// By the waits so far. Without a thread, that of the last process seen at the place.
@@ -99,8 +102,9 @@ class WaitJudge {
   struct ThreadState {
     Nanos first_seen = Nanos::max();
     Nanos last_seen;
-    Nanos rested;                // in sleeps, and in open waits that may be for work
-    bool fresh = false;          // born in the window, and yet to wake anyone or to wait
+    Nanos rested;        // in sleeps, and in open waits that may be for work
+    bool fresh = false;  // born in the window, and yet to wake anyone or to wait
+    bool exiting = false;
     std::array<Wakeup, 4> woke;  // its latest wakeups of open waits
     std::uint8_t next_wakeup = 0;
     Nanos last_open_end;

@@ -76,6 +76,13 @@ PlaceId Places::on_socket(PlaceId place, Intent intent, NameId peer) {
   return entry->second;
 }
 
+PlaceId Places::in_exit(PlaceId place) {
+  Place last = places_[raw(place)];
+  last.held_up = false;
+  last.intent = Intent::work;
+  return intern(std::move(last));
+}
+
 PlaceId Places::find_wait(const WaitKey& key) {
   if (const auto known = by_wait_.find(key); known != by_wait_.end()) return known->second;
   return by_wait_[key] = intern(describe_wait(key));
@@ -120,8 +127,8 @@ Place Places::describe_wait(const WaitKey& key) {
     place.label = label_of(place.object);
     if (place.doing == Activity::poll) place.queue = queue_of_poll(place);
   }
-  const bool stuck = place.doing == Activity::other && !place.wants_work && place.intent != Intent::work &&
-                     key.state == TaskState::uninterruptible;
+  const bool stuck =
+      place.doing == Activity::other && !place.wants_work && key.state == TaskState::uninterruptible;
   // A plain semaphore serves as a lock and as a signal alike.
   const bool maybe_signal = place.lock == LockKind::user_semaphore && wait.lock->runtime.empty();
   place.held_up = (is_lock(place.doing) && !maybe_signal) || is_storage(place.doing) ||

@@ -18,6 +18,8 @@ class Places {
   PlaceId of_wait(const Wait& wait, RequestMatch request);
   /// The same place, where a socket tells what the wait was for.
   PlaceId on_socket(PlaceId place, Intent intent, NameId peer);
+  /// The same place, for a thread that is exiting.
+  PlaceId in_exit(PlaceId place);
   /// Running, for a thread; otherwise an interrupt or unexplained time.
   PlaceId of_waker(const Wait& wait);
 

@@ -21,6 +21,7 @@ struct WaitReader {
         judge(timeline.catalog(), places) {}
 
   void on_event(const Event& event, const Thread* thread) {
+    if (event.as<Exit>() != nullptr && thread != nullptr) judge.begin_exit(*thread);
     disks.on_event(event, thread);
     sockets.on_event(event, thread);
   }
@@ -34,6 +35,7 @@ struct WaitReader {
       reading.place = places.of_wait(wait, request);
       const Sockets::Exchange exchange = sockets.exchange(wait, places[reading.place]);
       reading.place = places.on_socket(reading.place, exchange.intent, exchange.peer);
+      if (judge.is_exiting(*wait.thread)) reading.place = places.in_exit(reading.place);
       if (exchange.sender != nullptr) reading.waker = {exchange.sender, places.of_sender(wait.waker.stack)};
       if (request != RequestMatch::none && is_storage(places[reading.place].doing))
         disks.charge(*wait.thread, reading.place);

@@ -193,6 +193,17 @@ TEST_CASE("Collecting asynchronous I/O is no disk wait, unless the thread submit
   if (submitter == 2) CHECK(report["findings"].items().empty());
 }
 
+TEST_CASE("A thread that is exiting cannot be held up", "[why][findings]") {
+  const bool exiting = GENERATE(false, true);
+  Play play{"server"};
+  if (exiting) play.story.add(5'000, 0, Exit{});
+  play.story.run(10'000, 0, 0, TaskState::uninterruptible)
+      .wake(90'000, 0, 1)
+      .in_interrupt()
+      .run(90'000, 0, 1);
+  CHECK(play.end(100)["findings"].items().size() == (exiting ? 0 : 1));
+}
+
 TEST_CASE("A trace without stacks does not call its target healthy", "[why][findings]") {
   Play play{"server"};
   play.story.run(10'000, 0, 0);
