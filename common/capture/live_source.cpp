@@ -156,7 +156,7 @@ class Capture final : public LiveSource {
     if (collectors_->instance) tracer.push_back(collectors_->instance->watchdog_pid());
     const std::vector<ProcThread> threads = scanner_.scan_threads(tracer);
     sockets_.read_first();
-    if (follower_) follower_->follow_connections();
+    if (follower_) follower_->start();
     attach_target(threads);
     scanner_.read_sleepers(threads);
     if (plan_.features.has(Feature::block_io)) scanner_.name_devices();
@@ -251,7 +251,7 @@ class Capture final : public LiveSource {
     scanner_.follow_sleepers(events_, until);
     scanner_.read_quotas(false);
     sockets_.read_more();
-    if (follower_) follower_->follow_wakers(events_);
+    if (follower_) follower_->follow(events_);
     collectors_->drainer->attach(std::exchange(state_.to_attach, {}), false);
     const bool watchful = cgroups_.any_quota() || plan_.features.has(Feature::switch_stacks);
     collectors_->drainer->set_interval(watchful ? watchful_interval : relaxed_interval);

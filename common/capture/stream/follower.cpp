@@ -9,24 +9,34 @@ namespace {
 constexpr std::size_t most_processes = 16;
 constexpr std::size_t most_threads = 512;
 constexpr Nanos least_waiting = 10_ms;
+constexpr Nanos opening_time = 10_ms;
 constexpr std::size_t most_candidates = 4096;
 
 }  // namespace
 
-std::vector<ProcThread> Follower::follow_connections() {
-  std::vector<ProcThread> added;
+void Follower::start() {
+  add_servers();
+  admit_until(Nanos::max());
+}
+
+void Follower::follow(std::span<const Event> events) {
+  // This can take long, so it must not come between add() and the opening of the events.
+  scanner_.read_sleepers(admit_until(state_.merger.released_until()));
+  add_servers();
+  add_wakers(events);
+}
+
+void Follower::add_servers() {
   for (bool more = true; more;) {
     const std::size_t before = processes_;
     for (const auto& [ends, in_use] : sockets_.links()) {
-      if (in_use && state_.known.holds_target(ends.first)) add(ends.second, added);
+      if (in_use && is_followed(ends.first)) add(ends.second);
     }
     more = processes_ > before;
   }
-  return added;
 }
 
-void Follower::follow_wakers(std::span<const Event> events) {
-  std::vector<ProcThread> added = follow_connections();
+void Follower::add_wakers(std::span<const Event> events) {
   if (waited_for_.size() > most_candidates) waited_for_.clear();
   if (refused_.size() > most_candidates) refused_.clear();
   for (const Event& event : events) {
@@ -42,9 +52,8 @@ void Follower::follow_wakers(std::span<const Event> events) {
     if (event.context != Context::task && !deliveries_.of(event.stack).sent) continue;
     const LocalTid waker = process_of(event.tid);
     if (waker == LocalTid::none || is_client(waker, process_of(wakeup->wakee))) continue;
-    if ((waited_for_[waker] += event.time - asleep->second) >= least_waiting) add(waker, added);
+    if ((waited_for_[waker] += event.time - asleep->second) >= least_waiting) add(waker);
   }
-  scanner_.read_sleepers(added);
 }
 
 LocalTid Follower::process_of(Tid tid) const {
@@ -68,13 +77,18 @@ bool Follower::has_room(std::size_t threads) const {
   return true;
 }
 
-void Follower::add(LocalTid pid, std::vector<ProcThread>& added) {
-  if (state_.known.holds_target(pid) || pid == state_.host.own_pid || refused_.contains(pid)) return;
+std::vector<ProcThread> Follower::threads_of(LocalTid pid) const {
   std::vector<ProcThread> threads;
   for (const LocalTid tid : list_threads(pid, state_.kernel)) {
     const std::optional<ProcThread> thread = read_thread(pid, tid, state_.kernel);
     if (thread && !thread->kernel && !is_final(thread->state)) threads.push_back(*thread);
   }
+  return threads;
+}
+
+void Follower::add(LocalTid pid) {
+  if (is_followed(pid) || pid == state_.host.own_pid || refused_.contains(pid)) return;
+  const std::vector<ProcThread> threads = threads_of(pid);
   if (threads.empty() || processes_ == most_processes || !has_room(threads_ + threads.size())) {
     refused_[pid] = true;
     if (!threads.empty())
@@ -83,14 +97,25 @@ void Follower::add(LocalTid pid, std::vector<ProcThread>& added) {
   }
   ++processes_;
   threads_ += threads.size();
-  // What is known of a bystander's mappings has not been kept up to date.
-  state_.symbolizer.on_exit(pid);
-  state_.symbolizer.load_process(pid);
-  for (const ProcThread& thread : threads) {
-    state_.known.add(pid, thread.tid, true);
+  opening_[pid] = state_.kernel.now() + opening_time;
+  for (const ProcThread& thread : threads) state_.to_attach.push_back(thread.tid);
+}
+
+std::vector<ProcThread> Follower::admit_until(Nanos time) {
+  std::vector<ProcThread> admitted;
+  for (const auto& [pid, open] : opening_) {
+    if (open > time) continue;
+    // What is known of a bystander's mappings has not been kept up to date.
+    state_.symbolizer.on_exit(pid);
+    state_.symbolizer.load_process(pid);
+    append(admitted, threads_of(pid));
+  }
+  std::erase_if(opening_, [&](const auto& entry) { return entry.second <= time; });
+  for (const ProcThread& thread : admitted) {
+    state_.known.add(thread.pid, thread.tid, true);
     state_.to_attach.push_back(thread.tid);
   }
-  append(added, threads);
+  return admitted;
 }
 
 }  // namespace tsuite
