@@ -2,6 +2,7 @@
 
 #include "common/base/strings.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/cgroup.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
@@ -18,7 +19,8 @@ struct Trial {
   explicit Trial(const std::vector<std::string>& program) {
     std::vector<std::string> words = {"lock", "report", "--format", "json", "--"};
     words.insert(words.end(), program.begin(), program.end());
-    const Outcome outcome = run_tsuite(words);
+    // The programs time their waits by the wall clock, which other work on their CPUs would add to.
+    const Outcome outcome = run(Precedence().command(tsuite_command(words)));
     const Json report = outcome.json();
     // Another tracer that comes or goes holds up the birth and exit of traced threads.
     for (const Json& lock : report["locks"].items()) {

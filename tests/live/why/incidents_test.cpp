@@ -3,6 +3,7 @@
 
 #include "common/base/file.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/cgroup.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
@@ -22,7 +23,7 @@ Traced trace(const std::string& incident, std::vector<std::string> words = {"why
   const bool recorded = words.front() == "record";
   words.insert(words.end(),
                {"-o", recorded ? folder.file("trace") : report, "--", workload("incidents"), incident});
-  const Outcome outcome = run_tsuite(words);
+  const Outcome outcome = run(Precedence().command(tsuite_command(words)));
   INFO(outcome.err);
   REQUIRE(outcome.out.starts_with("lost "));
   if (recorded) REQUIRE(run_tsuite({"why", "-i", folder.file("trace"), "-o", report}).status == 0);
