@@ -27,7 +27,8 @@ int run(const Arguments& arguments) {
   Output output(output_settings(arguments, formats));
   const Plan plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks,
                             Feature::waker_stacks, Feature::bystander_stacks, Feature::calls,
-                            Feature::block_io, Feature::cgroups, Feature::sockets, Feature::lock_owners},
+                            Feature::block_io, Feature::cgroups, Feature::sockets, Feature::lock_owners,
+                            Feature::limits},
                   .needs = {Feature::switches}};
   CommandSession session(arguments, plan, &output);
   screen.entries = output.row_limit();

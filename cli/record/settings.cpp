@@ -24,6 +24,7 @@ Features wanted_features(const Purposes& purposes, bool stacks_asked_for) {
   add_if(purposes.offcpu || purposes.lock, {Feature::lock_owners});
   add_if(purposes.lock, {Feature::kernel_locks, Feature::lock_releases});
   add_if(purposes.offcpu || purposes.block, {Feature::block_io});
+  add_if(purposes.offcpu, {Feature::limits});
   add_if(purposes.cpu, {Feature::cpu_samples});
   return wants;
 }

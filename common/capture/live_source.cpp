@@ -14,6 +14,7 @@
 #include "common/base/strings.hpp"
 #include "common/capture/stream/event_assembler.hpp"
 #include "common/capture/stream/follower.hpp"
+#include "common/capture/stream/limit_scanner.hpp"
 #include "common/capture/stream/proc_scanner.hpp"
 #include "common/capture/stream/socket_scanner.hpp"
 #include "common/linux/cgroups.hpp"
@@ -161,6 +162,7 @@ class Capture final : public LiveSource {
     scanner_.read_sleepers(threads);
     if (plan_.features.has(Feature::block_io)) scanner_.name_devices();
     scanner_.read_quotas(true);
+    limits_.read(true);
     for (const Warning& warning : plan_.doubts) state_.warn(0_ns, warning, 0);
 
     begin_ = kernel_.now();
@@ -172,6 +174,7 @@ class Capture final : public LiveSource {
   void stop() override {
     if (end_) return;
     scanner_.read_quotas(true);
+    limits_.read(true);
     end_ = std::min(kernel_.now(), deadline());
     state_.merger.add({.time = *end_, .payload = Mark{Mark::Kind::end}});
     // Ctrl-C reaches the command too, and is not its failure.
@@ -252,6 +255,7 @@ class Capture final : public LiveSource {
     scanner_.read_quotas(false);
     sockets_.read_more();
     if (follower_) follower_->follow(events_);
+    limits_.read(false);
     collectors_->drainer->attach(std::exchange(state_.to_attach, {}), false);
     const bool watchful = cgroups_.any_quota() || plan_.features.has(Feature::switch_stacks);
     collectors_->drainer->set_interval(watchful ? watchful_interval : relaxed_interval);
@@ -274,6 +278,7 @@ class Capture final : public LiveSource {
   TraceInfo info_;
   CapturePlan plan_;
   CaptureState state_;
+  LimitScanner limits_{state_};
   ProcScanner scanner_;
   SocketScanner sockets_{state_};
   std::optional<Follower> follower_;

@@ -104,6 +104,7 @@ class Planner {
     }
     plan_.features.add(Feature::switches);
     plan_.features.add(Feature::wakeups);
+    if (wants(Feature::limits)) plan_.features.add(Feature::limits);
     // sched_wakeup is left out: it would add a third to the cost, and migrations give the CPU as well.
     for (const char* name :
          {"sched_wakeup_new", "sched_migrate_task", "sched_process_exec", "sched_process_exit"}) {

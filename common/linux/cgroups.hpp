@@ -9,16 +9,17 @@
 
 #include "common/event/catalog.hpp"
 #include "common/event/source.hpp"
-#include "common/linux/kernel.hpp"
+#include "common/linux/cgroup_hierarchy.hpp"
 
 namespace tsuite {
 
 class CpuCgroups {
  public:
-  explicit CpuCgroups(const Kernel& kernel);
+  explicit CpuCgroups(const Kernel& kernel) : kernel_(kernel), hierarchy_(kernel, "cpu") {}
 
   /// The hierarchy's number; 0 is v2.
-  int hierarchy() const { return hierarchy_; }
+  int hierarchy() const { return hierarchy_.number(); }
+  bool exists(std::string_view path) const;
   /// The thread's cgroup; nothing if it has gone.
   std::optional<std::string> of_thread(LocalTid pid, LocalTid tid) const;
   /// Turns the target's cgroups into paths inside the hierarchy. A folder of another hierarchy becomes the
@@ -28,6 +29,7 @@ class CpuCgroups {
   /// Has read() cover this cgroup and its ancestors.
   void watch(std::string_view path);
   /// The watched cgroups that have a quota, as CgroupStat events stamped with the time of each reading.
+  /// One without a quota says that its cgroup or an ancestor has one, and is out of reach.
   std::vector<Event> read(Catalog& catalog);
   /// Whether the last read() found any.
   bool any_quota() const { return any_quota_; }
@@ -37,14 +39,13 @@ class CpuCgroups {
     Nanos next_check;  // of whether it has a quota
     std::uint32_t quota_us = 0;
     std::uint32_t period_us = 0;
+    bool throttled_from_above = false;  // as cpu.stat.local tells, since Linux 6.6
   };
-  std::string folder(std::string_view path) const;
   void read_quota(const std::string& path, Watched& watched) const;
+  Nanos throttled_in(std::string_view stat) const;
 
   const Kernel& kernel_;
-  int hierarchy_ = 0;
-  std::string mount_point_;
-  std::string mount_root_;
+  CgroupHierarchy hierarchy_;
   std::map<std::string, Watched, std::less<>> watched_;
   bool any_quota_ = false;
 };

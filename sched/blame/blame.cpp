@@ -51,6 +51,7 @@ class Blame::Ledger {
     const bool shown = timeline_.shows(wait.cpu);
     const Nanos uncharged = shown ? claim_advance(wait, extra.get()) : wait.queued.end;
     const Thread& thread = *wait.thread;
+    throttling_.note_if_barred(wait);
     for_each_stay(wait, [&](Stay stay) {
       throttling_.add(thread.cgroup, stay);
       stay.span.begin = std::max(stay.span.begin, uncharged);

@@ -32,7 +32,7 @@ std::string describe(const Culprit& culprit, bool with_priority) {
       return text;
     }
     case Share::Cause::throttled:
-      return "throttled (inferred) by the quota of " + culprit.cgroup.value_or("?");
+      return "throttled (inferred) by the quota of " + culprit.cgroup.value_or("a cgroup out of sight");
     case Share::Cause::idle: return "while " + (cpu.empty() ? "its CPU" : cpu) + " was idle";
     case Share::Cause::unknown: break;
   }
@@ -152,7 +152,8 @@ Fields culprit_fields(const Culprit& culprit) {
       .add("ns", culprit.time)
       .json_only("cpu", known_cpu(culprit.cpu))
       .json_only("priority", known_priority(culprit.priority));
-  if (culprit.cgroup) fields.json_only("cgroup", culprit.cgroup).json_only("inferred", true);
+  if (culprit.cause == Share::Cause::throttled)
+    fields.json_only("cgroup", culprit.cgroup).json_only("inferred", true);
   return fields;
 }
 

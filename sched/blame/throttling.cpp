@@ -6,7 +6,10 @@
 #include "sched/blame/throttling.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <tuple>
+
+#include "common/event/cgroup_path.hpp"
 
 namespace tsuite::sched {
 namespace {
@@ -15,11 +18,10 @@ namespace {
 constexpr Nanos reading_slack = 5_ms;
 /// A CPU that stays idle for this long with a thread on its queue is not just slow to wake.
 constexpr Nanos telling_idleness = 1_ms;
-
-bool is_within(std::string_view path, std::string_view ancestor) {
-  if (!path.starts_with(ancestor)) return false;
-  return path.size() == ancestor.size() || ancestor.ends_with('/') || path[ancestor.size()] == '/';
-}
+/// The period of a quota that cannot be read is taken to be the default.
+constexpr Nanos usual_period = 100_ms;
+/// Behind a crowd a stay spans many runs. Idleness is looked for among this many of the last.
+constexpr std::size_t most_runs_searched = 32;
 
 /// The union on each CPU.
 std::vector<Stay> joined(std::vector<Stay> stays) {
@@ -38,13 +40,15 @@ std::vector<Stay> joined(std::vector<Stay> stays) {
 }
 
 /// Those of the sorted, disjoint `spans` that overlap `span`.
+std::span<const Span> overlapping(const std::vector<Span>& spans, Span span) {
+  const auto first =
+      std::partition_point(spans.begin(), spans.end(), [&](Span each) { return each.end <= span.begin; });
+  return {first, std::partition_point(first, spans.end(), [&](Span each) { return each.begin < span.end; })};
+}
+
 std::span<const Span> overlapping(const std::map<Cpu, std::vector<Span>>& spans, const Stay& stay) {
   const auto found = spans.find(stay.cpu);
-  if (found == spans.end()) return {};
-  const auto first = std::partition_point(found->second.begin(), found->second.end(),
-                                          [&](Span span) { return span.end <= stay.span.begin; });
-  return {first, std::partition_point(first, found->second.end(),
-                                      [&](Span span) { return span.begin < stay.span.end; })};
+  return found == spans.end() ? std::span<const Span>() : overlapping(found->second, stay.span);
 }
 
 void sort_by_begin(std::vector<Span>& spans) {
@@ -52,9 +56,10 @@ void sort_by_begin(std::vector<Span>& spans) {
 }
 
 /// How far into the stay its CPU's last long idle stretch reaches.
-Nanos idle_reach(const Occupancy& occupancy, const Stay& stay) {
+Nanos idle_reach(const Occupancy& occupancy, const Stay& stay, std::size_t most_runs = SIZE_MAX) {
+  const std::span<const Slice> slices = occupancy.during(stay);
   Nanos reach;
-  for (const Slice& slice : occupancy.during(stay)) {
+  for (const Slice& slice : slices.last(std::min(most_runs, slices.size()))) {
     const Span part = slice.span.within(stay.span);
     if (slice.idle && part.length() >= telling_idleness) reach = part.end - stay.span.begin;
   }
@@ -63,14 +68,16 @@ Nanos idle_reach(const Occupancy& occupancy, const Stay& stay) {
 
 }  // namespace
 
-Nanos Throttling::Quota::period() const { return Span{1_ms, 1_s}.clamp(1_us * reading.period_us); }
+Nanos Throttling::Quota::period() const {
+  return out_of_reach() ? usual_period : Span{1_ms, 1_s}.clamp(1_us * reading.period_us);
+}
 
 const std::vector<Throttling::Quota*>& Throttling::quotas_over(NameId cgroup) {
   const auto [place, fresh] = quotas_over_.try_emplace(cgroup);
   if (fresh && cgroup != NameId::none) {
     const Catalog& catalog = timeline_.catalog();
     for (auto& [name, quota] : quotas_) {
-      if (is_within(catalog.name(cgroup), catalog.name(name))) place.value().push_back(&quota);
+      if (in_cgroup(catalog.name(cgroup), catalog.name(name))) place.value().push_back(&quota);
     }
   }
   return place->second;
@@ -85,6 +92,40 @@ bool Throttling::limits(const Quota& quota, const Thread* thread) {
 void Throttling::add(NameId cgroup, const Stay& stay) {
   if (quotas_.empty() || stay.cpu == no_cpu) return;
   for (Quota* quota : quotas_over(cgroup)) quota->stays.push_back(stay);
+}
+
+// A CPU never idles while a thread that it preempted is on its queue, unless the thread is barred from it.
+// Real-time threads have a limit of their own that looks the same.
+void Throttling::note_if_barred(const Wait& wait) {
+  if (!wait.preempted() || wait.queued.length() < telling_idleness || wait.queues.empty()) return;
+  if (wait.thread->priority != no_priority && wait.thread->priority < 100) return;
+  // With no switch at either end, all that is known of it may be a stale state from /proc.
+  if ((wait.open_begin && wait.open_end) || !timeline_.info().features.has(Feature::cgroups)) return;
+  const Nanos moved = wait.queues.size() > 1 ? wait.queued.clamp(wait.queues[1].since) : wait.queued.end;
+  const Stay first{{wait.queued.begin, moved}, wait.queues.front().cpu};
+  Span span{first.span.begin, first.span.begin + idle_reach(occupancy_, first, most_runs_searched)};
+  if (first.cpu != wait.cpu && first.cpu != no_cpu) {
+    // The CPU that it was moved from may be idle still, and that run has not been delivered.
+    const Run run = timeline_.current_run(first.cpu);
+    if (run.thread == nullptr && !run.unknown && run.span.within(first.span).length() >= telling_idleness)
+      span = first.span;
+  }
+  if (span.empty()) return;
+  std::vector<Span>& spans = barred_[wait.thread->cgroup];
+  for (; !spans.empty() && spans.back().end >= span.begin; spans.pop_back())
+    span = {std::min(span.begin, spans.back().begin), std::max(span.end, spans.back().end)};
+  spans.push_back(span);
+}
+
+void Throttling::find_unread(NameId cgroup, const Stay& stay, std::vector<Stop>& stops) {
+  const auto barred = barred_.find(cgroup);
+  if (barred == barred_.end() || overlapping(barred->second, stay.span).empty()) return;
+  const auto explains = [&](const Quota* quota) {
+    return !quota->out_of_reach() && quota->last_throttled >= stay.span.begin - quota->period() * 3;
+  };
+  if (std::ranges::any_of(quotas_over(cgroup), explains)) return;
+  const Nanos reach = idle_reach(occupancy_, stay, most_runs_searched);
+  if (reach > 0_ns) stops.push_back({{stay.span.begin, stay.span.begin + reach}});
 }
 
 void Throttling::add(Nanos time, const CgroupStat& reading) {
@@ -212,7 +253,7 @@ void Throttling::end_window(Span window) {
 }
 
 Nanos Throttling::hindsight() const {
-  Nanos longest;
+  Nanos longest = barred_.empty() ? 0_ns : usual_period * 3;
   for (const auto& item : quotas_) longest = std::max(longest, item.second.period() * 3 + 100_ms);
   return longest;
 }
@@ -223,6 +264,12 @@ void Throttling::forget_before(Nanos time) {
     while (!quota.stays.empty() && quota.stays.front().span.end <= time) quota.stays.pop_front();
     for (auto& lane : quota.stops) std::erase_if(lane.second, [&](Span span) { return span.end <= time; });
   }
+  std::erase_if(barred_, [&](const auto& item) { return item.second.back().end < time - 10_s; });
+  // Each keeps its last, as the next is likely to follow.
+  for (auto& item : barred_) {
+    const Span last = item.second.back();
+    std::erase_if(item.second, [&](Span span) { return span.end <= time && span != last; });
+  }
   // The quota was lifted, or its cgroup removed.
   if (std::erase_if(quotas_, [&](const auto& item) { return item.second.read_at < time - 10_s; }) > 0) {
     quotas_over_.clear();
@@ -231,12 +278,13 @@ void Throttling::forget_before(Nanos time) {
 
 void Throttling::find(NameId cgroup, const Stay& stay, std::vector<Stop>& stops) {
   stops.clear();
-  if (quotas_.empty()) return;
+  if (quotas_.empty() && barred_.empty()) return;
   const std::vector<Quota*>& quotas = quotas_over(cgroup);
   for (const Quota* quota : quotas) {
     for (const Span span : overlapping(quota->stops, stay))
-      stops.push_back({span.within(stay.span), quota->reading.cgroup});
+      stops.push_back({span.within(stay.span), quota->out_of_reach() ? NameId::none : quota->reading.cgroup});
   }
+  if (stops.empty()) return find_unread(cgroup, stay, stops);
   if (quotas.size() < 2) return;
   std::stable_sort(stops.begin(), stops.end(),
                    [](const Stop& a, const Stop& b) { return a.span.begin < b.span.begin; });

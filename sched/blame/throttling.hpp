@@ -15,7 +15,7 @@ class Throttling {
  public:
   struct Stop {
     Span span;
-    NameId cgroup = NameId::none;  // the one with the quota
+    NameId cgroup = NameId::none;  // the one with the quota; none if that is out of sight
   };
 
   Throttling(const Timeline& timeline, Occupancy& occupancy) : timeline_(timeline), occupancy_(occupancy) {}
@@ -23,6 +23,8 @@ class Throttling {
   /// A stay that has ended.
   void add(NameId cgroup, const Stay& stay);
   void add(Nanos time, const CgroupStat& reading);
+  /// Looks for the signs of a quota that has no readings, as one above a cgroup namespace.
+  void note_if_barred(const Wait& wait);
   /// Decides on the stays that no reading has followed.
   void end_window(Span window);
 
@@ -43,6 +45,8 @@ class Throttling {
     std::map<Cpu, std::vector<Span>> stops;
 
     Nanos period() const;
+    /// Only its effect could be read, and it may be that of any ancestor.
+    bool out_of_reach() const { return reading.quota_us == 0; }
   };
   /// A thread of the cgroup waited for this CPU, and none of its threads ran there.
   struct Stall {
@@ -56,12 +60,15 @@ class Throttling {
   std::vector<Stay> recent_stays(const Quota& quota, std::optional<Nanos> now);
   std::vector<Stall> stalls_in(const Quota& quota, const std::vector<Stay>& stays);
   void share_out(Quota& quota, std::vector<Stall> stalls, Nanos throttled);
+  void find_unread(NameId cgroup, const Stay& stay, std::vector<Stop>& stops);
   static void mark(Quota& quota, const Stall& stall, Nanos length);
 
   const Timeline& timeline_;
   Occupancy& occupancy_;
   std::map<NameId, Quota> quotas_;
   HashMap<NameId, std::vector<Quota*>> quotas_over_;
+  /// When a thread of each cgroup was kept off an idle CPU: in order, disjoint, and never none.
+  std::map<NameId, std::vector<Span>> barred_;
 };
 
 }  // namespace tsuite::sched

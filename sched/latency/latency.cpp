@@ -7,6 +7,7 @@
 
 #include "common/base/prefetch.hpp"
 #include "common/event/doubt_table.hpp"
+#include "sched/blame/hidden_quota.hpp"
 
 namespace tsuite::sched {
 namespace {
@@ -208,6 +209,9 @@ std::vector<Warning> LatencyAnalysis::doubts(const LatencyReport& report) const 
   if (!timeline_.info().features.has(Feature::cgroups)) {
     count_doubt(warnings, "maybe_throttled", count_idle_victims(report.threads));
   }
+  const auto hidden = std::ranges::count_if(
+      report.threads, [](const LatencyRow& row) { return row.blame && met_hidden_quota(*row.blame); });
+  count_doubt(warnings, "maybe_throttled:hidden", static_cast<std::uint64_t>(hidden));
   return warnings;
 }
 

@@ -16,33 +16,51 @@
 namespace tsuite::test {
 namespace {
 
+using Controller = Cgroup::Controller;
+
 struct Hierarchy {
   std::string root;
   bool unified = false;
+  std::string options;
+  std::string own;  // this process's cgroup; empty for the root
 };
 
-bool lists_cpu(std::string_view text, char separator) {
+bool lists(std::string_view text, char separator, std::string_view word) {
   const std::vector<std::string_view> words = split(trim(text), separator);
-  return std::find(words.begin(), words.end(), "cpu") != words.end();
+  return std::find(words.begin(), words.end(), word) != words.end();
 }
 
-Hierarchy find_hierarchy() {
+/// No `controller` stands for v2. A container's mount may begin at that cgroup.
+std::string own_cgroup(const std::string& root, std::string_view controller) {
+  const std::string text = read_file("/proc/self/cgroup").value_or("");
+  for (const std::string_view line : split(text, '\n')) {
+    const std::vector<std::string_view> fields = split(line, ':');
+    const bool ours =
+        controller.empty() ? fields.front() == "0" : fields.size() == 3 && lists(fields[1], ',', controller);
+    const std::string path(fields.back());
+    if (ours && path != "/" && path_exists(root + path)) return path;
+  }
+  return "";
+}
+
+Hierarchy find_hierarchy(std::string_view v1_name, std::string_view v2_name) {
   const std::string mounts = read_file("/proc/mounts").value_or("");
   for (const std::string_view line : split(mounts, '\n')) {
     const std::vector<std::string_view> fields = split(line, ' ');
     if (fields.size() < 4) continue;
     const std::string root(fields[1]);
-    if (fields[2] == "cgroup" && lists_cpu(fields[3], ',')) return {root, false};
-    if (fields[2] == "cgroup2" && lists_cpu(read_file(root + "/cgroup.controllers").value_or(""), ' ')) {
-      return {root, true};
-    }
+    if (fields[2] == "cgroup" && lists(fields[3], ',', v1_name))
+      return {root, false, std::string(fields[3]), own_cgroup(root, v1_name)};
+    if (fields[2] == "cgroup2" && lists(read_file(root + "/cgroup.controllers").value_or(""), ' ', v2_name))
+      return {root, true, std::string(fields[3]), own_cgroup(root, "")};
   }
   return {};
 }
 
-const Hierarchy& hierarchy() {
-  static const Hierarchy found = find_hierarchy();
-  return found;
+const Hierarchy& hierarchy(Controller controller) {
+  static const Hierarchy found[] = {find_hierarchy("cpu", "cpu"), find_hierarchy("memory", "memory"),
+                                    find_hierarchy("blkio", "io")};
+  return found[static_cast<std::size_t>(controller)];
 }
 
 void set(const std::string& file, const std::string& value) {
@@ -51,10 +69,13 @@ void set(const std::string& file, const std::string& value) {
 
 }  // namespace
 
-bool Cgroup::available() {
+bool Cgroup::available(Controller controller) {
   try {
-    const Cgroup probe;
-    probe.set_quota(50_ms);
+    const Cgroup probe(controller);
+    if (controller == Controller::cpu) probe.set_quota(50_ms);
+    if (controller == Controller::io && !probe.unified() &&
+        !path_exists(probe.folder() + "/blkio.throttle.write_bps_device"))
+      throw Error("this kernel cannot throttle I/O");
     return true;
   } catch (const Error& error) {
     skip(error.what());
@@ -62,11 +83,13 @@ bool Cgroup::available() {
   }
 }
 
-Cgroup::Cgroup(const Cgroup* parent) {
+Cgroup::Cgroup(const Cgroup* parent, Controller controller) : controller_(controller) {
   static int made = 0;
-  if (hierarchy().root.empty()) throw Error("the cpu controller is not mounted");
-  const std::string above = parent != nullptr ? parent->path() : "";
-  if (hierarchy().unified) set(hierarchy().root + above + "/cgroup.subtree_control", "+cpu");
+  const Hierarchy& home = hierarchy(controller);
+  if (home.root.empty()) throw Error("the cgroup controller is not mounted");
+  const bool cpu = controller == Controller::cpu;
+  const std::string above = parent != nullptr ? parent->path() : (cpu ? "" : home.own);
+  if (home.unified) set(home.root + above + "/cgroup.subtree_control", cpu ? "+cpu" : "+memory +io");
   path_ = fmt::format("{}/tsuite-test-{}-{}", above, getpid(), made++);
   if (mkdir(folder().c_str(), 0755) != 0) throw errno_error("cannot create " + folder());
 }
@@ -77,12 +100,14 @@ Cgroup::~Cgroup() {
     sleep_for(10_ms);
 }
 
-std::string Cgroup::folder() const { return hierarchy().root + path_; }
+std::string Cgroup::folder() const { return hierarchy(controller_).root + path_; }
+
+bool Cgroup::unified() const { return hierarchy(controller_).unified; }
 
 void Cgroup::set_quota(Nanos quota, Nanos period) const {
   const std::string quota_us = std::to_string(quota.count() / 1000);
   const std::string period_us = std::to_string(period.count() / 1000);
-  if (hierarchy().unified) {
+  if (unified()) {
     set(folder() + "/cpu.max", quota_us + " " + period_us);
   } else {
     set(folder() + "/cpu.cfs_period_us", period_us);
@@ -90,8 +115,29 @@ void Cgroup::set_quota(Nanos quota, Nanos period) const {
   }
 }
 
+void Cgroup::lift_quota() const {
+  set(folder() + (unified() ? "/cpu.max" : "/cpu.cfs_quota_us"), unified() ? "max" : "-1");
+}
+
+void Cgroup::set_memory_limit(std::uint64_t bytes) const {
+  set(folder() + (unified() ? "/memory.max" : "/memory.limit_in_bytes"), std::to_string(bytes));
+}
+
+void Cgroup::set_memory_high(std::uint64_t bytes) const {
+  set(folder() + "/memory.high", std::to_string(bytes));
+}
+
+void Cgroup::set_write_limit(const std::string& disk, std::uint64_t bytes_a_second) const {
+  const std::string rate = std::to_string(bytes_a_second);
+  if (unified()) {
+    set(folder() + "/io.max", fmt::format("{} wbps={}", disk, bytes_a_second == 0 ? "max" : rate));
+  } else {
+    set(folder() + "/blkio.throttle.write_bps_device", fmt::format("{} {}", disk, rate));
+  }
+}
+
 void Cgroup::set_top_weight() const {
-  if (hierarchy().unified) {
+  if (unified()) {
     set(folder() + "/cpu.weight", "10000");
   } else {
     set(folder() + "/cpu.shares", "102400");
@@ -103,6 +149,19 @@ std::vector<std::string> Cgroup::command(const std::vector<std::string>& words) 
                                      folder() + "/cgroup.procs"};
   result.insert(result.end(), words.begin(), words.end());
   return result;
+}
+
+std::vector<std::string> Cgroup::command_in_namespace(const std::vector<std::string>& words,
+                                                      bool remount) const {
+  const Hierarchy& home = hierarchy(controller_);
+  std::vector<std::string> result = {"unshare", "--cgroup", "--mount"};
+  if (remount) {
+    result.insert(result.end(),
+                  {"sh", "-c", R"(umount -l "$2" && mount -t "$0" -o "$1" none "$2" && shift 2 && exec "$@")",
+                   home.unified ? "cgroup2" : "cgroup", home.options, home.root});
+  }
+  result.insert(result.end(), words.begin(), words.end());
+  return command(result);
 }
 
 Nanos Cgroup::throttled() const {

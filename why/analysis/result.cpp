@@ -6,6 +6,7 @@
 
 #include "common/event/doubt_table.hpp"
 #include "common/frames/coverage.hpp"
+#include "sched/blame/hidden_quota.hpp"
 #include "why/analysis/analysis.hpp"
 
 namespace tsuite::why {
@@ -62,6 +63,9 @@ class ResultBuilder {
     }
     rank_threads();
     check_stacks();
+    const auto hidden =
+        std::ranges::count_if(result_.participants, sched::met_hidden_quota, &Participant::delay);
+    count_doubt(result_.warnings, "maybe_throttled:hidden", static_cast<std::uint64_t>(hidden));
     return std::move(result_);
   }
 

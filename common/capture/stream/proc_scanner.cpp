@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/strings.hpp"
+#include "common/linux/device.hpp"
 
 namespace tsuite {
 namespace {
@@ -76,13 +77,11 @@ std::vector<ProcThread> ProcScanner::scan_threads(const std::vector<LocalTid>& t
 
 void ProcScanner::name_devices() {
   for (const std::string& name : state_.kernel.list_directory("/sys/class/block")) {
-    const std::string numbers = state_.kernel.read_file("/sys/class/block/" + name + "/dev").value_or("");
-    const std::vector<std::string_view> pair = split(trim(numbers), ':');
-    if (pair.size() != 2) continue;
-    const std::uint32_t device = parse_integer<std::uint32_t>(pair[0]).value_or(0) << 20U |
-                                 parse_integer<std::uint32_t>(pair[1]).value_or(0);
-    state_.merger.add(
-        {.time = state_.merger.released_until(), .payload = DeviceName{device, state_.catalog.intern(name)}});
+    const auto device =
+        parse_device(state_.kernel.read_file("/sys/class/block/" + name + "/dev").value_or(""));
+    if (!device) continue;
+    state_.merger.add({.time = state_.merger.released_until(),
+                       .payload = DeviceName{*device, state_.catalog.intern(name)}});
   }
 }
 
@@ -121,10 +120,15 @@ void ProcScanner::on_change(const Event& event) {
   const LocalTid tid = state_.known.local_id(event.tid);
   if (tid == LocalTid::none) return;
   target_if_matching(tid, facts->comm, facts->cgroup);
-  if (facts->cgroup == NameId::none || process_of(tid, state_.kernel) != tid) return;
+  if (facts->cgroup == NameId::none) return;
+  const std::optional<LocalTid> pid = process_of(tid, state_.kernel);
+  // The event has the host's path, which a cgroup namespace knows by another.
+  const bool foreign = !cgroups_.exists(state_.catalog.name(facts->cgroup));
+  if (pid && foreign) reread_cgroup(*pid, tid, NameId::none);
+  if (pid != tid) return;
   // The event names only the leader when a whole process moves.
   for (const LocalTid sibling : list_threads(tid, state_.kernel)) {
-    if (sibling != tid) reread_cgroup(tid, sibling, facts->cgroup);
+    if (sibling != tid) reread_cgroup(tid, sibling, foreign ? NameId::none : facts->cgroup);
   }
 }
 
