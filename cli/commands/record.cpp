@@ -35,7 +35,8 @@ const Registration all({
     .description =
         "Writes all that the reports need to tsuite.data, which they read when given no other source.\n"
         "The file holds its own names and symbols, and no copy of any process's memory. An existing one\n"
-        "is kept as .old. With --last it keeps only the recent past, and saves that when asked.",
+        "is kept as .old. With --last it keeps only the recent past, and saves that when asked.\n"
+        "By default, and with --offcpu, it carries the target's command lines, which can hold secrets.",
     .examples = "tsuite record -- make -j8  # then: tsuite why, tsuite offcpu, tsuite lock report\n"
                 "tsuite record -p 1234 -d 30 -o db.data\n"
                 "tsuite record --sched --block -a --max-size 100M\n"

@@ -1,6 +1,8 @@
 #include "cli/command.hpp"
 #include "cli/command_session.hpp"
+#include "common/base/error.hpp"
 #include "why/analysis/analysis.hpp"
+#include "why/path/render.hpp"
 #include "why/report/render.hpp"
 
 namespace tsuite::cli {
@@ -13,6 +15,7 @@ void declare(Options& options) {
   options.flag("no-fold", "an entry for each thread, even if they behave alike");
   options.flag("idle", "whole entries for idle threads too");
   options.flag("root-causes", "also rank the ends of all chains, whether or not they held anyone up");
+  options.flag("critical-path", "also the chain of threads and commands that set the length");
   options.value("min-share", "PERCENT", "show lines with this much of an entry's time (default: 2)");
   declare_follow_option(options);
   declare_source_options(options);
@@ -25,11 +28,16 @@ int run(const Arguments& arguments) {
                              .root_causes = arguments.has("root-causes")};
   if (const auto percent = arguments.number("min-share", 0, 100)) screen.least_share = *percent / 100;
   Output output(output_settings(arguments, formats));
-  const Plan plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks,
-                            Feature::waker_stacks, Feature::bystander_stacks, Feature::calls,
-                            Feature::block_io, Feature::cgroups, Feature::sockets, Feature::lock_owners,
-                            Feature::limits},
-                  .needs = {Feature::switches}};
+  const bool with_path = arguments.has("critical-path");
+  if (with_path && output.format() > Format::csv)
+    throw UsageError("--critical-path has no place in a profile", "use --format table, json or csv");
+  Plan plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks, Feature::waker_stacks,
+                      Feature::bystander_stacks, Feature::calls, Feature::block_io, Feature::cgroups,
+                      Feature::sockets, Feature::lock_owners, Feature::limits, Feature::cpu_samples,
+                      Feature::cpu_times},
+            .needs = {Feature::switches},
+            .sampling = {.incidental = true}};
+  if (with_path) plan.wants.add(Feature::command_lines);
   CommandSession session(arguments, plan, &output);
   screen.entries = output.row_limit();
   screen.one_screen = output.is_terminal();
@@ -37,8 +45,12 @@ int run(const Arguments& arguments) {
   sched::Blame blame(session.timeline());
   why::WhyAnalysis analysis(session.timeline(), blame,
                             {.stalls = arguments.has("tid") && arguments.has("time")});
+  std::optional<why::PathLog> path;
+  if (with_path) session.timeline().add(path.emplace(session.timeline()));
   session.play({&blame, &analysis});
-  return session.finish(why::render(analysis.result(), session.catalog(), session.report_style(), screen));
+  Report report = why::render(analysis.result(), session.catalog(), session.report_style(), screen);
+  if (path) why::add_critical_path(report, *path, output.format());
+  return session.finish(std::move(report));
 }
 
 const Registration registration({
@@ -49,9 +61,11 @@ const Registration registration({
         "Tells waiting for work from being held up, and follows each hold-up back through its wakers, "
         "across\n"
         "processes, to a lock, a pool, a disk, a limit or a neighbour. It leads with those findings and the\n"
-        "longest stalls, and then splits each thread's time by reason and call site.",
+        "longest stalls, and then splits each thread's time by reason and call site.\n"
+        "--critical-path shows command lines, which can hold secrets. Recordings carry them too.",
     .examples = "tsuite why -p 812 -d 5  # a running process, for five seconds\n"
                 "tsuite why -- make -j8  # a command and its children\n"
+                "tsuite why --critical-path -- make -j8  # the steps that set its length\n"
                 "tsuite why -p 812 -d 5 -o why.svg  # as a flame graph\n"
                 "tsuite why -i tsuite.data -t 815 --time 1042.5,1042.9  # one stall in a recording",
     .declare = declare,

@@ -12,6 +12,8 @@
 
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
+#include "common/capture/stream/command_lines.hpp"
+#include "common/capture/stream/cpu_times.hpp"
 #include "common/capture/stream/event_assembler.hpp"
 #include "common/capture/stream/follower.hpp"
 #include "common/capture/stream/limit_scanner.hpp"
@@ -98,6 +100,7 @@ struct Collectors {
   std::unique_ptr<TraceInstance> instance;
   std::optional<Sampler> sampler;
   std::optional<Drainer> drainer;
+  std::unique_ptr<ExecWatcher> execs;  // only once the trace has ended
 };
 
 /// The analysis must keep up with a workload that has every CPU.
@@ -159,10 +162,12 @@ class Capture final : public LiveSource {
     sockets_.read_first();
     if (follower_) follower_->start();
     attach_target(threads);
+    command_lines_.start(threads);
     scanner_.read_sleepers(threads);
     if (plan_.features.has(Feature::block_io)) scanner_.name_devices();
     scanner_.read_quotas(true);
     limits_.read(true);
+    cpu_times_.read(true);
     for (const Warning& warning : plan_.doubts) state_.warn(0_ns, warning, 0);
 
     begin_ = kernel_.now();
@@ -175,6 +180,7 @@ class Capture final : public LiveSource {
     if (end_) return;
     scanner_.read_quotas(true);
     limits_.read(true);
+    cpu_times_.read(true);
     end_ = std::min(kernel_.now(), deadline());
     state_.merger.add({.time = *end_, .payload = Mark{Mark::Kind::end}});
     // Ctrl-C reaches the command too, and is not its failure.
@@ -249,6 +255,7 @@ class Capture final : public LiveSource {
     }
     state_.merger.release(until, events_);
     assembler_->mark_rationed(events_);
+    command_lines_.insert_into(events_);
     if (last) return close();
     if (end_) return;
     scanner_.follow_sleepers(events_, until);
@@ -256,6 +263,7 @@ class Capture final : public LiveSource {
     sockets_.read_more();
     if (follower_) follower_->follow(events_);
     limits_.read(false);
+    cpu_times_.read(false);
     collectors_->drainer->attach(std::exchange(state_.to_attach, {}), false);
     const bool watchful = cgroups_.any_quota() || plan_.features.has(Feature::switch_stacks);
     collectors_->drainer->set_interval(watchful ? watchful_interval : relaxed_interval);
@@ -264,6 +272,7 @@ class Capture final : public LiveSource {
   /// The kernel waits out a grace period for each tracepoint that it lets go, so the report is written
   /// meanwhile.
   void close() {
+    collectors_->execs = command_lines_.release_watcher();
     closing_ = std::async(std::launch::async, [open = std::move(collectors_)]() mutable { open.reset(); });
     priority_.reset();
     if (command_) command_->terminate();
@@ -282,6 +291,8 @@ class Capture final : public LiveSource {
   ProcScanner scanner_;
   SocketScanner sockets_{state_};
   std::optional<Follower> follower_;
+  CpuTimesReader cpu_times_{state_};
+  CommandLineReader command_lines_{state_};
   std::optional<EventAssembler> assembler_;
   std::unique_ptr<Collectors> collectors_;
   std::future<void> closing_;

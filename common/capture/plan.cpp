@@ -61,6 +61,9 @@ class Planner {
     }
     if (wants(Feature::lock_owners) && plan_.features.has(Feature::switch_stacks) && host_.real_processes)
       plan_.features.add(Feature::lock_owners);
+    if (wants(Feature::cpu_times)) plan_.features.add(Feature::cpu_times);
+    if (wants(Feature::command_lines) && !plan_.tracepoints.empty() && host_.real_processes)
+      plan_.features.add(Feature::command_lines);
     plan_.ring_owner = dummy_attributes();
     plan_.ring_owner.context_switch = host_.pid_namespace && !plan_.tracepoints.empty();
     if (wants(Feature::cpu_samples)) plan_profile();
@@ -221,13 +224,30 @@ class Planner {
     return static_cast<bool>(event);
   }
 
+  /// Whether each of the target's threads can have one more event on each CPU.
+  bool has_descriptors_to_spare() {
+    std::size_t each = 1;
+    for (const ProbeSet& set : plan_.sets) each += set.per_task ? set.probes.size() : 0;
+    std::size_t threads = target_.tids.size();
+    for (const LocalTid pid : with_descendants(target_.pids, kernel_))
+      threads += list_threads(pid, kernel_).size();
+    try {
+      kernel_.reserve_descriptors((threads * each + 16) * list_cpus("online", kernel_).size());
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
   void plan_profile() {
+    const bool incidental = request_.sampling.incidental;
+    if (incidental && (!stacks() || !has_descriptors_to_spare())) return;
     ProbeSet set{.purpose = Purpose::profile, .attributes = basic_attributes(PERF_TYPE_SOFTWARE)};
     perf_event_attr& attributes = set.attributes;
     attributes.sample_type |= PERF_SAMPLE_PERIOD | (stacks() ? PERF_SAMPLE_CALLCHAIN : PERF_SAMPLE_IP);
     const long fastest = read_sysctl("kernel/perf_event_max_sample_rate", kernel_).value_or(100'000);
     const long frequency = std::min<long>(request_.sampling.frequency, fastest);
-    if (frequency < request_.sampling.frequency) {
+    if (frequency < request_.sampling.frequency && !incidental) {
       plan_.doubts.push_back(doubt("frequency_lowered", frequency));
     }
     attributes.freq = 1;
@@ -235,9 +255,12 @@ class Planner {
 
     const bool chosen = !request_.sampling.counter.empty();
     Counter counter = find_counter(chosen ? request_.sampling.counter : "cycles");
-    if (!chosen && !can_sample(attributes, counter)) counter = find_counter("cpu-clock");
-    if (!can_sample(attributes, counter)) throw perf_obstacle(errno, "the counter " + counter.name);
-    if (attributes.exclude_kernel != 0) {
+    if (incidental || (!chosen && !can_sample(attributes, counter))) counter = find_counter("cpu-clock");
+    if (!can_sample(attributes, counter)) {
+      if (incidental) return;
+      throw perf_obstacle(errno, "the counter " + counter.name);
+    }
+    if (attributes.exclude_kernel != 0 && !incidental) {
       plan_.doubts.push_back(doubt("user_samples_only"));
     }
     attributes.exclude_idle = counter.is_clock();
@@ -264,7 +287,7 @@ class Planner {
     perf_event_attr& attributes = plan_.cpu_wide ? plan_.ring_owner : plan_.sets.back().attributes;
     if (plan_.switch_records) attributes.context_switch = 1;
     attributes.task = attributes.comm = attributes.comm_exec = 1;
-    attributes.mmap = attributes.mmap2 = stacks() || wants(Feature::cpu_samples);
+    attributes.mmap = attributes.mmap2 = stacks() || plan_.features.has(Feature::cpu_samples);
     attributes.mmap_data = plan_.features.has(Feature::calls) && wants(Feature::calls);
   }
 

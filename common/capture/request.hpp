@@ -19,6 +19,8 @@ struct Sampling {
   std::uint32_t frequency = 99;
   /// A name that find_counter() knows. Empty: cycles where the machine counts them, else cpu-clock.
   std::string counter;
+  /// The report can do without: the samples are of cpu-clock, and are left out in silence if need be.
+  bool incidental = false;
 };
 
 struct CaptureRequest {

@@ -111,8 +111,14 @@ class Timeline::Machine {
     std::visit(Overloaded{
                    [&](const HalfSwitch& change) { model.on_half_switch(now, event, change); },
                    [&](const Migrate& move) { model.on_migrate(now, event, move); },
-                   [&](const Fork& fork) { model.on_fork(now, event, fork); },
-                   [&](const Exec& exec) { model.on_exec(now, event, exec); },
+                   [&](const Fork& fork) {
+                     model.on_fork(now, event, fork);
+                     pass_on(event, threads.find(event.tid));
+                   },
+                   [&](const Exec& exec) {
+                     model.on_exec(now, event, exec);
+                     pass_on(event, threads.find(event.tid));
+                   },
                    [&](const Exit& exit) {
                      pass_on(event, model.witness(event));
                      model.on_exit(now, event, exit);

@@ -1,0 +1,118 @@
+#include "common/capture/perf/exec_watcher.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "common/base/strings.hpp"
+#include "common/linux/proc.hpp"
+
+namespace tsuite {
+namespace {
+
+constexpr std::size_t longest_line = 4096;
+constexpr std::size_t most_unclaimed_readings = 4096;
+constexpr int most_ancestors = 64;
+
+struct ExecSample {
+  perf_event_header header;
+  std::int32_t pid;
+  std::int32_t tid;
+};
+
+/// Null if it cannot be had.
+std::unique_ptr<PerfRing> open_ring(Kernel& kernel, std::uint64_t tracepoint, Cpu cpu) {
+  perf_event_attr attributes{};
+  attributes.type = PERF_TYPE_TRACEPOINT;
+  attributes.config = tracepoint;
+  attributes.sample_type = PERF_SAMPLE_TID;
+  attributes.sample_period = 1;
+  attributes.wakeup_events = 1;
+  try {
+    return std::make_unique<PerfRing>(kernel.open_perf_event(attributes, LocalTid::none, cpu), 0);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+ArgumentReading read_arguments(LocalTid pid, const Kernel& kernel) {
+  const Nanos began = kernel.now();
+  // The whole file can have megabytes.
+  std::array<char, longest_line + 1> bytes{};
+  const Fd file(open(fmt::format("/proc/{}/cmdline", raw(pid)).c_str(), O_RDONLY | O_CLOEXEC));
+  const auto size =
+      static_cast<std::size_t>(std::max<ssize_t>(read(file.get(), bytes.data(), bytes.size()), 0));
+  std::ranges::replace(bytes, '\0', ' ');
+  std::string text(trim({bytes.data(), std::min(size, longest_line)}));
+  if (size > longest_line && !text.empty()) text += " ..";
+  return {pid, {began, kernel.now()}, std::move(text)};
+}
+
+ExecWatcher::ExecWatcher(Kernel& kernel, Target target) : kernel_(kernel), target_(std::move(target)) {
+  const auto tracepoint = parse_integer<std::uint64_t>(
+      trim(kernel.tracepoint_file({"sched", "sched_process_exec"}, "id").value_or("")));
+  for (const Cpu cpu : tracepoint ? list_cpus("online", kernel) : std::vector<Cpu>()) {
+    if (auto ring = open_ring(kernel, *tracepoint, cpu)) rings_.push_back(std::move(ring));
+  }
+  thread_ = std::thread([this] { run(); });
+}
+
+ExecWatcher::~ExecWatcher() {
+  write_all(stop_.write.get(), "x");
+  thread_.join();
+}
+
+std::vector<ArgumentReading> ExecWatcher::take() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(readings_, {});
+}
+
+void ExecWatcher::run() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  prctl(PR_SET_NAME, "tsuite-exec");
+  std::vector<pollfd> watched{{stop_.read.get(), POLLIN, 0}};
+  for (const auto& ring : rings_) watched.push_back({ring->owner().fd(), POLLIN, 0});
+  while (watched[0].revents == 0) {
+    kernel_.wait(watched, 60_s);
+    for (std::size_t index = 0; index < rings_.size(); ++index) {
+      pollfd& one = watched[index + 1];
+      if ((one.revents & ~POLLIN) != 0) one.fd = -1;
+      rings_[index]->drain([&](std::span<const std::byte> bytes) {
+        ExecSample sample{};
+        std::memcpy(&sample, bytes.data(), std::min(bytes.size(), sizeof sample));
+        if (sample.header.type == PERF_RECORD_SAMPLE && sample.pid > 0) on_exec(LocalTid{sample.pid});
+      });
+    }
+  }
+}
+
+void ExecWatcher::on_exec(LocalTid pid) {
+  if (!wanted(pid)) return;
+  ArgumentReading reading = read_arguments(pid, kernel_);
+  const std::lock_guard lock(mutex_);
+  if (readings_.size() < most_unclaimed_readings) readings_.push_back(std::move(reading));
+}
+
+bool ExecWatcher::wanted(LocalTid pid) const {
+  if (target_.everything()) return true;
+  for (int step = 0; step < most_ancestors; ++step) {
+    if (std::ranges::find(target_.pids, pid) != target_.pids.end()) return true;
+    const std::optional<ProcThread> leader = read_thread(pid, pid, kernel_);
+    if (!leader) return false;
+    if (step == 0 && target_.matches_comm(leader->comm)) return true;
+    pid = leader->parent;
+  }
+  return false;
+}
+
+}  // namespace tsuite
