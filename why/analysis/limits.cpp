@@ -160,8 +160,14 @@ std::optional<Obstacle> Limits::behind(const Thread& thread, const Place& place,
   };
   const std::string writing = place.label.empty() ? "writing" : "writing " + place.label;
   switch (wait.kind) {
-    case MemoryWait::Kind::over_high:
-      return memory_obstacle(pressing(Kind::memory_high), true, "held back for being over it");
+    case MemoryWait::Kind::over_high: {
+      // One such sleep can last for 2 s, in which the counter stands still.
+      const auto is_high = [](const Limit* limit) { return limit->reading.kind == Kind::memory_high; };
+      const Limit* limit = std::ranges::count_if(limits, is_high) == 1
+                               ? *std::ranges::find_if(limits, is_high)
+                               : pressing(Kind::memory_high);
+      return memory_obstacle(limit, true, "held back for being over it");
+    }
     case MemoryWait::Kind::charge:
       return memory_obstacle(pressing(Kind::memory_max), false, "waiting for memory to be reclaimed");
     case MemoryWait::Kind::dirty: {

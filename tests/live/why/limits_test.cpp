@@ -237,8 +237,10 @@ TEST_CASE("a quota above what a cgroup namespace sees is a doubt", "[why][limits
   CHECK(idle <= 0.2 * traced.throttled_ns);
   CHECK(throttled <= 1.2 * traced.throttled_ns);
   CHECK(doubts_throttling(traced.report) == (throttled > 0));
-  // On older kernels a CPU that other work keeps busy gives nothing away.
-  if (path_exists(home.folder() + "/cpu.stat.local")) CHECK(throttled >= 0.5 * traced.throttled_ns);
+  // On older kernels a CPU that other work keeps busy gives nothing away. cpu.stat also counts the tracer's
+  // CPUs, so its figure is capped.
+  if (path_exists(home.folder() + "/cpu.stat.local"))
+    CHECK(throttled >= 0.5 * std::min(traced.throttled_ns, 1.5e9));
 }
 
 }  // namespace

@@ -117,6 +117,8 @@ TEST_CASE("reclaim and memory.high show in the stack, with or without readings",
   const char* reclaim = "vfs_write try_charge_memcg try_to_free_mem_cgroup_pages reclaim_throttle";
   CHECK(contains(Incident(over_high).limit(Kind::memory_high, mebibyte, 1).verdict(),
                  "1.00 MiB memory.high of /web"));
+  CHECK(
+      Incident(over_high).limit(Kind::memory_high, mebibyte, 0).verdict().starts_with("memory-limit /web:"));
   CHECK(contains(Incident(over_high).verdict(), "a cgroup's memory.high"));
   CHECK(Incident(reclaim).limit(Kind::memory_max, mebibyte, 1).verdict().starts_with("memory-limit /web:"));
   CHECK(Incident(reclaim).limit(Kind::memory_max, mebibyte, 0).verdict().starts_with("memory-limit :"));
