@@ -10,16 +10,16 @@
 
 namespace tsuite::why {
 
+/// The latest reading of one or more TCP connections.
+struct Asking {
+  Nanos time = Nanos::max();
+  bool outstanding = false;  // a request had had no reply
+
+  void add(Nanos now, bool waits) { *this = {now, waits || (now == time && outstanding)}; }
+};
+
 class Connections {
  public:
-  /// The latest reading of one or more TCP connections.
-  struct Asking {
-    Nanos time = Nanos::max();
-    bool outstanding = false;  // a request had had no reply
-
-    void add(Nanos now, bool waits) { *this = {now, waits || (now == time && outstanding)}; }
-  };
-
   /// An address that one process connects to.
   struct Server {
     NameId name = NameId::none;  // of the first connection to it

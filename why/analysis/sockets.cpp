@@ -88,13 +88,14 @@ Sockets::Exchange Sockets::exchange(const Wait& wait, const Place& place) {
   if (end.role == Role::accepted) {
     exchange.intent = Intent::work;
     if (other == nullptr) return exchange;
-    errands_[*wait.thread] = {process_of(*other), wait.blocked.begin};
+    errands_[*wait.thread] = {process_of(*other), wait.blocked};
     int& asks = talk(*other, process, NameId::none).asks;
     if (!delivery.connects) asks = std::min(asks + 1, most_asks);
-  } else if (end.role == Role::connected &&
-             (place.intent == Intent::reply || has_asked(wait, place, end, other))) {
-    exchange.intent = Intent::reply;
-    if (end.server != nullptr) exchange.peer = count_reply(wait, *end.server, other != nullptr);
+  } else if (end.role == Role::connected) {
+    exchange.intent =
+        place.intent == Intent::reply ? place.intent : intent_of_client(wait, place, end, other);
+    if (exchange.intent == Intent::reply && end.server != nullptr)
+      exchange.peer = count_reply(wait, *end.server, other != nullptr);
   }
   return exchange;
 }
@@ -130,8 +131,8 @@ Sockets::Talk& Sockets::talk(const Thread& thread, Tid server, NameId address) {
 
 // The connecting end also waits when it has subscribed, or only keeps the connection open. A request shows
 // as a wakeup of the server, unless that was busy or is elsewhere, or in a reading taken during the wait.
-bool Sockets::has_asked(const Wait& wait, const Place& place, const Connections::End& end,
-                        const Thread* other) {
+Intent Sockets::intent_of_client(const Wait& wait, const Place& place, const Connections::End& end,
+                                 const Thread* other) {
   Talk& state = talk(*wait.thread, other != nullptr ? process_of(*other) : end.peer,
                      end.server != nullptr ? end.server->name : NameId::none);
   const bool ended = other != nullptr || wait.waker.context == Context::softirq;
@@ -146,17 +147,19 @@ bool Sockets::has_asked(const Wait& wait, const Place& place, const Connections:
 
   // Asking for the next job is waiting for work. Its server sleeps on the request until another client comes.
   const Errand* errand = other != nullptr ? errands_.find(*other) : nullptr;
-  const bool long_poll = errand != nullptr && errand->client != Tid::none &&
-                         errand->client != process_of(*wait.thread) &&
-                         errand->asleep_since > wait.blocked.begin &&
-                         wait.blocked.end - errand->asleep_since > std::min(wait.blocked.length() / 2, 1_ms);
+  const bool long_poll =
+      errand != nullptr && errand->client != Tid::none && errand->client != process_of(*wait.thread) &&
+      errand->asleep.within(wait.blocked).length() > std::min(wait.blocked.length() / 2, 1_ms);
   // Among all of a machine's processes, a request that outlasts the trace is most likely one of those.
   const bool standing = wait.open_begin && wait.open_end && timeline_.scope().target.everything();
-  if (long_poll || standing || place.hint == Intent::work) return false;
+  if (long_poll || place.hint == Intent::work) return Intent::work;
+  if (standing) return Intent::unknown;
 
-  if (before.asks > 0 && before.answered && ended) return true;
-  if (read) return end.asking.outstanding;
-  return before.lean > 0 || (before.asks > 0 && (ended || before.answered));
+  const bool woke = before.asks > 0;
+  if (woke && before.answered && ended) return Intent::reply;
+  if (read ? end.asking.outstanding : before.lean > 0 || (woke && (ended || before.answered)))
+    return Intent::reply;
+  return !woke && (read || before.lean < 0) ? Intent::work : Intent::unknown;
 }
 
 NameId Sockets::count_reply(const Wait& wait, const Connections::Server& server, bool crossed) {

@@ -46,13 +46,14 @@ class Sockets {
   /// A thread's latest wait on a socket, if a client ended it.
   struct Errand {
     Tid client = Tid::none;
-    Nanos asleep_since;
+    Span asleep;
   };
 
   const Thread* sender_of(const Wait& wait, Delivery delivery);
   Connections::End end_of(const Wait& wait, const Thread* other, Delivery delivery) const;
   Talk& talk(const Thread& thread, Tid server, NameId address);
-  bool has_asked(const Wait& wait, const Place& place, const Connections::End& end, const Thread* other);
+  Intent intent_of_client(const Wait& wait, const Place& place, const Connections::End& end,
+                          const Thread* other);
   NameId count_reply(const Wait& wait, const Connections::Server& server, bool crossed);
 
   const Timeline& timeline_;

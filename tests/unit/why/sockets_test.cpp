@@ -114,6 +114,24 @@ TEST_CASE("a subscriber has asked for nothing", "[why][sockets]") {
   CHECK(!story.chief_wait(client).verdict.held_up());
 }
 
+TEST_CASE("a request that the server keeps until another client comes is a wait for work", "[why][sockets]") {
+  constexpr int producer = 30;
+  Network story;
+  story.thread(producer, "producer").place(2, producer);
+  story.reading(0, client, near_socket, {.peer_pid = Tid{server}, .role = Role::connected});
+  story.reading(0, producer, near_socket, {.peer_pid = Tid{server}, .role = Role::connected});
+  for (std::int64_t start = 0; start < 50'000; start += 10'000) {
+    story.run(start + 10, 1, 0).with_stack(in_epoll);
+    story.deliver(start + 100, 0, server, under_send);
+    story.run(start + 150, 1, 0).with_stack(in_epoll);
+    story.client_waits(start + 200, in_read, near_socket);
+    story.deliver(start + 9200, 2, server, under_send);
+    story.deliver(start + 9300, 1, client, under_send);
+  }
+  story.end(50'000);
+  CHECK(story.chief_wait(client).verdict.kind == Verdict::Kind::work);
+}
+
 TEST_CASE("a remote peer's words tell it from the network", "[why][sockets]") {
   const char* where = GENERATE(as<const char*>(), in_read, in_epoll);
   const auto [rtt_us, losses, words] = GENERATE(table<std::uint32_t, std::uint32_t, std::string>(
