@@ -142,7 +142,7 @@ void find_accepted(SocketTable& table) {
       listener = listeners.find(std::string(port_of(socket.local)));
     if (listener == listeners.end()) continue;
     socket.role = Role::accepted;
-    if (socket.inode == 0) socket.inode = listener->second;
+    socket.listener = listener->second;
   }
 }
 
@@ -229,6 +229,7 @@ void pair_sockets(std::span<SocketTable> tables) {
       const Socket* peer = socket.tcp ? find(by_addresses, key(table, socket.remote, socket.local))
                                       : find(by_inode, socket.peer_inode);
       if (peer != nullptr) socket.peer_inode = peer->inode;
+      if (peer != nullptr && socket.listener == 0) socket.listener = peer->listener;
       const bool connected =
           peer != nullptr ? peer->role == Role::accepted : socket.tcp && has_a_clients_port(socket);
       if (socket.role == Role::unknown && connected) socket.role = Role::connected;

@@ -17,6 +17,7 @@ struct Socket {
 
   std::uint64_t inode = 0;  // 0 until it has been accepted
   std::uint64_t peer_inode = 0;
+  std::uint64_t listener = 0;  // the inode of the one that the connection was made to
   bool tcp = false;
   std::string local;   // "127.0.0.1:5432", or a Unix socket's path if it has one
   std::string remote;  // only for TCP
@@ -50,8 +51,7 @@ std::vector<std::uint64_t> socket_inodes_of(LocalTid pid, Nanos deadline);
 /// Of the namespace that the process is in. Only listeners have a role yet.
 SocketTable read_socket_table(LocalTid pid, Nanos deadline);
 
-/// Sets each connection's role, and its peer if that is in one of the tables. A connection that has not been
-/// accepted yet has the listener for its peer.
+/// Sets each connection's role, and its peer and listener if those are in the tables.
 void pair_sockets(std::span<SocketTable> tables);
 /// Decides Last::too_close, with the help of the same socket's previous reading.
 void settle_order(Socket& socket, const Socket& before);

@@ -152,7 +152,8 @@ Intent Sockets::intent_of_client(const Wait& wait, const Place& place, const Con
       errand->asleep.within(wait.blocked).length() > std::min(wait.blocked.length() / 2, 1_ms);
   // Among all of a machine's processes, a request that outlasts the trace is most likely one of those.
   const bool standing = wait.open_begin && wait.open_end && timeline_.scope().target.everything();
-  if (long_poll || place.hint == Intent::work) return Intent::work;
+  if (ended) state.long_poll = long_poll;
+  if (state.long_poll || place.hint == Intent::work) return Intent::work;
   if (standing) return Intent::unknown;
 
   const bool woke = before.asks > 0;

@@ -35,6 +35,7 @@ class Sockets {
     int asks = 0;  // wakeups of the server that it has not answered yet
     int lean = 0;  // above 0 if the readings during its waits have lately shown a request outstanding
     bool answered = false;
+    bool long_poll = false;  // the last answer was to one
   };
   /// One process's waits for one address's replies.
   struct Replies {

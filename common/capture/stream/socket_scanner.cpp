@@ -23,6 +23,7 @@ constexpr Nanos retelling_interval = 1_s;
 constexpr Nanos lately = 1_s;
 
 constexpr std::size_t most_owners = 4;
+constexpr std::size_t most_relisted = 8;
 /// Of one process's outgoing connections, in a round.
 constexpr std::size_t most_of_target = 256;
 constexpr std::size_t most_of_bystander = 16;
@@ -57,6 +58,9 @@ void SocketScanner::advance(Nanos deadline) {
       list_next_process(round);
     } else {
       const LocalTid pid = round.unread.extract(round.unread.begin()).mapped();
+      for (const LocalTid again : round.relisted) {
+        if (network_namespace_of(again) == network_namespace_of(pid)) list_sockets(again, round);
+      }
       round.tables.push_back(read_socket_table(pid, monotonic_now() + longest_step));
     }
   }
@@ -69,13 +73,18 @@ void SocketScanner::list_next_process(Round& round) {
   round.unlisted.pop_back();
   // A target without sockets has no peers to find.
   if (!in_target(pid) && round.owners.empty()) return round.unlisted.clear();
-  if (pid == state_.host.own_pid) return;
+  if (pid == state_.host.own_pid || !list_sockets(pid, round)) return;
+  round.unread.try_emplace(network_namespace_of(pid), pid);
+  if (state_.known.holds_target(pid) && round.relisted.size() < most_relisted) round.relisted.push_back(pid);
+}
+
+bool SocketScanner::list_sockets(LocalTid pid, Round& round) {
   const std::vector<std::uint64_t> inodes = socket_inodes_of(pid, monotonic_now() + longest_step);
-  if (!inodes.empty()) round.unread.try_emplace(network_namespace_of(pid), pid);
   for (const std::uint64_t inode : inodes) {
     std::vector<LocalTid>& owners = round.owners[inode];
-    if (owners.size() < most_owners && (owners.empty() || owners.back() != pid)) owners.push_back(pid);
+    if (owners.size() < most_owners && std::ranges::count(owners, pid) == 0) owners.push_back(pid);
   }
+  return !inodes.empty();
 }
 
 void SocketScanner::finish(Round& round) {
@@ -94,7 +103,9 @@ void SocketScanner::finish(Round& round) {
       const auto owners = round.owners.find(socket.inode);
       if (owners == round.owners.end() || socket.role == Role::unknown) continue;
       // Of several that have the other end, the youngest is most likely the one that was forked to serve it.
-      const auto peers = round.owners.find(socket.peer_inode);
+      auto peers = round.owners.find(socket.peer_inode);
+      if (peers == round.owners.end() && socket.role == Role::connected)
+        peers = round.owners.find(socket.listener);
       const LocalTid peer = peers == round.owners.end() ? LocalTid::none : std::ranges::max(peers->second);
       const bool outgoing = socket.role == Role::connected;
       if (outgoing && socket.tcp) {

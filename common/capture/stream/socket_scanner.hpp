@@ -32,11 +32,13 @@ class SocketScanner {
     std::map<std::string, LocalTid> unread;  // namespaces, each with a process that is in it
     HashMap<std::uint64_t, std::vector<LocalTid>> owners;
     std::vector<SocketTable> tables;
+    std::vector<LocalTid> relisted;  // a few of the target's, whose connections may be too young for `owners`
   };
 
   bool in_target(LocalTid pid) const { return state_.target.everything() || state_.known.holds_target(pid); }
   void advance(Nanos deadline);
   void list_next_process(Round& round);
+  static bool list_sockets(LocalTid pid, Round& round);
   void finish(Round& round);
   void tell(const Socket& socket, Nanos time, LocalTid owner, LocalTid peer);
 

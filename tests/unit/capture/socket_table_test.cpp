@@ -28,7 +28,7 @@ TEST_CASE("sockets are paired across namespaces, but not those on loopback", "[s
   CHECK(near[0].role == Role::connected);
   CHECK(near[0].peer_inode == 6);
   CHECK(near[1].peer_inode == 0);
-  CHECK(near[2].peer_inode == 5);        // not accepted yet
+  CHECK(near[2].listener == 5);          // not accepted yet
   CHECK(near[3].role == Role::unknown);  // its listener has closed
   CHECK(tables[1].sockets[1].role == Role::accepted);
   CHECK(tables[1].sockets[1].peer_inode == 1);

@@ -128,8 +128,12 @@ TEST_CASE("a request that the server keeps until another client comes is a wait 
     story.deliver(start + 9200, 2, server, under_send);
     story.deliver(start + 9300, 1, client, under_send);
   }
-  story.end(50'000);
+  story.run(50'010, 1, 0).with_stack(in_epoll);
+  story.deliver(50'100, 0, server, under_send);
+  story.client_waits(50'200, in_read, near_socket);
+  story.end(60'000);
   CHECK(story.chief_wait(client).verdict.kind == Verdict::Kind::work);
+  CHECK(times_of(story.result, client).waits.size() == 1);
 }
 
 TEST_CASE("a remote peer's words tell it from the network", "[why][sockets]") {
