@@ -24,11 +24,11 @@ class LockOwners {
   StackId holder_stack(const Wait& wait) const;
 
  private:
-  /// Tells one of a thread's sleeps from another.
+  /// Tells one of a thread's sleeps from another. g++ 12 cannot take default values here.
   struct Sleep {
     Nanos since;  // 0 if it began before the window
-    StackId stack = StackId::none;
-    CallId call = CallId::none;
+    StackId stack;
+    CallId call;
 
     bool operator==(const Sleep&) const = default;
   };
