@@ -33,6 +33,7 @@ struct Place {
   Intent hint = Intent::unknown;    // as the names of the site suggest
   NameId peer = NameId::none;       // the socket that the wait was on, where Sockets knows it
   std::uint64_t code = 0;           // the same for stacks with the same names
+  bool for_work = false;            // its stack alone shows that, as in accept()
   bool wants_work = false;          // an idle kernel thread
   bool unsure = false;              // a futex whose waker may tell what it is for
   /// Waits with the same value, unless 0, stand in one queue.

@@ -117,6 +117,7 @@ Place Places::describe_wait(const WaitKey& key) {
               .intent = classifier_.intent(key.stack),
               .wants_work = wait.wants_work,
               .unsure = wait.depends_on_waker()};
+  place.for_work = place.intent == Intent::work;
   if (wait.lock) {
     describe_lock(*wait.lock, call, place);
   } else {

@@ -14,6 +14,27 @@ namespace {
 
 constexpr std::size_t most_stalls = 10;
 
+/// Idle threads often queue on a lock while one of them, the leader, waits for work with it held. This is how
+/// much of a wait for a lock was that. A holder that waits for its client's next bytes is no leader.
+Nanos time_behind_leader(const Cause& wait, const Cause& part) {
+  const std::vector<std::string>& site = wait.place->site.functions;
+  Nanos time;
+  for (const Cause& holder : part.causes) {
+    const Place& place = *holder.place;
+    if (place.queue != 0 && place.queue == wait.place->queue) {
+      time += time_behind_leader(wait, holder);
+      continue;
+    }
+    const bool same_function = !site.empty() && std::ranges::count(place.site.functions, site.front()) != 0;
+    const bool at_queue = place.doing == Activity::poll || place.lock == LockKind::park ||
+                          (place.doing == Activity::condition && place.hint == Intent::work);
+    if (is_blocked(place.doing) && holder.verdict.kind == Verdict::Kind::work &&
+        ((place.for_work && place.doing == Activity::network) || (same_function && at_queue)))
+      time += holder.time;
+  }
+  return time;
+}
+
 std::vector<Warning> missing_features(const TraceInfo& info) {
   std::vector<Warning> warnings;
   const auto has = [&](Feature feature, DoubtKey otherwise) {
@@ -159,6 +180,9 @@ class ResultBuilder {
       cause.causes.push_back(
           {.place = &result_.places[raw(Unexplained::cut)], .time = rest, .first = node.first});
     }
+    if (cause.place->doing == Activity::user_lock &&
+        ratio(time_behind_leader(cause, cause), cause.time) >= 0.8)
+      cause.verdict = {Verdict::Kind::work};
     sort_by_time(cause.causes);
     return cause;
   }

@@ -193,6 +193,19 @@ TEST_CASE("Collecting asynchronous I/O is no disk wait, unless the thread submit
   if (submitter == 2) CHECK(report["findings"].items().empty());
 }
 
+TEST_CASE("Threads that queue behind the one that accepts are idle, but not behind one that reads",
+          "[why][findings]") {
+  const std::string call = GENERATE("inet_csk_accept", "tcp_recvmsg");
+  Play play{"server-1", "server-2"};
+  play.block(0, 1, "main;f1;" + call + "_[k]");
+  play.wait_on(0, 2, "main;f1", "pthread_mutex_lock", "m", 0x1000);
+  play.story.wake(90'000, 0, 1).in_interrupt().run(90'000, 0, 1);
+  play.wake(91, 1, 2, "main;f1;pthread_mutex_unlock;do_futex_[k]");
+  const Json report = play.end(100);
+  CHECK(report["findings"].items().size() == (call == "tcp_recvmsg" ? 1 : 0));
+  CHECK(report["stalls"].items().size() == (call == "tcp_recvmsg" ? 1 : 0));
+}
+
 TEST_CASE("A thread that is exiting cannot be held up", "[why][findings]") {
   const bool exiting = GENERATE(false, true);
   Play play{"server"};
