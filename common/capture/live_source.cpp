@@ -9,6 +9,7 @@
 #include <array>
 #include <ctime>
 #include <future>
+#include <set>
 
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
@@ -97,10 +98,10 @@ struct Collectors {
     if (instance) instance->set_tracing(true);
   }
 
+  std::unique_ptr<ExecWatcher> execs;  // only once the trace has ended; it may be stuck, so it goes last
   std::unique_ptr<TraceInstance> instance;
   std::optional<Sampler> sampler;
   std::optional<Drainer> drainer;
-  std::unique_ptr<ExecWatcher> execs;  // only once the trace has ended
 };
 
 /// The analysis must keep up with a workload that has every CPU.
@@ -160,9 +161,9 @@ class Capture final : public LiveSource {
     if (collectors_->instance) tracer.push_back(collectors_->instance->watchdog_pid());
     const std::vector<ProcThread> threads = scanner_.scan_threads(tracer);
     sockets_.read_first();
+    command_lines_.start(threads);  // before the follower widens the target
     if (follower_) follower_->start();
     attach_target(threads);
-    command_lines_.start(threads);
     scanner_.read_sleepers(threads);
     if (plan_.features.has(Feature::block_io)) scanner_.name_devices();
     scanner_.read_quotas(true);
@@ -214,8 +215,10 @@ class Capture final : public LiveSource {
   Nanos deadline() const { return duration_ ? begin_ + *duration_ : Nanos::max(); }
 
   void attach_target(const std::vector<ProcThread>& threads) {
-    const std::vector<LocalTid> to_attach = std::exchange(state_.to_attach, {});
+    std::vector<LocalTid> to_attach = std::exchange(state_.to_attach, {});
     if (plan_.sets.empty()) return;
+    std::set<LocalTid> seen;
+    std::erase_if(to_attach, [&](LocalTid tid) { return !seen.insert(tid).second; });
     kernel_.reserve_descriptors((to_attach.size() * plan_.probes_of_a_thread() + 16) * info_.cpus);
     collectors_->drainer->attach(to_attach, true);
     assembler_->set_attached(kernel_.now());

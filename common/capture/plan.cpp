@@ -226,10 +226,11 @@ class Planner {
 
   /// Whether each of the target's threads can have one more event on each CPU.
   bool has_descriptors_to_spare() {
-    std::size_t each = 1;
-    for (const ProbeSet& set : plan_.sets) each += set.per_task ? set.probes.size() : 0;
+    const std::size_t each = plan_.probes_of_a_thread() + 1;
     std::size_t threads = target_.tids.size();
-    for (const LocalTid pid : with_descendants(target_.pids, kernel_))
+    // Any thread may turn out to have the name, or to be in the cgroup.
+    const bool open_ended = !target_.comms.empty() || !target_.cgroups.empty();
+    for (const LocalTid pid : open_ended ? list_processes(kernel_) : with_descendants(target_.pids, kernel_))
       threads += list_threads(pid, kernel_).size();
     try {
       kernel_.reserve_descriptors((threads * each + 16) * list_cpus("online", kernel_).size());

@@ -20,9 +20,11 @@ constexpr std::string_view resources =
 
 // The first that matches holds.
 constexpr Hint waiter_hints[] = {
-    {"reply replies response* result* future* answer* ack rpc done complet* finish*", Intent::reply},
+    {"thread* loop entry daemon", Intent::work, "job* task* work idle"},
+    {"thread* loop entry daemon", Intent::unknown},
+    {"reply replies response* result* future* answer* ack rpc done complet* finish finished", Intent::reply},
     {"full space room", Intent::room},
-    {"push* put enqueue* offer submit* produce", Intent::room},
+    {"push put enqueue* offer submit* produce", Intent::room},
     {"acquire borrow checkout lease reserve get take pop", Intent::resource, resources},
     {"acquire borrow checkout lease reserve", Intent::resource, "pool*"},
     {"job* task* work idle dequeue* pop park* accept*", Intent::work},
@@ -62,9 +64,21 @@ std::vector<std::string> words_of(std::string_view function) {
   return words;
 }
 
+/// A class's name says what it is and not what it waits for, unless the method has no more to say:
+/// "ResponseWriter::run" against "Future::get".
+std::vector<std::string> telling_words(std::string_view function) {
+  const std::size_t method = function.rfind("::");
+  const std::vector<std::string> own =
+      words_of(function.substr(method == std::string_view::npos ? 0 : method));
+  const bool plain = std::ranges::all_of(own, [](const std::string& word) {
+    return matches(empty_words, word) || matches("get take pop put acquire release", word);
+  });
+  return plain ? words_of(function) : own;
+}
+
 Intent hint_of(std::span<const Hint> hints, std::span<const std::string> functions) {
   for (const std::string& function : functions) {
-    const std::vector<std::string> words = words_of(function);
+    const std::vector<std::string> words = telling_words(function);
     const auto has = [&](std::string_view patterns) {
       return std::ranges::any_of(words, [&](const std::string& word) { return matches(patterns, word); });
     };
@@ -78,6 +92,13 @@ Intent hint_of(std::span<const Hint> hints, std::span<const std::string> functio
   return Intent::unknown;
 }
 
+bool has_word(std::span<const std::string> functions, std::string_view patterns) {
+  return std::ranges::any_of(functions, [&](const std::string& function) {
+    return std::ranges::any_of(words_of(function),
+                               [&](const std::string& word) { return matches(patterns, word); });
+  });
+}
+
 }  // namespace
 
 Intent hint_of_waiter(std::span<const std::string> functions) { return hint_of(waiter_hints, functions); }
@@ -85,11 +106,11 @@ Intent hint_of_waiter(std::span<const std::string> functions) { return hint_of(w
 Intent hint_of_waker(std::span<const std::string> functions) { return hint_of(waker_hints, functions); }
 
 bool names_a_worker(std::span<const std::string> functions) {
-  return std::ranges::any_of(functions, [](const std::string& function) {
-    return std::ranges::any_of(words_of(function), [](const std::string& word) {
-      return matches("worker* executor* consumer*", word);
-    });
-  });
+  return has_word(functions, "worker* executor* consumer*");
+}
+
+bool names_a_logger(std::span<const std::string> functions) {
+  return has_word(functions, "log logs logger logging");
 }
 
 bool is_shell(std::string_view comm) { return matches("sh ash bash dash ksh zsh *.sh", comm); }

@@ -18,6 +18,7 @@ Intent hint_of_waker(std::span<const std::string> functions);
 
 /// Whether any of them is named as a pool's worker is.
 bool names_a_worker(std::span<const std::string> functions);
+bool names_a_logger(std::span<const std::string> functions);
 /// Whether a thread's name is a shell's.
 bool is_shell(std::string_view comm);
 

@@ -40,6 +40,8 @@ inline constexpr Traits cpython = 1U << 17U;
 
 /// In the kernel: collects finished asynchronous I/O, whether or not any was submitted.
 inline constexpr Traits reaps_io = 1U << 19U;
+/// In the kernel: waits on a semaphore, which serves as a lock and as a signal alike.
+inline constexpr Traits counts = 1U << 20U;
 }  // namespace trait
 
 /// Where in a kernel stack a function must be to give the reason for a wait.

@@ -188,6 +188,7 @@ SocketTable read_socket_table(LocalTid pid, Nanos deadline) {
   const Fd link = open_diag(pid);
   SocketTable table{monotonic_now()};
   if (!link) return table;
+  table.cut_short = true;
   const auto add_tcp = [&](std::string_view message) { table.sockets.push_back(tcp_socket(message)); };
   for (const std::uint8_t family : std::array<std::uint8_t, 2>{AF_INET, AF_INET6}) {
     const inet_diag_req_v2 request{.sdiag_family = family,
@@ -199,8 +200,8 @@ SocketTable read_socket_table(LocalTid pid, Nanos deadline) {
   const unix_diag_req request{.sdiag_family = AF_UNIX,
                               .udiag_states = wanted_states,
                               .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER};
-  dump(link.get(), request, deadline,
-       [&](std::string_view message) { add_unix_socket(message, table.sockets); });
+  table.cut_short = !dump(link.get(), request, deadline,
+                          [&](std::string_view message) { add_unix_socket(message, table.sockets); });
   return table;
 }
 

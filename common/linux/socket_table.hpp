@@ -39,6 +39,7 @@ struct Socket {
 struct SocketTable {
   Nanos time;
   std::vector<Socket> sockets;
+  bool cut_short = false;  // by the deadline
 };
 
 /// "127.0.0.1:5432" or "[::1]:80", from an address in network order. Empty for port 0.

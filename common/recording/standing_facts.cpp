@@ -15,17 +15,22 @@ bool is_socket(const Event& event) { return event.as<SocketInfo>() != nullptr; }
 }  // namespace
 
 void StandingFacts::on_event(const Event& event) {
-  std::visit(Overloaded{
-                 [&](const CgroupStat& reading) { keep(event, raw(reading.cgroup)); },
-                 [&](const CpuTimes&) { keep(event, event.cpu); },
-                 [&](const CommandLine&) { keep(event, 0); },
-                 [&](const SocketInfo& reading) { keep(event, raw(reading.socket)); },
-                 [&](const LimitStat& reading) {
-                   keep(event, std::uint64_t{raw(reading.cgroup)} << 8U | raw(reading.kind), reading.device);
-                 },
-                 [](const auto&) {},
-             },
-             event.payload);
+  std::visit(
+      Overloaded{
+          [&](const CgroupStat& reading) { keep(event, raw(reading.cgroup)); },
+          [&](const CpuTimes&) { keep(event, event.cpu); },
+          [&](const CommandLine&) { keep(event, 0); },
+          [&](const Exec&) {
+            if (const Thread* thread = timeline_.find(event.tid))
+              facts_.erase({Event{.payload = CommandLine{}}.payload.index(), process_key(*thread), 0, 0});
+          },
+          [&](const SocketInfo& reading) { keep(event, raw(reading.socket)); },
+          [&](const LimitStat& reading) {
+            keep(event, std::uint64_t{raw(reading.cgroup)} << 8U | raw(reading.kind), reading.device);
+          },
+          [](const auto&) {},
+      },
+      event.payload);
 }
 
 void StandingFacts::keep(const Event& event, std::uint64_t subject, std::uint32_t part) {

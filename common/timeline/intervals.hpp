@@ -126,8 +126,8 @@ class Observer {
   /// A blocked or new thread became runnable, inside the window. Its Wait follows when it gets a CPU.
   virtual void on_wakeup(Nanos /*time*/, const Thread& /*wakee*/, const Waker& /*waker*/) {}
   virtual void on_migrate(Nanos /*time*/, const Thread& /*thread*/, Cpu /*from*/, Cpu /*to*/) {}
-  /// Each event that does not move or describe a thread, but for a Doubt, inside the window or not. `thread`
-  /// is that of a traced event; null for the idle task and for none.
+  /// Each fork, exec and exit, and each event that does not move or describe a thread, but for a Doubt;
+  /// inside the window or not. `thread` is that of a traced event; null for the idle task and for none.
   virtual void on_event(const Event& /*event*/, const Thread* /*thread*/) {}
   /// All of the window's intervals have been delivered. With periods, this comes after each.
   virtual void on_window_end(Span /*window*/) {}

@@ -2,9 +2,12 @@
 // It prints "lost NANOSECONDS", the time that its victims measured themselves to be held up.
 #include <fcntl.h>
 #include <linux/aio_abi.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/file.h>
+#include <sys/sem.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -214,17 +217,77 @@ void file_lock() {
   });
 }
 
-void child_for_each_request() {
-  repeat("handler", [] {
+void child_for_each_request(bool piped) {
+  repeat("handler", [=] {
+    if (pipe(replies.data()) != 0) std::abort();
     const pid_t child = fork();
     if (child == 0) {
       pthread_setname_np(pthread_self(), "thumbnailer");
       rebuild_index(40);
+      pass_byte(replies[1], true);
       _exit(0);
     }
+    if (piped) pass_byte(replies[0], false);
     waitpid(child, nullptr, 0);
+    for (const int end : replies) close(end);
     sleep_ms(5);
   });
+}
+
+/// It replaces each worker that has waited for a client for a while.
+void supervisor() {
+  const int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+  const sockaddr any_name{AF_UNIX, {}};
+  const timeval patience{0, 100'000};
+  if (bind(listener, &any_name, sizeof any_name.sa_family) != 0 || listen(listener, 1) != 0) std::abort();
+  setsockopt(listener, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  repeat("master", [=] {
+    if (fork() == 0) _exit(accept(listener, nullptr, nullptr));
+    wait(nullptr);
+  });
+}
+
+/// One at a time polls for the next job, and then hands that post on.
+void leader_and_followers() {
+  if (pipe(requests.data()) != 0) std::abort();
+  sem_init(&connections, 0, 1);
+  repeat(
+      "member",
+      [] {
+        sem_wait(&connections);
+        pollfd wanted{requests[0], POLLIN, 0};
+        poll(&wanted, 1, -1);
+        pass_byte(requests[0], false);
+        sem_post(&connections);
+        sleep_ms(1);
+      },
+      4);
+  repeat("source", [] {
+    sleep_ms(50);
+    pass_byte(requests[1], true);
+  });
+}
+
+/// A thread that never rests gives each of the others this much to do.
+void feed(void (*job)()) {
+  repeat("worker", [] { jobs.pop()(); });
+  repeat("source", [=] {
+    for (int block = 0; block < 4; ++block) compress_block();
+    jobs.push(job);
+  });
+}
+
+void idle_on_system_v() {
+  static const int set = semget(IPC_PRIVATE, 1, 0600);
+  std::at_quick_exit([] { semctl(set, 0, IPC_RMID); });
+  repeat(
+      "member",
+      [] {
+        sembuf take{0, -1, 0};
+        const timespec patience{0, 200'000'000};
+        semtimedop(set, &take, 1, &patience);
+      },
+      2);
 }
 
 void mailbox_for_each_worker() {
@@ -260,12 +323,18 @@ int main(int count, char** words) {
       {"slow-helper", [] { helper_process(3, 20); }},
       {"backpressure", backpressure},
       {"file-lock", file_lock},
-      {"children", child_for_each_request},
+      {"children", [] { child_for_each_request(false); }},
+      {"piped-children", [] { child_for_each_request(true); }},
+      {"starved", [] { feed(compress_block); }},
       // The healthy ones.
       {"idle", [] {}},
       {"quick-helper", [] { helper_process(100, 0); }},
       {"mailboxes", mailbox_for_each_worker},
       {"light-load", light_load},
+      {"system-v", idle_on_system_v},
+      {"supervisor", supervisor},
+      {"leader", leader_and_followers},
+      {"logger", [] { feed([] {}); }},
   };
   if (count != 2 || !incidents.contains(words[1])) return 2;
   incidents.at(words[1])();
@@ -273,5 +342,5 @@ int main(int count, char** words) {
   sleep_ms(1000);
   std::printf("lost %lld\n", static_cast<long long>(lost));
   std::fflush(stdout);
-  _exit(0);
+  std::quick_exit(0);
 }

@@ -1,5 +1,8 @@
 #include "why/analysis/analysis.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace tsuite::why {
 
 namespace {
@@ -72,29 +75,54 @@ void WhyAnalysis::add_times(const Wait& wait, PlaceId place, Link waker) {
     longest = keep(wait, place, waker);
 }
 
+bool WhyAnalysis::caused_save(const Thread& thread, Span span) const {
+  return &thread == saved_for_.first && !span.within(saved_for_.second).empty();
+}
+
 bool WhyAnalysis::may_be_stall(const Wait& wait, Span part) const {
-  const bool is_saved = wait.thread == saved_for_.first && !part.within(saved_for_.second).empty();
   const Nanos to_beat = stalls_.size() < most_kept_stalls ? 0_ns : stalls_.back()->stall.whole().length();
   return wait.thread->selected && wait.thread->role != ThreadInfo::Role::kernel &&
-         (part.length() > to_beat || is_saved);
+         (part.length() > std::min(to_beat, long_stall - 1_ns) || caused_save(*wait.thread, part));
+}
+
+// Many stalls of one kind must not hide a shorter one of another, so a group's eleventh is the first to go.
+bool WhyAnalysis::make_room(Nanos length, std::uint64_t group) {
+  if (stalls_.size() < most_kept_stalls) return true;
+  std::vector<std::uint64_t> longer;
+  auto leaver = stalls_.end();
+  bool surplus = false;
+  for (auto kept = stalls_.begin(); kept != stalls_.end(); ++kept) {
+    const Span span = (*kept)->stall.whole();
+    if (caused_save(*(*kept)->thread, span)) continue;
+    const bool beyond = std::cmp_greater_equal(std::ranges::count(longer, (*kept)->group), most_stalls);
+    if (beyond || !surplus) leaver = kept;
+    surplus = surplus || beyond;
+    longer.push_back((*kept)->group);
+  }
+  if (leaver == stalls_.end() ||
+      ((!surplus || (*leaver)->group == group) && length <= (*leaver)->stall.whole().length()))
+    return false;
+  stalls_.erase(leaver);
+  return true;
 }
 
 void WhyAnalysis::keep_if_stall(const Wait& wait, PlaceId place, Link waker) {
   const Span part = reader_.hold_up(wait, place);
   if (!may_be_stall(wait, part)) return;
+  const std::uint64_t group =
+      hash_of(process_of(*wait.thread), part == wait.queued ? 0 : reader_.places[place].code);
+  const auto length = [](const std::unique_ptr<KeptWait>& one) { return one->stall.whole().length(); };
+  const auto position = [&] {
+    return std::ranges::upper_bound(stalls_, part.length(), std::greater(), length);
+  };
+  const auto ahead =
+      std::count_if(stalls_.begin(), position(), [&](const auto& one) { return one->group == group; });
+  const bool outranked = stalls_.size() >= most_kept_stalls && std::cmp_greater_equal(ahead, most_stalls);
+  if (!caused_save(*wait.thread, part) && (outranked || !make_room(part.length(), group))) return;
   Wait held = wait;
   held.open_begin = wait.open_begin && part.begin == wait.blocked.begin;
   held.blocked.begin = part.begin;
-  std::unique_ptr<KeptWait> kept = keep(held, place, waker);
-  // The stall that caused a save stays, however short.
-  const auto rank = [&](const std::unique_ptr<KeptWait>& one) {
-    const Span span = one->stall.whole();
-    return one->thread == saved_for_.first && !span.within(saved_for_.second).empty() ? Nanos::max()
-                                                                                      : span.length();
-  };
-  const auto position = std::ranges::upper_bound(stalls_, rank(kept), std::greater(), rank);
-  stalls_.insert(position, std::move(kept));
-  if (stalls_.size() > most_kept_stalls) stalls_.pop_back();
+  (*stalls_.insert(position(), keep(held, place, waker)))->group = group;
 }
 
 std::unique_ptr<WhyAnalysis::KeptWait> WhyAnalysis::keep(const Wait& wait, PlaceId place, Link waker) {

@@ -46,6 +46,7 @@ class WhyAnalysis : public Observer {
     Stall stall;
     CauseTree tree;
     std::shared_ptr<sched::DelaySums> delay;
+    std::uint64_t group = 0;  // the same for stalls of one process in one piece of code
   };
   struct Totals {
     ThreadTimes times;  // only its times
@@ -59,6 +60,8 @@ class WhyAnalysis : public Observer {
 
   void add_times(const Wait& wait, PlaceId place, Link waker);
   bool may_be_stall(const Wait& wait, Span part) const;
+  bool caused_save(const Thread& thread, Span span) const;
+  bool make_room(Nanos length, std::uint64_t group);
   void keep_if_stall(const Wait& wait, PlaceId place, Link waker);
   std::unique_ptr<KeptWait> keep(const Wait& wait, PlaceId place, Link waker);
 

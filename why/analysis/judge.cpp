@@ -14,6 +14,9 @@ constexpr std::size_t most_places_of_a_thread = 24;
 constexpr std::uint32_t least_feeds = 10;
 constexpr Nanos longest_mean_starvation = 250_ms;
 constexpr double most_rest_of_a_bottleneck = 0.03;
+/// Of the window. A logger is fed often too, but has next to nothing to do.
+constexpr double least_work_of_the_starved = 0.02;
+constexpr int most_generations = 4;
 
 bool is_open(const Place& place) { return !place.held_up && place.doing != Activity::sleep; }
 
@@ -43,9 +46,20 @@ std::size_t shared_depth(const Catalog& catalog, StackId one, StackId other) {
 
 }  // namespace
 
-WaitJudge::Key WaitJudge::key_of(const Thread& thread, PlaceId place) {
-  return std::uint64_t{static_cast<std::uint32_t>(thread.pid != Tid::none ? thread.pid : thread.tid)} << 32U |
-         raw(place);
+WaitJudge::Key WaitJudge::key_of(const Thread& thread, PlaceId place) const {
+  return std::uint64_t{static_cast<std::uint32_t>(process_of(thread))} << 32U |
+         raw(places_[place].for_one_use ? places_[place].like : place);
+}
+
+bool WaitJudge::descends_from(const Thread& thread, const Thread& ancestor) const {
+  const Thread* next = &thread;
+  for (int generation = 0; generation < most_generations && next != nullptr; ++generation) {
+    const ThreadState* state = threads_.find(*next);
+    next = state != nullptr ? state->creator : nullptr;
+    if (next != nullptr && process_of(*next) == process_of(ancestor))
+      return process_of(thread) != process_of(ancestor);
+  }
+  return false;
 }
 
 void WaitJudge::visit(ThreadState& state, PlaceId place) {
@@ -67,6 +81,7 @@ void WaitJudge::add(const Wait& wait, PlaceId id, const Thread* waker, PlaceId w
   seen_ = {std::min(seen_.begin, wait.blocked.begin), std::max(seen_.end, wait.queued.end)};
   if (wait.newborn) {
     state.fresh = true;
+    state.creator = waker;
     if (waker == nullptr) return;
     ThreadState& parent = threads_[*waker];
     parent.woke[parent.next_wakeup++ % parent.woke.size()] = {wait.thread, wait.queued.begin, waker_place};
@@ -80,7 +95,9 @@ void WaitJudge::add(const Wait& wait, PlaceId id, const Thread* waker, PlaceId w
 
   const Key key = key_of(*wait.thread, id);
   Evidence& evidence = evidence_[key];
-  if (evidence.waiter == nullptr) latest_at_[id] = key;
+  if (evidence.waiter == nullptr) latest_at_[PlaceId{static_cast<std::uint32_t>(key)}] = key;
+  if (state.last_open_run > 0_ns && wait.blocked.begin > state.last_open_run)
+    evidence.worked += wait.blocked.begin - state.last_open_run;
   evidence.waiter = wait.thread;
   evidence.time += length;
   if (!wait.open_end || !wait.queued.empty()) evidence.ended += length;
@@ -89,6 +106,8 @@ void WaitJudge::add(const Wait& wait, PlaceId id, const Thread* waker, PlaceId w
 
   state.fresh = false;
   state.last_open_end = wait.blocked.end;
+  state.last_open_run = wait.queued.end;
+  state.serves = state.serves || place.intent == Intent::work;
   if (place.intent != Intent::reply && !is_for_child(place)) {
     state.rested += length;
     state.last_idle_end = wait.blocked.end;
@@ -126,6 +145,11 @@ void WaitJudge::add_answer(const Wait& wait, PlaceId id, const Thread& waker, Pl
     evidence.partner.vote(ask->wakee_key, length);
     evidence.ask_site = ask->site;
   }
+  if (!is_on_futex(place) && !other.serves && descends_from(waker, *wait.thread)) {
+    evidence.by_child += length;
+    Brood& brood = broods_[key_of(*wait.thread, place.like)];
+    if (other.first_seen >= brood.last_answer) brood = {brood.size + 1, span.end};
+  }
   const bool peer = is_on_futex(place) && std::ranges::any_of(other.places, [&](const Visits& visits) {
                       const Place& there = places_[visits.place];
                       return is_on_futex(there) && place.queue != 0 && there.queue == place.queue;
@@ -154,7 +178,8 @@ Verdict WaitJudge::verdict(const Thread* thread, PlaceId id) const {
   if (place.held_up) return {Kind::certain};
   if (place.doing == Activity::sleep) return {Kind::rest};
   auto found = thread != nullptr ? evidence_.find(key_of(*thread, id)) : evidence_.end();
-  if (const auto latest = latest_at_.find(id); found == evidence_.end() && latest != latest_at_.end())
+  if (const auto latest = latest_at_.find(place.for_one_use ? place.like : id);
+      found == evidence_.end() && latest != latest_at_.end())
     found = evidence_.find(latest->second);
   if (found == evidence_.end() || place.wants_work || place.intent == Intent::work) return {Kind::work};
 
@@ -174,14 +199,18 @@ Verdict WaitJudge::weigh(const Evidence& evidence, const Place& place) const {
   if (place.intent == Intent::lock) return {Kind::lock};
   if (place.intent == Intent::room) return {Kind::room};
   if (place.intent == Intent::reply && !is_on_futex(place)) return {Kind::reply};
+  // As with popen(), where each child has a pipe of its own.
+  if (const auto brood = broods_.find(key_of(*evidence.waiter, place.like));
+      brood != broods_.end() && brood->second.size >= 2 && most_of(evidence.by_child, evidence.time))
+    return weigh_child(evidence, place);
   const bool on_socket = place.doing == Activity::network && place.hint != Intent::work &&
                          most_of(evidence.ended, evidence.time);
   if (on_socket && !most_of(evidence.asked, evidence.time))
     return {place.hint == Intent::reply ? Kind::reply : Kind::unclear, true};
-  // What no thread ends is a timer, or a thread that is kept in reserve.
-  if (place.lock == LockKind::park || place.doing == Activity::other ||
-      ratio(evidence.answered, evidence.time) < 0.5)
-    return {Kind::work};
+  if (place.lock == LockKind::park || place.doing == Activity::other) return {Kind::work};
+  // What no thread ends is a timer, or a thread that is kept in reserve; or else a pool that has leaked.
+  if (ratio(evidence.answered, evidence.time) < 0.5)
+    return {place.hint == Intent::resource && is_on_futex(place) ? Kind::unclear : Kind::work};
 
   const Intent hint = suggested(evidence, place);
   if (place.lock == LockKind::barrier) return {Kind::starved};
@@ -193,28 +222,43 @@ Verdict WaitJudge::weigh(const Evidence& evidence, const Place& place) const {
   }
   if (most_of(evidence.in_request, evidence.time))
     return {place.doing == Activity::condition ? Kind::reply : Kind::lock, true};
-  // One long wait is a program's wait for its own end.
-  const bool recurs = evidence.answers >= 2 && evidence.time / evidence.answers < seen_.length() / 3;
-  if (recurs && hint == Intent::reply) return {Kind::reply};
-  if (recurs && hint == Intent::room) return {Kind::room};
-  const bool by_busy_workers = is_on_futex(place) && ratio(evidence.queued, evidence.time) >= 0.25 &&
-                               !names_a_worker(place.site.functions) &&
-                               names_a_worker(places_[evidence.waker_site.value].site.functions);
-  if (recurs && hint == Intent::unknown && by_busy_workers) return {Kind::reply, true};
-
-  const Verdict exchange = hint != Intent::work && most_of(evidence.asked, evidence.answered)
-                               ? weigh_exchange(evidence, place)
-                               : Verdict{Kind::work};
-  const bool starved = evidence.answers >= least_feeds &&
-                       evidence.time / evidence.answers <= longest_mean_starvation &&
-                       nearly_all_of(evidence.answered, evidence.time) &&
-                       rest_share(evidence.waker.value) < most_rest_of_a_bottleneck;
-  return starved && !exchange.held_up() ? Verdict{Kind::starved} : exchange;
+  if (const Verdict hinted = weigh_hint(evidence, place, hint); hinted.held_up()) return hinted;
+  const bool exchanges = hint != Intent::work && most_of(evidence.asked, evidence.answered);
+  return weigh_feeding(evidence, place, exchanges ? weigh_exchange(evidence, place) : Verdict{Kind::work});
 }
 
-// A wrapper waits once for its one child, and a main thread for its workers' end.
+Verdict WaitJudge::weigh_hint(const Evidence& evidence, const Place& place, Intent hint) const {
+  // One long wait is a program's wait for its own end.
+  if (evidence.answers < 2 || evidence.time / evidence.answers >= seen_.length() / 3) return {Kind::work};
+  if (hint == Intent::room) return {Kind::room};
+  // A server that is busy needs no waking, so a request to it leaves no wakeup.
+  const bool in_line = ratio(evidence.queued, evidence.time) >= 0.25;
+  const bool asked = in_line || ratio(evidence.asked, evidence.answered) >= 0.25;
+  if (hint == Intent::reply && asked) return {Kind::reply};
+  if (hint == Intent::reply && (place.intent == Intent::reply || place.hint == Intent::reply))
+    return {Kind::reply, place.intent != Intent::reply};
+  const bool by_busy_workers = is_on_futex(place) && in_line && !names_a_worker(place.site.functions) &&
+                               names_a_worker(places_[evidence.waker_site.value].site.functions);
+  return hint == Intent::unknown && by_busy_workers ? Verdict{Kind::reply, true} : Verdict{Kind::work};
+}
+
+Verdict WaitJudge::weigh_feeding(const Evidence& evidence, const Place& place, Verdict otherwise) const {
+  const bool fed_by_the_busy = evidence.answers >= least_feeds &&
+                               evidence.time / evidence.answers <= longest_mean_starvation &&
+                               nearly_all_of(evidence.answered, evidence.time) &&
+                               rest_share(evidence.waker.value) < most_rest_of_a_bottleneck;
+  if (otherwise.held_up() || !fed_by_the_busy || names_a_logger(place.site.functions)) return otherwise;
+  return ratio(evidence.worked, seen_.length()) >= least_work_of_the_starved ? Verdict{Kind::starved}
+                                                                             : otherwise;
+}
+
+// A wrapper waits once for its one child, and a main thread for its workers' end. A supervisor waits for
+// servers, and for children that it did not just start.
 Verdict WaitJudge::weigh_child(const Evidence& evidence, const Place& place) const {
-  const bool repeated = place.doing == Activity::child ? evidence.answers >= 2 : evidence.asks >= 3;
+  const bool repeated = place.lock == LockKind::join
+                            ? evidence.asks >= 3
+                            : ratio(evidence.by_child, evidence.answered) >= 0.4 &&
+                                  (evidence.answers >= 2 || place.doing != Activity::child);
   if (!repeated || !most_of(evidence.answered, evidence.time)) return {Kind::work};
   const bool pauses =
       is_shell(catalog_.name(evidence.waiter->comm)) && rest_share(evidence.waker.value) > 0.5;

@@ -76,6 +76,8 @@ class WaitJudge {
     Nanos in_request;  // it lay between getting a request and replying to it
     Nanos queued;      // that thread was serving others
     Nanos served;      // for a resource: how long it was kept
+    Nanos by_child;    // that thread is the waiter's offspring, and no server
+    Nanos worked;      // not a part: the waiters' time between these waits
     std::uint32_t answers = 0;
     std::uint32_t asks = 0;
     bool several_wakers = false;
@@ -84,6 +86,12 @@ class WaitJudge {
     Majority<PlaceId> waker_site;
     Majority<Key> partner;  // where the thread that it asked had been waiting
     PlaceId ask_site{};
+  };
+
+  /// The children whose output one piece of code has read, each born after the one before had answered.
+  struct Brood {
+    std::uint32_t size = 0;
+    Nanos last_answer;
   };
 
   struct Wakeup {
@@ -105,9 +113,12 @@ class WaitJudge {
     Nanos rested;        // in sleeps, and in open waits that may be for work
     bool fresh = false;  // born in the window, and yet to wake anyone or to wait
     bool exiting = false;
+    bool serves = false;  // it has waited for a client
+    const Thread* creator = nullptr;
     std::array<Wakeup, 4> woke;  // its latest wakeups of open waits
     std::uint8_t next_wakeup = 0;
     Nanos last_open_end;
+    Nanos last_open_run;                // when it had a CPU again after that
     Nanos last_idle_end;                // of an open wait that is not known to be for a reply
     Nanos last_delivery;                // when it last ended an open wait
     const Thread* requester = nullptr;  // who last woke it through a socket or pipe
@@ -116,11 +127,14 @@ class WaitJudge {
     std::vector<Visits> places;  // where it waits and wakes
   };
 
-  static Key key_of(const Thread& thread, PlaceId place);
+  Key key_of(const Thread& thread, PlaceId place) const;
+  bool descends_from(const Thread& thread, const Thread& ancestor) const;
   static void visit(ThreadState& state, PlaceId place);
   void add_answer(const Wait& wait, PlaceId place, const Thread& waker, PlaceId waker_place,
                   Evidence& evidence);
   Verdict weigh(const Evidence& evidence, const Place& place) const;
+  Verdict weigh_hint(const Evidence& evidence, const Place& place, Intent hint) const;
+  Verdict weigh_feeding(const Evidence& evidence, const Place& place, Verdict otherwise) const;
   Verdict weigh_child(const Evidence& evidence, const Place& place) const;
   Verdict weigh_exchange(const Evidence& evidence, const Place& place) const;
   Intent suggested(const Evidence& evidence, const Place& place) const;
@@ -133,6 +147,7 @@ class WaitJudge {
   PerThread<ThreadState> threads_;
   HashMap<Key, Evidence> evidence_;
   HashMap<PlaceId, Key> latest_at_;
+  HashMap<Key, Brood> broods_;
 };
 
 }  // namespace tsuite::why

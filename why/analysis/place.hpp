@@ -19,6 +19,8 @@ enum class Unexplained : std::uint8_t {
   cut,         // a limit on the length or number of chains was reached
 };
 
+enum class PlaceId : std::uint32_t {};
+
 struct Place {
   Activity doing = Activity::unknown;
   std::string object;  // the lock, file, pipe or socket; may be empty
@@ -33,9 +35,11 @@ struct Place {
   Intent hint = Intent::unknown;    // as the names of the site suggest
   NameId peer = NameId::none;       // the socket that the wait was on, where Sockets knows it
   std::uint64_t code = 0;           // the same for stacks with the same names
-  bool for_work = false;            // its stack alone shows that, as in accept()
-  bool wants_work = false;          // an idle kernel thread
-  bool unsure = false;              // a futex whose waker may tell what it is for
+  PlaceId like{};                   // the first that differs from it only in its object
+  bool for_one_use = false;  // a condition that may be new for each wait, and whose stack tells its purpose
+  bool for_work = false;     // its stack alone shows that, as in accept()
+  bool wants_work = false;   // an idle kernel thread
+  bool unsure = false;       // a futex whose waker may tell what it is for
   /// Waits with the same value, unless 0, stand in one queue.
   std::uint64_t queue = 0;
   InterruptSource source = InterruptSource::unknown;  // for Activity::interrupt
@@ -45,8 +49,6 @@ struct Place {
 
 /// Whether a wait ended with a block request: that of another thread, or its own.
 enum class RequestMatch : std::uint8_t { none, foreign, own };
-
-enum class PlaceId : std::uint32_t {};
 
 /// The places that every analysis starts with.
 constexpr PlaceId unexplained_place(Unexplained unexplained) { return PlaceId{raw(unexplained)}; }

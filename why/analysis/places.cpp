@@ -131,7 +131,14 @@ Place Places::describe_wait(const WaitKey& key) {
   const bool stuck =
       place.doing == Activity::other && !place.wants_work && key.state == TaskState::uninterruptible;
   // A plain semaphore serves as a lock and as a signal alike.
-  const bool maybe_signal = place.lock == LockKind::user_semaphore && wait.lock->runtime.empty();
+  const bool system_v =
+      place.doing == Activity::user_lock && classifier_.passes_through(key.stack, trait::counts);
+  if (system_v) place.queue = hash_names(catalog_, place);
+  const bool maybe_signal =
+      system_v || (place.lock == LockKind::user_semaphore && wait.lock->runtime.empty());
+  place.for_one_use = place.doing == Activity::condition && place.label.empty() && wait.lock &&
+                      wait.lock->runtime.empty() && !place.site.in_kernel &&
+                      catalog_.stack(key.stack).quality != Stack::Quality::truncated;
   place.held_up = (is_lock(place.doing) && !maybe_signal) || is_storage(place.doing) ||
                   place.doing == Activity::stopped || stuck;
   if (!place.site.in_kernel && (!wait.lock || wait.lock->runtime.empty()))
@@ -162,7 +169,10 @@ PlaceId Places::intern(Place place) {
               place.queue, hash_text(place.object), place.code);
   const auto [entry, added] =
       by_content_.try_emplace(content, PlaceId{static_cast<std::uint32_t>(places_.size())});
-  if (added) places_.push_back(std::move(place));
+  if (!added) return entry->second;
+  place.like =
+      by_code_.try_emplace(hash_of(place.doing, place.intent, place.code), entry->second).first->second;
+  places_.push_back(std::move(place));
   return entry->second;
 }
 

@@ -9,6 +9,9 @@
 
 namespace tsuite::why {
 
+/// A trace that gives no processes has one for each thread.
+inline Tid process_of(const Thread& thread) { return thread.pid != Tid::none ? thread.pid : thread.tid; }
+
 /// Stacks that differ only in their addresses are one place.
 class Places {
  public:
@@ -54,6 +57,7 @@ class Places {
   WaitClassifier classifier_;
   std::vector<Place> places_;
   HashMap<std::uint64_t, PlaceId> by_content_;
+  HashMap<std::uint64_t, PlaceId> by_code_;
   HashMap<WaitKey, PlaceId> by_wait_;
   HashMap<std::uint64_t, PlaceId> by_waker_;
   HashMap<std::uint64_t, PlaceId> by_socket_;

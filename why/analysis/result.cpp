@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "common/event/doubt_table.hpp"
 #include "common/frames/coverage.hpp"
@@ -12,10 +13,9 @@
 namespace tsuite::why {
 namespace {
 
-constexpr std::size_t most_stalls = 10;
-
 /// Idle threads often queue on a lock while one of them, the leader, waits for work with it held. This is how
-/// much of a wait for a lock was that. A holder that waits for its client's next bytes is no leader.
+/// much of a wait for a lock or a turn was that. A holder that waits for its client's next bytes is no
+/// leader.
 Nanos time_behind_leader(const Cause& wait, const Cause& part) {
   const std::vector<std::string>& site = wait.place->site.functions;
   Nanos time;
@@ -25,7 +25,9 @@ Nanos time_behind_leader(const Cause& wait, const Cause& part) {
       time += time_behind_leader(wait, holder);
       continue;
     }
-    const bool same_function = !site.empty() && std::ranges::count(place.site.functions, site.front()) != 0;
+    // Where even the lock is a guess, a holder that looks idle anywhere outweighs it.
+    const bool same_function =
+        wait.verdict.unsure || (!site.empty() && std::ranges::count(place.site.functions, site.front()) != 0);
     const bool at_queue = place.doing == Activity::poll || place.lock == LockKind::park ||
                           (place.doing == Activity::condition && place.hint == Intent::work);
     if (is_blocked(place.doing) && holder.verdict.kind == Verdict::Kind::work &&
@@ -104,21 +106,22 @@ class ResultBuilder {
     for (const auto& kept : analysis_.stalls_) {
       if (!kept->thread->selected) continue;
       Stall stall = stall_of(*kept);
-      if (stall.wait && !stall.wait->verdict.held_up()) {
+      if (stall.wait && (!stall.wait->verdict.held_up() || result_.is_put_aside(*stall.wait))) {
         stall.wait.reset();
         stall.blocked.begin = stall.blocked.end;
         stall.open_begin = false;
       }
-      const auto& [thread, saved] = analysis_.saved_for_;
-      stall.caused_save = thread == kept->thread && !stall.whole().within(saved).empty();
+      stall.caused_save = analysis_.caused_save(*kept->thread, stall.whole());
       if (!stall.whole().empty()) result_.stalls.push_back(std::move(stall));
     }
     std::ranges::sort(result_.stalls, {}, [](const Stall& stall) {
       return std::tuple(0_ns - stall.whole().length(), stall.blocked.begin, stall.thread->name.tid);
     });
-    std::size_t rank = 0;
-    std::erase_if(result_.stalls,
-                  [&](const Stall& stall) { return rank++ >= most_stalls && !stall.caused_save; });
+    std::vector<Stall> ranked = std::exchange(result_.stalls, {});
+    for (Stall& stall : ranked) {
+      const bool listed = result_.stalls.size() < most_stalls || stall.caused_save;
+      (listed ? result_.stalls : result_.lesser_stalls).push_back(std::move(stall));
+    }
   }
 
   static void sort_by_time(std::vector<Cause>& causes) {
@@ -180,8 +183,11 @@ class ResultBuilder {
       cause.causes.push_back(
           {.place = &result_.places[raw(Unexplained::cut)], .time = rest, .first = node.first});
     }
-    if (cause.place->doing == Activity::user_lock &&
-        ratio(time_behind_leader(cause, cause), cause.time) >= 0.8)
+    const bool takes_turns =
+        cause.place->doing == Activity::user_lock ||
+        (cause.place->doing != Activity::poll &&
+         (cause.verdict.kind == Verdict::Kind::pool || cause.verdict.kind == Verdict::Kind::lock));
+    if (takes_turns && ratio(time_behind_leader(cause, cause), cause.time) >= 0.8)
       cause.verdict = {Verdict::Kind::work};
     sort_by_time(cause.causes);
     return cause;
@@ -197,6 +203,7 @@ class ResultBuilder {
                sched::explain(blame_.split(*thread), timeline_, leaders_),
                analysis_.running_.hottest(*thread),
                analysis_.running_.taken_from(*thread),
+               thread->cgroup,
                thread->selected,
                thread->role == ThreadInfo::Role::kernel};
     } else {
@@ -247,6 +254,10 @@ class ResultBuilder {
   std::map<std::pair<std::uint32_t, PlaceId>, std::optional<Obstacle>> obstacles_;
   std::map<std::pair<std::uint32_t, NameId>, const Participant*> participants_;
 };
+
+bool WhyResult::is_put_aside(const Cause& wait) const {
+  return whole_machine && wait.place->doing == Activity::stopped && wait.time == window.length();
+}
 
 Nanos ThreadTimes::held() const {
   Nanos time = runnable;

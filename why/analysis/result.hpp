@@ -22,6 +22,7 @@ struct Participant {
   sched::Explanation delay;  // of its runnable time, over the whole window
   std::vector<HotFunction> hottest;
   std::vector<Obstacle> taken;  // from its running time
+  NameId cgroup = NameId::none;
   bool selected = false;
   bool in_kernel = false;  // a kernel thread
 };
@@ -40,6 +41,10 @@ struct Cause {
   /// Largest first. They add up to `time` wherever the place is a blocked one.
   std::vector<Cause> causes;
 };
+
+inline constexpr std::size_t most_stalls = 10;
+/// One stall of this length is worth a finding.
+inline constexpr Nanos long_stall = 20_ms;
 
 /// One stretch off the CPU.
 struct Stall {
@@ -97,6 +102,7 @@ struct WhyResult {
   bool whole_machine = false;
   /// The longest single hold-ups, longest first. A wait for work counts only from its wakeup.
   std::vector<Stall> stalls;
+  std::vector<Stall> lesser_stalls;  // the longest of causes that `stalls` has no room for
   std::vector<OpenWait> open_waits;
   std::vector<Warning> warnings;
 
@@ -104,6 +110,8 @@ struct WhyResult {
   std::deque<Participant> participants;
 
   bool sets_aside(const ThreadTimes& times) const { return sets_idle_aside && times.idle(); }
+  /// Among all of a machine's processes, one that stays stopped is a job that someone put aside.
+  bool is_put_aside(const Cause& wait) const;
 };
 
 }  // namespace tsuite::why

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.hpp"
+#include "why/analysis/places.hpp"
 
 namespace tsuite::why {
 namespace {
@@ -20,8 +21,6 @@ constexpr Nanos cost_of_a_retransmit = 200_ms;
 constexpr Nanos surely_no_queue = 150_ms;
 /// A shorter wait that the trace does not cross is no reason to name a process on this machine.
 constexpr Nanos long_silence = 250_ms;
-
-Tid process_of(const Thread& thread) { return thread.pid != Tid::none ? thread.pid : thread.tid; }
 
 bool may_be_on_socket(const Place& place) {
   return place.doing == Activity::network || place.doing == Activity::poll ||
@@ -187,7 +186,11 @@ std::optional<Obstacle> Sockets::remote(const Thread& thread, const Place& place
   const Replies& replies = found->second;
   if (server->remote) {
     const Nanos each = replies.count == 0 ? 0_ns : replies.ended / static_cast<std::int64_t>(replies.count);
-    return other_machine(*server, replies.uncrossed, each);
+    Obstacle obstacle = other_machine(*server, replies.uncrossed, each);
+    // All that is seen from here is that this end sent last, as one that acknowledges messages does.
+    if (place.hint != Intent::reply && server->retransmits == 0)
+      obstacle.advice += " If this is a subscription or a long poll, it is only waiting for work.";
+    return obstacle;
   }
   const Thread* peer = timeline_.find(server->pid);
   if (peer == nullptr) return std::nullopt;

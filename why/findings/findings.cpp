@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "why/findings/deadlocks.hpp"
+
 namespace tsuite::why {
 namespace {
 
@@ -13,9 +15,10 @@ using Kind = FindingKind;
 constexpr double least_share_of_window = 0.05;
 constexpr double least_share_of_work = 0.1;
 constexpr Nanos least_time = 5_ms;
-/// Or else it caused one stall this long. Healthy disks take tens of milliseconds now and then.
-constexpr Nanos long_stall = 20_ms;
+/// Or else it caused one long stall. Healthy disks take tens of milliseconds now and then.
 constexpr Nanos long_storage_stall = 100_ms;
+/// A crowded machine keeps any lock's holder off the CPU for up to this long, now and then.
+constexpr Nanos common_preemption = 40_ms;
 constexpr std::size_t most_findings = 10;
 
 /// What makes two chains one finding.
@@ -30,6 +33,7 @@ struct Identity {
 struct Sums {
   Nanos time;
   Nanos longest;
+  Nanos preempted;  // of a lock's time: its chain ended on the run queue
   std::map<const ThreadTimes*, Nanos> victims;
   /// In the order of their coming, so that ties fall the same way each time.
   std::vector<CausePart> waits;
@@ -38,7 +42,7 @@ struct Sums {
   std::set<const Participant*> seen_queued;
   std::map<std::pair<sched::Share::Cause, std::string>, sched::Culprit> delays;
   std::optional<Obstacle> obstacle;
-  std::vector<OpenWait> cycle;
+  const Deadlocks::Cycle* cycle = nullptr;
 };
 
 /// How far a walk down a chain has come.
@@ -61,6 +65,23 @@ std::uint64_t process_of(const Participant* thread) {
              : static_cast<std::uint64_t>(thread->name.pid.value_or(thread->name.tid.value_or(0)));
 }
 
+/// Programs of one name are told apart by their cgroups.
+std::uint64_t service_of(const Participant* thread) { return thread == nullptr ? 0 : raw(thread->cgroup); }
+
+/// Of a wait for a lock or a pool.
+Identity identity_of_queue(const Cause& wait) {
+  const Place& place = *wait.place;
+  if (place.lock == LockKind::gil) return {Kind::gil, process_of(wait.thread)};
+  const Kind kind = is_lock_wait(wait) ? Kind::lock : Kind::pool;
+  if (place.queue != 0 && wait.verdict.kind == Verdict::Kind::certain && !place.label.empty())
+    return {kind, place.queue};
+  if (place.doing == Activity::user_lock && place.object.starts_with('/')) return {kind, 0, place.object};
+  // Locks without a name, such as one for each row, are told apart by their call site.
+  const std::string site = place.site.functions.empty() ? "" : place.site.functions.front();
+  return {kind, site.empty() || place.site.in_kernel ? process_of(wait.thread) : service_of(wait.thread),
+          site};
+}
+
 void add_part(std::vector<CausePart>& parts, const Cause* cause, Nanos time) {
   if (cause == nullptr || cause->thread == nullptr) return;
   if (parts.empty() || parts.back().cause != cause)
@@ -68,34 +89,12 @@ void add_part(std::vector<CausePart>& parts, const Cause* cause, Nanos time) {
   parts.back().time += time;
 }
 
-/// The open waits from this thread's on, as far as they lead round a cycle; empty if they do not.
-std::vector<OpenWait> cycle_behind(const WhyResult& result, const Participant* thread) {
-  std::vector<OpenWait> path;
-  while (true) {
-    const auto seen = std::ranges::find(path, thread, &OpenWait::thread);
-    if (seen != path.end()) {
-      path.erase(path.begin(), seen);
-      const auto first =
-          std::ranges::min_element(path, {}, [](const OpenWait& wait) { return wait.thread->name.tid; });
-      std::rotate(path.begin(), first, path.end());
-      return path;
-    }
-    const auto next = std::ranges::find(result.open_waits, thread, &OpenWait::thread);
-    if (next == result.open_waits.end()) return {};
-    path.push_back(*next);
-    thread = next->holder;
-  }
-}
-
 /// Shares out hold-ups among the identities at the ends of their chains.
 class ChainSorter {
  public:
-  explicit ChainSorter(const WhyResult& result) {
-    for (const OpenWait& wait : result.open_waits) {
-      if (auto cycle = cycle_behind(result, wait.thread); !cycle.empty())
-        deadlocked_[{wait.thread, wait.place}] = std::move(cycle);
-    }
-  }
+  /// Where the chain behind one of `blameless` ends on the run queue, it counts as that delay.
+  ChainSorter(const Deadlocks& deadlocks, const std::set<Identity>& blameless)
+      : deadlocks_(deadlocks), blameless_(blameless) {}
 
   void add_wait(const ThreadTimes& victim, const Cause& wait) { follow({&victim, &wait}, wait); }
 
@@ -153,20 +152,17 @@ class ChainSorter {
     // Behind storage and limits are only the kernel's helpers.
     if (wait.causes.empty() || wait.obstacle || is_storage(wait.place->doing))
       return end(trail, nullptr, wait.time);
-    const auto deadlock = deadlocked_.find({wait.thread, wait.place});
+    const Deadlocks::Cycle* cycle = deadlocks_.behind(wait);
     for (const Cause& cause : wait.causes) {
-      if (deadlock == deadlocked_.end() || !is_stuck(cause)) {
+      if (cycle == nullptr || deadlocks_.behind(cause) == nullptr) {
         step(trail, cause);
         continue;
       }
-      const std::vector<OpenWait>& cycle = deadlock->second;
-      charge({Kind::deadlock, static_cast<std::uint64_t>(cycle.front().thread->name.tid.value_or(0))}, trail,
+      charge({Kind::deadlock, static_cast<std::uint64_t>(cycle->front().thread->name.tid.value_or(0))}, trail,
              cause.time)
           .cycle = cycle;
     }
   }
-
-  bool is_stuck(const Cause& cause) const { return deadlocked_.contains({cause.thread, cause.place}); }
 
   /// `cause` is a part of what ended `trail.last`.
   void step(Trail trail, const Cause& cause) {
@@ -199,21 +195,13 @@ class ChainSorter {
         (doing == nullptr || doing->place->doing != Activity::running)) {
       if ((doing != nullptr ? doing : &last)->thread->selected) return;
     }
+    const bool preempted = doing != nullptr && doing->place->doing == Activity::runnable;
     if (trail.queue != nullptr) {
-      const Place& queue = *trail.queue->place;
-      const Kind kind =
-          !is_lock_wait(*trail.queue) ? Kind::pool : (queue.lock == LockKind::gil ? Kind::gil : Kind::lock);
-      const bool by_address = queue.queue != 0 && trail.queue->verdict.kind == Verdict::Kind::certain &&
-                              queue.lock != LockKind::gil;
-      if (by_address && !queue.label.empty()) return blame({kind, queue.queue}, trail.holder);
-      const std::string site =
-          queue.site.functions.empty() || kind == Kind::gil ? "" : queue.site.functions.front();
-      // Locks without a name, such as one for each row, are told apart by their call site.
-      return blame(
-          {kind,
-           kind == Kind::gil || site.empty() || queue.site.in_kernel ? process_of(trail.queue->thread) : 0,
-           site},
-          trail.holder);
+      const Identity identity = identity_of_queue(*trail.queue);
+      if (!preempted || !blameless_.contains(identity)) {
+        if (preempted) sums_by_identity[identity].preempted += time;
+        return blame(identity, trail.holder);
+      }
     }
     if (doing == nullptr) {
       if (last.obstacle) return add_obstacle(trail, *last.obstacle, time);
@@ -225,23 +213,22 @@ class ChainSorter {
                     std::string(activity_name(place.doing))},
                    nullptr);
     }
-    if (doing->place->doing == Activity::runnable)
-      return add_delay(trail, doing->thread, doing->thread->delay, time);
+    if (preempted) return add_delay(trail, doing->thread, doing->thread->delay, time);
     const Kind kind = trail.first->verdict.kind == Verdict::Kind::child
                           ? Kind::child
                           : (doing->place->doing == Activity::running ? Kind::cpu_work : Kind::slow_peer);
-    blame({kind, 0, std::string(name_stem(doing->thread))}, doing);
+    blame({kind, service_of(doing->thread->name.tid ? doing->thread : last.thread),
+           std::string(name_stem(doing->thread))},
+          doing);
   }
 
-  std::map<std::pair<const Participant*, const Place*>, std::vector<OpenWait>> deadlocked_;
+  const Deadlocks& deadlocks_;
+  const std::set<Identity>& blameless_;
 };
 
-void add_thread(ChainSorter& sorter, const ThreadTimes& times, bool whole_machine) {
+void add_thread(ChainSorter& sorter, const ThreadTimes& times, const WhyResult& result) {
   for (const Cause& wait : times.waits) {
-    // Among all of a machine's processes, one that stays stopped is a job that someone put aside.
-    const bool put_aside =
-        whole_machine && wait.place->doing == Activity::stopped && wait.time == times.wall();
-    if (wait.verdict.held_up() && !put_aside) sorter.add_wait(times, wait);
+    if (wait.verdict.held_up() && !result.is_put_aside(wait)) sorter.add_wait(times, wait);
   }
   if (times.runnable > 0_ns) sorter.add_delay({&times}, times.thread, times.thread->delay, times.runnable);
   for (const Obstacle& taken : times.thread->taken) sorter.add_obstacle({&times}, taken, taken.time);
@@ -273,7 +260,7 @@ Finding finding_of(Kind kind, Sums& sums) {
                   .culprit = chief_culprit(sums.culprits, sums.time),
                   .queued = std::move(sums.queued),
                   .obstacle = std::move(sums.obstacle),
-                  .cycle = std::move(sums.cycle)};
+                  .cycle = sums.cycle != nullptr ? *sums.cycle : Deadlocks::Cycle()};
   Nanos blocked;
   Nanos estimated;
   for (const auto& [thread, time] : sums.victims) {
@@ -306,8 +293,7 @@ bool is_significant(Kind kind, const Sums& sums, Span window) {
 }
 
 /// The identity behind most of a stall, and how much that is.
-std::pair<Identity, Nanos> chief_cause(const WhyResult& result, const Stall& stall) {
-  ChainSorter sorter(result);
+std::pair<Identity, Nanos> chief_cause(const Stall& stall, ChainSorter sorter) {
   const ThreadTimes victim{.thread = stall.thread};
   if (stall.wait) sorter.add_wait(victim, *stall.wait);
   if (!stall.queued.empty()) sorter.add_delay({&victim}, stall.thread, stall.delay, stall.queued.length());
@@ -316,6 +302,57 @@ std::pair<Identity, Nanos> chief_cause(const WhyResult& result, const Stall& sta
     if (sums.time > chief.second) chief = {identity, sums.time};
   }
   return chief;
+}
+
+bool may_be_victim(const WhyResult& result, const ThreadTimes& times) {
+  return !times.thread->in_kernel || !result.whole_machine;
+}
+
+struct Sorted {
+  std::map<Identity, Sums> sums;
+  std::vector<Kind> stalls;
+};
+
+Sorted sort_chains(const WhyResult& result, const Deadlocks& deadlocks, const std::set<Identity>& blameless) {
+  ChainSorter sorter(deadlocks, blameless);
+  for (const ThreadTimes& times : result.threads) {
+    if (may_be_victim(result, times)) add_thread(sorter, times, result);
+  }
+  Sorted sorted{std::move(sorter.sums_by_identity)};
+  const auto note = [&](const Stall& stall) {
+    const auto [identity, time] = chief_cause(stall, {deadlocks, blameless});
+    const auto known = sorted.sums.find(identity);
+    if (known != sorted.sums.end()) known->second.longest = std::max(known->second.longest, time);
+    return identity.kind;
+  };
+  std::ranges::transform(result.stalls, std::back_inserter(sorted.stalls), note);
+  std::ranges::for_each(result.lesser_stalls, note);
+  return sorted;
+}
+
+/// The locks that would be findings only because a holder met the delay that any thread might.
+std::set<Identity> blameless_locks(const Sorted& sorted, Span window) {
+  std::set<Identity> locks;
+  for (const auto& [identity, sums] : sorted.sums) {
+    Nanos wall;
+    for (const auto& [thread, time] : sums.victims) wall += thread->wall();
+    if (ratio(sums.preempted, sums.time) >= 0.7 && sums.longest < common_preemption &&
+        ratio(sums.time, wall) < least_share_of_work && is_significant(identity.kind, sums, window))
+      locks.insert(identity);
+  }
+  return locks;
+}
+
+std::vector<CauseLine> unclear_waits(const WhyResult& result) {
+  std::vector<CausePart> unclear;
+  for (const ThreadTimes& times : result.threads) {
+    if (!may_be_victim(result, times)) continue;
+    for (const Cause& wait : times.waits) {
+      if (wait.verdict.kind == Verdict::Kind::unclear && ratio(wait.time, result.window.length()) >= 0.2)
+        unclear.push_back(part_of(wait));
+    }
+  }
+  return make_lines(unclear, result.window.length(), true);
 }
 
 }  // namespace
@@ -327,25 +364,12 @@ Nanos Finding::culprit_time() const {
 }
 
 Findings find_causes(const WhyResult& result) {
-  Findings findings;
-  ChainSorter sorter(result);
-  std::vector<CausePart> unclear;
-  for (const ThreadTimes& times : result.threads) {
-    if (times.thread->in_kernel && result.whole_machine) continue;
-    add_thread(sorter, times, result.whole_machine);
-    for (const Cause& wait : times.waits) {
-      if (wait.verdict.kind == Verdict::Kind::unclear && ratio(wait.time, result.window.length()) >= 0.2)
-        unclear.push_back(part_of(wait));
-    }
-  }
-  findings.unclear = make_lines(unclear, result.window.length(), true);
-  for (const Stall& stall : result.stalls) {
-    const auto [identity, time] = chief_cause(result, stall);
-    findings.stalls.push_back(identity.kind);
-    const auto known = sorter.sums_by_identity.find(identity);
-    if (known != sorter.sums_by_identity.end()) known->second.longest = std::max(known->second.longest, time);
-  }
-  for (auto& [identity, sums] : sorter.sums_by_identity) {
+  const Deadlocks deadlocks(result.open_waits);
+  Sorted sorted = sort_chains(result, deadlocks, {});
+  if (const std::set<Identity> blameless = blameless_locks(sorted, result.window); !blameless.empty())
+    sorted = sort_chains(result, deadlocks, blameless);
+  Findings findings{.stalls = std::move(sorted.stalls), .unclear = unclear_waits(result)};
+  for (auto& [identity, sums] : sorted.sums) {
     if (is_significant(identity.kind, sums, result.window))
       findings.list.push_back(finding_of(identity.kind, sums));
   }

@@ -56,13 +56,14 @@ ArgumentReading read_arguments(LocalTid pid, const Kernel& kernel) {
   return {pid, {began, kernel.now()}, std::move(text)};
 }
 
-ExecWatcher::ExecWatcher(Kernel& kernel, Target target) : kernel_(kernel), target_(std::move(target)) {
+ExecWatcher::ExecWatcher(Kernel& kernel, Target target, std::vector<LocalTid> running)
+    : kernel_(kernel), target_(std::move(target)), roots_(target_.pids.begin(), target_.pids.end()) {
   const auto tracepoint = parse_integer<std::uint64_t>(
       trim(kernel.tracepoint_file({"sched", "sched_process_exec"}, "id").value_or("")));
   for (const Cpu cpu : tracepoint ? list_cpus("online", kernel) : std::vector<Cpu>()) {
     if (auto ring = open_ring(kernel, *tracepoint, cpu)) rings_.push_back(std::move(ring));
   }
-  thread_ = std::thread([this] { run(); });
+  thread_ = std::thread([this, running = std::move(running)] { run(running); });
 }
 
 ExecWatcher::~ExecWatcher() {
@@ -75,11 +76,17 @@ std::vector<ArgumentReading> ExecWatcher::take() {
   return std::exchange(readings_, {});
 }
 
-void ExecWatcher::run() {
+void ExecWatcher::forget(LocalTid pid) {
+  const std::lock_guard lock(mutex_);
+  roots_.erase(pid);
+}
+
+void ExecWatcher::run(const std::vector<LocalTid>& running) {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
   prctl(PR_SET_NAME, "tsuite-exec");
+  for (const LocalTid pid : running) keep(read_arguments(pid, kernel_));
   std::vector<pollfd> watched{{stop_.read.get(), POLLIN, 0}};
   for (const auto& ring : rings_) watched.push_back({ring->owner().fd(), POLLIN, 0});
   while (watched[0].revents == 0) {
@@ -90,23 +97,23 @@ void ExecWatcher::run() {
       rings_[index]->drain([&](std::span<const std::byte> bytes) {
         ExecSample sample{};
         std::memcpy(&sample, bytes.data(), std::min(bytes.size(), sizeof sample));
-        if (sample.header.type == PERF_RECORD_SAMPLE && sample.pid > 0) on_exec(LocalTid{sample.pid});
+        const LocalTid pid{sample.pid};
+        if (sample.header.type == PERF_RECORD_SAMPLE && sample.pid > 0 && wanted(pid))
+          keep(read_arguments(pid, kernel_));
       });
     }
   }
 }
 
-void ExecWatcher::on_exec(LocalTid pid) {
-  if (!wanted(pid)) return;
-  ArgumentReading reading = read_arguments(pid, kernel_);
+void ExecWatcher::keep(ArgumentReading reading) {
   const std::lock_guard lock(mutex_);
   if (readings_.size() < most_unclaimed_readings) readings_.push_back(std::move(reading));
 }
 
-bool ExecWatcher::wanted(LocalTid pid) const {
+bool ExecWatcher::wanted(LocalTid pid) {
   if (target_.everything()) return true;
   for (int step = 0; step < most_ancestors; ++step) {
-    if (std::ranges::find(target_.pids, pid) != target_.pids.end()) return true;
+    if (const std::lock_guard lock(mutex_); roots_.contains(pid)) return true;
     const std::optional<ProcThread> leader = read_thread(pid, pid, kernel_);
     if (!leader) return false;
     if (step == 0 && target_.matches_comm(leader->comm)) return true;

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -18,31 +19,34 @@ struct ArgumentReading {
   std::string text;  // words between spaces; empty if the process had gone
 };
 
-/// The first 4 KiB of a process's arguments.
+/// The first 4 KiB of a process's arguments. It blocks for as long as that process's mmap_lock is held.
 ArgumentReading read_arguments(LocalTid pid, const Kernel& kernel);
 
 class ExecWatcher {
  public:
-  /// It reads only the processes that `target` has by id or by name, and their descendants. CPUs that cannot
-  /// be watched are left out.
-  ExecWatcher(Kernel& kernel, Target target);
+  /// It first reads `running`. From then on it reads only the processes that `target` has by id or by name,
+  /// and their descendants. CPUs that cannot be watched are left out.
+  ExecWatcher(Kernel& kernel, Target target, std::vector<LocalTid> running);
   ~ExecWatcher();
   ExecWatcher(const ExecWatcher&) = delete;
   ExecWatcher& operator=(const ExecWatcher&) = delete;
 
   /// Those since the last call, in order of time.
   std::vector<ArgumentReading> take();
+  /// The process has ended, and its id may go to a stranger.
+  void forget(LocalTid pid);
 
  private:
-  void run();
-  void on_exec(LocalTid pid);
-  bool wanted(LocalTid pid) const;
+  void run(const std::vector<LocalTid>& running);
+  void keep(ArgumentReading reading);
+  bool wanted(LocalTid pid);
 
   Kernel& kernel_;
   Target target_;
+  std::set<LocalTid> roots_;  // those of its processes that live
   std::vector<std::unique_ptr<PerfRing>> rings_;
   Pipe stop_ = make_pipe();
-  std::mutex mutex_;  // for `readings_`
+  std::mutex mutex_;  // for `readings_` and `roots_`
   std::vector<ArgumentReading> readings_;
   std::thread thread_;
 };

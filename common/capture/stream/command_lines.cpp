@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/limits.hpp"
+#include "common/base/ranges.hpp"
 
 namespace tsuite {
 namespace {
@@ -58,19 +59,19 @@ void CommandLineReader::start(const std::vector<ProcThread>& threads) {
     if (chosen && !thread.kernel && (pids.empty() || pids.back() != thread.pid)) pids.push_back(thread.pid);
   }
   // -t names threads, not their offspring.
-  if (!watched.everything() && watched.tids.empty()) watched.pids = pids;
-  watcher_ = std::make_unique<ExecWatcher>(state_.kernel, std::move(watched));
-  for (const LocalTid pid : pids) {
-    if (pid == state_.launching) continue;  // Its arguments are still the tracer's.
-    matcher_.add_running(pid);
-    matcher_.add(read_arguments(pid, state_.kernel));
-  }
+  if (!watched.everything() && watched.tids.empty()) append(watched.pids, pids);
+  std::erase(pids, state_.launching);  // Its arguments are still the tracer's.
+  for (const LocalTid pid : pids) matcher_.add_running(pid);
+  watcher_ = std::make_unique<ExecWatcher>(state_.kernel, std::move(watched), std::move(pids));
 }
 
 void CommandLineReader::insert_into(std::vector<Event>& events) {
   if (!watcher_) return;
   for (ArgumentReading& reading : watcher_->take()) matcher_.add(std::move(reading));
   matcher_.insert_into(events);
+  for (const Event& event : events) {
+    if (event.as<Exit>() != nullptr) watcher_->forget(state_.known.local_id(event.tid));
+  }
 }
 
 }  // namespace tsuite

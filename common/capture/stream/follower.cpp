@@ -21,7 +21,8 @@ void Follower::start() {
 
 void Follower::follow(std::span<const Event> events) {
   // This can take long, so it must not come between add() and the opening of the events.
-  scanner_.read_sleepers(admit_until(state_.merger.released_until()));
+  if (const auto admitted = admit_until(state_.merger.released_until()); !admitted.empty())
+    scanner_.read_sleepers(admitted);
   add_servers();
   add_wakers(events);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "common/event/doubt_table.hpp"
 #include "common/linux/proc.hpp"
 
 namespace tsuite {
@@ -62,8 +63,11 @@ void SocketScanner::advance(Nanos deadline) {
         if (network_namespace_of(again) == network_namespace_of(pid)) list_sockets(again, round);
       }
       round.tables.push_back(read_socket_table(pid, monotonic_now() + longest_step));
+      round.cut_short = round.cut_short || round.tables.back().cut_short;
     }
   }
+  rounds_cut_short_ = round.cut_short ? rounds_cut_short_ + 1 : 0;
+  if (rounds_cut_short_ == 2) state_.warn(monotonic_now(), doubt("unread_sockets"), 0);
   finish(round);
   round_.reset();
 }
@@ -79,12 +83,30 @@ void SocketScanner::list_next_process(Round& round) {
 }
 
 bool SocketScanner::list_sockets(LocalTid pid, Round& round) {
-  const std::vector<std::uint64_t> inodes = socket_inodes_of(pid, monotonic_now() + longest_step);
+  const Nanos deadline = monotonic_now() + longest_step;
+  const std::vector<std::uint64_t> inodes = socket_inodes_of(pid, deadline);
+  round.cut_short = round.cut_short || monotonic_now() > deadline;
   for (const std::uint64_t inode : inodes) {
     std::vector<LocalTid>& owners = round.owners[inode];
     if (owners.size() < most_owners && std::ranges::count(owners, pid) == 0) owners.push_back(pid);
   }
   return !inodes.empty();
+}
+
+// Of several that have the other end, one that listens too has only lent it to a helper, as Redis does to
+// save. Otherwise the youngest is most likely the one that was forked to serve it.
+LocalTid SocketScanner::peer_of(const Socket& socket, const Round& round) {
+  const auto peers = round.owners.find(socket.peer_inode);
+  const auto listeners =
+      socket.role == Role::connected ? round.owners.find(socket.listener) : round.owners.end();
+  if (peers == round.owners.end())
+    return listeners == round.owners.end() ? LocalTid::none : std::ranges::max(listeners->second);
+  LocalTid listening = LocalTid::none;
+  for (const LocalTid pid : peers->second) {
+    if (listeners != round.owners.end() && std::ranges::count(listeners->second, pid) != 0)
+      listening = std::max(listening, pid);
+  }
+  return listening != LocalTid::none ? listening : std::ranges::max(peers->second);
 }
 
 void SocketScanner::finish(Round& round) {
@@ -102,12 +124,9 @@ void SocketScanner::finish(Round& round) {
     for (Socket& socket : table.sockets) {
       const auto owners = round.owners.find(socket.inode);
       if (owners == round.owners.end() || socket.role == Role::unknown) continue;
-      // Of several that have the other end, the youngest is most likely the one that was forked to serve it.
-      auto peers = round.owners.find(socket.peer_inode);
-      if (peers == round.owners.end() && socket.role == Role::connected)
-        peers = round.owners.find(socket.listener);
-      const LocalTid peer = peers == round.owners.end() ? LocalTid::none : std::ranges::max(peers->second);
+      const LocalTid peer = peer_of(socket, round);
       const bool outgoing = socket.role == Role::connected;
+      if (round.cut_short && peer == LocalTid::none) continue;
       if (outgoing && socket.tcp) {
         settle_order(socket, before[socket.inode]);
         connected_[socket.inode] = socket;
@@ -133,16 +152,20 @@ void SocketScanner::tell(const Socket& socket, Nanos time, LocalTid owner, Local
   SocketInfo info{.peer_pid = state_.known.stream_id(peer),
                   .role = socket.role,
                   .sent_last = socket.last == Socket::Last::sent};
-  if (names_.size() < most_names) {
-    names_.insert(info.socket = state_.catalog.intern(socket.name()));
+  const std::string name = socket.name();
+  const std::size_t key = std::hash<std::string>()(name);
+  if (names_.contains(key) || names_.size() < (in_target(owner) ? most_names : most_names / 2)) {
+    names_.insert(key);
+    info.socket = state_.catalog.intern(name);
+    info.rtt_us = socket.rtt_us;
     info.retransmits = socket.retransmits;
     info.sent = socket.sent;
     info.received = socket.received;
   } else if (outgoing && socket.tcp) {
-    // Names are kept for good, so from now on connections go by their server's alone.
+    // Names are kept for good, so from now on connections go by their server's alone. Without its
+    // retransmits, a round trip would acquit the network.
     info.socket = state_.catalog.intern(fmt::format("tcp *->{}", socket.remote));
   }
-  info.rtt_us = socket.rtt_us;
   state_.merger.add({.time = time, .tid = state_.known.stream_id(owner), .payload = info});
 }
 

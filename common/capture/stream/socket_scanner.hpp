@@ -33,12 +33,15 @@ class SocketScanner {
     HashMap<std::uint64_t, std::vector<LocalTid>> owners;
     std::vector<SocketTable> tables;
     std::vector<LocalTid> relisted;  // a few of the target's, whose connections may be too young for `owners`
+    bool cut_short =
+        false;  // a list or a table took too long, so a peer that is missing may be here all the same
   };
 
   bool in_target(LocalTid pid) const { return state_.target.everything() || state_.known.holds_target(pid); }
   void advance(Nanos deadline);
   void list_next_process(Round& round);
   static bool list_sockets(LocalTid pid, Round& round);
+  static LocalTid peer_of(const Socket& socket, const Round& round);
   void finish(Round& round);
   void tell(const Socket& socket, Nanos time, LocalTid owner, LocalTid peer);
 
@@ -51,7 +54,8 @@ class SocketScanner {
   /// What does not change is told again only now and then, for a flight recorder that has forgotten it.
   std::set<std::uint64_t> told_;
   Nanos next_retelling_;
-  std::set<NameId> names_;
+  std::set<std::size_t> names_;  // hashes of those in the catalog
+  int rounds_cut_short_ = 0;     // in a row
 };
 
 }  // namespace tsuite

@@ -1,7 +1,7 @@
 // Planted incidents, each beside a crowd of idle threads, and the finding that must lead.
-#include <algorithm>
 
 #include "common/base/file.hpp"
+#include "tests/live/why/findings.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cgroup.hpp"
 #include "tests/support/live.hpp"
@@ -12,7 +12,6 @@ namespace tsuite::test {
 namespace {
 
 struct Traced {
-  /// Those of the run queue are left out, since the machine's other work makes them real.
   std::vector<Json> findings;
   double lost = 0;  // as the workload measured it
 };
@@ -27,9 +26,7 @@ Traced trace(const std::string& incident, std::vector<std::string> words = {"why
   INFO(outcome.err);
   REQUIRE(outcome.out.starts_with("lost "));
   if (recorded) REQUIRE(run_tsuite({"why", "-i", folder.file("trace"), "-o", report}).status == 0);
-  Traced traced{Json::parse(read_file(report).value())["findings"].items(), std::stod(outcome.out.substr(5))};
-  std::erase_if(traced.findings, [](const Json& finding) { return finding["kind"].text() == "run-queue"; });
-  return traced;
+  return {own_findings(Json::parse(read_file(report).value())), std::stod(outcome.out.substr(5))};
 }
 
 struct Incident {
@@ -50,6 +47,8 @@ TEST_CASE("Each incident leads with its true cause", "[why][incidents]") {
                Incident{"executor", "pool", "caller", "worker", "rebuild_index"},
                Incident{"slow-helper", "slow-peer", "pricer", "converter", "rebuild_index"},
                Incident{"children", "child", "handler", "thumbnailer", "rebuild_index"},
+               Incident{"piped-children", "child", "handler", "thumbnailer", "rebuild_index"},
+               Incident{"starved", "cpu-work", "worker", "source", ""},
                Incident{"backpressure", "cpu-work", "collector", "archiver", ""});
   CAPTURE(incident.name);
   const Traced traced = trace(incident.name);
@@ -61,6 +60,20 @@ TEST_CASE("Each incident leads with its true cause", "[why][incidents]") {
   CHECK(finding["culprit"]["comm"].text() == incident.culprit);
   CHECK(contains(finding["culprit"]["stack"].dump(), incident.function));
   CHECK(contains(finding["summary"].text(), incident.culprit));
+}
+
+TEST_CASE("A wait in io_uring for the thread's own read is the disk's", "[why][incidents]") {
+  if (!can_trace()) return;
+  const TempDir folder;
+  const Outcome outcome = run(Precedence().command(tsuite_command(
+      {"why", "-o", folder.file("report.json"), "--", workload("ring_reader"), folder.file("data")})));
+  if (contains(outcome.out, "unsupported"))
+    return skip("no io_uring, or no direct I/O in the temporary folder");
+  const std::vector<Json> findings = own_findings(Json::parse(read_file(folder.file("report.json")).value()));
+  REQUIRE_FALSE(findings.empty());
+  INFO(findings.front().dump());
+  CHECK(findings.front()["kind"].text() == "disk");
+  CHECK(contains(findings.front()["stack"].dump(), "io_cqring_wait"));
 }
 
 TEST_CASE("A finding is as large as its victims measured, from a recording too", "[why][incidents]") {
@@ -76,6 +89,10 @@ TEST_CASE("A healthy service has no finding", "[why][incidents]") {
   const auto [incident, stacks] = GENERATE(table<std::string, std::string>({{"idle", "fp"},
                                                                             {"quick-helper", "dwarf"},
                                                                             {"mailboxes", "dwarf"},
+                                                                            {"system-v", "dwarf"},
+                                                                            {"supervisor", "dwarf"},
+                                                                            {"leader", "dwarf"},
+                                                                            {"logger", "dwarf"},
                                                                             {"light-load", "dwarf"},
                                                                             {"light-load", "fp"}}));
   CAPTURE(incident, stacks);

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "common/base/strings.hpp"
+#include "tests/live/why/findings.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cgroup.hpp"
 #include "tests/support/live.hpp"
@@ -59,11 +60,8 @@ Json why(const Confined& confined, bool recorded = false) {
   return run_tsuite({"why", "-i", folder.file("trace"), "--format", "json"}).json();
 }
 
-/// The first finding, but for those that a crowded machine gives any workload.
 Json leading(const Json& report) {
-  for (const Json& finding : report["findings"].items()) {
-    if (finding["kind"].text() != "run-queue" && finding["kind"].text() != "interrupts") return finding;
-  }
+  if (const std::vector<Json> findings = own_findings(report); !findings.empty()) return findings.front();
   return Json::object().set("kind", "none").set("object", "").set("summary", "").set("ns", 0);
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/base/ranges.hpp"
 #include "common/base/strings.hpp"
+#include "tests/live/why/findings.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/paths.hpp"
@@ -32,17 +33,8 @@ Json why(const Words& options, const Words& prefix = {}) {
   return run(joined(prefix, tsuite_command(joined({"why", "-d", "1", "--format", "json"}, options)))).json();
 }
 
-/// Those that are not of a crowded machine's making.
-std::vector<Json> findings_of(const Json& report) {
-  std::vector<Json> findings = report["findings"].items();
-  std::erase_if(findings, [](const Json& finding) {
-    return finding["kind"].text() == "run-queue" || finding["kind"].text() == "interrupts";
-  });
-  return findings;
-}
-
 Json chief_finding(const Json& report) {
-  const std::vector<Json> findings = findings_of(report);
+  const std::vector<Json> findings = own_findings(report);
   if (findings.empty())
     throw std::runtime_error("no finding, with " + report["threads"].dump().substr(0, 2000));
   return findings.front();
@@ -115,7 +107,7 @@ TEST_CASE("idle servers, a subscriber and a kept-alive connection are not held u
   const Part subscriber({"caller", "listen", "127.0.0.1", news.port()});
   const Json report = why({"-p", join({id(store), id(relay), id(kept), id(news), id(subscriber)}, ",")});
   INFO(report["findings"].dump());
-  CHECK(findings_of(report).empty());
+  CHECK(own_findings(report).empty());
 }
 
 TEST_CASE("a server that never replies is named", "[why][network]") {

@@ -10,6 +10,7 @@
 #include <functional>
 #include <list>
 
+#include "tests/live/why/findings.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 
@@ -21,43 +22,28 @@ constexpr Nanos window = 500_ms;
 void let_time_pass() { sleep_for(window); }
 
 /// The trace lasts as long as `during`.
-std::vector<Json> findings_of(const Process& target, const std::string& call_graph = "dwarf",
-                              const std::function<void()>& during = let_time_pass) {
+Json report_on(const Process& target, const std::string& call_graph = "dwarf",
+               const std::function<void()>& during = let_time_pass) {
   Process tracer(tsuite_command(
       {"why", "-p", std::to_string(target.pid()), "--call-graph", call_graph, "--format", "json"}));
   tracer.await("tracing");
   during();
   tracer.signal(SIGINT);
-  return tracer.wait().json()["findings"].items();
-}
-
-/// A busy machine really does keep any thread waiting for a CPU.
-std::vector<Json> without_run_queue(std::vector<Json> findings) {
-  std::erase_if(findings, [](const Json& finding) { return finding["kind"].text() == "run-queue"; });
-  return findings;
-}
-
-/// The same delay, met by a thread while it held a mutex or the GIL.
-bool has_preempted_holder(const Json& finding) {
-  const std::string kind = finding["kind"].text();
-  return (kind == "lock" || kind == "gil") && !finding["culprit"].is_null() &&
-         finding["culprit"]["doing"].text() == "runnable";
+  return tracer.wait().json();
 }
 
 void check_healthy(const Process& target) {
   target.await_sleep();
   for (const char* call_graph : {"dwarf", "fp"}) {
     std::string said;
-    for (const Json& finding : without_run_queue(findings_of(target, call_graph))) {
-      if (!has_preempted_holder(finding)) said += finding.dump();
-    }
+    for (const Json& finding : own_findings(report_on(target, call_graph))) said += finding.dump();
     INFO("--call-graph " << call_graph << ": " << said);
     CHECK(said.empty());
   }
 }
 
-Json leading_lock(const std::vector<Json>& all) {
-  const std::vector<Json> findings = without_run_queue(all);
+Json leading_lock(const Json& report) {
+  const std::vector<Json> findings = own_findings(report);
   REQUIRE(!findings.empty());
   INFO(findings.front().dump());
   REQUIRE(findings.front()["kind"].text() == "lock");
@@ -90,14 +76,14 @@ TEST_CASE("PostgreSQL is healthy when idle, and a held row is a lock", "[why][se
   const std::string blockers = fmt::format("SELECT unnest(pg_blocking_pids({}));", waiter_pid);
   REQUIRE(eventually([&] { return observer.ask(blockers) == holder_pid; }));
 
-  const Json held = leading_lock(findings_of(server.process()));
+  const Json held = leading_lock(report_on(server.process()));
   INFO("while held: " << held.dump());
   CHECK(victims_of(held) == std::vector{waiter_pid});
   CHECK(held["ns"].integer() >= window.count() * 8 / 10);
   // Nothing has shown the holder yet, and no other may be named.
   CHECK((culprit_of(held).empty() || culprit_of(held) == holder_pid));
 
-  const Json released = leading_lock(findings_of(server.process(), "dwarf", [&] {
+  const Json released = leading_lock(report_on(server.process(), "dwarf", [&] {
     let_time_pass();
     holder.ask("COMMIT;");
     CHECK(waiter.ask("SELECT units FROM stock;") == "97");
@@ -129,7 +115,7 @@ TEST_CASE("Redis is healthy when idle, and waits for its CPU beside a hog", "[wh
       [&, idle = cpu_time_of(server.process())] { return cpu_time_of(server.process()) > idle + 10_ms; }));
   constexpr double most = 0.55;
   double hogs_share = 0;
-  const std::vector<Json> findings = findings_of(server.process(), "dwarf", [&] {
+  const Json report = report_on(server.process(), "dwarf", [&] {
     const Nanos start = monotonic_now();
     const Nanos before = cpu_time_of(hog);
     // The tracer itself is busy at first.
@@ -138,6 +124,7 @@ TEST_CASE("Redis is healthy when idle, and waits for its CPU beside a hog", "[wh
       hogs_share = ratio(cpu_time_of(hog) - before, monotonic_now() - start);
     }
   });
+  const std::vector<Json> findings = report["findings"].items();
   REQUIRE(!findings.empty());
   const Json& first = findings.front();
   INFO(first.dump());
@@ -173,7 +160,7 @@ TEST_CASE("MariaDB is healthy when idle, and a hot row is a lock", "[why][server
       "WHERE variable_name = 'innodb_row_lock_current_waits';";
   REQUIRE(eventually([&] { return observer.ask(waiting) == "3"; }));
 
-  const Json lock = leading_lock(findings_of(server.process()));
+  const Json lock = leading_lock(report_on(server.process()));
   INFO(lock.dump());
   CHECK(std::ranges::is_permutation(victims_of(lock), threads));
   CHECK(std::ranges::count(threads, culprit_of(lock)) == 1);
@@ -193,7 +180,7 @@ TEST_CASE("a MariaDB row or table that was locked before the trace is a lock", "
     const std::string sent =
         fmt::format("SELECT command FROM information_schema.processlist WHERE tid = {};", waiter_tid);
     REQUIRE(eventually([&] { return holder.ask(sent) == "Query"; }));
-    const Json lock = leading_lock(findings_of(server.process(), "dwarf", [&] {
+    const Json lock = leading_lock(report_on(server.process(), "dwarf", [&] {
       let_time_pass();
       holder.ask("COMMIT; UNLOCK TABLES;");
       waiter.ask("");

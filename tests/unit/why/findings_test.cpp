@@ -103,6 +103,57 @@ TEST_CASE("One long stall is a finding, however small its share", "[why][finding
   CHECK(play.end(3000)["findings"].items().size() == (length == 30 ? 1 : 0));
 }
 
+TEST_CASE("A holder's one short preemption is the run queue's fault, and a long one the lock's too",
+          "[why][findings]") {
+  const std::int64_t length = GENERATE(30, 60);
+  Play play{"server", "rotator"};
+  play.story.thread(9, "hog", 9).run(10'000, 1, 9, TaskState::preempted);
+  play.wait_on(10, 1, "main;write_log", "pthread_mutex_lock", "log_lock", 0x1000);
+  play.story.run((10 + length) * 1000, 1, 2);
+  play.wake(10 + length, 2, 1, "main;rotate_log;pthread_mutex_unlock;do_futex_[k]");
+  std::vector<std::string> found;
+  for (const Json& finding : play.end(3000)["findings"].items()) {
+    found.push_back(fmt::format("{} {} {}", finding["kind"].text(), finding["culprit"]["comm"].text(),
+                                finding["ns"].integer() / 1'000'000));
+  }
+  CHECK(found == (length == 30 ? std::vector<std::string>{"run-queue hog 60"}
+                               : std::vector<std::string>{"lock rotator 60", "run-queue hog 60"}));
+}
+
+TEST_CASE("Many stalls of one kind do not hide a shorter one of another", "[why][findings]") {
+  Play play{"server", "rotator", "batch", "packer"};
+  for (std::int64_t round = 0; round < 40; ++round) {
+    play.wait_on(round * 100, 3, "main;f1", "pthread_mutex_lock", "other_lock", 0x2000);
+    if (round == 35) play.wait_on(3510, 1, "main;write_log", "pthread_mutex_lock", "log_lock", 0x1000);
+    if (round == 35) play.wake(3540, 2, 1, "main;rotate_log;pthread_mutex_unlock;do_futex_[k]");
+    play.wake(round * 100 + 60 + round / 2, 4, 3, "main;f2;pthread_mutex_unlock;do_futex_[k]");
+  }
+  const Json report = play.end(4000);
+  std::vector<std::string> locks;
+  for (const Json& finding : report["findings"].items()) locks.push_back(finding["object"].text());
+  CHECK(locks == std::vector<std::string>{"other_lock", "log_lock"});
+  REQUIRE(report["stalls"].items().size() == 10);
+  CHECK(report["stalls"].items().front()["ns"].integer() == 79'000'000);
+  CHECK(report["stalls"].items().back()["ns"].integer() == 75'000'000);
+}
+
+TEST_CASE("A thread that is told of others' finished work has not asked for it", "[why][findings]") {
+  Play play{"handler", "auditor"};
+  for (std::int64_t round = 0; round < 10; ++round) {
+    play.wait_on(round * 10 + 1, 2, "main;f1", "pthread_cond_wait", "c", 0x2000);
+    play.nap(round * 10 + 1, round * 10 + 10, 1, "main");
+    play.wake(round * 10 + 10, 1, 2, "main;finish_request;pthread_cond_signal;do_futex_[k]");
+  }
+  CHECK(play.end(100)["findings"].items().empty());
+}
+
+TEST_CASE("A wait for a resource that nothing ends is not called healthy", "[why][findings]") {
+  Play play{"handler"};
+  play.wait_on(1, 1, "main;borrow_connection", "pthread_cond_wait", "c", 0x2000);
+  play.end(100);
+  CHECK(play.opening().starts_with("No hold-up is certain."));
+}
+
 TEST_CASE("A pool that a sleeping producer feeds is idle", "[why][findings]") {
   Play play{"feeder", "member-1", "member-2"};
   for (std::int64_t round = 0; round < 12; ++round) {
@@ -226,15 +277,21 @@ TEST_CASE("A trace without stacks does not call its target healthy", "[why][find
 }
 
 TEST_CASE("The words of a function's name are a hint", "[why][findings]") {
-  const auto [function, intent] = GENERATE(table<std::string, Intent>({{"await_job", Intent::work},
-                                                                       {"Pool::waitForResult", Intent::reply},
-                                                                       {"read_request", Intent::work},
-                                                                       {"handle_request", Intent::unknown},
-                                                                       {"get_connection", Intent::resource},
-                                                                       {"handle_connection", Intent::unknown},
-                                                                       {"queue_push", Intent::room},
-                                                                       {"lock_row", Intent::lock},
-                                                                       {"read_block", Intent::unknown}}));
+  const auto [function, intent] =
+      GENERATE(table<std::string, Intent>({{"await_job", Intent::work},
+                                           {"Pool::waitForResult", Intent::reply},
+                                           {"read_request", Intent::work},
+                                           {"handle_request", Intent::unknown},
+                                           {"get_connection", Intent::resource},
+                                           {"handle_connection", Intent::unknown},
+                                           {"queue_push", Intent::room},
+                                           {"Future::get", Intent::reply},
+                                           {"ConnectionPool::get", Intent::resource},
+                                           {"RpcServer::wait_for_request", Intent::work},
+                                           {"ResponseWriter::run", Intent::unknown},
+                                           {"finisher_thread_entry", Intent::unknown},
+                                           {"lock_row", Intent::lock},
+                                           {"read_block", Intent::unknown}}));
   CAPTURE(function);
   CHECK(hint_of_waiter(std::vector<std::string>{"cond_wait", function, "await_job"}) == intent);
 }

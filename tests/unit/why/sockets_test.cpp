@@ -31,9 +31,9 @@ struct Network : test::Story {
     run(us + 1, wakee == client ? 0 : 1, wakee);
   }
 
-  void reading(std::int64_t us, int process, const char* name, SocketInfo info) {
-    info.socket = catalog.intern(name);
-    add(us, no_cpu, info).last().tid = Tid{process};
+  void reading(std::int64_t us, int process, const char* name, SocketInfo socket) {
+    socket.socket = catalog.intern(name);
+    add(us, no_cpu, socket).last().tid = Tid{process};
   }
 
   void client_waits(std::int64_t us, const char* where, const char* socket) {
