@@ -127,4 +127,12 @@ void SchedulerModel::on_lost(Nanos now, Cpu cpu, Span hole) {
   }
 }
 
+// An exec renames its thread after it has taken the leader's id, and well before it is traced.
+void SchedulerModel::on_rename(const Event& event) {
+  if (event.cpu >= cpus_.size()) return;
+  Tracked* running = cpus_[event.cpu].thread;
+  if (running != nullptr && running->tid != event.tid && swapped_by_exec(*running, threads_.find(event.tid)))
+    exchange_ids(*running, event.tid);
+}
+
 }  // namespace tsuite

@@ -26,6 +26,7 @@ class SchedulerModel {
   void on_migrate(Nanos now, const Event& event, const Migrate& move);
   void on_fork(Nanos now, const Event& event, const Fork& fork);
   void on_exec(Nanos now, const Event& event, const Exec& exec);
+  void on_rename(const Event& event);
   void on_exit(Nanos now, const Event& event, const Exit& exit);
   void on_snapshot(const Event& event, const Snapshot& snapshot);
   void on_sleeper_stack(const Event& event, const SleeperStack& reading);

@@ -148,6 +148,7 @@ class Timeline::Machine {
 
   void describe(const Event& event, const ThreadInfo& facts) {
     if (event.tid <= Tid::idle) return;
+    if (facts.comm != NameId::none) model.on_rename(event);
     // In a trace without fork tracepoints, a stranger that comes with its parent's id has just been born.
     if (opened_ && facts.parent != Tid::none && threads.find(event.tid) == nullptr) {
       Tracked& newborn = threads.get(event.tid);

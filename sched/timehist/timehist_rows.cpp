@@ -20,7 +20,7 @@ constexpr std::size_t line_width = 100;
 
 /// "comm[tid/pid]". It is the name that gives way if that is too wide.
 std::string task_name(const ThreadName& name, std::size_t width) {
-  const std::string comm = printable(name.comm.value_or("?"));
+  std::string comm = printable(name.comm.value_or("?"));
   const std::int32_t tid = name.tid.value_or(0);
   if (tid == 0) return comm;
   std::string ids = fmt::format("[{}/{}]", name.marked(tid), name.pid.value_or(0));

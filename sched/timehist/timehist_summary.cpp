@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "sched/timehist/timehist.hpp"
 
@@ -86,7 +87,7 @@ RuntimeSummary RuntimeAnalysis::result() const {
 }
 
 Report render_runtime_summary(const RuntimeSummary& summary, ReportStyle style) {
-  Report report{.style = style};
+  Report report{.style = std::move(style)};
   RuntimeSummary::Task all;
   for (const RuntimeSummary::Task& task : summary.threads) {
     all.switches += task.switches;

@@ -37,7 +37,7 @@ std::string own_cgroup(const std::string& root, std::string_view controller) {
     const std::vector<std::string_view> fields = split(line, ':');
     const bool ours =
         controller.empty() ? fields.front() == "0" : fields.size() == 3 && lists(fields[1], ',', controller);
-    const std::string path(fields.back());
+    std::string path(fields.back());
     if (ours && path != "/" && path_exists(root + path)) return path;
   }
   return "";

@@ -56,6 +56,8 @@ int filled_file(const char* path, std::size_t size) {
 
 /// Each pass is as if it were the first.
 [[gnu::noinline]] void stream(int file, std::size_t size) {
+  // A read-ahead as large as the limit would be evicted before its use, and truly read back.
+  require(posix_fadvise(file, 0, 0, POSIX_FADV_RANDOM) == 0);
   say_ready();
   for (;; drop_cache(file)) {
     for (std::size_t at = 0; at < size; at += piece) read_piece(file, at);

@@ -53,14 +53,14 @@ class WaitJudge {
   WaitJudge(const Catalog& catalog, const Places& places) : catalog_(catalog), places_(places) {}
 
   /// Call it for every wait that has a blocked part, and for each birth.
-  void add(const Wait& wait, PlaceId place, const Thread* waker, PlaceId waker_place);
+  void add(const Wait& wait, PlaceId id, const Thread* waker, PlaceId waker_place);
   /// From now on the thread has nothing left to do, so nothing can hold it up.
   void begin_exit(const Thread& thread) { threads_[thread].exiting = true; }
   bool is_exiting(const Thread& thread) { return threads_[thread].exiting; }
   void forget(const Thread& thread) { threads_[thread] = {}; }
 
   /// By the waits so far. Without a thread, that of the last process seen at the place.
-  Verdict verdict(const Thread* thread, PlaceId place) const;
+  Verdict verdict(const Thread* thread, PlaceId id) const;
 
  private:
   using Key = std::uint64_t;  // a process and a place
@@ -130,8 +130,7 @@ class WaitJudge {
   Key key_of(const Thread& thread, PlaceId place) const;
   bool descends_from(const Thread& thread, const Thread& ancestor) const;
   static void visit(ThreadState& state, PlaceId place);
-  void add_answer(const Wait& wait, PlaceId place, const Thread& waker, PlaceId waker_place,
-                  Evidence& evidence);
+  void add_answer(const Wait& wait, PlaceId id, const Thread& waker, PlaceId waker_place, Evidence& evidence);
   Verdict weigh(const Evidence& evidence, const Place& place) const;
   Verdict weigh_hint(const Evidence& evidence, const Place& place, Intent hint) const;
   Verdict weigh_feeding(const Evidence& evidence, const Place& place, Verdict otherwise) const;

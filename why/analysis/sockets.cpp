@@ -61,7 +61,9 @@ Obstacle other_machine(const Connections::Server& server, Nanos waited, Nanos ea
 
 void Sockets::on_event(const Event& event, const Thread* /*thread*/) {
   const SocketInfo* found = event.as<SocketInfo>();
-  if (found == nullptr) return;
+  // The waits that are still open come after everything, and need the last reading that was taken during
+  // them.
+  if (found == nullptr || event.time >= timeline_.window().end) return;
   const auto process = [&](Tid tid) {
     const Thread* thread = timeline_.find(tid);
     return thread != nullptr ? process_of(*thread) : tid;

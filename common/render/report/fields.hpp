@@ -78,7 +78,7 @@ template <typename Items, typename Describe>
 Table table_of(const Items& items, const Describe& describe) {
   Table table;
   for (const auto& item : items) {
-    const Fields fields = describe(item);
+    const Fields& fields = describe(item);
     if (table.rows.empty()) table.columns = fields.columns();
     table.rows.push_back(fields.row());
   }

@@ -99,7 +99,8 @@ TEST_CASE("A healthy service has no finding", "[why][incidents]") {
   std::vector<std::string> summaries;
   for (const Json& finding : trace(incident, {"why", "--call-graph", stacks}).findings)
     summaries.push_back(finding["summary"].text());
-  CHECK(summaries == std::vector<std::string>());
+  CAPTURE(summaries);
+  CHECK(summaries.empty());
 }
 
 TEST_CASE("With no target, it finds the one sick service on the machine", "[why][incidents]") {

@@ -70,7 +70,7 @@ TEST_CASE("An open wait is charged to the lock's owner, where that sleeps", "[ow
 TEST_CASE("Owners that lead round a cycle are a deadlock", "[owners]") {
   Standoff story;
   const int length = GENERATE(1, 2, 3);
-  for (int tid = 1; tid <= 3; ++tid) story.wants(tid, tid, static_cast<std::uint64_t>(tid % length + 1));
+  for (int tid = 1; tid <= 3; ++tid) story.wants(tid, tid, static_cast<std::uint64_t>(tid % length) + 1);
   for (int tid = 1; tid <= 3; ++tid) story.read(50, tid, tid % length + 1);
   const std::vector<std::size_t> one_cycle{static_cast<std::size_t>(length)};
   SECTION("while it lasts") { CHECK(story.deadlocks() == one_cycle); }

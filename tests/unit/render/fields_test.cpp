@@ -25,7 +25,7 @@ Fields describe(const Waiter& waiter) {
 const std::vector<Waiter> waiters = {{{.tid = 7, .comm = "web"}, 1500_us, 2},
                                      {{.tid = 1440, .host_ids = true}, std::nullopt, 0}};
 
-std::string written(const std::vector<Waiter>& rows, ReportStyle style, bool pid_namespace = false) {
+std::string written(const std::vector<Waiter>& rows, const ReportStyle& style, bool pid_namespace = false) {
   const TempDir folder;
   Output output({folder.file("out"), style.format, style.row_limit});
   if (pid_namespace) output.expect_host_ids();

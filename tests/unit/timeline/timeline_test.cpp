@@ -122,6 +122,9 @@ TEST_CASE("a thread that execs takes its leader's id", "[timeline]") {
   story.add(2, 0, Exit{}).wake(3, 0, 8, 1).run(4, 0, 0, TaskState::zombie).run(5, 1, 8).place(1, 7);
   SECTION("and says so first") { story.add(6, 1, Exec{.old_tid = Tid{8}}).run(9, 1, 0); }
   SECTION("and switches first") { story.run(9, 1, 0); }
+  SECTION("and is renamed first") {
+    story.add(6, 1, ThreadInfo{.comm = story.catalog.intern("program")}).run(9, 1, 0);
+  }
   story.end(10);
   CHECK(record(story).life(7) == "run 0-1, blocked 1-3, queued 3-5, run 5-9, blocked 9-10");
   CHECK(story.timeline().summary().warnings.empty());

@@ -167,6 +167,16 @@ TEST_CASE("a remote peer's words tell it from the network", "[why][sockets]") {
   CHECK(wait.obstacle->words == words);
 }
 
+TEST_CASE("a reading from after the trace does not hide a request that had no reply", "[why][sockets]") {
+  Network story;
+  story.client_waits(10, in_read, far_socket);
+  const SocketInfo asking{.sent = 1, .role = Role::connected, .sent_last = true};
+  story.reading(100'000, client, far_socket, asking);
+  story.end(500'000);
+  story.reading(500'100, client, far_socket, asking);
+  CHECK(story.chief_wait(client).verdict.held_up());
+}
+
 TEST_CASE("a stream that only sends awaits no reply", "[why][sockets]") {
   Network story;
   story.client_waits(10, in_read, far_socket);
