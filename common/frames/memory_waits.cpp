@@ -33,15 +33,24 @@ constexpr Rule rules[] = {
      {none, Direction::write}},
 };
 
-}  // namespace
-
-MemoryWait memory_wait(const Catalog& catalog, StackId stack) {
+std::vector<std::string> kernel_names(const Catalog& catalog, StackId stack) {
   std::vector<std::string> names;
   for (const FrameId id : catalog.stack(stack).frames) {
     const Frame& frame = catalog.frame(id);
     if (frame.space == Frame::Space::kernel)
       names.push_back(plain_name(catalog.name(frame.function), frame.space));
   }
+  return names;
+}
+
+}  // namespace
+
+bool reclaims_for_cgroup(const Catalog& catalog, StackId stack) {
+  return std::ranges::count(kernel_names(catalog, stack), "try_to_free_mem_cgroup_pages") != 0;
+}
+
+MemoryWait memory_wait(const Catalog& catalog, StackId stack) {
+  const std::vector<std::string> names = kernel_names(catalog, stack);
   for (const Rule& rule : rules) {
     if (std::ranges::any_of(names, [&](const std::string& name) { return matches(rule.names, name); }))
       return rule.meaning;

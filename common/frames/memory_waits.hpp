@@ -24,5 +24,7 @@ struct MemoryWait {
 
 /// Matches every frame, so keep the answer.
 MemoryWait memory_wait(const Catalog& catalog, StackId stack);
+/// Whether the thread is freeing pages of a cgroup, and not merely charging some to it.
+bool reclaims_for_cgroup(const Catalog& catalog, StackId stack);
 
 }  // namespace tsuite

@@ -159,6 +159,9 @@ std::optional<Obstacle> Limits::behind(const Thread& thread, const Place& place,
     });
   };
   const std::string writing = place.label.empty() ? "writing" : "writing " + place.label;
+  const auto or_on_cpu = [&](const char* waiting) {
+    return place.doing == Activity::running ? "reclaiming memory on the CPU" : waiting;
+  };
   switch (wait.kind) {
     case MemoryWait::Kind::over_high: {
       // One such sleep can last for 2 s, in which the counter stands still.
@@ -166,10 +169,11 @@ std::optional<Obstacle> Limits::behind(const Thread& thread, const Place& place,
       const Limit* limit = std::ranges::count_if(limits, is_high) == 1
                                ? *std::ranges::find_if(limits, is_high)
                                : pressing(Kind::memory_high);
-      return memory_obstacle(limit, true, "held back for being over it");
+      return memory_obstacle(limit, true, or_on_cpu("held back for being over it"));
     }
     case MemoryWait::Kind::charge:
-      return memory_obstacle(pressing(Kind::memory_max), false, "waiting for memory to be reclaimed");
+      return memory_obstacle(pressing(Kind::memory_max), false,
+                             or_on_cpu("waiting for memory to be reclaimed"));
     case MemoryWait::Kind::dirty: {
       const Throttle throttle = throttle_of(limits, wait.direction, time, {});
       if (throttle.limit == nullptr) return dirty_obstacle(writing);

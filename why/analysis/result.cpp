@@ -202,7 +202,7 @@ class ResultBuilder {
       added = {timeline_.name_of(thread),
                sched::explain(blame_.split(*thread), timeline_, leaders_),
                analysis_.running_.hottest(*thread),
-               analysis_.running_.taken_from(*thread),
+               analysis_.running_.taken_from(*thread, analysis_.limits_),
                thread->cgroup,
                thread->selected,
                thread->role == ThreadInfo::Role::kernel};

@@ -92,7 +92,7 @@ std::vector<HotFunction> RunningTime::hottest(const Thread& thread) const {
   return counts == counts_.end() ? std::vector<HotFunction>() : samples_.hottest(counts->second);
 }
 
-std::vector<Obstacle> RunningTime::taken_from(const Thread& thread) const {
+std::vector<Obstacle> RunningTime::taken_from(const Thread& thread, const Limits& limits) const {
   std::vector<Obstacle> taken;
   const Totals* totals = totals_.find(thread);
   if (totals == nullptr) return taken;
@@ -108,7 +108,28 @@ std::vector<Obstacle> RunningTime::taken_from(const Thread& thread) const {
                  totals->stolen));
   }
   if (std::optional<Obstacle> soft = softirqs(thread, *totals)) taken.push_back(std::move(*soft));
+  if (std::optional<Obstacle> limit = reclaim(thread, *totals, limits)) taken.push_back(std::move(*limit));
   return taken;
+}
+
+std::optional<Obstacle> RunningTime::reclaim(const Thread& thread, const Totals& totals,
+                                             const Limits& limits) const {
+  const auto counts = counts_.find(&thread);
+  if (counts == counts_.end()) return std::nullopt;
+  std::uint64_t all = 0;
+  std::uint64_t reclaiming = 0;
+  Place place{.doing = Activity::running};
+  for (const auto& [stack, count] : counts->second) {
+    all += count;
+    if (!reclaims_for_cgroup(timeline_.catalog(), stack)) continue;
+    reclaiming += count;
+    place.stack = stack;
+  }
+  const Nanos time = scaled(totals.running, static_cast<double>(reclaiming) / static_cast<double>(all));
+  if (reclaiming < least_samples || !is_significant(time, totals.running)) return std::nullopt;
+  std::optional<Obstacle> limit = limits.behind(thread, place, time, {});
+  if (limit) limit = Obstacle{limit->kind, limit->object, limit->words, limit->advice, true, time};
+  return limit;
 }
 
 // Only a stack tells a softirq that landed on a thread from one that does the thread's own sending.

@@ -6,7 +6,7 @@
 
 #include "common/timeline/timeline.hpp"
 #include "why/analysis/hot_functions.hpp"
-#include "why/analysis/obstacle.hpp"
+#include "why/analysis/limits.hpp"
 
 namespace tsuite::why {
 
@@ -18,8 +18,8 @@ class RunningTime {
   void on_event(const Event& event, const Thread* thread);
   /// Every function with samples, hottest first.
   std::vector<HotFunction> hottest(const Thread& thread) const;
-  /// Interrupts, softirqs or a hypervisor.
-  std::vector<Obstacle> taken_from(const Thread& thread) const;
+  /// Interrupts, softirqs, a hypervisor, or reclaim under a limit.
+  std::vector<Obstacle> taken_from(const Thread& thread, const Limits& limits) const;
 
  private:
   struct Totals {
@@ -44,6 +44,7 @@ class RunningTime {
   void add_reading(Cpu cpu, Nanos time, const CpuTimes& reading);
   void share_out(const Period& period, CpuState& cpu);
   std::optional<Obstacle> softirqs(const Thread& thread, const Totals& totals) const;
+  std::optional<Obstacle> reclaim(const Thread& thread, const Totals& totals, const Limits& limits) const;
 
   const Timeline& timeline_;
   mutable SampleReader samples_;

@@ -102,6 +102,8 @@ class Writer {
                     victims_.size() == 1 ? "its" : "their", worst_phrase(), wording.summary);
     if (const std::string outside = unseen_phrase(); !outside.empty())
       wording.advice += fmt::format(" For the functions of {}, trace with --follow.", outside);
+    else if (lacks_user_frames())
+      wording.advice += " For the program's functions, trace it with -p and --call-graph dwarf.";
     return wording;
   }
 
@@ -162,6 +164,11 @@ class Writer {
     if (finding_.wait) check(*finding_.wait);
     if (!finding_.culprit.empty()) check(finding_.culprit.front());
     return groups_phrase(unseen);
+  }
+
+  bool lacks_user_frames() const {
+    return finding_.wait && finding_.wait->place().site.in_kernel &&
+           !finding_.wait->parts.front().thread->in_kernel;
   }
 
   /// "mostly sleeping in rewrite_index < compact_table".
@@ -262,6 +269,9 @@ class Writer {
     wording.summary += fmt::format(", {} of that {}{}", percent(top.time, finding_.time), delay_phrase(top),
                                    real_time ? ", at " + sched::priority_text(top.priority) : "");
     if (own) wording.advice = "Its own threads compete for the CPUs: give it more, or run fewer at once.";
+    if (real_time)
+      wording.advice =
+          "A real-time thread keeps its CPU until it sleeps: shorten its turns, or give it a CPU apart.";
     if (top.cause == sched::Share::Cause::idle)
       wording.advice =
           "An idle CPU was slow to wake: look at idle states and, in a virtual machine, at the host's load.";

@@ -122,11 +122,11 @@ TEST_CASE("a writer that dirties pages too fast is held by a limit", "[why][limi
   if (!can_trace() || !Cgroup::available(Controller::memory) || disk.empty()) return;
   const Cgroup cgroup(Controller::memory);
   // Only v2 keeps an account of each cgroup's dirty pages. In v1 the writer runs into the limit itself.
-  cgroup.set_memory_limit((cgroup.unified() ? 32 : 8) * mebibyte);
+  cgroup.set_memory_limit((cgroup.unified() ? 128 : 8) * mebibyte);
   if (cgroup.unified()) cgroup.set_write_limit(disk, mebibyte);
   const Confined writer(cgroup, "buffered", folder, 64);
   const Json report = why(writer);
-  if (!cgroup.unified()) return check_leading(report, "memory-limit", cgroup.path(), "reclaimed");
+  if (!cgroup.unified()) return check_leading(report, "memory-limit", cgroup.path(), "reclaim");
   cgroup.set_write_limit(disk, 0);
   INFO(report["findings"].dump());
   CHECK(leading(report)["kind"].text() == "io-limit");

@@ -43,6 +43,20 @@ TEST_CASE("Samples count for the application's function, and not for what it cal
   CHECK(hottest[2].name == "main");
 }
 
+TEST_CASE("Reclaim on the CPU is the limit's time, and a mere charge is not", "[why][running]") {
+  Story story;
+  start(story);
+  sample(story, 30, "main;fill;try_charge_memcg_[k];try_to_free_mem_cgroup_pages_[k];shrink_node_[k]");
+  sample(story, 70, "main;fill;try_charge_memcg_[k]");
+  finish(story, {});
+  const WhyResult result = explain(story);
+  const std::vector<Obstacle>& taken = times_of(result, 1).thread->taken;
+  REQUIRE(taken.size() == 1);
+  CHECK(taken[0].kind == FindingKind::memory_limit);
+  CHECK(taken[0].time == 300_ms);
+  CHECK(taken[0].estimated);
+}
+
 TEST_CASE("Interrupts and stolen time are shared by who had the CPU", "[why][running]") {
   Story story;
   start(story);
