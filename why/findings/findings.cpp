@@ -124,10 +124,11 @@ class ChainSorter {
 
   void add_obstacle(const Trail& trail, const Obstacle& obstacle, Nanos time) {
     Sums& sums = charge({obstacle.kind, 0, obstacle.object}, trail, time);
-    // Its words are those of the largest part.
-    if (sums.obstacle && sums.obstacle->time >= time) return;
+    // Its words are those of the largest part. A wait tells more than the time on the CPU that goes with it.
+    const Nanos weight = trail.last != nullptr ? time : time / 10;
+    if (sums.obstacle && sums.obstacle->time >= weight) return;
     sums.obstacle = obstacle;
-    sums.obstacle->time = time;
+    sums.obstacle->time = weight;
   }
 
   std::map<Identity, Sums> sums_by_identity;
