@@ -11,6 +11,7 @@
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
+#include "common/linux/signals.hpp"
 
 namespace tsuite::cli {
 namespace {
@@ -116,6 +117,7 @@ void occupy_closed_streams() {
 int main(int argc, char** argv) {
   using namespace tsuite;
   cli::occupy_closed_streams();
+  remember_inherited_signals();
   // A closed pipe or a file-size limit must come back as an error, so that the trace is cleared away.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -47,13 +47,15 @@ Fd make_event_fd() {
 
 }  // namespace
 
-Drainer::Drainer(Kernel& kernel, TraceInstance* instance, Sampler* sampler, std::uint64_t trace_buffer_bytes)
+Drainer::Drainer(Kernel& kernel, TraceInstance* instance, Sampler* sampler, std::uint64_t trace_buffer_bytes,
+                 Cutoff& cutoff)
     : kernel_(kernel),
       instance_(instance),
       page_size_(instance == nullptr ? 0 : instance->page_size()),
       cpus_(instance == nullptr ? std::vector<Cpu>() : list_cpus("present", kernel)),
       sampler_(sampler),
       trace_buffer_bytes_(trace_buffer_bytes),
+      cutoff_(cutoff),
       ready_(make_event_fd()),
       prod_(make_event_fd()),
       interval_((20_ms).count()),
@@ -101,8 +103,10 @@ void Drainer::run() {
   take_priority();
   try {
     // While threads are being attached the main thread may be waiting for that, and takes nothing.
-    while (!finishing_) wait(queued_bytes_ > greatest_backlog && !attaching_ ? 10_ms : drain(false));
+    while (!finishing_ && !cutoff_.reached())
+      wait(queued_bytes_ > greatest_backlog && !attaching_ ? 10_ms : drain(false));
     drain(true);
+    cutoff_.close();
   } catch (...) {
     const std::lock_guard lock(mutex_);
     failure_ = std::current_exception();

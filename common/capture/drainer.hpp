@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "common/base/units.hpp"
+#include "common/capture/cutoff.hpp"
 #include "common/capture/perf/sampler.hpp"
 #include "common/kernel_abi/ring_page.hpp"
 
@@ -39,7 +40,8 @@ struct RingBatch {
 /// The main thread calls every public method. The instance or the sampler may be null.
 class Drainer {
  public:
-  Drainer(Kernel& kernel, TraceInstance* instance, Sampler* sampler, std::uint64_t trace_buffer_bytes);
+  Drainer(Kernel& kernel, TraceInstance* instance, Sampler* sampler, std::uint64_t trace_buffer_bytes,
+          Cutoff& cutoff);
   ~Drainer();
   Drainer(const Drainer&) = delete;
   Drainer& operator=(const Drainer&) = delete;
@@ -48,7 +50,7 @@ class Drainer {
   void set_interval(Nanos interval) { interval_ = interval.count(); }
   /// Adds threads to the target. With `wait`, returns once their events are open.
   void attach(const std::vector<LocalTid>& threads, bool wait);
-  /// Asks for the last batch.
+  /// Asks for the last batch. The instance and the sampler are closed after it.
   void finish();
 
   /// Readable while a batch is waiting.
@@ -71,6 +73,7 @@ class Drainer {
   std::vector<std::uint64_t> lost_ = std::vector<std::uint64_t>(cpus_.size());  // so far, on each of them
   Sampler* sampler_;
   std::uint64_t trace_buffer_bytes_;
+  Cutoff& cutoff_;
   Nanos last_drain_ = kernel_.now();
   Nanos pause_ = 2_ms;
   Fd ready_;

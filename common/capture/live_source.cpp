@@ -94,13 +94,19 @@ struct Collectors {
     if (!plan.tracepoints.empty()) instance = kernel.create_instance(plan.trace_buffer_bytes);
     if (plan.uses_perf()) sampler.emplace(plan, kernel, own_pid);
     for (const TracepointName tracepoint : plan.tracepoints) instance->enable(tracepoint);
-    drainer.emplace(kernel, instance.get(), sampler ? &*sampler : nullptr, plan.trace_buffer_bytes);
+    cutoff.emplace(kernel, instance.get(), [this] {
+      if (execs) execs->stop();
+      sampler.reset();
+      instance.reset();
+    });
+    drainer.emplace(kernel, instance.get(), sampler ? &*sampler : nullptr, plan.trace_buffer_bytes, *cutoff);
     if (instance) instance->set_tracing(true);
   }
 
-  std::unique_ptr<ExecWatcher> execs;  // only once the trace has ended; it may be stuck, so it goes last
+  std::shared_ptr<ExecWatcher> execs;  // it may be stuck, so it goes last
   std::unique_ptr<TraceInstance> instance;
   std::optional<Sampler> sampler;
+  std::optional<Cutoff> cutoff;
   std::optional<Drainer> drainer;
 };
 
@@ -162,6 +168,7 @@ class Capture final : public LiveSource {
     const std::vector<ProcThread> threads = scanner_.scan_threads(tracer);
     sockets_.read_first();
     command_lines_.start(threads);  // before the follower widens the target
+    collectors_->execs = command_lines_.watcher();
     if (follower_) follower_->start();
     attach_target(threads);
     scanner_.read_sleepers(threads);
@@ -175,17 +182,23 @@ class Capture final : public LiveSource {
     announce();
     if (command_) begin_ = command_->start();
     state_.merger.add({.time = begin_, .payload = Mark{Mark::Kind::begin}});
+    collectors_->cutoff->arm({deadline(), &signals_, command_ ? command_->exit_fd() : -1});
   }
 
   void stop() override {
     if (end_) return;
-    scanner_.read_quotas(true);
-    limits_.read(true);
-    cpu_times_.read(true);
-    end_ = std::min(kernel_.now(), deadline());
+    end_ = collectors_->cutoff->disarm();
+    const bool on_time = !end_;  // or else the machine's present state says nothing of the window
+    if (on_time) {
+      scanner_.read_quotas(true);
+      limits_.read(true);
+      cpu_times_.read(true);
+      end_ = std::min(kernel_.now(), deadline());
+    }
     state_.merger.add({.time = *end_, .payload = Mark{Mark::Kind::end}});
     // Ctrl-C reaches the command too, and is not its failure.
     if (command_ && !signals_.received()) command_status_ = command_->status().value_or(0);
+    if (!on_time) return;
     scanner_.read_last_owners();
     if (collectors_->instance) collectors_->instance->set_tracing(false);
     collectors_->drainer->finish();
@@ -248,6 +261,7 @@ class Capture final : public LiveSource {
 
   void digest(RingBatch batch) {
     const bool last = batch.complete_until == Nanos::max();
+    if (last) stop();  // The cutoff may have come since over() was asked.
     const Nanos until = last ? Nanos::max() : std::min(batch.complete_until - join_margin, deadline());
     assembler_->take(std::move(batch));
     if (last) {
@@ -275,7 +289,7 @@ class Capture final : public LiveSource {
   /// The kernel waits out a grace period for each tracepoint that it lets go, so the report is written
   /// meanwhile.
   void close() {
-    collectors_->execs = command_lines_.release_watcher();
+    command_lines_.release_watcher();
     closing_ = std::async(std::launch::async, [open = std::move(collectors_)]() mutable { open.reset(); });
     priority_.reset();
     if (command_) command_->terminate();

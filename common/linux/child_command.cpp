@@ -12,6 +12,7 @@
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "common/linux/proc.hpp"
+#include "common/linux/signals.hpp"
 
 namespace tsuite {
 namespace {
@@ -37,10 +38,9 @@ std::int64_t own_run_queue_delay() {
     got = read(gate, &go, 1);
   } while (got < 0 && errno == EINTR);
   if (got != 1) _exit(1);
+  restore_inherited_signals();
   // The command does not outlive a tracer that is killed.
   prctl(PR_SET_PDEATHSIG, SIGTERM);
-  std::signal(SIGPIPE, SIG_DFL);
-  std::signal(SIGXFSZ, SIG_DFL);
   if (divert_output) dup2(STDERR_FILENO, STDOUT_FILENO);
   tell(news, monotonic_now().count());
   tell(news, go == tell_delay_and_go[0] ? own_run_queue_delay() : 0);
@@ -59,6 +59,7 @@ ChildCommand::ChildCommand(const std::vector<std::string>& words, bool divert_ou
   argv.push_back(nullptr);
   Pipe gate = make_pipe();
   Pipe news = make_pipe();
+  remember_inherited_signals();
   // An inherited SIG_IGN would throw the exit status away.
   std::signal(SIGCHLD, SIG_DFL);
   monotonic_now();

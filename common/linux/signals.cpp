@@ -30,9 +30,39 @@ void note_signal(int number) {
   errno = saved;
 }
 
+struct InheritedSignals {
+  InheritedSignals() {
+    sigemptyset(&ignored);
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    for (int number = 1; number < NSIG; ++number) {
+      struct sigaction action {};
+      if (sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN)
+        sigaddset(&ignored, number);
+    }
+  }
+
+  sigset_t ignored{};
+  sigset_t blocked{};
+};
+
+const InheritedSignals& inherited_signals() {
+  static const InheritedSignals signals;
+  return signals;
+}
+
 }  // namespace
 
+void remember_inherited_signals() { inherited_signals(); }
+
+void restore_inherited_signals() {
+  const InheritedSignals& signals = inherited_signals();
+  for (int number = 1; number < NSIG; ++number)
+    std::signal(number, sigismember(&signals.ignored, number) == 1 ? SIG_IGN : SIG_DFL);
+  pthread_sigmask(SIG_SETMASK, &signals.blocked, nullptr);
+}
+
 StopSignals::StopSignals() {
+  remember_inherited_signals();
   if (notifier < 0) notifier = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   monotonic_now();  // Its first call reads a file, which a handler must not.
   struct sigaction action {};

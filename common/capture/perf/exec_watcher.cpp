@@ -67,9 +67,11 @@ ExecWatcher::ExecWatcher(Kernel& kernel, Target target, std::vector<LocalTid> ru
 }
 
 ExecWatcher::~ExecWatcher() {
-  write_all(stop_.write.get(), "x");
+  stop();
   thread_.join();
 }
+
+void ExecWatcher::stop() const { write_all(stop_.write.get(), "x"); }
 
 std::vector<ArgumentReading> ExecWatcher::take() {
   const std::lock_guard lock(mutex_);
@@ -103,6 +105,7 @@ void ExecWatcher::run(const std::vector<LocalTid>& running) {
       });
     }
   }
+  rings_.clear();
 }
 
 void ExecWatcher::keep(ArgumentReading reading) {

@@ -31,6 +31,8 @@ class ExecWatcher {
   ExecWatcher(const ExecWatcher&) = delete;
   ExecWatcher& operator=(const ExecWatcher&) = delete;
 
+  /// Has it close its events, without waiting for that. Any thread may call it.
+  void stop() const;
   /// Those since the last call, in order of time.
   std::vector<ArgumentReading> take();
   /// The process has ended, and its id may go to a stranger.

@@ -62,7 +62,7 @@ void CommandLineReader::start(const std::vector<ProcThread>& threads) {
   if (!watched.everything() && watched.tids.empty()) append(watched.pids, pids);
   std::erase(pids, state_.launching);  // Its arguments are still the tracer's.
   for (const LocalTid pid : pids) matcher_.add_running(pid);
-  watcher_ = std::make_unique<ExecWatcher>(state_.kernel, std::move(watched), std::move(pids));
+  watcher_ = std::make_shared<ExecWatcher>(state_.kernel, std::move(watched), std::move(pids));
 }
 
 void CommandLineReader::insert_into(std::vector<Event>& events) {

@@ -47,13 +47,14 @@ class CommandLineReader {
   /// Reads the target's processes among `threads`, and begins to watch for new programs.
   void start(const std::vector<ProcThread>& threads);
   void insert_into(std::vector<Event>& events);
-  /// For the caller to destroy, which takes the kernel a while.
-  std::unique_ptr<ExecWatcher> release_watcher() { return std::move(watcher_); }
+  /// For the caller to stop and, after release_watcher(), to destroy. It may be null.
+  std::shared_ptr<ExecWatcher> watcher() const { return watcher_; }
+  void release_watcher() { watcher_.reset(); }
 
  private:
   CaptureState& state_;
   CommandLineMatcher matcher_;
-  std::unique_ptr<ExecWatcher> watcher_;
+  std::shared_ptr<ExecWatcher> watcher_;
 };
 
 }  // namespace tsuite

@@ -1,4 +1,5 @@
 // However a run ends, it leaves nothing behind.
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -83,6 +84,60 @@ TEST_CASE("the command inherits neither the tracer's priority nor its descriptor
   if (!can_trace()) return;
   const std::string script = "nice; ulimit -n; ls /proc/self/fd; grep SigIgn /proc/self/status";
   CHECK(contains(run_tsuite({"offcpu", "--", "sh", "-c", script}).err, run({"sh", "-c", script}).out));
+}
+
+TEST_CASE("the command keeps the ignored and blocked signals that it would have had", "[capture]") {
+  if (!can_trace()) return;
+  const std::vector<std::string> setting{"env", "--ignore-signal=PIPE,CHLD,XFSZ,INT,HUP",
+                                         "--block-signal=USR1"};
+  const auto under_setting = [&](std::vector<std::string> words) {
+    words.insert(words.begin(), setting.begin(), setting.end());
+    words.insert(words.end(), {"grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status"});
+    return run(words);
+  };
+  const std::string untraced = under_setting({}).out;
+  REQUIRE(contains(untraced, "SigBlk:\t0000000000000200"));
+  const Outcome traced = under_setting(tsuite_command({GENERATE("offcpu", "stat"), "--"}));
+  CHECK(traced.status == 0);
+  CHECK(contains(traced.out + traced.err, untraced));
+}
+
+bool has_perf_events(pid_t tracer) {
+  return contains(run({"ls", "-l", fmt::format("/proc/{}/fd", tracer)}).out, "perf_event");
+}
+
+TEST_CASE("the tracing ends on time while the output is blocked, and the reader still gets it", "[capture]") {
+  if (!can_trace()) return;
+  const TempDir folder;
+  const std::string fifo = folder.path() + "/fifo";
+  REQUIRE(mkfifo(fifo.c_str(), 0600) == 0);
+  const Fd reader(open(fifo.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  REQUIRE(fcntl(reader.get(), F_SETPIPE_SZ, 4096) > 0);
+  const Process storm({workload("stress"), "storm", "100000000"});
+  const bool by_signal = GENERATE(false, true);
+  Process tracer({"sh", "-c",
+                  fmt::format("exec {} record -p {} -d {} -o - > {}", tsuite_program(), storm.pid(),
+                              by_signal ? "100" : "1", fifo)});
+  tracer.await("tracing");
+  if (by_signal) {
+    const std::string stack = fmt::format("/proc/{}/stack", tracer.pid());
+    REQUIRE(eventually([&] { return contains(read_file(stack).value_or(""), "pipe_write"); }));
+    CHECK(has_instance(tracer.pid()));
+    CHECK(has_perf_events(tracer.pid()));
+    tracer.signal(SIGTERM);
+  }
+  CHECK(eventually([&] { return !has_instance(tracer.pid()) && !has_perf_events(tracer.pid()); }));
+  storm.signal(SIGKILL);
+  REQUIRE(any_process_alive({LocalTid{tracer.pid()}}));
+
+  const Json report =
+      run({"sh", "-c", fmt::format("cat {} | {} sched latency -i - --format json", fifo, tsuite_program())})
+          .json();
+  CHECK(tracer.wait().status == 0);
+  CHECK_FALSE(report["threads"].items().empty());
+  if (!by_signal) CHECK(report["trace"]["duration_ns"].integer() == 1'000'000'000);
+  for (const Json& warning : report["trace"]["warnings"].items())
+    CHECK_FALSE(contains(warning.text(), "cut short"));
 }
 
 TEST_CASE("rows for a pipe are held until the trace ends, and arrive whole", "[capture]") {
