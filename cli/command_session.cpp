@@ -79,6 +79,7 @@ SessionRequest session_request(const Arguments& arguments, const Plan& plan, Out
   SessionRequest request{
       .wants = plan.wants,
       .needs = plan.needs,
+      .instead = plan.instead,
       .scope = read_scope(arguments),
       .recorded_scope = arguments.has("all") ? ignored : (plan.whole_machine ? unless_a_command : applies)};
   request.scope.period = plan.period;
@@ -90,7 +91,7 @@ SessionRequest session_request(const Arguments& arguments, const Plan& plan, Out
     if (output != nullptr && !plan.prints_live) output->hold();
   } else {
     request.source = FileRequest{input, arguments.text("kallsyms").value_or(""),
-                                 arguments.text("symfs").value_or(""), plan.describe_other};
+                                 arguments.text("symfs").value_or(""), plan.describe_other, plan.counted};
   }
   // A progress line would break into what the traced command, or a report that streams, is printing.
   if (!plan.prints_live && arguments.command.empty())
@@ -115,9 +116,10 @@ ReportStyle CommandSession::report_style() {
   return style;
 }
 
-void CommandSession::play(std::initializer_list<Observer*> observers) {
+void CommandSession::play(std::initializer_list<Observer*> observers,
+                          const std::function<bool()>& found_target) {
   try {
-    Session::play(observers);
+    Session::play(observers, found_target);
     ProgressLine::clear();
   } catch (const OutputClosed&) {
     throw;

@@ -17,6 +17,7 @@ struct Plan {
   Features wants;
   /// The report fails without these, with a message that says how to record them.
   Features needs;
+  Features instead;  // see SessionRequest
   /// A traced command does not narrow the report, and --call-graph defaults to none: `sched` and `block`.
   bool whole_machine = false;
   /// Never fall back on ./tsuite.data: `record` and `top`.
@@ -25,9 +26,10 @@ struct Plan {
   bool never_live = false;
   /// The command prints while it traces, so there is no progress line.
   bool prints_live = false;
-  bool describe_other = false;  // see ReadOptions
-  Nanos period;                 // see Scope
-  Sampling sampling;            // for Feature::cpu_samples
+  bool describe_other = false;         // see ReadOptions
+  std::optional<std::string> counted;  // the same
+  Nanos period;                        // see Scope
+  Sampling sampling;                   // for Feature::cpu_samples
   /// Read this file whatever the options say, with their filters: --baseline.
   std::string input;
 };
@@ -46,7 +48,7 @@ class CommandSession : public Session {
   ~CommandSession();
 
   /// As Session's, but the trace's warnings are printed before a failure, which they may explain.
-  void play(std::initializer_list<Observer*> observers);
+  void play(std::initializer_list<Observer*> observers, const std::function<bool()>& found_target = {});
   /// The output's, with the means to find source lines: for reports of stacks.
   ReportStyle report_style();
   /// Writes the report, prints the warnings, and returns the exit status.

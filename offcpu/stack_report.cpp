@@ -141,6 +141,7 @@ class StackReporter {
     if (times_.stateless > 0_ns) found.push_back(doubt("unknown_states", format_duration(times_.stateless)));
     count_doubt(found, "unknown_roles", times_.roleless_threads);
     if (times_.sites.empty()) found.push_back(doubt("no_waits"));
+    if (has_only_totals(timeline_.info())) found.push_back(doubt("off_cpu_totals"));
     if (wall() && !has(Feature::cpu_samples)) found.push_back(doubt("no_cpu_samples"));
     if (settings_.analysis.wakers && !has(Feature::waker_stacks))
       found.push_back(doubt("no_waker_stacks:offcpu"));
@@ -176,13 +177,17 @@ class StackReporter {
   Fields time_fields(const Times& times, bool with_running) const {
     // Without wakeups, the time on the run queue is hidden in the blocked time.
     const bool queue_known = has(Feature::wakeups) || times.run_queue > 0_ns;
+    const auto of_switches = [&](Cell cell) { return has_only_totals(timeline_.info()) ? Cell() : cell; };
     Fields fields;
-    fields.add("waits", "WAITS", times.waits)
+    fields.add("waits", "WAITS", of_switches(times.waits))
         .json_only("off_cpu_ns", times.off_cpu())
         .add("blocked_ns", "BLOCKED", times.blocked)
         .add("runqueue_ns", "RUNQUEUE", queue_known ? Cell(times.run_queue) : Cell())
-        .add("preempted_ns", "PREEMPTED", times.preempted);
-    if (with_running) fields.add("running_ns", "ON CPU", times.running).add("unknown_ns", times.unknown);
+        .add("preempted_ns", "PREEMPTED", of_switches(times.preempted));
+    if (with_running) {
+      fields.add("running_ns", "ON CPU", of_switches(times.running))
+          .add("unknown_ns", of_switches(times.unknown));
+    }
     fields.add("estimated_ns", times.estimated);
     return fields;
   }

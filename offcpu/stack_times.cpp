@@ -4,7 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include "common/base/error.hpp"
 #include "common/base/strings.hpp"
+#include "common/event/event_spelling.hpp"
 #include "common/frames/names.hpp"
 
 namespace tsuite::offcpu {
@@ -144,7 +146,10 @@ void StackTimesAnalysis::on_wait(const Wait& wait) {
 
 void StackTimesAnalysis::on_event(const Event& event, const Thread* thread) {
   const auto* sample = event.as<CpuSample>();
-  if (sample == nullptr || thread == nullptr || !settings_.wall) return;
+  if (sample == nullptr || thread == nullptr) return;
+  const EventSpelling counter(timeline_.catalog().name(sample->counter));
+  if (counter.name == off_cpu_event) return add_total(event, *thread, sample->period);
+  if (!settings_.wall || (sample->weight <= 0_ns && !counter.follows_time())) return;
   if (!timeline_.window().contains(event.time) || !timeline_.shows(event.cpu)) return;
   if (!counter_) counter_ = sample->counter;
   if (sample->counter != *counter_) return;
@@ -152,9 +157,19 @@ void StackTimesAnalysis::on_event(const Event& event, const Thread* thread) {
   const Site site{.thread = thread, .stack = event.stack, .origin = Site::Origin::run};
   const auto [place, added] = sample_indices_.try_emplace(site, samples_.size());
   if (added) samples_.push_back({site});
-  samples_[place->second].weight += sample->weight > 0_ns
-                                        ? static_cast<double>(sample->weight.count())
-                                        : static_cast<double>(std::max<std::uint64_t>(sample->period, 1));
+  samples_[place->second].weight += static_cast<double>(std::max<std::uint64_t>(sample->period, 1));
+}
+
+/// Switches tell more, where the trace has both.
+void StackTimesAnalysis::add_total(const Event& event, const Thread& thread, std::uint64_t nanoseconds) {
+  if (!has_only_totals(timeline_.info())) return;
+  if (nanoseconds > static_cast<std::uint64_t>((Nanos::max() - given_as_totals_).count())) {
+    throw Error("the trace's times off the CPU add up to centuries",
+                "it is probably damaged: copy it again, or record a new one");
+  }
+  const Nanos time(static_cast<std::int64_t>(nanoseconds));
+  given_as_totals_ += time;
+  times_at({.thread = &thread, .stack = event.stack}).blocked += time;
 }
 
 Times& StackTimesAnalysis::times_at(const Site& site) {

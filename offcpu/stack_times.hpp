@@ -97,6 +97,11 @@ struct StackTimes {
   std::uint64_t roleless_threads = 0;  // left out, as the trace does not tell whether they are the kernel's
 };
 
+/// Whether the trace gives the time at each stack in place of the waits, as `perf record --off-cpu` does.
+inline bool has_only_totals(const TraceInfo& info) {
+  return info.features.has(Feature::off_cpu_totals) && !info.features.has(Feature::switches);
+}
+
 class StackTimesAnalysis : public Observer {
  public:
   StackTimesAnalysis(const Timeline& timeline, const StackSettings& settings)
@@ -121,6 +126,7 @@ class StackTimesAnalysis : public Observer {
     double weight = 0;
   };
 
+  void add_total(const Event& event, const Thread& thread, std::uint64_t nanoseconds);
   Times& times_at(const Site& site);
   PerThread<ThreadInfo::Role> guess_roles() const;
   void add_rest_of_life(const Thread& thread, const std::vector<Sampled>& samples,
@@ -135,6 +141,7 @@ class StackTimesAnalysis : public Observer {
   HashMap<Site, std::size_t> sample_indices_;
   std::optional<NameId> counter_;  // of several, only the first is used
   PerThread<Totals> totals_;
+  Nanos given_as_totals_;
 };
 
 }  // namespace tsuite::offcpu

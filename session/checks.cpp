@@ -29,7 +29,8 @@ constexpr Remedy remedies[] = {
     {Feature::lock_releases, "lock:contended_release events", "tsuite lock record"},
     {Feature::block_io, "block:block_rq_issue and block_rq_complete events",
      "tsuite record --block, or perf record -a -e 'block:block_rq_*'"},
-    {Feature::cpu_samples, "CPU samples", "tsuite cpu record, or perf record -g"},
+    {Feature::cpu_samples, "CPU samples",
+     "tsuite cpu record, or perf record -g; or give -e a tracepoint that tsuite info lists"},
     {Feature::cgroups, "cgroups", "tsuite sched record"},
 };
 
@@ -56,7 +57,7 @@ void check_features(const TraceInfo& info, Features needs) {
   }
 }
 
-void check_scope(const Timeline& timeline) {
+void check_scope(const Timeline& timeline, bool target_found) {
   const Scope& scope = timeline.scope();
   const Span extent = timeline.extent();
   if (scope.time != Scope().time && (scope.time.begin > extent.end || scope.time.end < extent.begin)) {
@@ -70,7 +71,7 @@ void check_scope(const Timeline& timeline) {
                 fmt::format("its CPUs are 0-{}", cpus - 1));
   }
   // With periods, the target's threads may have died and been forgotten.
-  if (scope.target.everything() || scope.period > 0_ns) return;
+  if (target_found || scope.target.everything() || scope.period > 0_ns) return;
   const std::vector<const Thread*> threads = timeline.threads();
   if (std::any_of(threads.begin(), threads.end(), [](const Thread* thread) { return thread->selected; }))
     return;

@@ -1,6 +1,7 @@
 #include "session/open_trace.hpp"
 
 #include "common/base/error.hpp"
+#include "common/formats/counted_tracepoint.hpp"
 #include "common/formats/input.hpp"
 #include "common/formats/perf/header.hpp"
 #include "common/formats/readers.hpp"
@@ -39,6 +40,14 @@ void refuse_unreadable(const Input& input, std::string_view start) {
   }
 }
 
+std::unique_ptr<Source> open_other(std::unique_ptr<Input> input, std::string_view start,
+                                   const ReadOptions& options, Catalog& catalog) {
+  if (start.starts_with(recording::magic)) return open_recording(std::move(input), catalog);
+  if (start.starts_with(tracing_magic)) return open_trace_dat(std::move(input), options, catalog);
+  refuse_unreadable(*input, start);
+  return open_text_trace(std::move(input), options, catalog);
+}
+
 }  // namespace
 
 std::unique_ptr<Source> open_trace(const std::string& path, const ReadOptions& options, Catalog& catalog) {
@@ -48,11 +57,10 @@ std::unique_ptr<Source> open_trace(const std::string& path, const ReadOptions& o
 std::unique_ptr<Source> open_trace(std::unique_ptr<Input> input, const ReadOptions& options,
                                    Catalog& catalog) {
   const std::string start(as_text(input->peek(16)));
-  if (start.starts_with(recording::magic)) return open_recording(std::move(input), catalog);
+  // Its reader counts tracepoints itself, since it knows their periods.
   if (perf::has_magic(start)) return open_perf_data(std::move(input), options, catalog);
-  if (start.starts_with(tracing_magic)) return open_trace_dat(std::move(input), options, catalog);
-  refuse_unreadable(*input, start);
-  return open_text_trace(std::move(input), options, catalog);
+  std::unique_ptr<Source> source = open_other(std::move(input), start, options, catalog);
+  return options.counted ? count_tracepoint(std::move(source), *options.counted, catalog) : std::move(source);
 }
 
 }  // namespace tsuite

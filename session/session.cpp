@@ -13,7 +13,7 @@ std::unique_ptr<Source> open_file(const FileRequest& file, Features wants, Catal
   constexpr Features with_stacks = {Feature::switch_stacks, Feature::waker_stacks, Feature::calls,
                                     Feature::kernel_locks, Feature::cpu_samples};
   const ReadOptions options{file.kallsyms, file.symfs, (wants.bits & with_stacks.bits) != 0,
-                            file.describe_other};
+                            file.describe_other, file.counted};
   std::unique_ptr<Source> source = open_trace(file.path, options, catalog);
   // Only a file on disk can tell its progress, and only that is sure not to keep its reader waiting.
   return source->progress() >= 0 ? read_ahead(std::move(source)) : std::move(source);
@@ -68,13 +68,13 @@ std::span<const Event> Session::read() {
   return batch;
 }
 
-void Session::play(std::initializer_list<Observer*> observers) {
+void Session::play(std::initializer_list<Observer*> observers, const std::function<bool()>& found_target) {
   played_ = true;
   for (Observer* observer : observers) timeline().add(*observer);
   for (auto batch = read(); !batch.empty(); batch = read()) timeline().feed(batch);
-  check_features(info(), request_.needs);
+  if ((info().features.bits & request_.instead.bits) == 0) check_features(info(), request_.needs);
   timeline().finish();
-  check_scope(timeline());
+  check_scope(timeline(), found_target && found_target());
 }
 
 std::span<const Event> Session::next() {

@@ -17,10 +17,11 @@ class LiveSource;
 
 /// A trace in any format that tsuite reads.
 struct FileRequest {
-  std::string path;             // "-" for standard input
-  std::string kallsyms;         // the recording machine's kernel symbols
-  std::string symfs;            // a folder that holds its binaries
-  bool describe_other = false;  // see ReadOptions
+  std::string path;                    // "-" for standard input
+  std::string kallsyms;                // the recording machine's kernel symbols
+  std::string symfs;                   // a folder that holds its binaries
+  bool describe_other = false;         // see ReadOptions
+  std::optional<std::string> counted;  // the same
 };
 
 /// Events from anywhere else.
@@ -34,6 +35,8 @@ struct SessionRequest {
   Features wants;
   /// The session fails without these, with a message that says how to record them.
   Features needs;
+  /// A file with any of these will do without the needs.
+  Features instead;
   Scope scope;
 
   /// Where the scope names no target, or no CPUs, how far those that were traced stand in.
@@ -58,7 +61,8 @@ class Session {
 
   /// Feeds the rest of the trace through the timeline, to these observers and those added to it before. Then
   /// checks that it had what was needed, and that the target and the window matched something.
-  void play(std::initializer_list<Observer*> observers);
+  /// `found_target` is for a report that can find its target among the names that threads had earlier.
+  void play(std::initializer_list<Observer*> observers, const std::function<bool()>& found_target = {});
   /// For those who want the events themselves: the next ones, and none at the end.
   std::span<const Event> next();
   /// Ends a live trace as Ctrl-C does, or a file where it is. What is already captured still arrives.

@@ -74,11 +74,13 @@ Baseline read_baseline(const Arguments& arguments, const SampleFilter& filter) {
     if (arguments.has(name)) shared.values[name] = arguments.values.at(name);
   }
   if (const auto window = arguments.text("baseline-time")) shared.values["time"] = {*window};
-  const Plan plan{
-      .wants = {Feature::cpu_samples}, .needs = {Feature::cpu_samples}, .input = *arguments.text("baseline")};
+  const Plan plan{.wants = {Feature::cpu_samples},
+                  .needs = {Feature::cpu_samples},
+                  .counted = filter.counter,
+                  .input = *arguments.text("baseline")};
   Baseline baseline{std::make_unique<CommandSession>(shared, plan, nullptr)};
   SampleCollector collector(baseline.session->timeline(), filter);
-  baseline.session->play({&collector});
+  baseline.session->play({&collector}, [&] { return collector.found_target(); });
   baseline.samples = collector.take();
   for (const std::string& text : baseline.session->summary().warning_texts()) {
     baseline.warnings.push_back(doubt("baseline", text));
@@ -97,14 +99,16 @@ int run(const Arguments& arguments) {
   const Baseline baseline =
       kind == ViewKind::comparison ? read_baseline(arguments, settings.filter) : Baseline{};
 
-  CommandSession session(
-      arguments,
-      {.wants = {Feature::cpu_samples}, .needs = {Feature::cpu_samples}, .sampling = settings.sampling},
-      &output);
+  CommandSession session(arguments,
+                         {.wants = {Feature::cpu_samples},
+                          .needs = {Feature::cpu_samples},
+                          .counted = settings.filter.counter,
+                          .sampling = settings.sampling},
+                         &output);
   SampleCollector collector(session.timeline(), settings.filter);
   HeatCollector heat(session.timeline(), settings.filter.side);
   if (kind == ViewKind::over_time) session.timeline().add(heat);
-  session.play({&collector});
+  session.play({&collector}, [&] { return collector.found_target(); });
   const Samples samples = collector.take();
 
   Report report;

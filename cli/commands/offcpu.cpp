@@ -99,6 +99,11 @@ Plan make_plan(const Arguments& arguments, const StackSettings& settings) {
     plan.wants.add(Feature::waker_stacks);
     plan.needs.add(Feature::wakeups);
   }
+  // Totals cannot be cut or filtered.
+  if (!settings.wakers && !settings.wall && !settings.filter.states && settings.filter.shortest == 0_ns &&
+      settings.filter.longest == Nanos::max() && !arguments.has("time") && !arguments.has("cpus")) {
+    plan.instead.add(Feature::off_cpu_totals);
+  }
   if (settings.wall) plan.wants.add(Feature::cpu_samples);
   if (const std::optional<std::int64_t> frequency = arguments.integer("freq", 1, 100'000)) {
     if (!settings.wall)

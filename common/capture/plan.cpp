@@ -264,7 +264,9 @@ class Planner {
     if (attributes.exclude_kernel != 0 && !incidental) {
       plan_.doubts.push_back(doubt("user_samples_only"));
     }
-    attributes.exclude_idle = counter.is_clock();
+    // Idle CPUs serve interrupts. In a PID namespace, though, every thread outside has the idle task's id.
+    plan_.idle_samples = !incidental && !targeted_ && !host_.pid_namespace;
+    attributes.exclude_idle = counter.is_clock() && !plan_.idle_samples;
     plan_.clock_samples = counter.is_clock();
     if (counter.name == "cycles") plan_.sample_weight = 1_s / frequency;
     plan_.features.add(Feature::cpu_samples);

@@ -41,7 +41,8 @@ struct CapturePlan {
   bool switch_records = false;
   bool user_memory = false;  // the stack memory of sleepers may be read
   Features features;
-  Nanos sample_weight;  // of a profile sample that is not of a clock
+  bool idle_samples = false;  // the profile takes in the idle task
+  Nanos sample_weight;        // of a profile sample that is not of a clock
   bool clock_samples = false;
   std::vector<Warning> doubts;
   std::uint64_t trace_buffer_bytes = 0;

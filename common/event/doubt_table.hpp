@@ -25,6 +25,7 @@ inline constexpr DoubtKind doubt_table[] = {
     {"lost_events", "<event was lost, and the time that it touches|events were lost, and the time that they touch> is unknown", "{}"},
     {"lost_events:at_least", "or more events were lost, and the time that they touch is unknown", "{}"},
     {"broken_chains", "<switch is|switches are> missing from the trace, with no sign of lost events; the time around each is unknown"},
+    {"broken_chains:perf_script", "<switch is|switches are> missing from the trace, with no sign of lost events; the time around each is unknown", "perf record leaves out the switches of other threads unless it is given -a"},
     {"missing_wakeups", "<wakeup is|wakeups are> missing from the trace, so the delay after each counts as blocked time"},
 
     // The live capture.
@@ -54,6 +55,7 @@ inline constexpr DoubtKind doubt_table[] = {
     {"deep_stacks", "<stack was|stacks were> cut at {} frames"},
     {"shifted_states", "this kernel wrote each task state one bit too high; the states were corrected"},
     {"unmarked_preemption", "before Linux 4.17 switch records do not mark preemption: it counts as blocked", "record with perf sched record"},
+    {"one_sided_switches", "perf record ran without -a, so the file has its threads' switches off the CPU and lacks those back on; most times are unknown or too low", "record again with -a, or add --switch-events"},
 
     // Recordings.
     {"recording_cut_short", "the recording is cut short at offset {}, so the trace ends early: it is truncated or still being written, or its recorder was killed or ran out of disk"},
@@ -97,6 +99,7 @@ inline constexpr DoubtKind doubt_table[] = {
     {"no_waker_stacks:offcpu", "the trace has no stacks at sched_waking, so wakers have only names", "record them with tsuite record"},
     {"unknown_states", "--state left out {} of waits whose state the trace does not give"},
     {"unknown_roles", "<thread was|threads were> left out, as the trace does not tell whether <it is a kernel thread|they are kernel threads>"},
+    {"off_cpu_totals", "these are the totals of perf record --off-cpu: they have only user frames, count the run queue as blocked, and leave out preemption and waits that had not ended"},
     {"no_waits", "no wait of the chosen threads matched, so the profile is empty"},
 
     // flame.
@@ -116,6 +119,8 @@ inline constexpr DoubtKind doubt_table[] = {
     // cpu and stat.
     {"no_samples", "no sample was taken of the target: it hardly ran, or -F is too low"},
     {"other_counters", "the trace also has samples of {}: choose with -e"},
+    {"all_cores", "the samples of {} are those of every kind of core", "choose CPUs with -C"},
+    {"capped_cpu_time", "times are estimated from {}, and were scaled down so that no thread has more than the window holds; shares are not affected", "sample cpu-clock for times"},
     {"no_call_stacks", "the samples have no call stacks: record with --call-graph"},
     {"empty_baseline", "the baseline has no samples of the target"},
     {"unlike_counters", "the baseline sampled {}, and this profile {}", "record both with the same -e"},

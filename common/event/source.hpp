@@ -29,6 +29,7 @@ enum class Feature : std::uint8_t {
   limits,  // on memory and I/O
   cpu_times,
   command_lines,
+  off_cpu_totals,  // the samples of `perf record --off-cpu`
 };
 
 class Features {

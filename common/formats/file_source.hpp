@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,9 @@ struct ReadOptions {
   bool stacks = true;
   /// Fill in Other::text. The catalog then grows with the trace.
   bool describe_other = false;
+  /// The events of this tracepoint also come as CpuSamples. An empty name stands for a trace's only kind of
+  /// event, if no other report reads that.
+  std::optional<std::string> counted;
 };
 
 /// The events that a reader is about to hand over. It keeps their times from going backwards.

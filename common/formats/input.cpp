@@ -166,9 +166,11 @@ std::unique_ptr<Input> Input::open(const std::string& path) {
                       errno == EACCES ? "recordings are private: use sudo, or chown the file" : "");
   }
   if (S_ISDIR(status.st_mode)) {
-    throw Error(
-        name + " is a directory",
-        "name a trace file; `perf inject -i FOLDER -o FILE` joins what `perf record --threads` wrote");
+    // That is where perf keeps its header, with --threads or --kcore.
+    const std::string inner = path + (path.ends_with('/') ? "data" : "/data");
+    if (!standard && stat(inner.c_str(), &status) == 0 && S_ISREG(status.st_mode)) return open(inner);
+    throw Error(name + " is a directory",
+                "name a trace file, or the folder that `perf record --threads` wrote");
   }
   if (isatty(fd.get()) != 0) throw Error(name + " is a terminal", "pipe a trace in, or name its file");
   // Files in tracefs and /proc say that they are empty.

@@ -22,6 +22,17 @@ constexpr NameRule rules[] = {
     {.names = "entry_SYSCALL* asm_* el0* ret_from_fork*", .traits = boilerplate},
     {.names = "kthread", .traits = entry},
 
+    // What the idle task does.
+    {.names =
+         "*_interrupt sysvec_* do_IRQ irq_enter* irq_exit* irq_svc handle_irq* gic_handle_irq do_softirq* "
+         "net_rx_action xen_evtchn_do_upcall generic_smp_call_function* sched_ttwu_pending",
+     .traits = serves_interrupt},
+    {.names =
+         "idle idle_* *_idle *_idle_* cpuidle_* *_halt *mwait* cpu_startup_entry *_cstate_enter cpu_suspend* "
+         "psci_* xen_hypercall_sched_op snooze_loop menu_* teo_* tick_nohz_* ct_kernel_* rcu_eqs_* "
+         "schedule finish_task_switch",
+     .traits = idles},
+
     // What lies between the code that waits or wakes and its tracepoint.
     {.names = "perf_trace_* do_perf_trace_* __traceiter_* trace_event_* do_trace_event_* perf_tp_event* "
               "perf_swevent_* __bpf_trace_* bpf_trace_run* trace_contention_* trace_contended_* "

@@ -42,6 +42,10 @@ inline constexpr Traits cpython = 1U << 17U;
 inline constexpr Traits reaps_io = 1U << 19U;
 /// In the kernel: waits on a semaphore, which serves as a lock and as a signal alike.
 inline constexpr Traits counts = 1U << 20U;
+/// In the kernel: part of serving an interrupt, on kernels whose entry frame is missing or has another name.
+inline constexpr Traits serves_interrupt = 1U << 28U;
+/// In the kernel: the idle loop, with what chooses a CPU's sleep and what sleeps.
+inline constexpr Traits idles = 1U << 29U;
 }  // namespace trait
 
 /// Where in a kernel stack a function must be to give the reason for a wait.

@@ -61,7 +61,9 @@ Attribute::Places place_trailer(std::uint64_t sample_type) {
 
 /// The name for a file that gives none.
 std::string usual_name(std::uint32_t type, std::uint64_t config) {
-  if (type == PERF_TYPE_HARDWARE && config <= 1) return config == 0 ? "cycles" : "instructions";
+  // On a hybrid CPU, the upper half says which kind of core.
+  const auto low = static_cast<std::uint32_t>(config);
+  if (type == PERF_TYPE_HARDWARE && low <= 1) return low == 0 ? "cycles" : "instructions";
   if (type == PERF_TYPE_SOFTWARE && config <= 1) return config == 0 ? "cpu-clock" : "task-clock";
   return fmt::format("event-{}-{:#x}", type, config);
 }
@@ -130,6 +132,7 @@ Attribute::Attribute(ByteSpan bytes, ByteOrder order) {
 
   // A big-endian compiler fills a bit field from the top.
   const auto flag = [&](unsigned bit) { return (flags >> (order.big ? 63 - bit : bit) & 1U) != 0; };
+  inherited = flag(1);
   by_frequency = flag(10);
   switch_records = flag(26);
   place_sample(*this);
@@ -183,6 +186,24 @@ std::array<std::uint64_t, 2> Record::leaf_chain() const {
           order.load<std::uint64_t>(&bytes[attribute->ip_place])};
 }
 
+void read_counts(const Record& sample, const SampleParts& parts, std::vector<CounterReading>& readings) {
+  readings.clear();
+  const std::uint64_t format = sample.attribute->read_format;
+  if (parts.counts.empty() || (format & PERF_FORMAT_ID) == 0) return;
+  const auto times = static_cast<std::size_t>(
+      8 * std::popcount(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)));
+  const bool group = (format & PERF_FORMAT_GROUP) != 0;
+  ByteCursor cursor(parts.counts, sample.order);
+  // A group has its size and its times first. A lone counter has its times between its value and its id.
+  if (group) cursor.take(8 + times);
+  while (!cursor.rest().empty() && cursor.ok()) {
+    const std::uint64_t value = cursor.u64();
+    if (!group) cursor.take(times);
+    readings.push_back({cursor.u64(), value});
+    if ((format & read_lost) != 0) cursor.u64();
+  }
+}
+
 void load_words(ByteSpan bytes, ByteOrder order, std::vector<std::uint64_t>& words) {
   words.resize(bytes.size() / 8);
   for (std::size_t i = 0; i < words.size(); ++i) words[i] = order.load<std::uint64_t>(&bytes[8 * i]);
@@ -198,7 +219,11 @@ bool SampleParts::read(const Record& sample) {
   const Attribute& attribute = *sample.attribute;
   const std::uint64_t present = attribute.sample_type;
   ByteCursor cursor(sample.bytes.subspan(attribute.sample.size), sample.order);
-  if ((present & PERF_SAMPLE_READ) != 0) skip_counts(cursor, attribute.read_format);
+  if ((present & PERF_SAMPLE_READ) != 0) {
+    const ByteSpan start = cursor.rest();
+    skip_counts(cursor, attribute.read_format);
+    counts = start.first(start.size() - cursor.rest().size());
+  }
   if ((present & PERF_SAMPLE_CALLCHAIN) != 0) callchain = cursor.take_array(cursor.u64(), 8);
   if ((present & PERF_SAMPLE_RAW) != 0) payload = cursor.take(cursor.u32());
   if ((present & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)) != 0)

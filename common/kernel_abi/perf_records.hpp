@@ -35,6 +35,7 @@ enum class RecordType : std::uint32_t {
   build_id = 67,
   finished_round = 68,
   aux_trace = 71,
+  thread_map = 73,
   event_update = 78,
   feature = 80,
   compressed = 81,
@@ -76,10 +77,12 @@ struct Attribute {
   std::uint64_t branch_type = 0;
   std::uint64_t register_mask = 0;
   bool by_frequency = false;
+  bool inherited = false;
   bool switch_records = false;
   Places sample;
   Places trailer;
   bool plain_tracepoint = false;  // After the fixed places, its samples have just the payload.
+  bool counted = false;           // A tracepoint whose events are wanted as a profile.
   std::uint8_t ip_place = 0;
   std::uint8_t period_place = 0;
   std::string name;  // "cycles", "sched:sched_switch"
@@ -159,6 +162,7 @@ struct Record {
 
 /// The parts of a sample whose sizes vary. Numbers are still in the file's byte order.
 struct SampleParts {
+  ByteSpan counts;  // see read_counts()
   ByteSpan callchain;
   ByteSpan payload;
   ByteSpan registers;  // only those of a 64-bit thread
@@ -167,6 +171,16 @@ struct SampleParts {
   /// False if they do not fit the record.
   bool read(const Record& sample);
 };
+
+/// A counter's value at a sample.
+struct CounterReading {
+  std::uint64_t id = 0;
+  std::uint64_t value = 0;
+};
+
+/// Replaces `readings` with those of the sample's group, as `perf record -e '{a,b}:S'` takes them. There are
+/// none without their ids.
+void read_counts(const Record& sample, const SampleParts& parts, std::vector<CounterReading>& readings);
 
 /// Replaces `words` with the numbers of a call chain, or of registers.
 void load_words(ByteSpan bytes, ByteOrder order, std::vector<std::uint64_t>& words);

@@ -324,7 +324,12 @@ TraceSummary Timeline::summary() const {
   summary.cpus = std::max<std::uint32_t>(info().cpus, static_cast<std::uint32_t>(machine.model.cpu_count()));
   machine.doubts.write_to(summary, info());
   const SchedulerModel::Counters& counters = machine.model.counters();
-  count_doubt(summary.warnings, "broken_chains", counters.broken_chains);
+  // Text does not say how perf was run.
+  if (info().format == "perf script text") {
+    count_doubt(summary.warnings, "broken_chains:perf_script", counters.broken_chains);
+  } else {
+    count_doubt(summary.warnings, "broken_chains", counters.broken_chains);
+  }
   if (info().features.has(Feature::wakeups))
     count_doubt(summary.warnings, "missing_wakeups", counters.missing_wakeups);
   return summary;

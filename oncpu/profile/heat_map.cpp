@@ -43,18 +43,19 @@ std::optional<Burst> find_burst(const std::vector<SampleSum>& cells, const HeatM
 }  // namespace
 
 void HeatCollector::on_event(const Event& event, const Thread* thread) {
-  const CpuSample* sample = sample_in_scope(event, timeline_, side_);
-  if (sample == nullptr || event.tid == Tid::idle) return;
+  const CpuSample* sample = scope_.sample_of(event);
+  if (sample == nullptr || scope_.activity_of(event) != SampleScope::Activity::work) return;
   constexpr auto most_bins = static_cast<std::int64_t>(HeatMap::most_columns) * bins_per_column;
   while ((event.time - timeline_.window().begin) / most_bins >= bin_width_) widen_bins();
   const auto function = functions_.index_of(leaf_of(timeline_.catalog(), event.stack));
-  counts_[{event.time.count() / bin_width_.count(), thread, function, sample->counter}] += counts_of(*sample);
+  counts_[{event.time.count() / bin_width_.count(), SampleScope::owner_of(event, thread), function,
+           sample->counter}] += counts_of(*sample);
 }
 
 void HeatCollector::widen_bins() {
   HashMap<Key, SampleSum> wider;
   for (const auto& [key, counts] : counts_) {
-    wider[{key.bin / bins_per_column, key.thread, key.function, key.counter}] += counts;
+    wider[{key.bin / bins_per_column, key.owner, key.function, key.counter}] += counts;
   }
   counts_ = std::move(wider);
   bin_width_ = bin_width_ * bins_per_column;
@@ -82,7 +83,7 @@ HeatMap HeatCollector::result(const Samples& samples, std::size_t hottest) const
   HeatMap map = empty_map(samples);
   std::map<FunctionTable::Index, std::vector<SampleSum>> grid;
   for (const auto& [key, counts] : counts_) {
-    if (key.counter != samples.counter || !is_reported(key.thread, timeline_)) continue;
+    if (key.counter != samples.counter || !scope_.is_reported(key.owner)) continue;
     const auto column =
         static_cast<std::size_t>((bin_width_ * key.bin - map.begin).count() / map.step.count());
     auto& cells = grid.try_emplace(key.function, map.columns).first->second;

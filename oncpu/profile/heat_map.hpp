@@ -38,7 +38,7 @@ struct HeatMap {
 class HeatCollector : public Observer {
  public:
   HeatCollector(const Timeline& timeline, Side side)
-      : timeline_(timeline), side_(side), functions_(timeline.catalog()) {}
+      : timeline_(timeline), scope_(timeline, side), functions_(timeline.catalog()) {}
 
   void on_event(const Event& event, const Thread* thread) override;
   /// `samples` is the same trace's profile: it settles the counter and the totals. Beyond the `hottest`
@@ -48,21 +48,19 @@ class HeatCollector : public Observer {
  private:
   struct Key {
     std::int64_t bin;
-    const Thread* thread;
+    SampleOwner owner;
     FunctionTable::Index function;
     NameId counter;
 
     bool operator==(const Key&) const = default;
-    std::size_t hash() const {
-      return hash_of(bin, thread == nullptr ? 0 : thread->index + 1, function, counter);
-    }
+    std::size_t hash() const { return hash_of(bin, owner.hash(), function, counter); }
   };
 
   void widen_bins();
   HeatMap empty_map(const Samples& samples) const;
 
   const Timeline& timeline_;
-  Side side_;
+  SampleScope scope_;
   FunctionTable functions_;
   HashMap<Key, SampleSum> counts_;
   Nanos bin_width_ = 10_us;

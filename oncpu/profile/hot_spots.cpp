@@ -22,7 +22,9 @@ struct Sums {
 
 Origin origin_of(const SampledStack& sampled, const Grouping& grouping) {
   Origin origin;
-  if (grouping.has(SortKey::comm)) origin.thread.comm = sampled.thread.comm;
+  // A thread's own row holds all of its life.
+  if (grouping.has(SortKey::comm))
+    origin.thread.comm = grouping.has(SortKey::tid) ? sampled.last_comm : sampled.thread.comm;
   if (grouping.has(SortKey::pid)) origin.thread.pid = sampled.thread.pid;
   if (grouping.has(SortKey::tid)) origin.thread.tid = sampled.thread.tid;
   if (grouping.has(SortKey::cpu) && sampled.cpu != no_cpu) origin.cpu = sampled.cpu;

@@ -42,6 +42,9 @@ void list_hot_spots(Report& report, const Samples& samples, const Grouping& grou
 void note_idle_samples(Report& report, const Samples& samples) {
   if (samples.idle_samples == 0) return;
   report.notes.push_back(fmt::format("Left out: {} of idle CPUs.", counted(samples.idle_samples, "sample")));
+  if (samples.unnamed_idle_samples == 0) return;
+  report.notes.back() += fmt::format(" Without kernel symbols, interrupt work in {} of them cannot be told.",
+                                     samples.unnamed_idle_samples);
 }
 
 Fields samples_fields(const Samples& samples) {
@@ -143,6 +146,8 @@ Fields hot_spot_fields(const HotSpot& row, const Samples& samples, const Groupin
   fields.table_only("Self", Cell::share(row.self.share));
   if (samples.has_callers) fields.table_only("Children", Cell::share(row.children.value_or(Amount{}).share));
   if (samples.time) fields.table_only("Self time", row.self.time);
+  if (!samples.time && samples.total.events != samples.total.samples)
+    fields.table_only("Events", row.self.events);
   fields.table_only("Samples", row.self.samples).merge(identity_fields(row, grouping));
   fields.merge(amount_fields("self", row.self)).merge(amount_fields("children", row.children));
   return fields;
@@ -167,13 +172,16 @@ std::vector<Warning> sample_warnings(const Samples& samples) {
   StackCoverage coverage(*samples.catalog);
   for (const auto& [stack, counts] : stacks) {
     coverage.add(stack,
-                 samples.amount(counts).time.value_or(Nanos(static_cast<std::int64_t>(counts.samples))));
+                 samples.amount(counts).time.value_or(Nanos(static_cast<std::int64_t>(counts.events))));
   }
   std::vector<Warning> warnings = coverage.warnings();
   // A profile that took no call stacks has none to cut short.
   std::erase_if(warnings,
                 [&](const Warning& w) { return !samples.has_callers && w.name == "truncated_stacks"; });
   if (samples.total.samples == 0) warnings.push_back(doubt("no_samples"));
+  const std::string_view counter = samples.catalog->name(samples.counter);
+  if (samples.time_capped) warnings.push_back(doubt("capped_cpu_time", counter));
+  if (samples.core_asked) warnings.push_back(doubt("all_cores", counter));
   if (!samples.other_counters.empty()) {
     warnings.push_back(doubt("other_counters", join(samples.other_counters, ", ")));
   }

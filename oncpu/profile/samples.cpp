@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
+#include "common/event/event_spelling.hpp"
 #include "common/linux/counters.hpp"
 
 namespace tsuite::oncpu {
@@ -15,11 +17,19 @@ namespace {
 
 /// "cpu-cycles" and perf's "cycles:P" both give "cycles".
 std::string usual_name(std::string_view counter) {
+  const EventSpelling event(counter);
+  if (event.is_tracepoint()) return std::string(event.name);
   try {
-    return find_counter(counter.substr(0, counter.find(':'))).name;
+    return find_counter(event.name).name;
   } catch (const UsageError&) {
-    return std::string(counter);
+    return std::string(event.name);
   }
+}
+
+bool are_alike(std::string_view counter, std::string_view asked) {
+  const EventSpelling event(counter);
+  return event.is_tracepoint() ? event.same_tracepoint(EventSpelling(asked))
+                               : usual_name(counter) == usual_name(asked);
 }
 
 }  // namespace
@@ -31,37 +41,45 @@ Amount Samples::amount(const SampleSum& part) const {
   return result;
 }
 
-FrameId leaf_of(const Catalog& catalog, StackId stack) {
-  const auto frames = catalog.stack(stack).frames;
-  return frames.empty() ? FrameId::none : frames.back();
-}
-
-const CpuSample* sample_in_scope(const Event& event, const Timeline& timeline, Side side) {
-  const auto* sample = event.as<CpuSample>();
-  if (sample == nullptr || !timeline.shows(event.cpu)) return nullptr;
-  if (!timeline.window().contains(event.time) || !timeline.scope().time.contains(event.time)) return nullptr;
-  if (side == Side::both) return sample;
-  const FrameId leaf = leaf_of(timeline.catalog(), event.stack);
-  if (leaf == FrameId::none) return nullptr;
-  const bool in_kernel = timeline.catalog().frame(leaf).space == Frame::Space::kernel;
-  return in_kernel == (side == Side::kernel) ? sample : nullptr;
-}
-
-bool is_reported(const Thread* thread, const Timeline& timeline) {
-  return thread == nullptr ? timeline.scope().target.everything() : thread->selected;
+/// At a frequency, a sample stands for one interval only once the kernel has found the period for it. Until
+/// then samples come far faster, so none is given time that has not passed.
+Nanos SampleCollector::CounterSamples::estimate_time(const Event& event, const Thread* thread,
+                                                     Nanos nominal) {
+  estimated = true;
+  if (thread == nullptr && event.cpu == no_cpu) return nominal;
+  const std::uint64_t key = thread != nullptr ? thread->index : 1ULL << 32U | event.cpu;
+  Nanos& until = accounted_until.try_emplace(key, event.time - nominal).first.value();
+  // What a late sample leaves over makes up for an early one.
+  until = std::max(until, event.time - nominal * 3);
+  const Nanos time = std::clamp(event.time - until, 0_ns, nominal);
+  until += time;
+  return time;
 }
 
 void SampleCollector::on_event(const Event& event, const Thread* thread) {
-  const CpuSample* sample = sample_in_scope(event, timeline_, filter_.side);
+  if (thread != nullptr && thread->selected && event.as<CpuSample>() != nullptr) found_target_ = true;
+  const CpuSample* sample = scope_.sample_of(event);
   if (sample == nullptr) return;
   CounterSamples& counter = samples_of(sample->counter);
-  if (event.tid == Tid::idle) {
+  Nanos time = std::max(sample->weight, 0_ns);
+  if (time > 0_ns && static_cast<std::uint64_t>(time.count()) != sample->period)
+    time = counter.estimate_time(event, thread, std::min(time, 60_s));
+  if (const auto activity = scope_.activity_of(event); activity != SampleScope::Activity::work) {
     ++counter.idle_samples;
+    if (activity == SampleScope::Activity::unnamed) ++counter.unnamed_idle_samples;
     return;
   }
-  Sum& sum = counter.sums[{thread, event.stack, filter_.keep_cpus ? event.cpu : no_cpu}];
-  sum.counts += counts_of(*sample);
-  sum.nanoseconds += static_cast<std::uint64_t>(sample->weight.count());
+  const SampleSum counts = counts_of(*sample);
+  if (counts.events > std::uint64_t{std::numeric_limits<std::int64_t>::max()} - counter.events) {
+    throw Error("the periods of the trace's samples add up to more than 63 bits hold",
+                "it is probably damaged: copy it again, or record a new one");
+  }
+  counter.events += counts.events;
+  Sum& sum =
+      counter
+          .sums[{SampleScope::owner_of(event, thread), event.stack, filter_.keep_cpus ? event.cpu : no_cpu}];
+  sum.counts += counts;
+  sum.nanoseconds += static_cast<std::uint64_t>(time.count());
   ++counter.samples;
   if (sample->weight <= 0_ns) counter.timed = false;
 }
@@ -77,7 +95,10 @@ SampleCollector::CounterSamples& SampleCollector::samples_of(NameId counter) {
 const SampleCollector::CounterSamples* SampleCollector::choose_counter() const {
   if (counters_.empty()) return nullptr;
   if (filter_.counter.empty()) {
-    const auto merit = [](const CounterSamples& c) { return std::pair(c.timed && c.samples > 0, c.samples); };
+    const auto merit = [this](const CounterSamples& c) {
+      const bool of_time = c.timed || EventSpelling(timeline_.catalog().name(c.counter)).follows_time();
+      return std::pair(of_time && c.samples > 0, c.samples);
+    };
     return &*std::max_element(counters_.begin(), counters_.end(),
                               [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
   }
@@ -86,33 +107,57 @@ const SampleCollector::CounterSamples* SampleCollector::choose_counter() const {
   for (const CounterSamples& known : counters_) {
     names.emplace_back(timeline_.catalog().name(known.counter));
     if (names.back() == filter_.counter) return &known;
-    if (alike == nullptr && usual_name(names.back()) == usual_name(filter_.counter)) alike = &known;
+    if (alike == nullptr && are_alike(names.back(), filter_.counter)) alike = &known;
   }
   if (alike != nullptr) return alike;
   throw Error(fmt::format("the trace has no samples of {}", filter_.counter),
               fmt::format("it has samples of {}", join(names, ", ")));
 }
 
+/// Time is shared out by events, so a thread on a faster core can get more than the window holds.
+void SampleCollector::cap_time(const CounterSamples& chosen, Samples& result) const {
+  HashMap<std::uint32_t, std::uint64_t> events;
+  std::uint64_t most = 0;
+  for (const auto& [key, sum] : chosen.sums) {
+    if (key.owner.thread != nullptr && scope_.is_reported(key.owner))
+      most = std::max(most, events[key.owner.thread->index] += sum.counts.events);
+  }
+  if (most == 0) return;
+  const long double limit = 1.0L * timeline_.summary().window.length().count() * result.total.events / most;
+  const long double estimate = result.time->count();
+  if (estimate <= limit) return;
+  result.time = Nanos(static_cast<std::int64_t>(limit));
+  if (result.time == 0_ns) result.time.reset();
+  result.time_capped = result.time && limit < 0.9L * estimate;
+}
+
 void SampleCollector::summarise(const CounterSamples& chosen, Samples& result) const {
   const Catalog& catalog = timeline_.catalog();
   std::uint64_t nanoseconds = 0;
   for (const auto& [key, sum] : chosen.sums) {
-    if (!is_reported(key.thread, timeline_)) continue;
-    result.stacks.push_back({timeline_.name_of(key.thread), key.cpu, key.stack, sum.counts});
+    if (!scope_.is_reported(key.owner)) continue;
+    const ThreadName name = scope_.name_of(key.owner);
+    result.stacks.push_back({name, key.owner.idle ? name.comm : timeline_.name_of(key.owner.thread).comm,
+                             key.cpu, key.stack, sum.counts});
     result.total += sum.counts;
     nanoseconds += sum.nanoseconds;
     if (catalog.stack(key.stack).frames.size() > 1) result.has_callers = true;
   }
   if (chosen.timed && nanoseconds <= static_cast<std::uint64_t>(Nanos::max().count())) {
     result.time = Nanos(static_cast<std::int64_t>(nanoseconds));
+    if (chosen.estimated) cap_time(chosen, result);
   }
-  if (timeline_.scope().target.everything()) result.idle_samples = chosen.idle_samples;
+  if (!timeline_.scope().target.everything()) return;
+  result.idle_samples = chosen.idle_samples;
+  result.unnamed_idle_samples = chosen.unnamed_idle_samples;
 }
 
 Samples SampleCollector::take() {
   Samples result{.catalog = &timeline_.catalog(), .side = filter_.side};
   if (const CounterSamples* chosen = choose_counter()) {
     result.counter = chosen->counter;
+    const std::string_view core = EventSpelling(filter_.counter).core;
+    result.core_asked = !core.empty() && core != "cpu";
     summarise(*chosen, result);
     for (const CounterSamples& other : counters_) {
       if (&other != chosen) result.other_counters.emplace_back(timeline_.catalog().name(other.counter));

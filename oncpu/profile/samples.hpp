@@ -7,6 +7,7 @@
 
 #include "common/base/hash_map.hpp"
 #include "common/timeline/timeline.hpp"
+#include "oncpu/profile/sample_scope.hpp"
 
 namespace tsuite::oncpu {
 
@@ -33,14 +34,12 @@ struct Amount {
 };
 
 struct SampledStack {
-  ThreadName thread;  // empty where the trace does not say
-  Cpu cpu = no_cpu;   // only with SampleFilter::keep_cpus
+  ThreadName thread;  // as it was named at the time; empty where the trace does not say
+  std::optional<std::string> last_comm;
+  Cpu cpu = no_cpu;  // only with SampleFilter::keep_cpus
   StackId stack = StackId::none;
   SampleSum counts;
 };
-
-/// Where the sampled instruction lies.
-enum class Side : std::uint8_t { both, user, kernel };
 
 struct Samples {
   const Catalog* catalog = nullptr;
@@ -49,8 +48,11 @@ struct Samples {
   std::vector<SampledStack> stacks;
   SampleSum total;
   std::optional<Nanos> time;
-  bool has_callers = false;        // without call stacks, Children cannot be told
-  std::uint64_t idle_samples = 0;  // left out, since the idle task is not a thread
+  bool has_callers = false;                // without call stacks, Children cannot be told
+  bool time_capped = false;                // the estimate of `time` was well above what the window holds
+  bool core_asked = false;                 // the filter named one kind of core, and the samples are of all
+  std::uint64_t idle_samples = 0;          // left out
+  std::uint64_t unnamed_idle_samples = 0;  // those of them that may be interrupt work
   std::vector<std::string> other_counters;
 
   /// The profile's time is shared out by events, so shares and times agree even where periods vary.
@@ -64,30 +66,25 @@ struct SampleFilter {
   bool keep_cpus = false;
 };
 
-/// The event's sample, if it lies in the window, on a CPU that is shown and on this side; otherwise null.
-const CpuSample* sample_in_scope(const Event& event, const Timeline& timeline, Side side);
-/// Whether the samples of this thread belong in the report. Null stands for samples that name no thread.
-bool is_reported(const Thread* thread, const Timeline& timeline);
-/// The sampled instruction.
-FrameId leaf_of(const Catalog& catalog, StackId stack);
-
 class SampleCollector : public Observer {
  public:
   SampleCollector(const Timeline& timeline, SampleFilter filter)
-      : timeline_(timeline), filter_(std::move(filter)) {}
+      : timeline_(timeline), filter_(std::move(filter)), scope_(timeline, filter_.side) {}
 
   void on_event(const Event& event, const Thread* thread) override;
   /// The samples since the last call. Throws Error if there are some, but none of the counter asked for.
   Samples take();
+  /// Whether a sample so far was of a thread that the target matched at the time.
+  bool found_target() const { return found_target_; }
 
  private:
   struct Key {
-    const Thread* thread;
+    SampleOwner owner;
     StackId stack;
     Cpu cpu;
 
     bool operator==(const Key&) const = default;
-    std::size_t hash() const { return hash_of(thread == nullptr ? 0 : thread->index + 1, stack, cpu); }
+    std::size_t hash() const { return hash_of(owner.hash(), stack, cpu); }
   };
   struct Sum {
     SampleSum counts;
@@ -98,16 +95,25 @@ class SampleCollector : public Observer {
     HashMap<Key, Sum> sums;
     std::uint64_t samples = 0;
     std::uint64_t idle_samples = 0;
+    std::uint64_t unnamed_idle_samples = 0;
+    std::uint64_t events = 0;
     bool timed = true;
+    bool estimated = false;                         // Its times come from a frequency, and not from a clock.
+    HashMap<std::uint64_t, Nanos> accounted_until;  // by thread, or for the idle task by CPU
+
+    Nanos estimate_time(const Event& event, const Thread* thread, Nanos nominal);
   };
 
   CounterSamples& samples_of(NameId counter);
   const CounterSamples* choose_counter() const;
+  void cap_time(const CounterSamples& chosen, Samples& result) const;
   void summarise(const CounterSamples& chosen, Samples& result) const;
 
   const Timeline& timeline_;
   SampleFilter filter_;
+  SampleScope scope_;
   std::vector<CounterSamples> counters_;
+  bool found_target_ = false;
 };
 
 }  // namespace tsuite::oncpu

@@ -138,7 +138,8 @@ void EventAssembler::join(const PerfRecord& record, const PerfRecord::Sample& sa
 }
 
 void EventAssembler::add_profile_sample(const PerfRecord& record, const PerfRecord::Sample& sample) {
-  if (raw(record.tid) <= 0) return;
+  const bool idle = raw(record.tid) == 0 && state_.plan.idle_samples;
+  if (raw(record.tid) <= 0 && !idle) return;
   const CapturePlan& plan = state_.plan;
   const CpuSample taken{
       .period = sample.period,
@@ -146,7 +147,7 @@ void EventAssembler::add_profile_sample(const PerfRecord& record, const PerfReco
       .counter = state_.catalog.intern(plan.sets[sample.group].probes[0].name)};
   state_.merger.add({.time = record.time,
                      .cpu = record.cpu,
-                     .tid = state_.known.stream_id(record.tid),
+                     .tid = idle ? Tid::idle : state_.known.stream_id(record.tid),
                      .stack = resolve(record, sample, true).stack,
                      .payload = taken});
 }

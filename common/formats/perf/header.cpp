@@ -6,6 +6,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
+#include "common/event/event_spelling.hpp"
 
 namespace tsuite::perf {
 namespace {
@@ -38,8 +39,7 @@ bool is_wanted(std::uint64_t bit) {
 std::string counted_string(ByteCursor& cursor) { return std::string(c_string(cursor.take(cursor.u32()))); }
 
 void rename(Attribute& attribute, std::string_view name) {
-  // A counter's modifiers, as in "cycles:ppp", say nothing of what it counts.
-  if (!attribute.is_tracepoint()) name = name.substr(0, name.find(':'));
+  if (attribute.is_tracepoint()) name = EventSpelling(name).name;
   if (!name.empty()) attribute.name = name;
 }
 
@@ -182,9 +182,7 @@ void Header::on_feature(std::uint64_t feature, ByteSpan bytes) {
       cursor.u64();
       info_.wall_time = static_cast<std::int64_t>(cursor.u64() / 1'000'000'000);
       break;
-    case directory_format:
-      throw Error(input_.name() + " is only one part of what `perf record --threads` wrote",
-                  "join the parts with `perf inject -i FOLDER -o FILE`");
+    case directory_format: has_parts = true; break;
     default: break;
   }
 }
@@ -247,6 +245,10 @@ void Header::on_record(RecordType type, ByteSpan record, ByteSpan extra) {
     on_tracing_data(extra);
   } else if (type == RecordType::build_id) {
     on_build_id(record);
+  } else if (type == RecordType::thread_map) {
+    // The whole machine is the one thread -1.
+    const bool any = cursor.u64() != 0;
+    per_thread = any && static_cast<std::int32_t>(cursor.u64()) > 0;
   } else if (type == RecordType::feature) {
     const std::uint64_t feature = cursor.u64();
     if (feature != tracing_data) on_feature(feature, cursor.rest());

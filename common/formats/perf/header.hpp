@@ -31,6 +31,8 @@ class Header {
   std::map<std::string, std::string, std::less<>> build_ids;  // by path
   std::string simpleperf_symbols;
   bool simpleperf_protobuf = false;
+  bool has_parts = false;   // `perf record --threads` put the kernel's records into files beside this one
+  bool per_thread = false;  // perf followed threads, and not CPUs
   /// How the file is incomplete, if it is.
   std::string damage;
 

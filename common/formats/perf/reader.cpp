@@ -6,6 +6,9 @@
 
 #include "common/base/error.hpp"
 #include "common/event/doubt_table.hpp"
+#include "common/event/event_spelling.hpp"
+#include "common/formats/counter_names.hpp"
+#include "common/formats/perf/profile_samples.hpp"
 #include "common/formats/perf/record_queue.hpp"
 #include "common/formats/perf/stacks.hpp"
 #include "common/formats/perf/threads.hpp"
@@ -31,6 +34,7 @@ class Reader final : public FileSource {
     queue_.read_ahead();
     load_formats();
     survey_attributes();
+    if (options_.counted) choose_counted(*options_.counted);
     survey_records();
     stacks_.emplace(header_, info_, start_, options_, catalog_);
   }
@@ -38,6 +42,7 @@ class Reader final : public FileSource {
  private:
   void load_formats();
   void survey_attributes();
+  void choose_counted(std::string_view name);
   void survey_records();
   bool fill() override;
   std::vector<Warning> finish() override;
@@ -47,7 +52,9 @@ class Reader final : public FileSource {
   [[gnu::always_inline]] const Event* decode(ByteSpan payload, Cpu cpu, std::uint64_t time);
   [[gnu::noinline]] void on_sample(Record record, std::uint64_t time);
   [[gnu::noinline]] void complete(Record record, const SampleParts& parts);
-  void on_bare_sample(const Record& record, const SampleParts& parts);
+  void on_bare_tracepoint(const Record& record, const SampleParts& parts);
+  void add_profile_samples(const Record& record, const SampleParts& parts);
+  void on_off_cpu_sample(const Record& record, const SampleParts& parts);
   [[gnu::noinline]] void on_other_record(Record record, std::uint64_t time);
   void on_task(const Record& record);
   void on_lost(const Record& record, std::uint64_t placed);
@@ -60,6 +67,7 @@ class Reader final : public FileSource {
   RecordQueue queue_{*input_, header_};
   Threads threads_{batch_, info_};
   SwitchRecords switch_records_{batch_, threads_};
+  ProfileSamples profile_samples_{header_.attributes};
   std::optional<TracepointDecoder> decoder_;
   std::optional<Stacks> stacks_;
 
@@ -89,10 +97,16 @@ void Reader::load_formats() {
 }
 
 void Reader::survey_attributes() {
+  CounterNames counters(catalog_);
+  for (const Attribute& attribute : header_.attributes.all()) {
+    if (attribute.is_profile()) counters.declare(attribute.name);
+  }
   for (Attribute& attribute : header_.attributes.all()) {
     const EventFormat* format = attribute.is_tracepoint() ? decoder_->format(attribute.config) : nullptr;
     if (format != nullptr) attribute.name = format->system + ":" + format->name;
-    attribute.name_id = catalog_.intern(attribute.name);
+    attribute.name_id =
+        attribute.is_profile() ? counters.name_of(attribute.name) : catalog_.intern(attribute.name);
+    if (is_off_cpu(attribute)) info_.features.add(Feature::off_cpu_totals);
     if (attribute.switch_records) info_.features.add(Feature::switches);
     if (attribute.is_profile()) info_.features.add(Feature::cpu_samples);
     if (attribute.name == switch_name && attribute.has_callchain())
@@ -102,6 +116,23 @@ void Reader::survey_attributes() {
     add_features(info_.features, kind, attribute.has_callchain());
     switch_payloads_ = switch_payloads_ || kind == Tracepoint::Kind::context_switch;
     forks_traced_ = forks_traced_ || kind == Tracepoint::Kind::fork || kind == Tracepoint::Kind::new_task;
+  }
+}
+
+void Reader::choose_counted(std::string_view name) {
+  auto& attributes = header_.attributes.all();
+  const bool alone =
+      !info_.features.has(Feature::cpu_samples) &&
+      std::count_if(attributes.begin(), attributes.end(), std::mem_fn(&Attribute::is_tracepoint)) == 1;
+  for (Attribute& attribute : attributes) {
+    if (!attribute.is_tracepoint()) continue;
+    const EventSpelling event(attribute.name);
+    attribute.counted = name.empty()
+                            ? alone && find_tracepoint(event.short_name()).kind == Tracepoint::Kind::other
+                            : event.same_tracepoint(EventSpelling(name));
+    if (!attribute.counted) continue;
+    attribute.plain_tracepoint = false;
+    info_.features.add(Feature::cpu_samples);
   }
 }
 
@@ -130,7 +161,12 @@ bool Reader::fill() {
     std::uint64_t time = 0;
     if (!queue_.next(record, time)) return false;
     if (!is_time(time)) [[unlikely]] {
-      ++damaged_records_;
+      // The totals of `perf record --off-cpu` come last, and have no time of their own.
+      if (record.type == RecordType::sample && is_off_cpu(*record.attribute)) {
+        on_sample(record, static_cast<std::uint64_t>(batch_.now().count()));
+      } else {
+        ++(record.time() >= first_summary_time ? skipped_samples_ : damaged_records_);
+      }
     } else if (record.type != RecordType::sample) [[unlikely]] {
       on_other_record(record, time);
     } else if (plain && record.attribute->plain_tracepoint) [[likely]] {
@@ -169,16 +205,29 @@ inline const Event* Reader::decode(ByteSpan payload, Cpu cpu, std::uint64_t time
 }
 
 void Reader::on_sample(Record record, std::uint64_t time) {
+  const Attribute& attribute = *record.attribute;
   SampleParts parts;
   if (!parts.read(record)) {
     ++damaged_records_;
-  } else if (!record.attribute->has_payload()) {
-    advance(time);
-    see_cpu(record.cpu());
-    on_bare_sample(record, parts);
-  } else if (decode(parts.payload, record.cpu(), time) != nullptr) {
-    complete(record, parts);
+    return;
   }
+  if (attribute.has_payload()) {
+    const Event* event = decode(parts.payload, record.cpu(), time);
+    if (event == nullptr) return;
+    if (attribute.counted && event->as<Other>() != nullptr) {
+      batch_.take_back();  // Its sample says as much.
+    } else {
+      complete(record, parts);
+    }
+  } else {
+    advance(time);
+    if (is_off_cpu(attribute)) return on_off_cpu_sample(record, parts);
+    see_cpu(record.cpu());
+    if (attribute.is_tracepoint() && !attribute.counted) on_bare_tracepoint(record, parts);
+    if (!attribute.is_tracepoint() && !attribute.is_profile()) ++skipped_samples_;
+  }
+  if (attribute.is_profile() || attribute.counted || !parts.counts.empty())
+    add_profile_samples(record, parts);
 }
 
 /// What only some tracepoint events need. The event is the last of the batch.
@@ -204,12 +253,8 @@ void Reader::complete(Record record, const SampleParts& parts) {
   if (const auto* fork = event.as<Fork>()) threads_.on_birth(record.tid(), fork->child);
 }
 
-void Reader::on_bare_sample(const Record& record, const SampleParts& parts) {
+void Reader::on_bare_tracepoint(const Record& record, const SampleParts& parts) {
   const Attribute& attribute = *record.attribute;
-  if (!attribute.is_profile() && !attribute.is_tracepoint()) {
-    ++skipped_samples_;
-    return;
-  }
   const Tid tid = threads_.see(record.pid(), record.tid());
   const StackId stack = stack_of(record, parts);
   if (attribute.name == switch_name && info_.features.has(Feature::switches)) {
@@ -218,18 +263,30 @@ void Reader::on_bare_sample(const Record& record, const SampleParts& parts) {
   }
   Event& event = batch_.add(record.cpu(), tid);
   event.stack = stack;
-  if (attribute.is_tracepoint()) {
-    event.payload = Other{attribute.name_id};
+  event.payload = Other{attribute.name_id};
+}
+
+void Reader::add_profile_samples(const Record& record, const SampleParts& parts) {
+  const std::vector<CpuSample>& samples = profile_samples_.of(record, parts);
+  if (samples.empty()) return;
+  const Tid tid = threads_.see(record.pid(), record.tid());
+  const StackId stack = stack_of(record, parts);
+  for (const CpuSample& sample : samples) {
+    Event& event = batch_.add(record.cpu(), tid);
+    event.stack = stack;
+    event.payload = sample;
+  }
+}
+
+void Reader::on_off_cpu_sample(const Record& record, const SampleParts& parts) {
+  const std::optional<OffCpuSample> sample = read_off_cpu(record, parts);
+  if (!sample) {
+    ++damaged_records_;
     return;
   }
-  constexpr std::uint64_t second = 1'000'000'000;
-  CpuSample sample{.period = attribute.by_frequency ? 1 : attribute.period, .counter = attribute.name_id};
-  if (attribute.period_place != 0) sample.period = record.period();
-  std::uint64_t weight = attribute.by_frequency && attribute.period != 0 ? second / attribute.period : 0;
-  if (attribute.is_clock() && (attribute.period_place != 0 || !attribute.by_frequency))
-    weight = sample.period;
-  sample.weight = sample_weight(weight);
-  event.payload = sample;
+  Event& event = batch_.add(no_cpu, threads_.see(sample->pid, sample->tid));
+  if (options_.stacks) event.stack = stacks_->resolve(sample->pid, sample->tid, sample->callchain);
+  event.payload = CpuSample{.period = sample->nanoseconds, .counter = record.attribute->name_id};
 }
 
 void Reader::on_other_record(Record record, std::uint64_t time) {
@@ -276,7 +333,9 @@ void Reader::on_task(const Record& record) {
       stacks_->symbolizer().on_fork(parent_pid, pid);
   } else {
     if (task_switch_records_) switch_records_.on_exit(record.cpu(), threads_.see(pid, tid));
-    if (threads_.on_exit(pid, tid)) stacks_->symbolizer().on_exit(pid);
+    // Totals of time off the CPU come at the end, and still need the mappings.
+    if (threads_.on_exit(pid, tid) && !info_.features.has(Feature::off_cpu_totals))
+      stacks_->symbolizer().on_exit(pid);
   }
 }
 
@@ -301,10 +360,12 @@ std::vector<Warning> Reader::finish() {
       !damage.empty())
     doubts.push_back(doubt("damaged_file", damage));
   count_doubt(doubts, "unknown_records", trouble.unknown);
-  count_doubt(doubts, "skipped_samples", trouble.summaries + skipped_samples_);
+  count_doubt(doubts, "skipped_samples", skipped_samples_);
   count_doubt(doubts, "throttled_sampling", throttles_);
   count_doubt(doubts, "deep_stacks", stacks_->cut_short, limits::stack_depth);
   if (stacks_->damaged_symbols) doubts.push_back(doubt("damaged_symbols"));
+  if (header_.per_thread && switch_payloads_ && !task_switch_records_ && !options_.counted)
+    doubts.push_back(doubt("one_sided_switches"));
   if (decoder_->states_shifted()) doubts.push_back(doubt("shifted_states"));
   if (info_.features.has(Feature::switches) && !switch_payloads_ && !marks_preemption(info_.kernel))
     doubts.push_back(doubt("unmarked_preemption"));

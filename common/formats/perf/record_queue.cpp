@@ -6,12 +6,12 @@
 
 #include "common/base/error.hpp"
 #include "common/formats/file_source.hpp"
+#include "common/formats/perf/parts.hpp"
 
 namespace tsuite::perf {
 namespace {
 
 constexpr std::uint64_t end_of_time = 1ULL << 63U;
-constexpr std::uint64_t first_summary_time = 0xffffffff00000000;
 
 /// The last slot serves records without a CPU.
 std::size_t slot_of(Cpu cpu) { return std::min(cpu, max_cpus); }
@@ -28,17 +28,19 @@ Value take_last(std::vector<Value>& values) {
 }  // namespace
 
 RecordQueue::RecordQueue(Input& input, Header& header)
-    : input_(input),
+    : input_(&input),
+      data_end_(header.data_end),
       header_(header),
       order_(header.order),
-      store_(input.file()),
-      last_on_cpu_(max_cpus + 1) {}
+      last_on_cpu_(max_cpus + 1) {
+  if (header.has_parts) parts_ = open_parts(input);
+}
 
 void RecordQueue::read_ahead() {
   constexpr std::size_t enough = 4 * limits::mib;
   // Records without a time describe the machine, and on a large one there are megabytes of them.
-  while (!ended_ && latest_ == 0 && input_.offset() < 2 * enough) load();
-  for (const std::uint64_t start = input_.offset(); !ended_ && input_.offset() - start < enough;) load();
+  while (!ended_ && latest_ == 0 && loaded_ < 2 * enough) load();
+  for (const std::uint64_t start = loaded_; !ended_ && loaded_ - start < enough;) load();
 }
 
 void RecordQueue::preview(const std::function<void(const Record&)>& visit) {
@@ -81,25 +83,42 @@ void RecordQueue::stop(std::string why) {
 
 void RecordQueue::load() {
   Block& block = store_.make();
-  const std::uint64_t start = input_.offset() - carry_.size();
-  if (input_.file() != nullptr) block.file_offset = start;
+  const std::uint64_t start = input_->offset() - carry_.size();
+  block.file = input_->file();
+  block.file_offset = start;
   std::copy(carry_.begin(), carry_.end(), block.bytes->begin());
   const std::size_t wanted =
-      std::min<std::uint64_t>(Block::capacity - carry_.size(), header_.data_end - input_.offset());
-  const std::size_t added = input_.read(std::span(*block.bytes).subspan(carry_.size(), wanted));
+      std::min<std::uint64_t>(Block::capacity - carry_.size(), data_end_ - input_->offset());
+  const std::size_t added = input_->read(std::span(*block.bytes).subspan(carry_.size(), wanted));
   block.size = carry_.size() + added;
+  loaded_ += added;
 
+  const bool troubled = !trouble_.early_end.empty();
   const std::size_t used = find_runs(block, true);
   finish_block(block, used, carry_);
   if (ended_) {
-    trouble_.early_end += fmt::format(" at byte {}", start + used);
+    if (!troubled) trouble_.early_end += fmt::format(" at byte {}", start + used);
   } else if (!before_extra_.empty()) {
     read_extra();
   } else if (added == 0 && used == 0) {
     const bool whole = carry_.empty() && inner_carry_.empty();
     stop(whole ? "" : fmt::format("the file ends inside a record at byte {}", start));
   }
+  if (parts_begun_ > 0 && !troubled && !trouble_.early_end.empty())
+    trouble_.early_end += " of " + input_->name();
+  if (ended_ && parts_begun_ < parts_.size()) begin_next_part();
   if (ended_) settled_ = end_of_time;
+}
+
+/// Each part spans the whole trace, so nothing is settled until the last has been read.
+void RecordQueue::begin_next_part() {
+  input_ = parts_[parts_begun_++].get();
+  data_end_ = ~0ULL;
+  ended_ = false;
+  carry_.clear();
+  inner_carry_.clear();
+  before_extra_.clear();
+  decompressor_.reset();
 }
 
 void RecordQueue::finish_block(Block& block, std::size_t used, std::vector<std::byte>& carry) {
@@ -151,7 +170,11 @@ std::size_t RecordQueue::find_runs(Block& block, bool outermost) {
       if (ended_ || !before_extra_.empty()) return ended_ ? at : at + size;
     } else if (const bool known = header_.attributes.identify(record); !known || !is_time(record.time())) {
       end_run(at + size);
-      ++(known && record.time() >= first_summary_time ? trouble_.summaries : trouble_.damaged);
+      if (known && record.time() >= first_summary_time) {
+        add_run(block, at, at + size, end_of_time - 1);
+      } else {
+        ++trouble_.damaged;
+      }
     } else if (record.type == RecordType::lost) [[unlikely]] {
       end_run(at + size);
       add_run(block, at, at + size, std::min(last_on_cpu_[slot_of(record.cpu())], record.time()));
@@ -172,7 +195,7 @@ void RecordQueue::on_own_record(RecordType type, ByteSpan record, bool outermost
   if (type == RecordType::finished_round) {
     // A round is no barrier: a ring that was emptied early in it may hold older records than one emptied
     // late.
-    settled_ = std::exchange(latest_of_last_round_, latest_);
+    if (parts_.empty()) settled_ = std::exchange(latest_of_last_round_, latest_);
   } else if (type == RecordType::compressed && outermost) {
     decompress(body.rest());
   } else if (type == RecordType::compressed2 && outermost) {
@@ -194,13 +217,13 @@ void RecordQueue::read_extra() {
   const std::uint64_t size = type == RecordType::tracing_data ? cursor.u32() : cursor.u64();
   const auto carried = static_cast<std::ptrdiff_t>(std::min<std::uint64_t>(size, carry_.size()));
   const std::uint64_t unread =
-      std::min(size - static_cast<std::uint64_t>(carried), header_.data_end - input_.offset());
+      std::min(size - static_cast<std::uint64_t>(carried), data_end_ - input_->offset());
   if (type == RecordType::tracing_data) {
     std::string extra(as_text(ByteSpan(carry_.begin(), carry_.begin() + carried)));
-    extra += HeaderReader(input_).bytes(unread);
+    extra += HeaderReader(*input_).bytes(unread);
     header_.on_record(type, record, as_byte_span(extra));
   } else {
-    input_.skip(unread);
+    input_->skip(unread);
     ++trouble_.unknown;
   }
   carry_.erase(carry_.begin(), carry_.begin() + carried);
@@ -245,7 +268,7 @@ Block& BlockStore::make() {
 
 void BlockStore::set_aside(Block& block) {
   if (in_use_ <= budget) return;
-  if (!block.file_offset) {
+  if (block.file == nullptr) {
     if (!spill_) spill_ = RandomFile::temporary();
     if (spare_spill_.empty()) spare_spill_.push_back(std::exchange(spill_end_, spill_end_ + Block::capacity));
     block.spill_offset = take_last(spare_spill_);
@@ -258,8 +281,8 @@ void BlockStore::bring_back(Block& block) {
   if (block.bytes) return;
   block.bytes = take_memory();
   const auto into = std::span(*block.bytes).first(block.size);
-  const std::size_t size = block.file_offset ? file_->read_at(*block.file_offset, into)
-                                             : spill_->read_at(*block.spill_offset, into);
+  const std::size_t size = block.file != nullptr ? block.file->read_at(block.file_offset, into)
+                                                 : spill_->read_at(*block.spill_offset, into);
   if (size != block.size) throw Error("the file changed while it was being read", "try again");
 }
 

@@ -22,6 +22,9 @@
 
 namespace tsuite::perf {
 
+/// The totals of `perf record --off-cpu` have made-up times, from this one on.
+inline constexpr std::uint64_t first_summary_time = 0xffffffff00000000;
+
 /// Whole records, as they came. The largest record fits.
 struct Block {
   static constexpr std::size_t capacity = 64 * limits::kib;
@@ -29,7 +32,8 @@ struct Block {
 
   std::unique_ptr<Bytes> bytes;  // null while the block is on disk
   std::size_t size = 0;
-  std::optional<std::uint64_t> file_offset;  // if the input can be read again
+  const RandomFile* file = nullptr;  // if the input can be read again
+  std::uint64_t file_offset = 0;
   std::optional<std::uint64_t> spill_offset;
   std::size_t users = 0;
 };
@@ -39,9 +43,6 @@ struct Block {
 /// the file, or if that is a pipe or compressed, from a temporary one.
 class BlockStore {
  public:
-  /// `file` may be null.
-  explicit BlockStore(const RandomFile* file) : file_(file) {}
-
   /// An empty block with one user. Throws Error past the limit on memory.
   Block& make();
   /// The block will not be needed for a while.
@@ -54,7 +55,6 @@ class BlockStore {
   std::unique_ptr<Block::Bytes> take_memory();
   void give_back_memory(Block& block);
 
-  const RandomFile* file_;
   std::optional<RandomFile> spill_;
   std::deque<Block> blocks_;
   std::vector<Block*> spare_blocks_;
@@ -69,8 +69,7 @@ class RecordQueue {
   struct Trouble {
     std::uint64_t unknown = 0;
     std::uint64_t damaged = 0;
-    std::uint64_t summaries = 0;  // the totals of `perf record --off-cpu`
-    std::string early_end;        // why reading stopped, if it was not the end of the data
+    std::string early_end;  // why reading stopped, if it was not the end of the data
   };
 
   /// The recorder's own records go to `header` as they are read.
@@ -137,13 +136,18 @@ class RecordQueue {
   void decompress(ByteSpan data);
   void finish_block(Block& block, std::size_t used, std::vector<std::byte>& carry);
   void stop(std::string why);
+  void begin_next_part();
 
-  Input& input_;
+  Input* input_;  // the file, and then each of its parts
+  std::uint64_t data_end_;
+  std::vector<std::unique_ptr<Input>> parts_;
+  std::size_t parts_begun_ = 0;
   Header& header_;
   ByteOrder order_;
   BlockStore store_;
   Trouble trouble_;
   bool ended_ = false;
+  std::uint64_t loaded_ = 0;  // bytes
 
   std::vector<std::byte> carry_;         // read, but not yet a whole record
   std::vector<std::byte> inner_carry_;   // the same, inside compressed records

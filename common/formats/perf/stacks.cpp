@@ -142,15 +142,25 @@ bool Stacks::on_mapping(const Record& record) {
   return true;
 }
 
-StackId Stacks::resolve(const Record& sample, const SampleParts& parts) {
-  const Attribute& attribute = *sample.attribute;
-  load_words(parts.callchain, sample.order, chain_);
+void Stacks::load_chain(ByteSpan callchain) {
+  load_words(callchain, header_.order, chain_);
   if (chain_.size() > limits::stack_depth) {
     chain_.resize(limits::stack_depth);
     ++cut_short;
   }
+}
+
+StackId Stacks::resolve(LocalTid pid, LocalTid tid, ByteSpan callchain) {
+  load_chain(callchain);
+  return symbolizer_.resolve({.pid = pid, .tid = tid, .callchain = chain_}).stack;
+}
+
+StackId Stacks::resolve(const Record& sample, const SampleParts& parts) {
+  const Attribute& attribute = *sample.attribute;
+  load_chain(parts.callchain);
   const bool unwinds = !parts.registers.empty() && !parts.stack.empty();
-  if (chain_.empty() && !unwinds && attribute.is_profile() && attribute.ip_place != 0) {
+  if (chain_.empty() && !unwinds && (attribute.is_profile() || attribute.counted) &&
+      attribute.ip_place != 0) {
     const auto leaf = sample.leaf_chain();
     chain_.assign(leaf.begin(), leaf.end());
   }

@@ -44,12 +44,15 @@ class Stacks {
   bool on_mapping(const Record& record);
   /// A profile's sample without a chain gives a stack of one frame.
   StackId resolve(const Record& sample, const SampleParts& parts);
+  StackId resolve(LocalTid pid, LocalTid tid, ByteSpan callchain);
 
   /// Chains that passed the limit on depth.
   std::uint64_t cut_short = 0;
   bool damaged_symbols = false;
 
  private:
+  void load_chain(ByteSpan callchain);
+
   const Header& header_;
   Symbolizer symbolizer_;
   std::string kernel_release_;

@@ -11,15 +11,9 @@ using Kind = Tracepoint::Kind;
 
 const Tracepoint& tracepoint_in(const EventLine& line) { return find_tracepoint(line.short_name()); }
 
-/// "cycles" of "cycles:ppp".
-std::string_view counter_in(const EventLine& line) { return line.event.substr(0, line.event.find(':')); }
-
-/// A tracepoint is "system:name", and what follows a counter's colon is a few letters that modify it.
 bool is_sample(const EventLine& line) {
-  const std::size_t colon = line.event.find(':');
   return line.from_perf && line.has_colon && tracepoint_in(line).kind == Kind::other &&
-         (colon == std::string_view::npos ||
-          line.event.find_first_not_of("ukhIGHpPSDWeb", colon + 1) == std::string_view::npos);
+         !EventSpelling(line.event).is_tracepoint();
 }
 
 }  // namespace
@@ -34,6 +28,7 @@ EventBuilder::EventBuilder(const ReadOptions& options, TraceInfo& info, Catalog&
 
 void EventBuilder::survey(const EventLine& line) {
   if (line.event == "PERF_RECORD_SWITCH") has_task_switch_records_ = true;
+  if (is_sample(line)) counters_.declare(line.event);
   const Tracepoint& tracepoint = tracepoint_in(line);
   Event event;
   if (tracepoint.kind != Kind::context_switch || !bodies.parse(tracepoint, line.body, event)) return;
@@ -83,7 +78,7 @@ bool EventBuilder::add_event(const EventLine& line) {
 bool EventBuilder::read_tracepoint(const EventLine& line, Event& event) {
   const Tracepoint& tracepoint = tracepoint_in(line);
   if (tracepoint.kind == Kind::other || tracepoint.kind == Kind::cgroup_attach) {
-    event.payload = Other{catalog_.intern(line.event),
+    event.payload = Other{catalog_.intern(EventSpelling(line.event).name),
                           options_.describe_other ? catalog_.intern(line.body) : NameId::none};
     if (tracepoint.kind == Kind::other) return true;
   }
@@ -103,10 +98,8 @@ bool EventBuilder::read_tracepoint(const EventLine& line, Event& event) {
 }
 
 void EventBuilder::read_sample(const EventLine& line, Event& event) {
-  const std::string_view counter = counter_in(line);
-  CpuSample sample{.period = line.period.value_or(1), .counter = catalog_.intern(counter)};
-  if ((counter == "cpu-clock" || counter == "task-clock") && line.period)
-    sample.weight = sample_weight(*line.period);
+  CpuSample sample{.period = line.period.value_or(1), .counter = counters_.name_of(line.event)};
+  if (line.period && EventSpelling(line.event).is_clock()) sample.weight = sample_weight(*line.period);
   event.payload = sample;
   info_.features.add(Feature::cpu_samples);
   // Without a call chain, the sampled instruction ends the line.

@@ -9,6 +9,7 @@
 
 #include "common/base/hash_map.hpp"
 #include "common/event/event.hpp"
+#include "common/formats/counter_names.hpp"
 #include "common/formats/file_source.hpp"
 #include "common/formats/text/event_body.hpp"
 #include "common/formats/text/event_line.hpp"
@@ -104,6 +105,7 @@ class EventBuilder {
   const ReadOptions& options_;
   TraceInfo& info_;
   Catalog& catalog_;
+  CounterNames counters_{catalog_};
   Match match_;
   std::vector<CpuState> cpus_;  // The first is for events without a CPU.
   HashMap<Tid, Known> threads_;

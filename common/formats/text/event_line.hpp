@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "common/event/event.hpp"
+#include "common/event/event_spelling.hpp"
 #include "common/event/source.hpp"
 
 namespace tsuite::text {
@@ -26,8 +27,8 @@ struct EventLine {
   bool has_colon = false;  // after the event's name
   std::string_view body;
 
-  /// The event's name without its system.
-  std::string_view short_name() const { return event.substr(event.find(':') + 1); }
+  /// The event's name without its system, terms and modifiers.
+  std::string_view short_name() const { return EventSpelling(event).short_name(); }
 };
 
 std::optional<EventLine> parse_event_line(std::string_view text);

@@ -304,7 +304,14 @@ void Parser::on_option(std::uint16_t option, ByteSpan data) {
     case cpu_statistics: on_statistics(text); break;
     case buffer: read_buffer(cursor); break;
     case text_buffer: refuse_text();
-    case cpu_count: set_cpu_count(cursor.u32()); break;
+    case cpu_count:
+      // The trace-cmd that comes with gpuvis had taken this number for a table of its own.
+      if (data.size() == 4) {
+        set_cpu_count(cursor.u32());
+      } else {
+        contents_.thread_processes = text;
+      }
+      break;
     case trace_clock:
       clock_follows_table_ = data.empty();
       on_clocks(text);

@@ -37,7 +37,8 @@ struct Clock {
 
 struct Contents {
   TracingData tracing;
-  std::string thread_names;  // lines of "tid name"
+  std::string thread_names;      // lines of "tid name"
+  std::string thread_processes;  // lines of "tid pid"
   std::optional<Compression> compression;
   std::vector<CpuData> cpus;
   std::size_t instances = 0;

@@ -194,6 +194,7 @@ class Reader final : public FileSource {
   bool is_repeat(const Ring& ring, const Use& use);
   bool add_event(const Ring& ring, const Use& use);
   void name_thread(const Event& event);
+  void tell_process(Tid tid);
   void add_stack(Event& event, const Use& owner, ByteSpan record, const EventFormat& format);
   void report_loss(Ring& ring, bool more);
 
@@ -207,6 +208,7 @@ class Reader final : public FileSource {
   MergeHeap<Ring*> heap_;
   std::vector<std::optional<Use>> uses_;        // by format id
   HashMap<Tid, NameId> unnamed_;                // saved names of threads that no event has named yet
+  HashMap<Tid, Tid> untold_processes_;          // of threads that have not run yet
   HashMap<std::uint32_t, std::size_t> owners_;  // the instance, by format id and CPU
   std::vector<std::uint64_t> chain_;
   std::uint64_t repeats_ = 0;
@@ -228,6 +230,13 @@ Reader::Reader(std::unique_ptr<Input> input, ReadOptions options, Catalog& catal
     if (tid && is_tid(*tid) && *tid != 0 && space != std::string_view::npos) {
       unnamed_[Tid{*tid}] = catalog_.intern(line.substr(space + 1));
     }
+  }
+  for (const std::string_view line : split(contents_.thread_processes, '\n')) {
+    const std::size_t space = line.find(' ');
+    const std::int32_t tid = parse_integer<std::int32_t>(line.substr(0, space)).value_or(0);
+    const std::int32_t pid = parse_integer<std::int32_t>(line.substr(space + 1)).value_or(0);
+    if (space != std::string_view::npos && tid > 0 && pid > 0 && is_tid(tid) && is_tid(pid))
+      untold_processes_[Tid{tid}] = Tid{pid};
   }
   learn_task_states();
 }
@@ -328,6 +337,10 @@ bool Reader::add_event(const Ring& ring, const Use& use) {
     other->text = catalog_.intern(use.format->describe(record.bytes, order_));
   }
   name_thread(event);
+  if (!untold_processes_.empty()) {
+    tell_process(event.tid);
+    if (const Switch* change = event.as<Switch>()) tell_process(change->next);
+  }
   batch_.add(event.cpu, event.tid) = event;
   return true;
 }
@@ -341,6 +354,13 @@ void Reader::name_thread(const Event& event) {
   if (found == unnamed_.end()) return;
   if (change == nullptr) batch_.add(no_cpu, event.tid).payload = ThreadInfo{.comm = found->second};
   unnamed_.erase(found);
+}
+
+void Reader::tell_process(Tid tid) {
+  const auto found = untold_processes_.find(tid);
+  if (found == untold_processes_.end()) return;
+  batch_.add(no_cpu, tid).payload = ThreadInfo{.pid = found->second};
+  untold_processes_.erase(found);
 }
 
 void Reader::add_stack(Event& event, const Use& owner, ByteSpan record, const EventFormat& format) {

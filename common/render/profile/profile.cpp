@@ -36,11 +36,11 @@ struct Profile::Data {
   CallTree tree;
   std::optional<PprofWriter> pprof;  // in place of the tree, which merges threads and addresses
 
-  /// In pprof's order, where the finer figure is last: time, or else the events that samples stand for.
+  /// In pprof's order, where the last figure is the one shown by default.
   template <typename Value>
   std::vector<Value> in_order(Value weight, Value count) const {
     if (counted.empty()) return {weight};
-    return is_time ? std::vector{count, weight} : std::vector{weight, count};
+    return {count, weight};
   }
 };
 

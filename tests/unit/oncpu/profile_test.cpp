@@ -122,17 +122,108 @@ TEST_CASE("samples outside the target, the CPUs, the window or the side do not c
   SECTION("user") { CHECK(story.samples({.side = Side::user}).time == 29_ms); }
 }
 
-TEST_CASE("a thread's samples go under its last name, which stays text", "[oncpu]") {
+TEST_CASE("a sample goes under the name of its time, and a thread's own row under its last", "[oncpu]") {
   Profiled story;
-  story.sample(1, "main").thread(7, "a;b\x1b[2J");
+  story.sample(2, "launch").thread(7, "a;b\x1b[2J");
   story.sample(1, "main");
-  const Samples samples = story.samples();
-  CHECK(stack_profile(samples, {Format::folded}).render({}) == "a:b [2J;main 2000\n");
-  CHECK(text_of(flat_report(samples, {.grouping = parse_grouping({"comm"})})) == R"(
-2 samples of cpu-clock, 2.00 ms on the CPU
-  Self  Self time  Samples  Command
-100.0%    2.00 ms        2  a;b\x1b[2J
+  const auto folded = [&] { return stack_profile(story.samples(), {Format::folded}).render({}); };
+  SECTION("stacks") { CHECK(folded() == "a:b [2J;main 1000\napp;launch 2000\n"); }
+  SECTION("the old name as the target") {
+    story.scope.target.comms = {"app"};
+    CHECK(folded() == "app;launch 2000\n");
+  }
+  SECTION("the new name as the target") {
+    story.scope.target.comms = {"a;*"};
+    CHECK(folded() == "a:b [2J;main 1000\n");
+  }
+  SECTION("the thread as the target") {
+    story.scope.target = {.tids = {LocalTid{7}}, .comms = {"a;*"}};
+    CHECK(story.samples().total.samples == 3);
+  }
+  SECTION("the thread's row") {
+    CHECK(text_of(flat_report(story.samples(), {.grouping = parse_grouping({"tid", "comm"})})) == R"(
+3 samples of cpu-clock, 3.00 ms on the CPU
+  Self  Self time  Samples  TID  Command
+100.0%    3.00 ms        3    7  a;b\x1b[2J
 )");
+  }
+}
+
+TEST_CASE("what an idle CPU does for interrupts is work", "[oncpu]") {
+  const auto [stack, is_work] = GENERATE(table<std::string, bool>({
+      {"do_idle_[k];default_idle_[k];asm_common_interrupt_[k];e1000_intr_[k]", true},
+      {"do_idle_[k];irq_exit_[k];__do_softirq_[k];tcp_v4_rcv_[k]", true},
+      {"cpu_idle_[k];ret_from_intr_[k];do_IRQ_[k];note_it_[k]", true},
+      {"do_idle_[k];el1h_64_irq_[k];gic_handle_irq_[k]", true},
+      {"do_idle_[k];flush_smp_call_function_queue_[k];sched_ttwu_pending_[k]", true},
+      {"tcp_v4_rcv_[k]", true},
+      {"do_idle_[k];default_idle_[k];pv_native_safe_halt_[k]", false},
+      {"do_idle_[k];cpuidle_enter_[k];ktime_get_[k]", false},
+      {"do_idle_[k];schedule_idle_[k];pick_next_task_[k]", false},
+      {"intel_idle_[k]", false},
+      {"native_safe_halt_[k]", false},
+      {"mwait_idle_with_hints.constprop.0_[k]", false},
+  }));
+  CAPTURE(stack);
+  Profiled story;
+  story.sample(3, stack, 0, 1).sample(1, "main");
+  SECTION("in a profile of the machine") {
+    Samples samples;
+    const HeatMap map = story.heat_map(5, samples);
+    CHECK(samples.time == (is_work ? 4_ms : 1_ms));
+    CHECK(samples.idle_samples == (is_work ? 0 : 3));
+    CHECK(map.rows.size() == (is_work ? 2 : 1));
+    CHECK(hot_spots(samples, parse_grouping({"comm"})).at(0).origin.thread.comm ==
+          (is_work ? "swapper" : "app"));
+  }
+  SECTION("but not in that of a thread") {
+    story.scope.target.comms = {"app"};
+    CHECK(story.samples().time == 1_ms);
+  }
+  SECTION("a tracepoint counts wherever it fires") {
+    story.counter = "irq:softirq_entry";
+    CHECK(story.sample(2, stack, 0, 1).samples({.counter = "softirq_entry"}).total.samples == 2);
+  }
+}
+
+TEST_CASE("samples that come faster than their frequency are given only the time that passed", "[oncpu]") {
+  Profiled story;
+  story.counter = "cycles";
+  story.period = 10;
+  for (int i = 0; i < 50; ++i) story.sample(1, "start").clock -= 990;
+  story.clock = 1'000'000;
+  // An interval for the first, and 10 us for each of the rest.
+  CHECK(story.samples().time == 1490_us);
+}
+
+TEST_CASE("samples that are early and late in turn lose no time", "[oncpu]") {
+  Profiled story;
+  story.counter = "cycles";
+  story.period = 3'000'000;
+  for (int i = 0; i < 100; ++i) story.sample(1, "work").clock += i % 2 == 0 ? 300 : -300;
+  CHECK(story.samples().time == 100_ms);
+}
+
+TEST_CASE("no thread is given more time than the window holds", "[oncpu]") {
+  Profiled story;
+  story.counter = "cycles";
+  for (int i = 0; i < 100; ++i) {
+    story.period = 4'000'000;
+    story.sample(1, "fast_core").clock -= 1000;
+    story.period = 1'000'000;
+    story.sample(1, "slow_core", 8, 1);
+  }
+  const Samples samples = story.samples();
+  const HotSpot hottest = hot_spots(samples, parse_grouping({"tid"})).at(0);
+  CHECK(hottest.self.share == Approx(0.8));
+  CHECK(hottest.self.time == 100_ms);
+  CHECK(sample_warnings(samples).at(0).name == "capped_cpu_time");
+}
+
+TEST_CASE("periods that cannot be added up are refused", "[oncpu]") {
+  Profiled story;
+  story.period = 1ULL << 62U;
+  CHECK_THROWS_AS(story.sample(2, "main").samples(), Error);
 }
 
 TEST_CASE("samples are weighted by their periods", "[oncpu]") {
@@ -168,7 +259,7 @@ TEST_CASE("counters are never mixed, and one that is not time gives no times", "
     CHECK(touch["self_ns"].is_null());
     CHECK(touch["children_ns"].is_null());
     CHECK(touch["self_samples"].integer() == 5);
-    CHECK(stack_profile(samples, {Format::folded}).render({}) == "app;main;touch 5\n");
+    CHECK(stack_profile(samples, {Format::folded}).render({}) == "app;main;touch 50\n");
   }
   SECTION("a missing one is an error") { CHECK_THROWS_AS(story.samples({.counter = "cycles"}), Error); }
 }
