@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/linux/kernel.hpp"
 #include "tests/live/oncpu/fixture.hpp"
 #include "tests/support/catch.hpp"
 
@@ -86,6 +87,38 @@ TEST_CASE("cpu report agrees with perf report on the same perf.data", "[oncpu]")
     ++compared;
   }
   CHECK(compared == 2);
+}
+
+/// The sum of the periods that `perf script` prints for an event.
+std::int64_t periods_in(const std::string& path, std::string_view event) {
+  const Outcome script = run({"perf", "script", "-i", path, "-F", "period,event"});
+  std::int64_t sum = 0;
+  for (const std::string_view line : split(script.out, '\n'))
+    sum += contains(line, event) ? std::stol(std::string(line)) : 0;
+  return sum;
+}
+
+TEST_CASE("cpu report counts what perf does in a group, and in the parts of --threads", "[oncpu]") {
+  if (!can_trace() || !have_program("perf")) return;
+  const TempDir folder;
+  const std::string path = folder.file("perf.data");
+  REQUIRE(run({"perf", "record", "-N", "--threads", "-e", "{cpu-clock,page-faults}:S", "-o", path,
+               workload("cpu_split"), "100"})
+              .status == 0);
+  CHECK(report_of(path)["total_ns"].integer() == periods_in(path, "cpu-clock"));
+  const Json faults = report_of(path, {"-e", "page-faults"});
+  CHECK(faults["events"].integer() == periods_in(path, "page-faults"));
+  CHECK(faults["total_ns"].is_null());
+}
+
+TEST_CASE("a live profile of the machine accounts for a CPU whether it is busy or idle", "[oncpu]") {
+  if (!can_trace()) return;
+  if (running_kernel().host().pid_namespace) return skip("the idle task cannot be told in a PID namespace");
+  const Json report = run_tsuite({"cpu", "report", "-a", "-C", "0", "--self", "-e", "cpu-clock", "-F", "100",
+                                  "-d", "1", "--format", "json"})
+                          .json();
+  // A hypervisor can take samples away.
+  CHECK(report["samples"].integer() + report["idle_samples"].integer() > 50);
 }
 
 void check_burst(const std::string& path, const Json& truth) {

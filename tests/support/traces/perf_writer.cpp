@@ -11,13 +11,18 @@ bool is_counter(const std::string& name) {
   return name == "dummy" || name == "cpu-clock" || name == "cycles";
 }
 
-std::uint64_t id_of(const std::string& name) {
-  return is_counter(name) ? name.size() : static_cast<std::uint64_t>(format_id(name));
-}
+constexpr std::uint64_t first_declared_id = 1000;
 
 std::uint64_t unsigned_of(std::int64_t number) { return static_cast<std::uint64_t>(number); }
 
 }  // namespace
+
+std::uint64_t PerfWriter::id_of(const std::string& name) const {
+  for (std::size_t index = 0; index < declared_.size(); ++index) {
+    if (declared_[index].first == name) return first_declared_id + index;
+  }
+  return is_counter(name) ? name.size() : static_cast<std::uint64_t>(format_id(name));
+}
 
 std::string PerfWriter::framed(std::uint32_t type, std::uint16_t misc, std::string_view body) const {
   return packer().u32(type).u16(misc).u16(8 + body.size()).raw(body).bytes;
@@ -34,14 +39,17 @@ PerfWriter& PerfWriter::stamped(std::uint32_t type, std::uint16_t misc, Packer b
 }
 
 Packer PerfWriter::sample_start(Stamp stamp, const std::string& name, std::uint64_t period,
-                                const std::vector<std::uint64_t>& chain) {
+                                const std::vector<std::uint64_t>& chain, const Readings& readings) {
   Packer body = packer();
   body.u64(id_of(name))
       .u64(0)
       .u32(unsigned_of(stamp.pid))
       .u32(unsigned_of(stamp.tid))
       .u64(unsigned_of(stamp.us) * 1000);
-  body.u32(unsigned_of(stamp.cpu)).u32(0).u64(period).u64(chain.size());
+  body.u32(unsigned_of(stamp.cpu)).u32(0).u64(period);
+  if (!readings.empty()) body.u64(readings.size()).u64(0);
+  for (const auto& [member, value] : readings) body.u64(value).u64(id_of(member));
+  body.u64(chain.size());
   for (const std::uint64_t address : chain) body.u64(address);
   return body;
 }
@@ -59,6 +67,26 @@ PerfWriter& PerfWriter::bare_sample(Stamp stamp, const std::string& name, std::u
                                     const std::vector<std::uint64_t>& chain) {
   has_payload_[name] = false;
   return record(PERF_RECORD_SAMPLE, 1, sample_start(stamp, name, period, chain).bytes);
+}
+
+PerfWriter& PerfWriter::declare(const std::string& name, Counter counter) {
+  declared_.emplace_back(name, counter);
+  has_payload_[name] = counter.has_payload;
+  return *this;
+}
+
+PerfWriter& PerfWriter::counter_sample(Stamp stamp, const std::string& name, std::uint64_t period,
+                                       const std::vector<std::uint64_t>& chain, const Readings& readings,
+                                       std::string_view payload) {
+  Packer body = sample_start(stamp, name, period, chain, readings);
+  if (!payload.empty()) body.u32(payload.size() + 4).raw(payload).u32(0);
+  return record(PERF_RECORD_SAMPLE, 1, body.bytes);
+}
+
+std::string PerfWriter::take_part() {
+  std::string part = data();
+  records_.clear();
+  return part;
 }
 
 PerfWriter& PerfWriter::add(const Trace& trace) {
@@ -111,15 +139,21 @@ PerfWriter& PerfWriter::feature(int bit, std::string bytes) {
 
 std::string PerfWriter::attribute(const std::string& name) const {
   const auto flag = [&](unsigned bit) { return 1ULL << (options_.recorder.big_endian ? 63 - bit : bit); };
+  const std::uint64_t id = id_of(name);
+  Counter counter{.type = PERF_TYPE_TRACEPOINT, .config = id};
+  if (is_counter(name)) counter = {.config = name == "dummy" ? 9U : 0U};
+  if (name == "cycles") counter = {.type = PERF_TYPE_HARDWARE, .frequency = 4000};
+  if (id >= first_declared_id) counter = declared_[id - first_declared_id].second;
+  std::uint64_t fields = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                         PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
+  if (has_payload_.at(name)) fields |= PERF_SAMPLE_RAW;
+  if (counter.reads_group) fields |= PERF_SAMPLE_READ;
   Packer entry = packer();
-  entry.u32(!is_counter(name) ? PERF_TYPE_TRACEPOINT
-                              : (name == "cycles" ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE));
-  entry.u32(options_.attribute_size).u64(!is_counter(name) ? id_of(name) : (name == "dummy" ? 9 : 0));
-  entry.u64(name == "cycles" ? 4000 : 1);
-  const std::uint64_t always = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                               PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
-  entry.u64(has_payload_.at(name) ? always | PERF_SAMPLE_RAW : always).u64(0);
-  entry.u64(flag(18) | (name == "cycles" ? flag(10) : 0) | (switch_records_ ? flag(26) : 0));
+  entry.u32(counter.type).u32(options_.attribute_size).u64(counter.config);
+  entry.u64(std::max<std::uint64_t>(counter.frequency, 1)).u64(fields);
+  entry.u64(counter.reads_group ? PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED : 0);
+  entry.u64(flag(18) | (counter.inherited ? flag(1) : 0) | (counter.frequency != 0 ? flag(10) : 0) |
+            (switch_records_ ? flag(26) : 0));
   return entry.align(options_.attribute_size).bytes;
 }
 
@@ -138,6 +172,13 @@ std::map<int, std::string> PerfWriter::features() const {
       {3, text("testhost")},
       {4, text(options_.recorder.kernel)},
       {7, packer().u32(options_.cpus).u32(options_.cpus).bytes}};
+  if (!declared_.empty()) {
+    Packer names = packer();
+    names.u32(has_payload_.size()).u32(options_.attribute_size);
+    for (const auto& [name, payload] : has_payload_)
+      names.raw(attribute(name)).u32(1).raw(text(name)).u64(id_of(name));
+    all[12] = names.bytes;
+  }
   all.insert(extra_features_.begin(), extra_features_.end());
   return all;
 }

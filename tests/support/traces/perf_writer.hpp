@@ -27,6 +27,18 @@ class PerfWriter {
     int tid = 0;
   };
 
+  /// A counter under any name.
+  struct Counter {
+    std::uint32_t type = 1;  // software
+    std::uint64_t config = 0;
+    std::uint64_t frequency = 0;  // 0: it has a fixed period
+    bool reads_group = false;
+    bool inherited = false;
+    bool has_payload = false;
+  };
+  /// A sample's readings of its group, by the counters' names.
+  using Readings = std::vector<std::pair<std::string, std::uint64_t>>;
+
   PerfWriter() = default;
   explicit PerfWriter(Options options) : options_(std::move(options)) {}
 
@@ -37,6 +49,11 @@ class PerfWriter {
   /// A sample of the counter, or of a tracepoint without its payload: "cpu-clock", "cycles", "sched_switch".
   PerfWriter& bare_sample(Stamp stamp, const std::string& name, std::uint64_t period,
                           const std::vector<std::uint64_t>& chain);
+  PerfWriter& declare(const std::string& name, Counter counter);
+  /// A sample of a declared counter, with the readings and the payload that it was declared to have.
+  PerfWriter& counter_sample(Stamp stamp, const std::string& name, std::uint64_t period,
+                             const std::vector<std::uint64_t>& chain, const Readings& readings = {},
+                             std::string_view payload = {});
   PerfWriter& comm(Stamp stamp, std::string_view name);
   /// The stamp's thread creates the other.
   PerfWriter& fork(Stamp stamp, int pid, int tid);
@@ -52,11 +69,14 @@ class PerfWriter {
   PerfWriter& feature(int bit, std::string bytes);
 
   std::string bytes() const;
+  /// Takes the records so far out of the file, as a part of `perf record --threads`.
+  std::string take_part();
 
  private:
   Packer packer() const { return {options_.recorder.big_endian}; }
   Packer sample_start(Stamp stamp, const std::string& name, std::uint64_t period,
-                      const std::vector<std::uint64_t>& chain);
+                      const std::vector<std::uint64_t>& chain, const Readings& readings = {});
+  std::uint64_t id_of(const std::string& name) const;
   PerfWriter& stamped(std::uint32_t type, std::uint16_t misc, Packer body, Stamp stamp);
   std::string framed(std::uint32_t type, std::uint16_t misc, std::string_view body) const;
   std::string attribute(const std::string& name) const;
@@ -66,6 +86,7 @@ class PerfWriter {
 
   Options options_;
   std::map<std::string, bool> has_payload_ = {{"dummy", false}};  // by event
+  std::vector<std::pair<std::string, Counter>> declared_;
   bool switch_records_ = false;
   std::string records_;
   std::map<int, std::string> extra_features_;
