@@ -134,6 +134,7 @@ int CommandSession::finish(Report report) {
   ProgressLine::clear();
   try {
     output_->write_report(std::move(report), summary());
+    told_cost_ = output_->format() == Format::table || output_->format() == Format::json;
   } catch (const OutputClosed&) {
     // What `head` has shown is still subject to the warnings.
     return finish(own);
@@ -144,8 +145,10 @@ int CommandSession::finish(Report report) {
 int CommandSession::finish(const std::vector<Warning>& warnings) {
   ProgressLine::clear();
   if (output_ != nullptr && output_->pending()) output_->flush();
-  warn(summary().warnings);
+  const TraceSummary trace = summary();
+  warn(trace.warnings);
   warn(warnings);
+  if (trace.cost && !told_cost_) inform("the trace cost " + trace.cost->text());
   return command_status();
 }
 

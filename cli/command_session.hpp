@@ -59,6 +59,7 @@ class CommandSession : public Session {
  private:
   Output* output_;
   std::string symfs_;
+  bool told_cost_ = false;  // in the report
 };
 
 }  // namespace tsuite::cli

@@ -23,7 +23,9 @@ void inform(std::string_view text) {
 }
 
 void warn(const std::vector<Warning>& warnings) {
-  for (const Warning& warning : warnings) inform("warning: " + warning.text());
+  for (const Warning& warning : warnings) {
+    if (!warning.minor) inform("warning: " + warning.text());
+  }
 }
 
 ProgressLine::ProgressLine(std::string_view verb) : verb_(verb), enabled_(isatty(STDERR_FILENO) != 0) {}

@@ -41,6 +41,11 @@ LockResult LockAnalysis::result() {
   result.rows = totals_.rows();
   result.filtered_out = totals_.filtered_out();
   result.idle = totals_.idle();
+  if (result.user_locks) result.unread = user_.unread().time;
+  // A few always escape, such as those of a thread that exits.
+  Nanos contention;
+  for (const LockRow& row : result.rows) contention += row.idle ? 0_ns : row.total;
+  result.unread_matters = result.unread * 20 > contention;
   result.warnings = doubts(result);
   return result;
 }
@@ -53,14 +58,8 @@ std::vector<Warning> LockAnalysis::doubts(const LockResult& result) const {
   count_doubt(warnings, "unmatched_lock_begins", unpaired.begins);
   count_doubt(warnings, "unmatched_lock_ends", unpaired.ends);
   count_doubt(warnings, "lock_waits_in_holes", unpaired.in_holes);
-  // A few always escape, such as those of a thread that exits. They matter once they could change the
-  // ranking.
-  const UserWaits::Unread& unread = user_.unread();
-  Nanos contention;
-  for (const LockRow& row : result.rows) contention += row.idle ? 0_ns : row.total;
-  if (result.user_locks && unread.time * 20 > contention) {
-    count_doubt(warnings, "sleeps_without_stack", unread.count, format_duration(unread.time));
-  }
+  if (result.unread_matters)
+    count_doubt(warnings, "sleeps_without_stack", user_.unread().count, format_duration(result.unread));
   StackCoverage coverage(timeline_.catalog());
   for (const LockRow& row : result.rows) {
     if (row.idle || !row.kind || is_kernel(*row.kind)) continue;

@@ -47,6 +47,7 @@ struct Origin {
   std::string_view runtime;
   StackId stack = StackId::none;
   FrameId site = FrameId::none;
+  Tid process = Tid::none;  // the only one that can reach the lock, if that is so
 };
 
 /// Who let a lock go, and where; or who has it still, and where that is asleep.
@@ -77,6 +78,7 @@ struct Contention {
   bool failed = false;
   bool idle = false;
   bool estimated = false;  // its stack, or a holder's, is that of a like wait
+  bool borrowed = false;   // its own is
   /// They add up to `time`, or there are none. Valid during the call.
   std::span<const Share> shares;
 };
@@ -85,6 +87,8 @@ class ContentionSink {
  public:
   virtual ~ContentionSink() = default;
   virtual void add(const Contention& contention) = 0;
+  /// A sleep with an estimated stack or none, which may have been for any user lock, or any of the kernel's.
+  virtual void add_unsure(const Wait& wait, bool in_kernel) = 0;
 };
 
 }  // namespace tsuite::lock

@@ -212,6 +212,7 @@ void KernelWaits::report(const Thread* thread, const Open& open, Nanos end, Cont
   contention.time = std::max(0_ns, span.length() - open.nested);
   contention.spinning = std::clamp(open.spun, 0_ns, contention.time);
   contention.queued = std::min(open.queued, contention.time - contention.spinning);
+  contention.borrowed = borrows_stack;
   contention.estimated = borrows_stack || lock.last_estimate >= open.begin;
   if (const auto* last = lock.releases.last_in({open.begin, end}, thread)) {
     lock.releases.share_out(span, contention.time, thread, last->holder, shares_);
@@ -222,7 +223,10 @@ void KernelWaits::report(const Thread* thread, const Open& open, Nanos end, Cont
 
 /// Without a begin event, the sleeper's stack still shows what kind of lock it is, though not which.
 void KernelWaits::report_sleep(const Wait& wait) {
-  if (wait.stack == StackId::none || wait.whole().empty() || !timeline_.shows(wait.thread, wait.cpu)) return;
+  if (wait.whole().empty() || !timeline_.shows(wait.thread, wait.cpu)) return;
+  if (wait.estimated || (wait.stack == StackId::none && wait.state == TaskState::uninterruptible))
+    sink_.add_unsure(wait, true);
+  if (wait.stack == StackId::none) return;
   const std::optional<LockWait>& lock = classifier_.classify(wait.stack, wait.call, wait.state).lock;
   if (!lock || !is_kernel(lock->kind) || never_sleeps(lock->kind)) return;
   Contention contention{.origin = &origin({}, lock->kind, wait.stack),
@@ -230,7 +234,8 @@ void KernelWaits::report_sleep(const Wait& wait) {
                         .time = wait.whole().length(),
                         .queued = wait.queued.length(),
                         .open = wait.open_begin || wait.open_end,
-                        .estimated = wait.estimated};
+                        .estimated = wait.estimated,
+                        .borrowed = wait.estimated};
   if (wait.waker.kind == Waker::Kind::thread) {
     shares_ = {{holder(wait.waker.thread, wait.waker.stack, true), contention.time}};
     contention.shares = shares_;

@@ -1,5 +1,7 @@
 #include "lock/user_waits.hpp"
 
+#include <linux/futex.h>
+
 namespace tsuite::lock {
 namespace {
 
@@ -57,10 +59,12 @@ void UserWaits::on_wait(const Wait& wait) {
   if (wait.newborn || wait.whole().empty() || !timeline_.shows(wait.thread, wait.cpu)) return;
   if (wait.stack == StackId::none && wait.call == CallId::none) {
     if (wait.thread->role == ThreadInfo::Role::kernel) return;
+    sink_.add_unsure(wait, false);
     ++unread_.count;
     unread_.time += wait.whole().length();
     return;
   }
+  if (wait.estimated) sink_.add_unsure(wait, false);
   const LockWait* futex = classify(wait);
   if (futex == nullptr) return;
 
@@ -77,7 +81,8 @@ void UserWaits::on_wait(const Wait& wait) {
       .open = wait.open_begin || wait.open_end,
       .idle = is_signal(lock, *futex, wait) ||
               (owner == nullptr ? is_idle_wait(futex->kind, wait) : is_idle(futex->kind)),
-      .estimated = wait.estimated || (woken && wait.waker.estimated)};
+      .estimated = wait.estimated || (woken && wait.waker.estimated),
+      .borrowed = wait.estimated};
   // Locks known only by their call site may be several, so one's release says nothing of another's waiters.
   const bool split = futex->identity != LockIdentity::site && !contention.idle;
   const bool retries = futex->kind == LockKind::gil || futex->kind == LockKind::monitor;
@@ -170,7 +175,8 @@ const UserWaits::Known& UserWaits::know(const LockWait& futex, const Wait& wait)
                 .naming = futex.named ? Origin::Naming::symbol : Origin::Naming::call_site,
                 .runtime = futex.runtime,
                 .stack = wait.stack,
-                .site = futex.site};
+                .site = futex.site,
+                .process = (call.operation & FUTEX_PRIVATE_FLAG) != 0 ? wait.thread->pid : Tid::none};
   if (futex.identity == LockIdentity::address) {
     origin.address = call.address - futex.offset;
     origin.lock.place = (call.key_space != 0 ? call.key_offset : call.address) - futex.offset;

@@ -122,6 +122,11 @@ class StackReporter {
                  .row_noun = "stacks",
                  .totals = describe(StackRow{.thread = {.comm = "total"}, .times = all_})},
                 named_.rows, [&](const StackRow& row) { return describe(row); });
+    if (const double share = ratio(quality_.estimated + quality_.no_stack, quality_.off_cpu);
+        share >= notable_share) {
+      report.notes.push_back(fmt::format("Stacks are estimated or missing for {} of the time off the CPU.",
+                                         format_share(share)));
+    }
     return report;
   }
 
@@ -222,7 +227,13 @@ class StackReporter {
         .csv_as("total_ns")
         .table_only("SHARE", Cell::share(ratio(row.times.total(), all_.total())))
         .merge(time_fields(row.times, wall()))
-        .merge(stack_field(row.stack));
+        .json_only("maybe_more_ns", row.leeway.more);
+    if (const Nanos time = row.times.total(); row.leeway.matters(time, all_.total())) {
+      fields.details(
+          {fmt::format("  between {} and {}, as stacks are estimated or missing",
+                       format_duration(time - row.leeway.less), format_duration(time + row.leeway.more))});
+    }
+    fields.merge(stack_field(row.stack));
     if (settings_.analysis.wakers) fields.merge(describe(row.waker));
     fields.details({""});
     return fields;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <utility>
 
@@ -129,6 +130,37 @@ bool sorts_before(const StackRow& a, const StackRow& b) {
       [](const ProfileFrame& x, const ProfileFrame& y) { return x.name < y.name; });
 }
 
+/// A wait with an estimated stack, or none, may belong to any row of waits of the same threads.
+class Leeways {
+ public:
+  void add(std::size_t row, const SiteTimes& entry) {
+    if (row >= rows_.size()) rows_.resize(row + 1);
+    if (entry.site.origin != Site::Origin::wait) return;
+    const bool stackless = entry.site.stack == StackId::none;
+    rows_[row].unsure += stackless ? entry.times.off_cpu() : entry.times.estimated;
+    rows_[row].has_stack = rows_[row].has_stack || !stackless;
+  }
+
+  void write_to(std::vector<StackRow>& rows) const {
+    std::map<std::string, Nanos> by_thread;
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      if (rows_[index].unsure > 0_ns) by_thread[frame_name(rows[index].thread)] += rows_[index].unsure;
+    }
+    for (std::size_t index = 0; index < rows.size() && !by_thread.empty(); ++index) {
+      if (!rows_[index].has_stack) continue;
+      StackRow& row = rows[index];
+      row.leeway = {row.times.estimated, by_thread[frame_name(row.thread)] - rows_[index].unsure};
+    }
+  }
+
+ private:
+  struct Waits {
+    Nanos unsure;
+    bool has_stack = false;
+  };
+  std::vector<Waits> rows_;
+};
+
 }  // namespace
 
 std::string frame_name(const ThreadName& thread) {
@@ -160,6 +192,7 @@ StackRows name_stacks(const Timeline& timeline, const StackTimes& times, const F
                       const ReportStyle& style) {
   RowNamer namer(timeline, settings, style);
   StackRows result;
+  Leeways leeways;
   CallTree tree;  // gives equal stacks the same node
   HashMap<CallTree::Index, std::size_t> row_indices;
   for (const SiteTimes& entry : times.sites) {
@@ -170,11 +203,13 @@ StackRows name_stacks(const Timeline& timeline, const StackTimes& times, const F
     if (added) result.rows.push_back(style.format == Format::pprof ? row : std::exchange(row, {}));
     StackRow& merged = result.rows[place->second];
     merged.times += entry.times;
+    leeways.add(place->second, entry);
     if (style.format != Format::pprof) continue;
     row.times = entry.times;
     row.owner = entry.site.thread;
     merged.sites.push_back(std::move(row));
   }
+  leeways.write_to(result.rows);
   std::stable_sort(result.rows.begin(), result.rows.end(), sorts_before);
   result.lacks_debug_info = namer.lacks_debug_info();
   return result;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/render/profile/profile.hpp"
+#include "common/render/report/leeway.hpp"
 #include "offcpu/stack_times.hpp"
 
 namespace tsuite::offcpu {
@@ -30,6 +31,7 @@ struct StackRow {
   std::vector<ProfileFrame> stack;  // root first; never empty
   std::optional<WakerRow> waker;
   Times times;
+  Leeway leeway;
   /// Only for pprof, which keeps threads and addresses apart: a row for each site that was merged.
   std::vector<StackRow> sites;
   const Thread* owner = nullptr;  // of such a row

@@ -97,6 +97,7 @@ TraceSummary Session::summary() const {
     summary.warnings.clear();
     doubts_.write_to(summary, info());
   }
+  if (live()) summary.cost = live_->cost();
   return summary;
 }
 

@@ -13,6 +13,7 @@
 
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
+#include "common/capture/cost_meter.hpp"
 #include "common/capture/stream/command_lines.hpp"
 #include "common/capture/stream/cpu_times.hpp"
 #include "common/capture/stream/event_assembler.hpp"
@@ -182,6 +183,7 @@ class Capture final : public LiveSource {
     announce();
     if (command_) begin_ = command_->start();
     state_.merger.add({.time = begin_, .payload = Mark{Mark::Kind::begin}});
+    meter_.start(begin_);
     collectors_->cutoff->arm({deadline(), &signals_, command_ ? command_->exit_fd() : -1});
   }
 
@@ -196,6 +198,7 @@ class Capture final : public LiveSource {
       end_ = std::min(kernel_.now(), deadline());
     }
     state_.merger.add({.time = *end_, .payload = Mark{Mark::Kind::end}});
+    meter_.stop(*end_);
     // Ctrl-C reaches the command too, and is not its failure.
     if (command_ && !signals_.received()) command_status_ = command_->status().value_or(0);
     if (!on_time) return;
@@ -214,6 +217,7 @@ class Capture final : public LiveSource {
         wait();
       }
     }
+    meter_.count(events_);
     return events_;
   }
 
@@ -223,6 +227,7 @@ class Capture final : public LiveSource {
 
   const TraceInfo& info() const override { return info_; }
   int command_status() const override { return command_status_; }
+  TraceCost cost() const override { return meter_.cost(kernel_.now()); }
 
  private:
   Nanos deadline() const { return duration_ ? begin_ + *duration_ : Nanos::max(); }
@@ -314,6 +319,7 @@ class Capture final : public LiveSource {
   std::unique_ptr<Collectors> collectors_;
   std::future<void> closing_;
   std::optional<RaisedPriority> priority_;
+  CostMeter meter_;
   int command_status_ = 0;
   std::vector<Event> events_;
   Nanos begin_;

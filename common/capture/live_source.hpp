@@ -6,6 +6,7 @@
 
 #include "common/capture/request.hpp"
 #include "common/event/catalog.hpp"
+#include "common/event/summary.hpp"
 
 namespace tsuite {
 
@@ -18,6 +19,7 @@ class LiveSource : public Source {
   virtual void stop() = 0;
   /// The exit status of a command that ended by itself, and otherwise 0.
   virtual int command_status() const = 0;
+  virtual TraceCost cost() const = 0;
 };
 
 /// Prepares everything, so that info() is complete. Throws an Error that names the obstacle.

@@ -114,6 +114,7 @@ inline constexpr DoubtKind doubt_table[] = {
     {"no_calls", "the trace has no arguments of calls, which would name locks, files and sockets"},
     {"no_block_io", "the trace has no block events, which would give the devices of disk waits"},
     {"estimated_stacks:why", "stacks were sampled: reasons are estimated for {} of the blocked time"},
+    {"missing_stacks:why", "{} of the blocked time has no stack, so any reason or call site may have more time than is shown"},
     {"estimated_causes", "wakers were too busy to follow exactly: causes are estimated for {} of the blocked time"},
 
     // cpu and stat.

@@ -1,5 +1,6 @@
 #include "common/event/summary.hpp"
 
+#include "common/base/text.hpp"
 #include "common/event/catalog.hpp"
 #include "common/event/doubt_table.hpp"
 
@@ -46,10 +47,18 @@ Doubt Warning::for_stream(Catalog& catalog) const {
   return {catalog.intern(name), catalog.intern(message), count};
 }
 
+std::string TraceCost::text() const {
+  return fmt::format("{} of one CPU{}, for {} and {}", format_share(ratio(cpu, duration)),
+                     peak_bytes ? fmt::format(" and at most {}", format_bytes(*peak_bytes)) : "",
+                     counted(events, "event"), counted(stacks, "stack"));
+}
+
 std::vector<std::string> TraceSummary::warning_texts() const {
   std::vector<std::string> texts;
   texts.reserve(warnings.size());
-  for (const Warning& warning : warnings) texts.push_back(warning.text());
+  for (const Warning& warning : warnings) {
+    if (!warning.minor) texts.push_back(warning.text());
+  }
   return texts;
 }
 

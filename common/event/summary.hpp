@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,10 +18,22 @@ struct Warning {
   std::string name;
   std::uint64_t count = 0;
   std::string message;
+  bool minor = false;  // too small to change the answer: JSON counts it, and nothing warns of it
 
   /// The count, if there is one, and the message.
   std::string text() const;
   Doubt for_stream(Catalog& catalog) const;
+};
+
+/// What a live trace cost in the tracer's own process.
+struct TraceCost {
+  Nanos cpu;       // while the window was open
+  Nanos duration;  // of the whole window, whatever its periods
+  std::optional<std::uint64_t> peak_bytes;
+  std::uint64_t events = 0;
+  std::uint64_t stacks = 0;
+
+  std::string text() const;
 };
 
 struct TraceSummary {
@@ -31,7 +44,9 @@ struct TraceSummary {
   bool lost_uncounted = false;  // events were lost, and the trace does not say how many
   std::vector<Warning> warnings;
   std::int64_t wall_time = 0;  // see TraceInfo
+  std::optional<TraceCost> cost;
 
+  /// But for the minor ones.
   std::vector<std::string> warning_texts() const;
 };
 

@@ -44,6 +44,11 @@ Tracked* SchedulerModel::reconcile(Nanos now, Cpu cpu, Tid prev_tid) {
   if (state.phase == CpuState::Phase::known && (concerns(state.thread, now) || concerns(prev, now))) {
     ++counters_.broken_chains;
   }
+  if (state.phase == CpuState::Phase::known) {
+    if (state.thread != nullptr) state.thread->missed_switch = true;
+    if (prev != nullptr) prev->missed_switch = true;
+  }
+  if (prev != nullptr) prev->ran += Span{state.since, now}.within(reporter_.window).length();
   lose_cpu(cpu, state.since);
   if (prev != nullptr) lose_thread(*prev, prev->since);
   return prev;
@@ -59,6 +64,7 @@ void SchedulerModel::arrive_after_doubt(Nanos now, Tracked& thread) {
     return;
   }
   const bool left_unseen = thread.phase == Phase::running && concerns(&thread, now);
+  thread.missed_switch = thread.missed_switch || left_unseen;
   lose_thread(thread, thread.since);
   // perf stops tracing one CPU after another, and moves on. Only a further switch there shows a break.
   if (left_unseen && !thread.half_switches) silent_cpus_.push_back(thread.cpu);

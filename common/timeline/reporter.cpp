@@ -49,9 +49,13 @@ void Reporter::wait(const Tracked& thread, Nanos end, Ending ending) {
   for (Observer* observer : observers) observer->on_wait(made);
 }
 
-void Reporter::gap(const Tracked& thread, Span span) const {
+void Reporter::gap(const Tracked& thread, Span span) {
   const Gap made{&thread, span.within(window), thread.cpu};
   if (made.span.empty()) return;
+  if (thread.missed_switch && thread.selected) {
+    unseen.all += made.span.length();
+    unseen.of_workers += std::min(made.span.length() / 10, thread.ran) * 10;
+  }
   for (Observer* observer : observers) observer->on_gap(made);
 }
 

@@ -59,11 +59,16 @@ class Reporter {
     plain_.waker = thread.waker;
     for (Observer* observer : observers) observer->on_wait(plain_);
   }
-  void gap(const Tracked& thread, Span span) const;
+  void gap(const Tracked& thread, Span span);
   void retire(const Thread& thread);
 
   Span window = {Nanos::max(), Nanos::max()};
   std::vector<Observer*> observers;
+  /// The unknown time of selected threads that have missed a switch.
+  struct Unseen {
+    Nanos all;
+    Nanos of_workers;  // each gap counts for at most ten times what its thread has run
+  } unseen;
 
  private:
   Wait plain_{.delayed = true};

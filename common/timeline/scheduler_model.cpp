@@ -55,6 +55,7 @@ void SchedulerModel::on_half_switch(Nanos now, const Event& event, const HalfSwi
     thread.cpu = event.cpu;
   } else if (thread.phase != Phase::running) {
     if (thread.phase != Phase::unknown && concerns(&thread, now)) ++counters_.broken_chains;
+    thread.missed_switch = true;
     lose_thread(thread, thread.since);
   }
   leave(now, thread, event, change.state);
@@ -67,6 +68,7 @@ void SchedulerModel::leave(Nanos now, Tracked& thread, const Event& event, TaskS
       run.end_state = state;
       run.end_stack = event.stack;
     }
+    thread.ran += run.span.length();
     reporter_.run(run);
   } else {
     reporter_.gap(thread, {thread.since, now});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <utility>
 
 #include "common/base/prefetch.hpp"
 #include "common/event/doubt_table.hpp"
@@ -18,6 +19,9 @@ constexpr std::size_t most_events_held = 4096;
 /// With more threads than this, their state is prefetched for a group of events at a time.
 constexpr std::size_t threads_in_cache = 2048;
 constexpr std::size_t prefetch_group = 64;
+/// Missing switches get a warning if their unknown time is this much of the window, or they are this common.
+constexpr double notable_unknown_share = 0.02;
+constexpr std::uint64_t events_per_notable_break = 10;
 
 }  // namespace
 
@@ -65,6 +69,14 @@ class Timeline::Machine {
     if (!opened_) return;
     reporter.window.end = std::max(reporter.window.begin, std::min(reporter.window.end, extent.end));
     end_window(std::max(now, reporter.window.end));
+  }
+
+  /// On a whole machine, threads that hardly run are nobody's question, and some sandboxes hide theirs.
+  bool missing_switches_matter() const {
+    const Nanos unknown = scope.target.everything() ? reporter.unseen.of_workers : reporter.unseen.all;
+    const Span whole = extent.within(scope.time);
+    return ratio(unknown, whole.length()) >= notable_unknown_share ||
+           model.counters().broken_chains * events_per_notable_break >= earlier_events_ + events;
   }
 
   const TraceInfo& info;
@@ -184,7 +196,7 @@ class Timeline::Machine {
       end_window(now);
       reporter.window = {now, last_end};
       next_period_ += scope.period;
-      events = 0;
+      earlier_events_ += std::exchange(events, 0);
       retire_the_dead();
     }
   }
@@ -238,6 +250,7 @@ class Timeline::Machine {
   }
 
   bool opened_ = false;
+  std::uint64_t earlier_events_ = 0;  // of the periods before this one
   Nanos next_period_ = Nanos::max() + 1_ns;
   std::deque<Event> held_;
   std::size_t searched_ = 0;
@@ -330,6 +343,7 @@ TraceSummary Timeline::summary() const {
   } else {
     count_doubt(summary.warnings, "broken_chains", counters.broken_chains);
   }
+  if (counters.broken_chains != 0) summary.warnings.back().minor = !machine.missing_switches_matter();
   if (info().features.has(Feature::wakeups))
     count_doubt(summary.warnings, "missing_wakeups", counters.missing_wakeups);
   return summary;

@@ -33,6 +33,7 @@ struct Tracked : Thread {
   /// that one was real.
   bool early_wakeup = false;
   bool exiting = false;
+  bool missed_switch = false;  // one of its own, with no sign of lost events
   bool half_switches = false;  // it is known only from switch records of its own
   bool in_family = false;      // one of the target's processes, or a descendant
   bool vacant = false;         // the slot holds no thread
@@ -45,6 +46,7 @@ struct Tracked : Thread {
   CallId call = CallId::none;
   Waker waker;
   std::vector<QueueStay> queues;
+  Nanos ran;  // so far, with the stretches that it may have run for before a missing switch
 };
 
 struct CpuState {

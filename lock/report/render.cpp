@@ -125,8 +125,13 @@ void add_parties(std::vector<std::string>& lines, std::string_view label, const 
 
 /// The lines under a row: who waited where, and who made them wait.
 std::vector<std::string> detail_lines(const LockRow& row, View view, const Catalog& catalog,
-                                      bool whole_stacks) {
+                                      bool whole_stacks, Nanos all_rows) {
   std::vector<std::string> lines;
+  if (row.leeway.matters(row.total, all_rows)) {
+    lines.push_back(fmt::format("  between {} and {}, as stacks are estimated or missing",
+                                format_duration(row.total - row.leeway.less),
+                                format_duration(row.total + row.leeway.more)));
+  }
   if (view != View::lock && view != View::name) {
     for (std::size_t i = 0; i < row.locks.size() && !is_minor(i, row.locks[i].time, row); ++i) {
       lines.push_back(line("lock", row.locks[i].time, row, row.locks[i].name));
@@ -169,6 +174,8 @@ Json parties_json(const std::vector<Party>& parties, const Catalog& catalog, Sid
     Fields fields;
     fields.json_only("stack", catalog.labels(party.stack)).add("ns", party.time);
     if (side == Side::holders) fields.add("inferred", party.inferred);
+    if (side == Side::waiters)
+      fields.add("estimated_ns", party.leeway.less).add("maybe_more_ns", party.leeway.more);
     if (party.holding) fields.add("holding", true);
     const auto share_fields = [](const ThreadShare& thread) {
       return thread_fields(thread.name).add("ns", thread.time);
@@ -182,22 +189,27 @@ Json parties_json(const std::vector<Party>& parties, const Catalog& catalog, Sid
 class RowFields {
  public:
   RowFields(const LockResult& result, const Catalog& catalog, const ReportOptions& options, Format format,
-            bool spins)
-      : result_(result), catalog_(catalog), options_(options), format_(format), figures_(options.fields) {
+            const LockRow& sum)
+      : result_(result),
+        catalog_(catalog),
+        options_(options),
+        format_(format),
+        all_rows_(sum.total),
+        figures_(options.fields) {
     using enum Field;
     if (format == Format::json) {
       figures_ = {contended, acquired, wait_total, wait_spin, wait_queued,
                   avg_wait,  wait_p99, wait_max,   wait_min};
     } else if (figures_.empty()) {
       figures_ = {contended, wait_total, wait_spin, avg_wait, wait_p99, wait_max};
-      if (format == Format::table && !spins) std::erase(figures_, wait_spin);
+      if (format == Format::table && sum.spinning == 0_ns) std::erase(figures_, wait_spin);
     }
   }
 
   Fields operator()(const LockRow& row) const {
     Fields fields = columns(row, row_label(row, result_.view), kind_label(row));
     if (format_ == Format::table)
-      fields.details(detail_lines(row, result_.view, catalog_, options_.whole_stacks));
+      fields.details(detail_lines(row, result_.view, catalog_, options_.whole_stacks, all_rows_));
     if (format_ == Format::json) fields.merge(json_members(row));
     return fields;
   }
@@ -235,6 +247,7 @@ class RowFields {
         .add("wait_sleep_ns", row.total - row.spinning)
         .add("wait_p50_ns", row.waits.percentile(50))
         .add("estimated_ns", row.estimated)
+        .add("maybe_more_ns", row.leeway.more)
         .json_only("waiters", parties_json(row.waiters, catalog_, Side::waiters))
         .json_only("holders", parties_json(row.holders, catalog_, Side::holders));
     if (options_.histograms) fields.json_only("histogram", histogram_json(row.waits));
@@ -245,6 +258,7 @@ class RowFields {
   const Catalog& catalog_;
   const ReportOptions& options_;
   Format format_;
+  Nanos all_rows_;
   std::vector<Field> figures_;
 };
 
@@ -282,10 +296,17 @@ std::vector<std::string> notes_on(const LockResult& result, const LockRow& sum) 
         fmt::format("> {} crossed an edge of the trace: in the total and max, but not in the count.",
                     counted(sum.open_ended, "wait")));
   }
-  if (sum.estimated > 0_ns) {
+  const std::string unsure = format_share(ratio(sum.estimated + result.unread, sum.total + result.unread));
+  const bool shows_user_locks =
+      std::ranges::any_of(result.rows, [](const LockRow& row) { return !row.kind || !is_kernel(*row.kind); });
+  if (result.unread_matters && (shows_user_locks || sum.estimated > 0_ns)) {
+    notes.push_back(
+        fmt::format("{}Stacks are estimated or missing for {} of what may be lock waits: {} has none.",
+                    sum.estimated > 0_ns ? "~ " : "", unsure, format_duration(result.unread)));
+  } else if (sum.estimated > 0_ns) {
     notes.push_back(fmt::format(
         "~ Stacks were sampled: for {} of the wait, the call site, or the user lock, is an estimate.",
-        format_share(ratio(sum.estimated, sum.total))));
+        unsure));
   }
   const auto lacks_java_names = [](const LockRow& row) {
     return row.kind == LockKind::monitor &&
@@ -313,7 +334,7 @@ Report lock_report(const LockResult& result, const Catalog& catalog, const Repor
     return report;
   }
 
-  const RowFields describe(result, catalog, options, style.format, sum.spinning > 0_ns);
+  const RowFields describe(result, catalog, options, style.format, sum);
   Listing listing{.key = "locks", .row_noun = view_headings[raw(result.view)].key};
   if (result.rows.size() > 1) listing.totals = describe.totals(sum);
   report.json.set("by", view_names()[raw(result.view)]);

@@ -10,6 +10,7 @@
 #include "common/event/ids.hpp"
 #include "common/event/summary.hpp"
 #include "common/event/thread_name.hpp"
+#include "common/render/report/leeway.hpp"
 #include "lock/settings.hpp"
 
 namespace tsuite::lock {
@@ -37,6 +38,7 @@ struct Party {
   bool inferred = false;
   std::vector<ThreadShare> threads;
   bool holding = false;  // it had not let go, and the stack is where it slept
+  Leeway leeway;         // of waiters
 };
 
 /// Lists come longest first. An optional is empty where the row's waits differ in it, or it is not known.
@@ -57,6 +59,7 @@ struct LockRow {
   Nanos spinning;
   Nanos queued;
   Nanos estimated;
+  Leeway leeway;  // of `total`, which a traced kernel lock has exactly whatever its stacks
 
   std::size_t lock_count = 0;
   std::vector<NamedTime> locks;  // by name
@@ -79,6 +82,9 @@ struct LockResult {
     std::size_t threads = 0;
     Nanos time;
   } idle;
+  /// Sleeps without a stack, which may have been for a user lock, and whether they could change the ranking.
+  Nanos unread;
+  bool unread_matters = false;
   /// Whether the trace could show each half.
   bool kernel_locks = false;
   bool user_locks = false;

@@ -44,13 +44,15 @@ class Parties {
   Parties(const Timeline& timeline, std::string_view nobody)
       : timeline_(timeline), catalog_(timeline.catalog()), nobody_(nobody) {}
 
-  void add(const Holder& party, Nanos time) {
+  void add(const Holder& party, Nanos time, bool borrowed = false) {
     const auto& [thread, stack, site, inferred, holding] = party;
     Entry*& entry = by_id_[std::uint64_t{raw(stack)} << 2U | (inferred ? 1U : 0U) | (holding ? 2U : 0U)];
     if (entry == nullptr) entry = &entries_[{catalog_.labels(stack), inferred, holding}];
     if (entry->party.stack == StackId::none)
-      entry->party = {stack, path_from(stack, site), entry->party.time, inferred, {}, holding};
+      entry->party = {stack,   path_from(stack, site), entry->party.time, inferred, {},
+                      holding, entry->party.leeway};
     entry->party.time += time;
+    if (borrowed) entry->party.leeway.less += time;
     const auto order = thread == nullptr ? std::pair(0, 0U) : std::pair(thread->shown_tid(), thread->index);
     const auto [share, is_new] = entry->threads.try_emplace(order);
     if (is_new) share->second.name = name_of(timeline_, thread, nobody_);
@@ -158,8 +160,19 @@ void name_row(const Timeline& timeline, const Group& group, View view, LockRow& 
   }
 }
 
-LockRow make_row(const Timeline& timeline, const Group& group, View view) {
+/// A waiter may also own the row's other waits that have an estimated stack or none.
+void bound_waiters(LockRow& row) {
+  Nanos unsure = row.leeway.more;
+  for (const Party& waiter : row.waiters)
+    unsure += waiter.stack == StackId::none ? waiter.time : waiter.leeway.less;
+  for (Party& waiter : row.waiters) {
+    if (waiter.stack != StackId::none) waiter.leeway.more = unsure - waiter.leeway.less;
+  }
+}
+
+LockRow make_row(const Timeline& timeline, const Group& group, View view, Leeway leeway) {
   LockRow row = group.figures;
+  row.leeway = leeway;
   row.kind = common_value(group, [](const Origin& origin) { return origin.lock.kind; });
   row.access =
       common_value(group, [](const Origin& origin) { return origin.access; }).value_or(LockAccess::plain);
@@ -169,8 +182,9 @@ LockRow make_row(const Timeline& timeline, const Group& group, View view) {
 
   Parties waiters(timeline, idle_task);
   for (const auto& [waiter, time] : group.waiters)
-    waiters.add({waiter.thread, waiter.origin->stack, waiter.origin->site, false}, time);
+    waiters.add({waiter.thread, waiter.origin->stack, waiter.origin->site, false}, time, waiter.borrowed);
   row.waiters = waiters.take();
+  bound_waiters(row);
   Parties holders(timeline, interrupt);
   for (const auto& [holder, time] : group.holders) holders.add(holder, time);
   row.holders = holders.take();
@@ -205,7 +219,7 @@ std::vector<LockRow> LockTotals::rows() const {
   std::vector<LockRow> rows;
   std::vector<std::tuple<std::int64_t, std::int64_t, std::size_t>> order;
   for (const Group& group : groups_) {
-    const LockRow& row = rows.emplace_back(make_row(timeline_, group, settings_.view));
+    const LockRow& row = rows.emplace_back(make_row(timeline_, group, settings_.view, leeway_of(group)));
     order.emplace_back(-row.figure(settings_.sort).value_or(-1), -row.total.count(), rows.size() - 1);
   }
   std::sort(order.begin(), order.end());

@@ -66,8 +66,46 @@ bool LockTotals::filtered_out() const {
                                             [](const auto& item) { return item.second.admitted; });
 }
 
+/// Whether it is the stack that puts such a wait into its row.
+bool LockTotals::is_placed_by_stack(const Origin& origin) const {
+  return !is_kernel(origin.lock.kind) || !origin.address || settings_.view == View::caller ||
+         settings_.view == View::name || !settings_.functions.empty();
+}
+
+void LockTotals::add_unsure(const Wait& wait, bool in_kernel) {
+  if (in_kernel) return unsure_.add_kernel(wait.whole().length());
+  unsure_.add_user(wait.thread->pid, wait.whole().length());
+}
+
+Leeway LockTotals::leeway_of(const Group& group) const {
+  Leeway leeway;
+  Nanos stackless;
+  bool kernel = false;
+  std::optional<Tid> process;  // of its user locks; `none` for several
+  const bool one_process = settings_.view == View::lock || settings_.view == View::thread;
+  for (const auto& [waiter, time] : group.waiters) {
+    const Origin& origin = *waiter.origin;
+    if (!is_placed_by_stack(origin)) continue;
+    if (waiter.borrowed) leeway.less += time;
+    if (is_kernel(origin.lock.kind)) {
+      kernel = true;
+      if (!waiter.borrowed && origin.stack == StackId::none) stackless += time;
+    } else {
+      process =
+          one_process && process.value_or(origin.process) == origin.process ? origin.process : Tid::none;
+    }
+  }
+  const Nanos unsure = (kernel ? unsure_.kernel() : 0_ns) + (process ? unsure_.user(*process) : 0_ns);
+  leeway.more = std::max(0_ns, unsure - leeway.less - stackless);
+  return leeway;
+}
+
 void LockTotals::add(const Contention& contention) {
-  const Verdict& verdict = verdict_on(*contention.origin);
+  const Origin& origin = *contention.origin;
+  const bool traced = is_kernel(origin.lock.kind) && origin.address;
+  if (traced && (contention.borrowed || origin.stack == StackId::none) && is_placed_by_stack(origin))
+    unsure_.add_kernel(contention.time);
+  const Verdict& verdict = verdict_on(origin);
   if (!verdict.admitted) return;
   if (contention.idle) {
     ++idle_waits_;
@@ -117,7 +155,7 @@ void LockTotals::add_to(const LockKey& key, const Contention& contention) {
   row.spinning += contention.spinning;
   row.queued += contention.queued;
   if (contention.estimated) row.estimated += contention.time;
-  group->waiters[{contention.origin, contention.thread}] += contention.time;
+  group->waiters[{contention.origin, contention.thread, contention.borrowed}] += contention.time;
   for (const Share& share : contention.shares) group->holders[share.holder] += share.time;
 }
 

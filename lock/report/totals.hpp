@@ -6,6 +6,7 @@
 #include "common/timeline/timeline.hpp"
 #include "lock/contention.hpp"
 #include "lock/report/result.hpp"
+#include "lock/report/unsure_time.hpp"
 
 namespace tsuite::lock {
 
@@ -14,6 +15,7 @@ struct Group {
   struct Waiter {
     const Origin* origin = nullptr;
     const Thread* thread = nullptr;
+    bool borrowed = false;
 
     bool operator==(const Waiter&) const = default;
     std::size_t hash() const {
@@ -32,6 +34,7 @@ class LockTotals : public ContentionSink {
       : timeline_(timeline), settings_(std::move(settings)) {}
 
   void add(const Contention& contention) override;
+  void add_unsure(const Wait& wait, bool in_kernel) override;
 
   const Settings& settings() const { return settings_; }
   /// Named and sorted, once the timeline has finished.
@@ -56,6 +59,8 @@ class LockTotals : public ContentionSink {
 
   const Verdict& verdict_on(const Origin& origin);
   bool admits(const Origin& origin) const;
+  bool is_placed_by_stack(const Origin& origin) const;
+  Leeway leeway_of(const Group& group) const;
   void add_by_holder(const Contention& contention);
   void add_to(const LockKey& key, const Contention& contention);
 
@@ -68,6 +73,7 @@ class LockTotals : public ContentionSink {
   HashMap<std::uint32_t, bool> idle_threads_;
   std::uint64_t idle_waits_ = 0;
   Nanos idle_time_;
+  UnsureTime unsure_;
 };
 
 }  // namespace tsuite::lock

@@ -64,7 +64,7 @@ void WhyAnalysis::add_times(const Wait& wait, PlaceId place, Link waker) {
   if (!wait.blocked.empty()) {
     times.blocked += wait.blocked.length();
     if (wait.estimated) times.estimated_stacks += wait.blocked.length();
-    const CauseTree::NodeId node = tree_.add_wait(thread, place, wait.blocked);
+    const CauseTree::NodeId node = tree_.add_wait(thread, place, wait.blocked, wait.estimated);
     const Nanos due = thread.selected ? walker_.due(tree_, node, wait.blocked.length()) : 0_ns;
     if (due > 0_ns) times.estimated_causes += walker_.explain(tree_, node, wait.blocked, due, waker);
   }
@@ -131,8 +131,8 @@ std::unique_ptr<WhyAnalysis::KeptWait> WhyAnalysis::keep(const Wait& wait, Place
                                                   CauseTree(settings_.most_causes),
                                                   next_delay_});
   if (wait.blocked.empty()) return kept;
-  walker_.explain(kept->tree, kept->tree.add_wait(*wait.thread, place, wait.blocked), wait.blocked,
-                  wait.blocked.length(), waker);
+  walker_.explain(kept->tree, kept->tree.add_wait(*wait.thread, place, wait.blocked, wait.estimated),
+                  wait.blocked, wait.blocked.length(), waker);
   return kept;
 }
 

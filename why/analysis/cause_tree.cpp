@@ -8,8 +8,10 @@ constexpr std::uint32_t most_distinct_children = 256;
 
 }  // namespace
 
-CauseTree::NodeId CauseTree::add_wait(const Thread& thread, PlaceId place, Span span) {
-  return charge(find_or_add({.place = place, .thread = &thread, .first = span.begin}), span.length());
+CauseTree::NodeId CauseTree::add_wait(const Thread& thread, PlaceId place, Span span, bool estimated) {
+  const NodeId id = find_or_add({.place = place, .thread = &thread, .first = span.begin});
+  if (estimated) nodes_[id].estimated += span.length();
+  return charge(id, span.length());
 }
 
 CauseTree::NodeId CauseTree::add_cause(NodeId parent, const Thread* thread, PlaceId place, Nanos time,

@@ -24,13 +24,14 @@ class CauseTree {
     std::uint32_t children = 0;
     std::uint64_t count = 0;
     Nanos time;
-    Nanos first;  // when it first happened
+    Nanos first;      // when it first happened
+    Nanos estimated;  // of a wait's time: the stack is that of a like wait
   };
 
   /// `most_causes` limits the nodes below the waits, but for one unexplained node under each.
   explicit CauseTree(std::size_t most_causes) : most_causes_(most_causes), nodes_(1) {}
 
-  NodeId add_wait(const Thread& thread, PlaceId place, Span span);
+  NodeId add_wait(const Thread& thread, PlaceId place, Span span, bool estimated = false);
   /// When the tree is full, the node returned is an unexplained one in place of the one asked for.
   NodeId add_cause(NodeId parent, const Thread* thread, PlaceId place, Nanos time, Nanos when);
 

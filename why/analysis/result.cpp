@@ -65,6 +65,7 @@ class ResultBuilder {
   WhyResult build() {
     result_.window = timeline_.window();
     result_.has_wakeups = timeline_.info().features.has(Feature::wakeups);
+    result_.has_stacks = timeline_.info().features.has(Feature::switch_stacks);
     result_.places = analysis_.reader_.places.all();
     result_.warnings = missing_features(timeline_.info());
     std::map<std::uint32_t, std::vector<Cause>> waits = waits_by_thread(analysis_.tree_);
@@ -167,7 +168,8 @@ class ResultBuilder {
                 .time = node.time,
                 .first = node.first,
                 .count = node.count,
-                .causes = std::move(causes)};
+                .causes = std::move(causes),
+                .estimated = node.estimated};
     if (is_blocked(cause.place->doing))
       cause.verdict = analysis_.reader_.judge.verdict(node.thread, node.place);
     if (node.thread != nullptr && is_blocked(cause.place->doing)) {
@@ -263,6 +265,22 @@ Nanos ThreadTimes::held() const {
   Nanos time = runnable;
   for (const Cause& wait : waits) {
     if (wait.verdict.held_up()) time += wait.time;
+  }
+  return time;
+}
+
+Nanos ThreadTimes::no_stack() const {
+  Nanos time;
+  for (const Cause& wait : waits) {
+    if (wait.place->stack == StackId::none) time += wait.time;
+  }
+  return time;
+}
+
+Nanos ThreadTimes::no_stack_since(Nanos begin) const {
+  Nanos time;
+  for (const Cause& wait : waits) {
+    if (wait.place->stack == StackId::none && (wait.first > begin || wait.count > 1)) time += wait.time;
   }
   return time;
 }

@@ -40,6 +40,7 @@ struct Cause {
   std::optional<Obstacle> obstacle;
   /// Largest first. They add up to `time` wherever the place is a blocked one.
   std::vector<Cause> causes;
+  Nanos estimated;  // of a wait's time: the stack is that of a like wait
 };
 
 inline constexpr std::size_t most_stalls = 10;
@@ -79,6 +80,10 @@ struct ThreadTimes {
   /// Its time on the run queue, and in waits that were hold-ups.
   Nanos held() const;
   bool idle() const;
+  /// Of `blocked`: the time without a stack.
+  Nanos no_stack() const;
+  /// The same, of the waits that began in the window. A thread that slept throughout is idle even so.
+  Nanos no_stack_since(Nanos begin) const;
 };
 
 /// A wait that had not ended when the trace did, for a lock that names its holder.
@@ -99,6 +104,7 @@ struct WhyResult {
   /// False when the threads that are not idle did next to nothing, so the idle ones are the story.
   bool sets_idle_aside = false;
   bool has_wakeups = false;
+  bool has_stacks = false;
   bool whole_machine = false;
   /// The longest single hold-ups, longest first. A wait for work counts only from its wakeup.
   std::vector<Stall> stalls;

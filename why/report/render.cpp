@@ -4,8 +4,8 @@
 #include <map>
 
 #include "common/base/strings.hpp"
-#include "common/event/doubt_table.hpp"
 #include "why/findings/findings.hpp"
+#include "why/report/estimates.hpp"
 #include "why/report/phrases.hpp"
 #include "why/report/root_causes.hpp"
 
@@ -77,10 +77,13 @@ struct ChainJson {
   const Catalog& catalog;
   Nanos wall;
 
-  Json wait(const Cause& one) const {
+  /// `unsure` is the thread's time with an estimated stack or none; nothing for a single wait.
+  Json wait(const Cause& one, std::optional<Nanos> unsure = {}) const {
     return with_causes(place_fields("reason", *one.place, one.time)
                            .add("count", one.count)
-                           .add("held_ns", one.verdict.held_up() ? one.time : 0_ns),
+                           .add("held_ns", one.verdict.held_up() ? one.time : 0_ns)
+                           .add("estimated_ns", one.estimated)
+                           .add("maybe_more_ns", unsure ? leeway_of(one, *unsure).more : 0_ns),
                        one, true);
   }
 
@@ -140,9 +143,11 @@ Json thread_json(const ThreadTimes& times, const Catalog& catalog) {
                   .add("idle", times.idle())
                   .add("estimated_stacks_ns", times.estimated_stacks)
                   .add("estimated_causes_ns", times.estimated_causes)
+                  .add("no_stack_ns", times.no_stack())
                   .json();
   Json waits = Json::array();
-  for (const Cause& wait : times.waits) waits.push(chains.wait(wait));
+  const Nanos unsure = unsure_time(times);
+  for (const Cause& wait : times.waits) waits.push(chains.wait(wait, unsure));
   json.merge(sched::explanation_fields(times.thread->delay, false).json()).set("waits", std::move(waits));
   if (times.stall) json.set("stall", stall_fields(*times.stall, chains).json());
   return json;
@@ -265,25 +270,6 @@ Json result_json(const WhyResult& result, const Catalog& catalog, std::optional<
 
 }  // namespace
 
-std::vector<Warning> estimate_doubts(const WhyResult& result) {
-  constexpr double least_share = 0.005;
-  Nanos blocked;
-  Nanos stacks;
-  Nanos causes;
-  for (const ThreadTimes& times : result.threads) {
-    if (result.sets_aside(times)) continue;
-    blocked += times.blocked;
-    stacks += times.estimated_stacks;
-    causes += times.estimated_causes;
-  }
-  std::vector<Warning> doubts;
-  if (ratio(stacks, blocked) >= least_share)
-    doubts.push_back(doubt("estimated_stacks:why", percent(stacks, blocked)));
-  if (ratio(causes, blocked) >= least_share)
-    doubts.push_back(doubt("estimated_causes", percent(causes, blocked)));
-  return doubts;
-}
-
 Report render(const WhyResult& result, const Catalog& catalog, const ReportStyle& style,
               const ScreenSettings& settings) {
   Report report;
@@ -294,8 +280,10 @@ Report render(const WhyResult& result, const Catalog& catalog, const ReportStyle
     default: report.document = render_profile(result, catalog, style).document();
   }
   report.warnings = result.warnings;
+  const Estimates estimates(result);
   // The screen has these in its footer.
-  if (style.format != Format::table) append(report.warnings, estimate_doubts(result));
+  if (style.format != Format::table) append(report.warnings, estimates.doubts());
+  append(report.warnings, estimates.missing_stacks());
   return report;
 }
 

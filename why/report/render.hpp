@@ -24,8 +24,6 @@ struct ScreenSettings {
 /// The report in any format. Of the settings, only `entries` applies beyond the table.
 Report render(const WhyResult& result, const Catalog& catalog, const ReportStyle& style,
               const ScreenSettings& settings = {});
-/// How much of the blocked time, of the threads that are not set aside, has estimated stacks or causes.
-std::vector<Warning> estimate_doubts(const WhyResult& result);
 
 /// Fills in a report's tables and notes.
 Report render_screen(const WhyResult& result, const ScreenSettings& settings);

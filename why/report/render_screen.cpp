@@ -2,13 +2,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 #include "why/findings/findings.hpp"
+#include "why/report/estimates.hpp"
 #include "why/report/phrases.hpp"
 #include "why/report/render.hpp"
 #include "why/report/thread_groups.hpp"
@@ -91,11 +91,12 @@ struct ChainWriter {
     return time;
   }
 
-  void write_wait(const std::string& lead, const CauseLine& wait) const {
+  void write_wait(const std::string& lead, const CauseLine& wait, const std::string& range = "") const {
     std::string ending;
     const std::vector<CauseLine> lines = causes(wait, ending);
     const std::size_t room = screen_width - display_width(lead) - (ending.empty() ? 0 : ending.size() + 2);
     add_line(text, lead, with_ending(wait_phrase(wait, room), ending));
+    if (!range.empty()) add_line(text, std::string(margin, ' '), range);
     for (const CauseLine& line : lines) write_cause(line, wait.place(), 0);
   }
 
@@ -174,13 +175,21 @@ Table entry_table(const ThreadGroup& group, const ScreenSettings& settings) {
     add_line(add_item(unknown), lead_of(unknown, wall, "unknown"), "the trace does not cover this time");
   }
   const std::vector<CauseLine> waits = wait_lines(group, least * 2);
+  Nanos unsure;
+  for (const ThreadTimes* member : group.members) unsure += unsure_time(*member);
   for (const CauseLine& wait : waits) {
     if (wait.time < least) break;
     // A stall is told in full below.
     const Nanos least_cause = std::max(share_of(wait.time, cause_factor * settings.least_share), least);
     const ChainWriter writer{add_item(wait.time), wait.time,
                              group.members.front()->stall ? Nanos::max() : least_cause};
-    writer.write_wait(lead_of(wait.time, wall, activity_name(wait.place().doing)), wait);
+    const Leeway leeway = leeway_of(wait, unsure);
+    const std::string range =
+        !leeway.matters(wait.time, wall)
+            ? ""
+            : fmt::format("(between {} and {}, as stacks are estimated or missing)",
+                          percent(wait.time - leeway.less, wall), percent(wait.time + leeway.more, wall));
+    writer.write_wait(lead_of(wait.time, wall, activity_name(wait.place().doing)), wait, range);
   }
   std::stable_sort(items.begin(), items.end(), [](const Item& a, const Item& b) { return a.time > b.time; });
 
@@ -297,14 +306,17 @@ std::optional<Table> root_table(const WhyResult& result, double least_share) {
   return Table{.title = fmt::format("Root causes of {} of waiting", format_duration(total)), .rows = {row}};
 }
 
-bool only_idles(const ThreadTimes& times) {
+bool only_idles(const ThreadTimes& times, const WhyResult& result) {
+  // With no stack, a wait for a lock looks like a wait for work.
+  if (result.has_stacks && ratio(times.no_stack_since(result.window.begin), times.wall()) >= 0.2)
+    return false;
   return times.idle() && !times.stall && std::ranges::none_of(times.waits, [&](const Cause& wait) {
            return wait.verdict.kind == Verdict::Kind::unclear && ratio(wait.time, times.wall()) >= 0.2;
          });
 }
 
 /// The victims of the findings come first, in their order.
-void put_victims_first(std::vector<ThreadGroup>& groups, const Findings& findings) {
+void put_victims_first(std::vector<ThreadGroup>& groups, const Findings& findings, const WhyResult& result) {
   std::map<const ThreadTimes*, std::size_t> ranks;
   for (std::size_t rank = 0; rank < findings.list.size(); ++rank) {
     const std::vector<Victim>& victims = findings.list[rank].victims;
@@ -318,8 +330,9 @@ void put_victims_first(std::vector<ThreadGroup>& groups, const Findings& finding
     for (const ThreadTimes* member : group.members) {
       if (const auto rank = ranks.find(member); rank != ranks.end()) best = std::min(best, rank->second);
     }
-    group.idle = best == findings.list.size() &&
-                 std::ranges::all_of(group.members, [](const ThreadTimes* one) { return only_idles(*one); });
+    group.idle =
+        best == findings.list.size() &&
+        std::ranges::all_of(group.members, [&](const ThreadTimes* one) { return only_idles(*one, result); });
   }
   std::ranges::stable_sort(groups, {},
                            [&](const ThreadGroup& group) { return group_ranks[group.members.front()]; });
@@ -331,7 +344,7 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
   Report report;
   const Findings findings = find_causes(result);
   std::vector<ThreadGroup> groups = group_threads(result, settings.fold);
-  put_victims_first(groups, findings);
+  put_victims_first(groups, findings, result);
   for (const Stall& stall : result.stalls) {
     if (stall.caused_save)
       report.tables.push_back(stall_table("Saved for a stall of", stall, settings.least_share));
@@ -378,10 +391,7 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
   }
   if (unseen != 0)
     report.notes.push_back(fmt::format("The trace shows nothing of {}.", counted(unseen, "thread")));
-  for (const Warning& estimate : estimate_doubts(result)) {
-    std::string& sentence = report.notes.emplace_back(estimate.text() + ".");
-    sentence.front() = static_cast<char>(std::toupper(sentence.front()));
-  }
+  append(report.notes, Estimates(result).footer());
   return report;
 }
 

@@ -24,18 +24,24 @@ Json trace_json(const TraceSummary& trace) {
   Json warnings = Json::array();
   Json doubts = Json::object();
   for (const Warning& warning : trace.warnings) {
-    warnings.push(warning.text());
+    if (!warning.minor) warnings.push(warning.text());
     doubts.set(warning.name, warning.count == 0 ? Json() : Json(warning.count));
   }
   const bool uncounted = trace.lost_uncounted && trace.lost_events == 0;
-  return Json::object()
-      .set("start_ns", trace.window.begin == Nanos::max() ? Json() : Json(trace.window.begin))
-      .set("duration_ns", trace.window.length())
-      .set("cpus", trace.cpus)
-      .set("events", trace.events)
-      .set("lost_events", uncounted ? Json() : Json(trace.lost_events))
-      .set("warnings", std::move(warnings))
-      .set("doubts", std::move(doubts));
+  Json json = Json::object()
+                  .set("start_ns", trace.window.begin == Nanos::max() ? Json() : Json(trace.window.begin))
+                  .set("duration_ns", trace.window.length())
+                  .set("cpus", trace.cpus)
+                  .set("events", trace.events)
+                  .set("lost_events", uncounted ? Json() : Json(trace.lost_events))
+                  .set("warnings", std::move(warnings))
+                  .set("doubts", std::move(doubts));
+  if (!trace.cost) return json;
+  const Fields cost = Fields()
+                          .add("cpu_ns", trace.cost->cpu)
+                          .add("peak_bytes", trace.cost->peak_bytes)
+                          .add("stacks", trace.cost->stacks);
+  return std::move(json).set("cost", cost.json());
 }
 
 /// With O_CREAT the kernel's protection of files planted in shared folders applies.
@@ -154,7 +160,12 @@ void Output::write_report(Report report, TraceSummary trace, bool one_line) {
   if (spool_) flush();
   holding_ = false;
   switch (format()) {
-    case Format::table: write_tables(report); break;
+    case Format::table:
+      write_tables(report);
+      if (trace.cost)
+        write(fmt::format("{}The trace cost tsuite {}.\n", started_ || !buffer_.empty() ? "\n" : "",
+                          trace.cost->text()));
+      break;
     case Format::csv: write_csv(report); break;
     case Format::json: {
       Json top = Json::object().set("trace", trace_json(trace));

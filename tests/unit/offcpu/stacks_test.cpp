@@ -280,7 +280,7 @@ TEST_CASE("JSON, CSV and the table hold one row for a stack, with its parts", "[
         R"("waits":3,"off_cpu_ns":427000,"blocked_ns":400000,)"
         R"("runqueue_ns":7000,"preempted_ns":20000,"running_ns":573000,"unknown_ns":0,"estimated_ns":0}],)"
         R"("stacks":[{"comm":"worker","tid":null,"host_ids":false,"ns":302000,"waits":1,"off_cpu_ns":302000,)"
-        R"("blocked_ns":300000,"runqueue_ns":2000,"preempted_ns":0,"estimated_ns":0,)"
+        R"("blocked_ns":300000,"runqueue_ns":2000,"preempted_ns":0,"estimated_ns":0,"maybe_more_ns":0,)"
         R"("stack":["main","fsync","io_schedule"],)"
         R"("waker":{"comm":"[interrupt]","stack":["asm_common_interrupt","blk_done"]}}]})");
   }
