@@ -50,6 +50,13 @@ std::unique_ptr<Source> open_other(std::unique_ptr<Input> input, std::string_vie
 
 }  // namespace
 
+bool is_trace(Input& input) {
+  const std::string start(as_text(input.peek(16)));
+  if (!start.empty()) refuse_unreadable(input, start);
+  return start.starts_with(recording::magic) || perf::has_magic(start) || start.starts_with(tracing_magic) ||
+         is_text_trace(input);
+}
+
 std::unique_ptr<Source> open_trace(const std::string& path, const ReadOptions& options, Catalog& catalog) {
   return open_trace(Input::open(path), options, catalog);
 }

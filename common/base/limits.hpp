@@ -13,10 +13,17 @@ inline constexpr std::size_t mib = 1024 * kib;
 
 /// The kernel's own PID_MAX_LIMIT.
 inline constexpr std::int64_t tid = 1 << 22;
+/// The threads of a file: those that the scheduler has at once, and all that a report must keep apart.
+inline constexpr std::size_t living_threads = 200'000;
+inline constexpr std::size_t held_threads = 1'000'000;
 /// Frames in one stack. The kernel's default is 127.
 inline constexpr std::size_t stack_depth = 4096;
 /// One line of text. A binary record has a 16-bit length, or lies within a ring page.
 inline constexpr std::size_t line_size = 1 * mib;
+/// Counted stacks, for `flame`: the whole text, a line, which may be a whole stack, and a stack's frames.
+inline constexpr std::uint64_t stack_text_size = 1024 * mib;
+inline constexpr std::size_t stack_line_size = 4 * mib;
+inline constexpr std::size_t stack_text_depth = 65536;
 inline constexpr std::size_t ring_page_size = 16 * mib;
 /// The description of one tracepoint.
 inline constexpr std::size_t format_size = 256 * kib;

@@ -26,6 +26,7 @@ inline constexpr DoubtKind doubt_table[] = {
     {"lost_events:at_least", "or more events were lost, and the time that they touch is unknown", "{}"},
     {"broken_chains", "<switch is|switches are> missing from the trace, with no sign of lost events; the time around each is unknown"},
     {"broken_chains:perf_script", "<switch is|switches are> missing from the trace, with no sign of lost events; the time around each is unknown", "perf record leaves out the switches of other threads unless it is given -a"},
+    {"skewed_clocks", "<switch puts|switches put> a thread on two CPUs at once, for up to {}: the CPUs' clocks differ, and delays may be wrong by as much", "record on one clock: perf record -k mono, or trace-cmd record -C mono"},
     {"missing_wakeups", "<wakeup is|wakeups are> missing from the trace, so the delay after each counts as blocked time"},
 
     // The live capture.
@@ -41,6 +42,9 @@ inline constexpr DoubtKind doubt_table[] = {
     // Other tools' files.
     {"unparsed_lines", "<line was|lines were> not understood; the first is line {}"},
     {"switches_without_cpu", "<switch does not say its CPU, and was|switches do not say their CPU, and were> not used", "print with perf script -F +cpu"},
+    {"events_without_time", "<event does not say its time, and was|events do not say their time, and were> not used", "print with `time` among the fields of perf script -F"},
+    {"no_event_names", "the text does not name its events, so all are taken for samples of one counter", "if several were recorded, print with `event` among the fields of perf script -F"},
+    {"no_thread_ids", "the text has no thread ids, so each name counts as one thread, with an id that is made up", "print with `tid` among the fields of perf script -F"},
     {"damaged_file", "{}; the report covers what could be read", "copy it again, or record again"},
     {"damaged_compression", "{}; the report covers what came before", "copy it again, or record again"},
     {"damaged_pages", "<stretch of the file is|stretches of the file are> damaged or missing, the first near byte {}", "copy it again, or record again"},
@@ -105,6 +109,7 @@ inline constexpr DoubtKind doubt_table[] = {
     // flame.
     {"unparsed_lines:one_folded", "1 line of {} was not understood and is left out: line {}"},
     {"unparsed_lines:folded", "{} lines of {} were not understood and are left out; the first is line {}"},
+    {"other_maps", "only the map {} of {} is drawn, and not {}", "cut the file down to the one that you want"},
     {"two_counts", "every line of {} ends in two numbers, and the first was read as part of a name", "to compare them use --diff"},
 
     // why.

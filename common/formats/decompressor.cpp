@@ -78,8 +78,12 @@ std::optional<Compression> compression_of(ByteSpan start) {
   return std::nullopt;
 }
 
+bool grows_too_much(std::uint64_t packed, std::uint64_t plain) {
+  return plain > limits::free_expansion && plain / limits::expansion_ratio > packed;
+}
+
 void check_expansion(std::uint64_t packed, std::uint64_t plain) {
-  if (plain <= limits::free_expansion || plain / limits::expansion_ratio <= packed) return;
+  if (!grows_too_much(packed, plain)) return;
   throw Error(fmt::format("the compressed data grows more than {} times, which no trace does",
                           limits::expansion_ratio),
               "if you trust the file, decompress it first");

@@ -16,7 +16,9 @@ enum class Compression : std::uint8_t { zlib, zstd };
 /// The compression that a file with these first four bytes has.
 std::optional<Compression> compression_of(ByteSpan start);
 
-/// Throws Error if so few bytes should not have grown to so many.
+/// Whether so few bytes should not have grown to so many.
+bool grows_too_much(std::uint64_t packed, std::uint64_t plain);
+/// Throws Error if so.
 void check_expansion(std::uint64_t packed, std::uint64_t plain);
 
 class Decompressor {

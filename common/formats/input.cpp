@@ -192,14 +192,18 @@ std::unique_ptr<Input> Input::unwrap(std::unique_ptr<Input> input) {
   for (int layers = 0;; ++layers) {
     const std::optional<Compression> compression = compression_of(input->peek(4));
     if (!compression) return input;
-    std::string name = input->name();
     if (layers == limits::compression_layers) {
-      throw Error(fmt::format("{} is compressed more than {} times over", name, layers),
+      throw Error(fmt::format("{} is compressed more than {} times over", input->name(), layers),
                   "decompress it first");
     }
-    auto stream = std::make_unique<DecompressingStream>(std::move(input), *compression);
-    input = std::unique_ptr<Input>(new Input(std::move(name), std::move(stream)));
+    input = decompressed(std::move(input), *compression);
   }
+}
+
+std::unique_ptr<Input> Input::decompressed(std::unique_ptr<Input> packed, Compression compression) {
+  std::string name = packed->name();
+  auto stream = std::make_unique<DecompressingStream>(std::move(packed), compression);
+  return std::unique_ptr<Input>(new Input(std::move(name), std::move(stream)));
 }
 
 ByteSpan Input::peek(std::size_t size) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/base/file.hpp"
+#include "common/formats/decompressor.hpp"
 #include "common/kernel_abi/bytes.hpp"
 
 namespace tsuite {
@@ -40,6 +41,8 @@ class Input {
   /// `path` is "-" for standard input.
   static std::unique_ptr<Input> open(const std::string& path);
   static std::unique_ptr<Input> from_bytes(std::string name, ByteSpan bytes);
+  /// What is left of `packed`, decompressed.
+  static std::unique_ptr<Input> decompressed(std::unique_ptr<Input> packed, Compression compression);
   ~Input();
 
   /// For messages: the path, or "standard input".

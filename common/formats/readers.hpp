@@ -14,5 +14,7 @@ std::unique_ptr<Source> open_trace_dat(std::unique_ptr<Input> input, const ReadO
 /// The text of ftrace, trace-cmd report, systrace and perf script.
 std::unique_ptr<Source> open_text_trace(std::unique_ptr<Input> input, const ReadOptions& options,
                                         Catalog& catalog);
+/// Whether it begins as such text does. Takes nothing from the input.
+bool is_text_trace(Input& input);
 
 }  // namespace tsuite

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "common/base/limits.hpp"
 #include "common/event/doubt_table.hpp"
+#include "common/formats/decompressor.hpp"
 #include "common/recording/chunk.hpp"
 #include "common/recording/event_unpacker.hpp"
 
@@ -85,7 +87,10 @@ class Reader final : public Source {
         info_ = decode_info(decompressor_.decompress(chunk_), skipped_);
         info_.format = fmt::format("tsuite {}", version_);
         return true;
-      case ChunkType::catalog: entries_.read(decompressor_.decompress(chunk_), skipped_); return true;
+      case ChunkType::catalog:
+        check_catalog_growth();
+        entries_.read(decompressor_.decompress(chunk_), skipped_);
+        return true;
       case ChunkType::events:
         if (info_.format.empty()) throw Damage("its events come before its description");
         unpacker_.open(decompressor_.decompress(chunk_));
@@ -94,6 +99,15 @@ class Reader final : public Source {
     }
     ++skipped_.parts;
     return true;
+  }
+
+  /// Names and stacks are all kept, where events are not.
+  void check_catalog_growth() {
+    catalog_bytes_ += chunk_.plain_size;
+    if (!grows_too_much(input_->stored_offset(), catalog_bytes_)) return;
+    throw Error(fmt::format("the names and stacks in {} grow more than {} times, which no trace's do",
+                            input_->name(), limits::expansion_ratio),
+                "copy it again, or record again");
   }
 
   void fetch_chunk() {
@@ -150,6 +164,7 @@ class Reader final : public Source {
   std::string header_;
   Chunk chunk_;
   std::uint64_t chunk_offset_ = 0;
+  std::uint64_t catalog_bytes_ = 0;
   std::optional<Nanos> latest_;
   std::vector<Event> doubts_;
   bool finished_ = false;

@@ -1,6 +1,11 @@
 #include "common/timeline/thread_table.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "common/base/error.hpp"
+#include "common/base/limits.hpp"
 
 namespace tsuite {
 namespace {
@@ -35,6 +40,7 @@ ThreadTable::ThreadTable(const TraceInfo& info, const Catalog& catalog, const Sc
       family_(scope.target.pids.begin(), scope.target.pids.end()) {}
 
 Tracked& ThreadTable::create(Tid tid, const Tracked* predecessor) {
+  if (births_before_census_-- == 0) take_census();
   Tracked fresh;
   fresh.tid = tid;
   if (!info_.pid_namespace) fresh.local_tid = same_number(tid);
@@ -53,6 +59,29 @@ Tracked& ThreadTable::create(Tid tid, const Tracked* predecessor) {
   by_tid_[tid] = &thread;
   select(thread);
   return thread;
+}
+
+/// A small file can name millions of threads. A live run has only those that its machine could hold.
+void ThreadTable::take_census() {
+  std::size_t held = 0;
+  std::size_t living = 0;
+  for (const Tracked& thread : slots_) {
+    held += thread.vacant ? 0U : 1U;
+    // A profile need not show exits, so threads known only from samples may be long gone.
+    living += thread.vacant || thread.dead || thread.phase == Tracked::Phase::unseen ? 0U : 1U;
+  }
+  const bool too_many_living = living > limits::living_threads;
+  if ((too_many_living || held > limits::held_threads) && info_.format != "live") {
+    throw Error(too_many_living
+                    ? fmt::format("the trace has more threads alive at once than the limit of {}",
+                                  limits::living_threads)
+                    : fmt::format("the trace has more threads than the limit of {}", limits::held_threads),
+                "record for a shorter time; if the machine had no such number, the file is damaged");
+  }
+  constexpr std::size_t least_between = 10'000;
+  births_before_census_ =
+      std::max(least_between, std::min(limits::living_threads - std::min(living, limits::living_threads),
+                                       limits::held_threads - std::min(held, limits::held_threads)));
 }
 
 Tracked& ThreadTable::bind(Tid tid, LocalTid local) {

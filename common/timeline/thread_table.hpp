@@ -47,6 +47,7 @@ class ThreadTable {
  private:
   Tracked& create(Tid tid, const Tracked* predecessor);
   Tracked& bind(Tid tid, LocalTid local);
+  void take_census();
   void set_pid(Tracked& thread, Tid pid);
   void join_family(Tracked& thread);
   void select(Tracked& thread);
@@ -57,6 +58,7 @@ class ThreadTable {
   const Scope& scope_;
   std::deque<Tracked> slots_;
   std::vector<std::uint32_t> vacancies_;
+  std::size_t births_before_census_ = 0;
   HashMap<Tid, Tracked*> by_tid_;
   std::set<LocalTid> family_;
   /// Threads whose parent process is not in the family, or not yet known to be.

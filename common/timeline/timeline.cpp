@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/base/prefetch.hpp"
+#include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/timeline/doubt_ledger.hpp"
 #include "common/timeline/scheduler_model.hpp"
@@ -89,6 +90,8 @@ class Timeline::Machine {
   Nanos now;
   Span extent;
   std::uint64_t events = 0;
+  std::uint64_t skewed_switches = 0;
+  Nanos skew;  // the greatest among them
 
  private:
   /// A switch-in of a thread that is still on another CPU may only mean that the clocks differ. If `patient`,
@@ -240,6 +243,12 @@ class Timeline::Machine {
       ++searched_;
     }
     if (searched_ == held_.size() || held_[searched_].time - held_.front().time > greatest_skew) return false;
+    // Equal times are only a coarse clock's.
+    if (const Nanos overlap = held_[searched_].time - held_.front().time;
+        overlap > 0_ns && reporter.inside(now)) {
+      ++skewed_switches;
+      skew = std::max(skew, overlap);
+    }
     const auto last = held_.begin() + static_cast<std::ptrdiff_t>(searched_) + 1;
     const auto rest =
         std::stable_partition(held_.begin(), last, [&](const Event& e) { return e.cpu == cpu; });
@@ -344,6 +353,7 @@ TraceSummary Timeline::summary() const {
     count_doubt(summary.warnings, "broken_chains", counters.broken_chains);
   }
   if (counters.broken_chains != 0) summary.warnings.back().minor = !machine.missing_switches_matter();
+  count_doubt(summary.warnings, "skewed_clocks", machine.skewed_switches, format_duration(machine.skew));
   if (info().features.has(Feature::wakeups))
     count_doubt(summary.warnings, "missing_wakeups", counters.missing_wakeups);
   return summary;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/strings.hpp"
 #include "common/formats/file_source.hpp"
 
 namespace tsuite::text {
@@ -29,6 +30,7 @@ EventBuilder::EventBuilder(const ReadOptions& options, TraceInfo& info, Catalog&
 void EventBuilder::survey(const EventLine& line) {
   if (line.event == "PERF_RECORD_SWITCH") has_task_switch_records_ = true;
   if (is_sample(line)) counters_.declare(line.event);
+  if (!line.has_time) return;
   const Tracepoint& tracepoint = tracepoint_in(line);
   Event event;
   if (tracepoint.kind != Kind::context_switch || !bodies.parse(tracepoint, line.body, event)) return;
@@ -60,7 +62,10 @@ bool EventBuilder::add_event(const EventLine& line) {
       line.event == "user_stack") {
     // ftrace gives a stack a line of its own, after its event's.
     const Recent& last = cpu_state(line.cpu).last;
-    if (last.event != nullptr && events.holds(last.time) && last.event->tid == event.tid) stack_owner_ = last;
+    if (last.event != nullptr && last.interruptions == interruptions_ && !cpu_state(line.cpu).lost &&
+        events.holds(last.time) && last.event->tid == event.tid) {
+      stack_owner_ = last;
+    }
     if (line.event.find("user") != std::string_view::npos) stack_lines.begin_user_frames();
     return true;
   }
@@ -77,12 +82,19 @@ bool EventBuilder::add_event(const EventLine& line) {
 
 bool EventBuilder::read_tracepoint(const EventLine& line, Event& event) {
   const Tracepoint& tracepoint = tracepoint_in(line);
-  if (tracepoint.kind == Kind::other || tracepoint.kind == Kind::cgroup_attach) {
+  if (tracepoint.kind == Kind::other || tracepoint.kind == Kind::cgroup_attach || !line.has_time) {
     event.payload = Other{catalog_.intern(EventSpelling(line.event).name),
                           options_.describe_other ? catalog_.intern(line.body) : NameId::none};
+    if (line.from_perf && options_.counted) read_instruction(line.body, find_instruction(line.body), event);
     if (tracepoint.kind == Kind::other) return true;
+    events_without_time += line.has_time ? 0U : 1U;
+    if (!line.has_time) return true;
   }
-  if (!bodies.parse(tracepoint, line.body, event)) return false;
+  // Only a block event is read from its end, where perf may have added the instruction.
+  const bool may_have_instruction = line.from_perf && tracepoint.kind == Kind::block;
+  const std::string_view body =
+      may_have_instruction ? trim(line.body.substr(0, find_instruction(line.body))) : line.body;
+  if (!bodies.parse(tracepoint, body, event)) return false;
   if (tracepoint.kind == Kind::context_switch && line.cpu == no_cpu && !has_task_switch_records_) {
     ++switches_without_cpu;
     return true;
@@ -102,8 +114,14 @@ void EventBuilder::read_sample(const EventLine& line, Event& event) {
   if (line.period && EventSpelling(line.event).is_clock()) sample.weight = sample_weight(*line.period);
   event.payload = sample;
   info_.features.add(Feature::cpu_samples);
-  // Without a call chain, the sampled instruction ends the line.
-  if (stack_lines.add(line.body, options_.stacks)) event.stack = stack_lines.take(StackId::none);
+  // Without a call chain, the sampled instruction ends the line. The address of its data may come first.
+  const std::size_t instruction = find_instruction(line.body);
+  read_instruction(line.body, instruction == std::string_view::npos ? 0 : instruction, event);
+}
+
+void EventBuilder::read_instruction(std::string_view body, std::size_t at, Event& event) {
+  if (at < body.size() && stack_lines.add(body.substr(at), options_.stacks))
+    event.stack = stack_lines.take(StackId::none);
 }
 
 bool EventBuilder::add_perf_record(const EventLine& line, Event& event) {
@@ -169,10 +187,12 @@ void EventBuilder::push(const EventLine& line, const Event& event) {
     if (overwritten_ != 0)
       events.push({.time = event.time, .payload = Lost{{event.time, event.time}, overwritten_}});
   }
+  CpuState& cpu = cpu_state(event.cpu);
+  // The header does not say which rings wrapped, and the marks that do can be turned off.
+  if (cpu.last.event == nullptr && overwritten_ != 0 && event.time > *start_) cpu.lost = cpu.lost.value_or(0);
   report_loss(event.cpu, event.time);
   describe_thread(line, event);
-  CpuState& cpu = cpu_state(event.cpu);
-  cpu.last = {&events.push(event), event.time};
+  cpu.last = {&events.push(event), event.time, interruptions_, line.from_perf};
   if (line.from_perf) stack_owner_ = cpu.last;
   if (const Switch* change = event.as<Switch>()) {
     cpu.running = change->next;
@@ -198,7 +218,16 @@ void EventBuilder::report_loss(Cpu cpu, Nanos until) {
   state.running = Tid::none;
 }
 
+void EventBuilder::interrupt(bool after_blank_line) {
+  if (stack_owner_.interruptions == interruptions_) stack_closed_ = after_blank_line;
+  ++interruptions_;
+}
+
 bool EventBuilder::add_frame(std::string_view line) {
+  if (stack_owner_.event != nullptr && stack_owner_.interruptions != interruptions_) {
+    if (!stack_closed_ && line.starts_with('\t')) stack_lines.mark_truncated();
+    end_stack();
+  }
   return (stack_owner_.event != nullptr || line.find("=>") != std::string_view::npos) &&
          stack_lines.add(line, options_.stacks);
 }
@@ -210,7 +239,8 @@ void EventBuilder::end_stack() {
     return;
   }
   Event& event = *owner.event;
-  event.stack = stack_lines.take(event.as<CpuSample>() != nullptr ? StackId::none : event.stack);
+  // ftrace gives the kernel's frames and the user's apart, where perf's chain is the whole stack.
+  event.stack = stack_lines.take(owner.from_perf ? StackId::none : event.stack);
   const Kind kind =
       event.as<HalfSwitch>() != nullptr ? Kind::context_switch : tracepoint_of(event.payload).kind;
   if (switches_without_cpu == 0) add_features(info_.features, kind, true);

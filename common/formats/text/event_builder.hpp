@@ -62,6 +62,8 @@ class EventBuilder {
   bool add_event(const EventLine& line);
   bool add_frame(std::string_view line);
   void add_remark(const Remark& remark);
+  /// A line was not understood, so the frames and stacks that follow it may be anyone's.
+  void interrupt(bool after_blank_line);
   /// Whether lines may still come that add to this event of the buffer.
   bool awaits_frames_for(const Event& event) const { return &event == stack_owner_.event; }
   /// The text is over.
@@ -72,12 +74,15 @@ class EventBuilder {
   BodyParser bodies;
   StackLines stack_lines;
   std::uint64_t switches_without_cpu = 0;
+  std::uint64_t events_without_time = 0;
 
  private:
   /// An event in the buffer that may still get a stack.
   struct Recent {
     Event* event = nullptr;
     Nanos time;
+    std::uint64_t interruptions = 0;  // before it
+    bool from_perf = false;
   };
   struct CpuState {
     Recent last;
@@ -95,6 +100,7 @@ class EventBuilder {
   Tid thread_of(const EventLine& line);
   bool read_tracepoint(const EventLine& line, Event& event);
   void read_sample(const EventLine& line, Event& event);
+  void read_instruction(std::string_view body, std::size_t at, Event& event);
   bool add_perf_record(const EventLine& line, Event& event);
   bool read_switch_record(const EventLine& line, Event& event);
   void describe_thread(const EventLine& line, const Event& event);
@@ -111,6 +117,8 @@ class EventBuilder {
   HashMap<Tid, Known> threads_;
   HashMap<Tid, Tid> host_ids_;  // by the id in the line's own column, in a PID namespace
   Recent stack_owner_;
+  std::uint64_t interruptions_ = 0;
+  bool stack_closed_ = false;  // by a blank line, before the interruption
   std::optional<Nanos> start_;
   std::uint64_t overwritten_ = 0;
   std::int64_t ids_differ_ = 0;

@@ -10,6 +10,7 @@ namespace tsuite::text {
 namespace {
 
 constexpr std::size_t longest_comm = 15;
+constexpr std::size_t widest_columns = 200;
 
 /// Takes text apart from its end. A name may hold anything, so the columns are found from the timestamp back.
 struct Tail {
@@ -50,7 +51,7 @@ bool read_time(Tail& tail, EventLine& line) {
   for (std::size_t i = 0; i < 9; ++i) {
     line.time = line.time * 10 + (i < fraction.size() ? static_cast<std::uint64_t>(fraction[i] - '0') : 0);
   }
-  return tail.take_blanks();
+  return tail.take_blanks() || tail.text.empty();
 }
 
 Context context_of(std::string_view flags) {
@@ -136,6 +137,8 @@ void read_comm(std::string_view comm, EventLine& line) {
 
 bool read_event(std::string_view text, EventLine& line) {
   text = skip_blanks(text);
+  // `trace-cmd report --ts-diff` gives the time since the line before.
+  if (text.starts_with("(+")) text = skip_blanks(text.substr(text.find(')') + 1));
   std::size_t end = std::min(text.find(' '), text.size());
   if (!text.empty() && is_digit(text.front())) {
     line.period = parse_integer<std::uint64_t>(text.substr(0, end));
@@ -150,6 +153,60 @@ bool read_event(std::string_view text, EventLine& line) {
   line.event = text.substr(0, line.has_colon ? end - 1 : end);
   line.body = skip_blanks(text.substr(end));
   return !line.event.empty();
+}
+
+/// perf gives a period ten columns, and an id at most seven.
+void take_period(Tail& tail, EventLine& line) {
+  Tail rest = tail;
+  const auto period = parse_integer<std::uint64_t>(rest.take_while(is_digit));
+  if (!period || !(rest.take_blanks() || rest.text.empty())) return;
+  const bool after_cpu = rest.text.ends_with(']') && rest.text.size() > 5 && rest.text.end()[-5] == '[';
+  if (tail.text.size() - rest.text.size() < 10 && !after_cpu) return;
+  line.period = period;
+  tail = rest;
+}
+
+/// "[name] [[pid/]tid] [[cpu]] [mode]", where the mode is what `-F +misc` adds.
+bool read_perf_columns(Tail tail, PerfFields fields, EventLine& line) {
+  tail.take_blanks();
+  if (!fields.time) take_period(tail, line);
+  Tail rest = tail;
+  rest.take_while([](char c) { return std::string_view("KUHGgMESp").find(c) != std::string_view::npos; });
+  if (rest.take_blanks() && (fields.ids || rest.text.ends_with(']'))) tail = rest;
+  if (rest = tail; rest.take(']')) {
+    const std::optional<std::uint32_t> cpu = rest.take_number();
+    const bool negative = rest.take('-');
+    if (cpu && rest.take('[') && (rest.take_blanks() || rest.text.empty())) {
+      if (*cpu >= max_cpus) return false;
+      if (!negative) line.cpu = static_cast<Cpu>(*cpu);
+      tail = rest;
+    }
+  }
+  if (fields.ids) {
+    const std::optional<std::uint32_t> tid = tail.take_number();
+    if (to_tid(tid) == Tid::none || !read_perf_ids(tail, tid, line)) return false;
+  }
+  const std::string_view comm = skip_blanks(tail.text);
+  if (!comm.empty()) read_comm(comm, line);
+  // A name grows where its bytes were escaped.
+  return comm.size() <= (fields.ids ? 4 : 1) * longest_comm;
+}
+
+/// Makes the line a sample, and returns what comes before its instruction.
+std::string_view read_unnamed_sample(std::string_view text, EventLine& line) {
+  const std::size_t instruction = std::min(find_instruction(text), text.size());
+  line.event = unnamed_event;
+  line.has_colon = true;
+  line.body = text.substr(instruction);
+  return text.substr(0, instruction);
+}
+
+bool read_after_time(std::string_view text, PerfFields fields, EventLine& line) {
+  if (skip_blanks(text).starts_with("PERF_RECORD_")) return read_event(text, line);
+  if (fields.event) return read_event(text, line) && line.has_colon;
+  const std::string_view period = trim(read_unnamed_sample(text, line));
+  line.period = parse_integer<std::uint64_t>(period);
+  return period.empty() || line.period;
 }
 
 using Kind = Remark::Kind;
@@ -179,7 +236,6 @@ Remark parse_comment(std::string_view line, TraceInfo& info) {
 }  // namespace
 
 std::optional<EventLine> parse_event_line(std::string_view text) {
-  constexpr std::size_t widest_columns = 200;
   text = skip_blanks(text);
   std::optional<EventLine> found;
   const std::string_view columns = text.substr(0, widest_columns);
@@ -200,6 +256,44 @@ std::optional<EventLine> parse_event_line(std::string_view text) {
   return found;
 }
 
+std::optional<EventLine> parse_perf_line(std::string_view text, PerfFields fields) {
+  const EventLine blank{.from_perf = true, .has_time = fields.time};
+  EventLine line = blank;
+  if (!fields.time && !fields.event) {
+    if (read_perf_columns({read_unnamed_sample(text, line)}, fields, line)) return line;
+    return std::nullopt;
+  }
+  const std::string_view columns = text.substr(0, widest_columns);
+  for (std::size_t colon = columns.find(':'); colon != std::string_view::npos;
+       colon = columns.find(':', colon + 1)) {
+    if (colon + 1 < text.size() && !is_blank(text[colon + 1])) continue;
+    line = blank;
+    Tail tail{text.substr(0, colon)};
+    if (fields.time) {
+      if (!read_time(tail, line) || !read_after_time(text.substr(colon + 1), fields, line)) continue;
+    } else {
+      const std::string_view event = tail.take_while([](char c) { return !is_blank(c); });
+      if (event.empty() || is_digit(event.front()) || !read_event(text.substr(tail.text.size()), line))
+        continue;
+    }
+    if (read_perf_columns(tail, fields, line)) return line;
+  }
+  return std::nullopt;
+}
+
+// The address has sixteen columns and a space before them, which sets it apart from an event's own numbers.
+std::size_t find_instruction(std::string_view text) {
+  constexpr std::size_t digits = 16;
+  for (Tail tail{text}; !tail.text.empty();) {
+    const std::size_t end = tail.text.size();
+    const std::string_view word = tail.take_while([](char c) { return !is_blank(c); });
+    tail.take_blanks();
+    if (end - tail.text.size() > digits && word.size() <= digits && parse_integer<std::uint64_t>(word, 16))
+      return end - word.size();
+  }
+  return std::string_view::npos;
+}
+
 std::optional<Remark> parse_remark(std::string_view line, TraceInfo& info) {
   line = trim(line);
   if (line.starts_with('#')) return parse_comment(line, info);
@@ -215,7 +309,9 @@ std::optional<Remark> parse_remark(std::string_view line, TraceInfo& info) {
     info.format = "trace-cmd report text";
     return Remark{};
   }
-  if (match(line, "version = %d") || match(line, "CPU %d is empty") || line == "TRACE:") return Remark{};
+  if (match(line, "version = %d") || match(line, "CPU %d is empty") || line == "TRACE:" ||
+      line.starts_with("capturing trace..."))
+    return Remark{};
   return std::nullopt;
 }
 

@@ -21,6 +21,7 @@ struct EventLine {
   Tid pid = Tid::none;
   Cpu cpu = no_cpu;
   Context context = Context::task;
+  bool has_time = true;
   std::uint64_t time = 0;
   std::optional<std::uint64_t> period;
   std::string_view event;  // "sched_switch", "sched:sched_switch", "cycles:P" or "PERF_RECORD_LOST"
@@ -32,6 +33,22 @@ struct EventLine {
 };
 
 std::optional<EventLine> parse_event_line(std::string_view text);
+
+/// The columns that `perf script -F` can leave out, and that a line cannot be read without knowing of.
+struct PerfFields {
+  bool ids = true;
+  bool time = true;
+  bool event = true;
+};
+
+/// The event of a line that names none.
+inline constexpr std::string_view unnamed_event = "unnamed";
+
+/// `text` must have its indentation, since only their widths tell some columns apart.
+std::optional<EventLine> parse_perf_line(std::string_view text, PerfFields fields);
+
+/// Where the sampled instruction is, with which perf ends a line that has no call chain; npos if nowhere.
+std::size_t find_instruction(std::string_view text);
 
 /// A line that is about the trace, rather than an event in it.
 struct Remark {

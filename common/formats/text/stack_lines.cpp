@@ -37,13 +37,44 @@ bool is_jit_map(std::string_view module) {
   return base_name(module).starts_with("perf-") && module.ends_with(".map");
 }
 
+/// Where the address ends that the line begins with; 0 if it begins with none.
+std::size_t end_of_address(std::string_view line) {
+  const std::size_t begin = std::min(line.find_first_not_of(" \t"), line.size());
+  const std::size_t end = std::min(line.find_first_of(" \t", begin), line.size());
+  return parse_integer<std::uint64_t>(line.substr(begin, end - begin), 16) ? end : 0;
+}
+
 }  // namespace
+
+// A chain's address has sixteen columns after a tab, or after the spaces that it has become.
+bool is_indented_frame(std::string_view line) {
+  const std::size_t end = end_of_address(line);
+  return end > 17 || (end != 0 && line.substr(0, end).find('\t') != std::string_view::npos);
+}
+
+bool is_frame_with_module(std::string_view line) { return line.ends_with(')') && end_of_address(line) != 0; }
+
+bool is_source_line(std::string_view line) {
+  if (line.size() > 1 && line[0] == '|' && is_digit(line[1])) return true;
+  if (!line.starts_with("  ") || line.size() < 3 || is_blank(line[2])) return false;
+  if (const std::size_t open = opening_parenthesis(line); open != std::string_view::npos)
+    line = trim(line.substr(0, open));
+  if (line.find(": ") != std::string_view::npos) return false;
+  if (!line.ends_with(']')) return parse_integer<std::uint32_t>(line.substr(line.rfind(':') + 1)).has_value();
+  line.remove_suffix(1);
+  const std::size_t open = line.rfind('[');
+  return open != std::string_view::npos && open > 0 && !is_blank(line[open - 1]) &&
+         hexadecimal(line.substr(open + 1));
+}
 
 bool StackLines::parse_perf(std::string_view line, Parts& parts) {
   const std::size_t blank = std::min(line.find_first_of(" \t"), line.size());
   const std::optional<std::uint64_t> address = hexadecimal(line.substr(0, blank));
   if (!address) return false;
   std::string_view rest = trim(line.substr(blank));
+  // A name such as "dd" passes for an address, in an event's line that was not understood.
+  if (!rest.empty() && is_digit(rest.front()) && (rest.ends_with(':') || rest.find(": ") != rest.npos))
+    return false;
   if (const std::size_t open = opening_parenthesis(rest); open != std::string_view::npos) {
     parts.module = rest.substr(open + 1, rest.size() - open - 2);
     rest = trim(rest.substr(0, open));

@@ -11,6 +11,14 @@
 
 namespace tsuite::text {
 
+/// Whether a line is laid out as a frame of perf's call chains.
+bool is_indented_frame(std::string_view line);
+/// Whether it has an address and a module, as a frame still does without its indentation.
+bool is_frame_with_module(std::string_view line);
+/// What `perf script -F` adds under a frame: "  main.c:12" or "  libc.so.6[2724a]" for srcline, and
+/// "|12  x = y;" for srccode.
+bool is_source_line(std::string_view line);
+
 class StackLines {
  public:
   /// The symbolizer names the kernel addresses that the text leaves bare.
@@ -20,6 +28,8 @@ class StackLines {
   bool add(std::string_view line, bool keep);
   /// The frames that follow are in user space, whatever they look like.
   void begin_user_frames() { in_user_ = true; }
+  /// The stack's outer frames are missing.
+  void mark_truncated() { quality_ = Stack::Quality::truncated; }
   bool empty() const { return lines_ == 0; }
   /// The stack so far, on the root side of the frames of `inner`. Then starts afresh.
   StackId take(StackId inner);

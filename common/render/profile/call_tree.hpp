@@ -24,6 +24,12 @@ class CallTree {
     std::int64_t before = 0;  // the same in the earlier profile of a comparison
   };
 
+  /// What a node's callees weigh that the tree does not hold.
+  struct Omitted {
+    std::int64_t weight = 0;
+    std::int64_t before = 0;
+  };
+
   CallTree();
   CallTree(const CallTree&) = delete;
   CallTree& operator=(const CallTree&) = delete;
@@ -37,6 +43,11 @@ class CallTree {
   const std::deque<ProfileFrame>& frames() const { return frames_; }
   /// The frames from a node down to the root, which is left out.
   std::vector<Index> frames_from_leaf(Index leaf) const;
+
+  /// Where the tree is only the heaviest part of a profile: one for each node. Otherwise empty.
+  std::vector<Omitted> omitted;
+  /// How many nodes it lacks for want of room.
+  std::size_t omitted_nodes = 0;
 
  private:
   struct FrameKey {

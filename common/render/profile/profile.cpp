@@ -73,6 +73,10 @@ void Profile::add(std::span<const ProfileFrame> frames, std::int64_t weight, con
   data.tree.node(node).self += weight;
 }
 
+const std::string& Profile::title() const { return data_->title; }
+
+std::string Profile::folded_unit() const { return data_->is_time ? "us" : data_->measure; }
+
 void Profile::add_note(std::string text) { data_->notes.push_back(std::move(text)); }
 
 std::string Profile::render(const TraceSummary& trace) const {

@@ -56,6 +56,10 @@ class Profile {
   void add(std::span<const ProfileFrame> frames, std::int64_t weight, const ThreadName& thread = {},
            std::uint64_t count = 0);
 
+  const std::string& title() const;
+  /// What the counts of folded text are: "us", or the name of the measure.
+  std::string folded_unit() const;
+
   /// Shown after the trace's warnings.
   void add_note(std::string text);
 

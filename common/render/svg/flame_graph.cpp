@@ -256,21 +256,22 @@ class FlameWriter {
   void write_settings() {
     Json fills = Json::array();
     for (const std::string_view fill : palette) fills.push(fill);
-    const Json settings = Json::object()
-                              .set("margin", margin)
-                              .set("row", row_height)
-                              .set("letter", frame_letter)
-                              .set("top", top())
-                              .set("footer", footer_height)
-                              .set("height", height())
-                              .set("minWidth", std::max(min_width(), 0.01))
-                              .set("compare", options_.compare)
-                              .set("complete", frames_.kept.size() == tree_.nodes().size())
-                              .set("time", options_.is_time)
-                              .set("countName", printable(options_.count_name))
-                              .set("weightPerCount", options_.weight_per_count)
-                              .set("narrowFill", narrow_fill)
-                              .set("palette", std::move(fills));
+    const Json settings =
+        Json::object()
+            .set("margin", margin)
+            .set("row", row_height)
+            .set("letter", frame_letter)
+            .set("top", top())
+            .set("footer", footer_height)
+            .set("height", height())
+            .set("minWidth", std::max(min_width(), 0.01))
+            .set("compare", options_.compare)
+            .set("complete", frames_.kept.size() == tree_.nodes().size() && tree_.omitted.empty())
+            .set("time", options_.is_time)
+            .set("countName", printable(options_.count_name))
+            .set("weightPerCount", options_.weight_per_count)
+            .set("narrowFill", narrow_fill)
+            .set("palette", std::move(fills));
     svg_ += svg_metadata("settings", xml_escaped(settings.dump()));
   }
 

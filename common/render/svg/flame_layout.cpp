@@ -12,6 +12,7 @@ using Index = CallTree::Index;
 
 constexpr std::size_t table_budget = 600'000;  // bytes, for the table of frames and their names
 constexpr std::size_t bytes_per_frame = 24;
+constexpr std::size_t longest_charge = 2'000;  // one absurd name must not crowd out the rest
 constexpr std::size_t most_still_frames = 3'000;
 constexpr std::uint32_t greatest_depth = 1'000;
 
@@ -28,6 +29,9 @@ std::vector<FlameFrame> sum_up(const CallTree& tree) {
     const CallTree::Node& node = nodes[index];
     const std::uint32_t depth = index == CallTree::root ? 0 : frames[node.parent].depth + 1;
     frames[index] = {node.frame, depth, node.self + node.before, node.self + node.before, node.before};
+    if (tree.omitted.empty()) continue;
+    frames[index].total += tree.omitted[index].weight + tree.omitted[index].before;
+    frames[index].before += tree.omitted[index].before;
   }
   for (std::size_t index = nodes.size() - 1; index != CallTree::root; --index) {
     frames[nodes[index].parent].total += frames[index].total;
@@ -49,7 +53,6 @@ std::vector<Index> by_weight(const std::vector<FlameFrame>& frames, std::int64_t
 }
 
 std::size_t count_within_budget(const CallTree& tree, const std::vector<Index>& nodes) {
-  constexpr std::size_t longest_charge = 2'000;  // one absurd name must not crowd out the rest
   std::vector<bool> named(tree.frames().size());
   std::size_t bytes = 0;
   for (std::size_t count = 0; count < nodes.size(); ++count) {
@@ -95,11 +98,19 @@ std::int64_t least_drawn(const std::vector<FlameFrame>& frames) {
 
 }  // namespace
 
+StackList::Room flame_room(std::int64_t total, const FlameOptions& options) {
+  return {.nodes = table_budget / bytes_per_frame,
+          .depth = greatest_depth,
+          .name_bytes = table_budget,
+          .longest_charge = longest_charge,
+          .least_weight = weight_of_pixels(options.min_width.value_or(0), total)};
+}
+
 FlameFrames select_flame_frames(const CallTree& tree, const FlameOptions& options) {
   const std::vector<FlameFrame> frames = sum_up(tree);
   std::vector<Index> nodes =
       by_weight(frames, weight_of_pixels(options.min_width.value_or(0), frames.front().total));
-  const std::size_t wanted = nodes.size();
+  const std::size_t wanted = nodes.size() + tree.omitted_nodes;
   std::erase_if(nodes, [&](Index node) { return frames[node].depth > greatest_depth; });
   nodes.resize(count_within_budget(tree, nodes));
   const std::size_t over_budget = wanted - nodes.size();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/render/profile/call_tree.hpp"
+#include "common/render/profile/stack_list.hpp"
 #include "common/render/svg/flame_graph.hpp"
 
 namespace tsuite {
@@ -31,6 +32,8 @@ struct FlameFrames {
   std::size_t over_budget = 0;  // how many were left out to keep the file small
 };
 
+/// All that a picture of this total weight could hold.
+StackList::Room flame_room(std::int64_t total, const FlameOptions& options);
 FlameFrames select_flame_frames(const CallTree& tree, const FlameOptions& options);
 /// The boxes point into `frames`. None is narrower than `min_width` pixels.
 std::vector<FlameBox> lay_out_flame(const std::vector<FlameFrame>& frames, double min_width);

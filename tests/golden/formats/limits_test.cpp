@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "common/base/strings.hpp"
 #include "common/event/ids.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/paths.hpp"
@@ -23,6 +24,11 @@ Outcome capped_info(std::string_view bytes, std::uint64_t size = 0) {
   return Process({"sh", "-c", R"(ulimit -v 2000000 && exec "$0" info file --format json)", tsuite_program()},
                  {}, folder.path())
       .wait(30_s);
+}
+
+Outcome capped(std::string_view words, int kib, const TempDir& folder) {
+  const std::string script = fmt::format(R"(ulimit -v {} && exec "$0" {})", kib, words);
+  return Process({"sh", "-c", script, tsuite_program()}, {}, folder.path()).wait(60_s);
 }
 
 /// The cause of a refusal, which must come with a remedy and without a report.
@@ -214,16 +220,58 @@ TEST_CASE("layers of compression share one limit on growth", "[limits]") {
         "the compressed data grows more than 1000 times, which no trace does");
 }
 
-TEST_CASE("folded stacks and kernel symbols are refused past 1 GiB", "[limits]") {
-  for (const char* words : {"flame /dev/zero", "offcpu -i file --kallsyms /dev/zero"}) {
+TEST_CASE("kernel symbols are refused past 1 GiB", "[limits]") {
+  const TempDir folder;
+  folder.write("file", PerfWriter().add({wakeup_of(8)}).bytes());
+  const Outcome outcome = capped("offcpu -i file --kallsyms /dev/zero", 2'000'000, folder);
+  INFO(outcome.err);
+  CHECK(outcome.status == 1);
+  CHECK(contains(outcome.err, "cannot read /dev/zero: File too large"));
+}
+
+TEST_CASE("counted stacks are refused past 1 GiB, a line of 4 MiB or 65,536 frames", "[limits]") {
+  const auto complaint = [](const std::string& bytes, std::uint64_t size = 0) {
     const TempDir folder;
-    folder.write("file", PerfWriter().add({wakeup_of(8)}).bytes());
-    const std::string script = fmt::format(R"(ulimit -v 2000000 && exec "$0" {})", words);
-    const Outcome outcome = Process({"sh", "-c", script, tsuite_program()}, {}, folder.path()).wait(60_s);
-    INFO(outcome.err);
-    CHECK(outcome.status == 1);
-    CHECK(contains(outcome.err, "cannot read /dev/zero: File too large"));
-  }
+    const std::string path = folder.write("file", bytes);
+    if (size != 0) REQUIRE(truncate(path.c_str(), static_cast<off_t>(size)) == 0);
+    const Outcome outcome = capped("flame file", 1'000'000, folder);
+    CHECK(outcome.status == (outcome.err.empty() ? 0 : 1));
+    return outcome.err;
+  };
+  const auto of_depth = [](std::size_t frames) {
+    return join(std::vector<std::string>(frames, "f"), ";") + " 1\n";
+  };
+  CHECK(contains(complaint("a;b 1\n", limits::stack_text_size + 1), "more stacks than the limit of 1 GiB"));
+  CHECK(complaint(std::string(limits::stack_line_size - 2, 'f') + " 1\n").empty());
+  CHECK(contains(complaint("a;b 1\n" + std::string(300, 'f'), limits::stack_text_size),
+                 "line 2 of file is longer than the limit of 4 MiB"));
+  CHECK(complaint(of_depth(limits::stack_text_depth)).empty());
+  CHECK(contains(complaint(of_depth(limits::stack_text_depth + 1)), "deeper than the limit of 65536 frames"));
+  CHECK(
+      contains(capped("flame /dev/zero", 1'000'000, TempDir()).err, "/dev/zero is neither text nor a trace"));
+}
+
+TEST_CASE("flame takes no more than twice the size of stacks that share nothing", "[limits]") {
+  const auto peak_kib = [](std::size_t stacks) {
+    std::string text;
+    for (std::size_t stack = 0; stack < stacks; ++stack) {
+      for (int frame = 0; frame < 16; ++frame)
+        text += fmt::format("{}function_{:07}_{:02}", frame == 0 ? "" : ";", stack, frame);
+      text += " 1\n";
+    }
+    // It stays alive for as long as nobody reads its picture.
+    const TempDir folder;
+    folder.write("file", text);
+    const Outcome outcome =
+        run({"sh", "-c", R"(mkfifo out; "$0" flame file >out & exec 3<out; head -c1 <&3 >/dev/null
+                                              grep VmHWM /proc/$!/status; cat <&3 >/dev/null)",
+             tsuite_program()},
+            {}, folder.path());
+    return std::pair(std::stoul(outcome.out.substr(outcome.out.find(':') + 1)), text.size() / limits::kib);
+  };
+  const auto [small_peak, small_size] = peak_kib(5'000);
+  const auto [large_peak, large_size] = peak_kib(40'000);
+  CHECK(large_peak < small_peak + 2 * (large_size - small_size));
 }
 
 TEST_CASE("three layers of compression are taken off, and a fourth is refused", "[limits]") {

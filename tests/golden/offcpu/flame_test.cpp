@@ -3,6 +3,8 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
+#include "tests/support/traces/perf_writer.hpp"
+#include "tests/support/traces/traced.hpp"
 
 namespace tsuite::test {
 namespace {
@@ -145,6 +147,38 @@ TEST_CASE("lines that are not understood are counted, on standard error and in t
   CHECK(contains(outcome.out, note));
 }
 
+TEST_CASE("a trace is drawn by its samples, or else by its waits", "[flame]") {
+  const TempDir folder;
+  const std::string samples =
+      "app 7 0.001000: 1000000 cpu-clock:\n\t401100 work (/bin/app)\n\n"
+      "app 7 0.004000: 3000000 cpu-clock:\n\t401200 parse (/bin/app)\n\n";
+  const Task app{7, "app"};
+  const std::string waits =
+      text_of({switched(1000, 0, app, 1, {})}, layout::perf) + "\t401300 nap (/bin/app)\n\n" +
+      text_of({switched(3000, 0, {}, 0, app), switched(3001, 0, app, 16, {})}, layout::perf);
+  CHECK(contains(draw({}, samples), "<title>parse (3.00 ms, 75.0%)</title>"));
+  CHECK(draw({}, gzipped(samples)) == draw({}, samples));
+  CHECK(contains(draw({}, waits), "<title>nap (2.00 ms, 100.0%)</title>"));
+  CHECK(contains(draw({}, waits), ">Off-CPU time<"));
+
+  CHECK(contains(
+      draw({}, "app 7 0.001000: syscalls:sys_enter_brk: brk: 0x00000000           401100 grow (/bin/app)\n"),
+      "<title>grow (1 syscalls:sys_enter_brk, 100.0%)</title>"));
+
+  const std::string profile = folder.write("profile", samples);
+  const std::string recording = folder.file("recording");
+  REQUIRE(run_tsuite({"record", "-i", profile, "-o", recording}).status == 0);
+  CHECK(contains(draw({"--diff", profile, recording}), "parse (3.00 ms \u2192 3.00 ms"));
+  CHECK(contains(run_tsuite({"flame", "--diff", profile, "-"}, waits).err, "measure different things"));
+}
+
+TEST_CASE("compressed stacks are drawn, and so are BCC's in their unit", "[flame]") {
+  CHECK(draw({}, gzipped(std::string(server))) == draw({}, server));
+  CHECK(contains(
+      draw({}, "Tracing off-CPU time (us) of PID 7 by stack\n    read\n    -   app (7)\n        1500\n"),
+      "<title>read (1.50 ms, 100.0%)</title>"));
+}
+
 TEST_CASE("what cannot be drawn is refused, with the reason", "[flame]") {
   const TempDir folder;
   const std::string good = folder.write("good", server);
@@ -158,7 +192,9 @@ TEST_CASE("what cannot be drawn is refused, with the reason", "[flame]") {
   };
   refusal({"flame"}, "", 1, "standard input is empty");
   refusal({"flame"}, "hello\n", 1, "holds no folded stacks");
-  refusal({"flame"}, std::string("PERFILE2\0\0\na 1\n", 15), 1, "tsuite offcpu -i FILE");
+  refusal({"flame"}, std::string("PERFILE2\0\0\na 1\n", 15), 1, "standard input is damaged");
+  refusal({"flame"}, std::string("PNG\0\0\na 1\n", 10), 1, "is neither text nor a trace");
+  refusal({"flame"}, text_of(varied_trace()), 1, "neither samples nor waits with stacks");
   refusal({"flame", folder.file("absent")}, "", 1, "No such file or directory");
   refusal({"flame", "--diff", good}, "", 1, "two counts on each line");
   refusal({"flame", good, good}, "", 2, "--diff");

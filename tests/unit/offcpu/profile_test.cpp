@@ -7,6 +7,7 @@
 #include "common/render/svg/flame_layout.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
+#include "tests/support/stack_text.hpp"
 
 namespace tsuite::test {
 namespace {
@@ -16,23 +17,23 @@ using Frames = std::vector<ProfileFrame>;
 using namespace std::string_literals;
 
 /// What the reader made of `text`, written again.
-std::string reread(std::string_view text, const FoldedReading& reading = {}) {
+std::string reread(std::string_view text, bool reverse = false) {
   CallTree tree;
-  read_folded(text, reading, tree);
-  return render_folded(tree, weight_per_folded_count);
+  read_stacks(text, tree, reverse);
+  return render_folded(tree, text::weight_per_count);
 }
 
 /// A line for each box of the still picture: its depth, name, left edge and width.
 std::string picture(std::string_view folded, double min_width) {
   CallTree tree;
-  read_folded(folded, {}, tree);
+  read_stacks(folded, tree);
   const FlameFrames frames = select_flame_frames(tree, {});
   std::string text;
   for (const FlameBox& box : lay_out_flame(frames.kept, min_width)) {
     text += std::to_string(box.depth) + " " +
             (box.frame != nullptr ? tree.frames()[box.frame->frame].name : "...") + " " +
-            std::to_string(box.left / weight_per_folded_count) + "+" +
-            std::to_string(box.width / weight_per_folded_count) + "\n";
+            std::to_string(box.left / text::weight_per_count) + "+" +
+            std::to_string(box.width / text::weight_per_count) + "\n";
   }
   return text;
 }
@@ -78,12 +79,12 @@ TEST_CASE("a folded file reads the same however it was saved", "[profile]") {
 
 TEST_CASE("lines that cannot be read are counted, and never guessed at", "[profile]") {
   CallTree tree;
-  const FoldedSummary summary =
-      read_folded("a 1\n\nA title\nb 1,234\nc -5\nd nan\n42\ne;f\ng 0x10\nh 2\n", {}, tree);
+  const text::StackTextSummary summary =
+      read_stacks("a 1\n\nA title\nb 1,234\nc -5\nd nan\n42\ne;f\ng 0x10\nh 2\n", tree);
   CHECK(summary.stacks == 2);
   CHECK(summary.unreadable == 7);
   CHECK(summary.first_unreadable == 3);
-  CHECK(render_folded(tree, weight_per_folded_count) == "a 1\nh 2\n");
+  CHECK(render_folded(tree, text::weight_per_count) == "a 1\nh 2\n");
 }
 
 TEST_CASE("counts that would overflow are an error", "[profile]") {
@@ -94,13 +95,12 @@ TEST_CASE("counts that would overflow are an error", "[profile]") {
 
 TEST_CASE("the reader tells frames apart as offcpu wrote them, and can turn stacks over", "[profile]") {
   CallTree tree;
-  CHECK(read_folded("app;main;wait_[k];--;wake_[k];post;client 9\napp;main;[runqueue] 1\n", {}, tree)
-            .from_offcpu);
+  read_stacks("app;main;wait_[k];--;wake_[k];post;client 9\napp;main;[runqueue] 1\n", tree);
   std::vector<Kind> kinds;
   for (const ProfileFrame& frame : tree.frames()) kinds.push_back(frame.kind);
   CHECK(kinds == std::vector{Kind::thread, Kind::thread, Kind::user, Kind::kernel, Kind::label,
                              Kind::waker_kernel, Kind::waker_user, Kind::thread, Kind::run_queue});
-  CHECK(reread("a;b;c_[k] 1\nd;c_[k] 2\n", {.reverse = true}) == "c_[k];b;a 1\nc_[k];d 2\n");
+  CHECK(reread("a;b;c_[k] 1\nd;c_[k] 2\n", true) == "c_[k];b;a 1\nc_[k];d 2\n");
 }
 
 TEST_CASE("callees stand on their caller in order of name, and narrow ones merge", "[profile]") {

@@ -1,13 +1,12 @@
 #include "common/base/error.hpp"
-#include "common/render/profile/folded.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/stack_text.hpp"
 
 namespace tsuite {
 
 TEST_CASE("two huge counts on a folded line cannot wrap the total", "[render]") {
-  CallTree tree;
-  const FoldedReading reading{.side = FoldedReading::Side::both};
-  CHECK_THROWS_AS(read_folded("a 1 1\nb 1e300 1e300\n", reading, tree), Error);
+  StackList stacks;
+  CHECK_THROWS_AS(test::read_stacks("a 1 1\nb 1e300 1e300\n", stacks, true), Error);
 }
 
 }  // namespace tsuite

@@ -138,7 +138,9 @@ TEST_CASE("a clock that is behind makes nothing negative, and breaks no chain", 
       .run(100, 0, 8, TaskState::running);
   story.run(60, 1, 7).run(200, 1, 0).end(300);
   CHECK(record(story).life(7) == "run 0-100, run 100-200, blocked 200-300");
-  CHECK(story.timeline().summary().warnings.empty());
+  const std::vector<Warning> warnings = story.timeline().summary().warnings;
+  REQUIRE(warnings.size() == 1);
+  CHECK(warnings[0].name == "skewed_clocks");
 }
 
 TEST_CASE("threads that never switch have the whole window", "[timeline]") {
