@@ -162,7 +162,7 @@ void StackTimesAnalysis::on_event(const Event& event, const Thread* thread) {
 
 /// Switches tell more, where the trace has both.
 void StackTimesAnalysis::add_total(const Event& event, const Thread& thread, std::uint64_t nanoseconds) {
-  if (!has_only_totals(timeline_.info())) return;
+  if (timeline_.info().features.has(Feature::switches)) return;
   if (nanoseconds > static_cast<std::uint64_t>((Nanos::max() - given_as_totals_).count())) {
     throw Error("the trace's times off the CPU add up to centuries",
                 "it is probably damaged: copy it again, or record a new one");

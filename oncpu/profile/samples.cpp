@@ -75,9 +75,8 @@ void SampleCollector::on_event(const Event& event, const Thread* thread) {
                 "it is probably damaged: copy it again, or record a new one");
   }
   counter.events += counts.events;
-  Sum& sum =
-      counter
-          .sums[{SampleScope::owner_of(event, thread), event.stack, filter_.keep_cpus ? event.cpu : no_cpu}];
+  const Key key{SampleScope::owner_of(event, thread), event.stack, filter_.keep_cpus ? event.cpu : no_cpu};
+  Sum& sum = counter.sums[key];
   sum.counts += counts;
   sum.nanoseconds += static_cast<std::uint64_t>(time.count());
   ++counter.samples;

@@ -57,6 +57,9 @@ Tid EventBuilder::thread_of(const EventLine& line) {
 bool EventBuilder::add_event(const EventLine& line) {
   end_stack();
   Event event{.time = Nanos(static_cast<std::int64_t>(line.time)), .cpu = line.cpu, .context = line.context};
+  if (line.made_up_time && line.event != off_cpu_event) return false;
+  if (line.made_up_time) event.time = last_time_;
+  last_time_ = event.time;
   event.tid = thread_of(line);
   if (line.event == "<stack" || line.event == "<user" || line.event == "kernel_stack" ||
       line.event == "user_stack") {
@@ -114,6 +117,7 @@ void EventBuilder::read_sample(const EventLine& line, Event& event) {
   if (line.period && EventSpelling(line.event).is_clock()) sample.weight = sample_weight(*line.period);
   event.payload = sample;
   info_.features.add(Feature::cpu_samples);
+  if (line.event == off_cpu_event) info_.features.add(Feature::off_cpu_totals);
   // Without a call chain, the sampled instruction ends the line. The address of its data may come first.
   const std::size_t instruction = find_instruction(line.body);
   read_instruction(line.body, instruction == std::string_view::npos ? 0 : instruction, event);

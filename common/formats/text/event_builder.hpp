@@ -120,6 +120,7 @@ class EventBuilder {
   std::uint64_t interruptions_ = 0;
   bool stack_closed_ = false;  // by a blank line, before the interruption
   std::optional<Nanos> start_;
+  Nanos last_time_;
   std::uint64_t overwritten_ = 0;
   std::int64_t ids_differ_ = 0;
   bool has_switch_events_ = false;

@@ -45,7 +45,9 @@ Tid to_tid(std::optional<std::uint32_t> number) {
 bool read_time(Tail& tail, EventLine& line) {
   const std::string_view fraction = tail.take_while(is_digit);
   if (fraction.empty() || fraction.size() > 9 || !tail.take('.')) return false;
-  const std::optional<std::uint32_t> seconds = tail.take_number();
+  const std::string_view whole = tail.take_while(is_digit);
+  line.made_up_time = whole == "18446744069";
+  const std::optional<std::uint32_t> seconds = line.made_up_time ? 0 : parse_integer<std::uint32_t>(whole);
   if (!seconds) return false;
   line.time = *seconds;
   for (std::size_t i = 0; i < 9; ++i) {

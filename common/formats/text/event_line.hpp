@@ -21,6 +21,7 @@ struct EventLine {
   Tid pid = Tid::none;
   Cpu cpu = no_cpu;
   Context context = Context::task;
+  bool made_up_time = false;  // as on the totals that end the text of `perf record --off-cpu`
   bool has_time = true;
   std::uint64_t time = 0;
   std::optional<std::uint64_t> period;

@@ -177,6 +177,17 @@ TEST_CASE("the totals of perf record --off-cpu are an off-CPU profile", "[offcpu
   CHECK(file.run({"cpu", "report", "--format", "json"}).json()["total_ns"].integer() == 1'000'000);
 }
 
+TEST_CASE("the same totals are read from the text of perf script", "[offcpu]") {
+  const std::string text =
+      "app 7 [000] 5.001000: 1000000 cpu-clock: \n\t10 work (/opt/app)\n\n"
+      "app 7 [000] 5.003000: 1000000 cpu-clock: \n\t10 work (/opt/app)\n\n"
+      "app 7 [000] 18446744069.414584: 700000000 offcpu-time: \n\t20 nap (/opt/app)\n\n";
+  CHECK(run_tsuite({"offcpu", "-i", "-"}, text).out == "app;nap 700000\n");
+  const Json profile = run_tsuite({"cpu", "report", "--format", "json", "-i", "-"}, text).json();
+  CHECK(profile["total_ns"].integer() == 2'000'000);
+  CHECK(profile["trace"]["duration_ns"].integer() == 2'000'000);
+}
+
 TEST_CASE("switches that perf recorded without -a say so", "[formats]") {
   constexpr std::uint32_t thread_map = 73;
   const bool whole_machine = GENERATE(false, true);
