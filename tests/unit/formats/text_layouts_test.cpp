@@ -117,7 +117,7 @@ TEST_CASE("frames under a line that was not understood belong to nobody", "[form
   const std::string work = "1 cpu? 7 1 'cycles' worth 0 ns in work\n";
   for (const char* comm : {"app", "dd"}) {
     const Reading reading = read_trace(fmt::format(
-        "{}\n{} 7 18446744069.414584: 900 offcpu-time:\n\t401200 nap (/bin/app)\n\n{}", first, comm, first));
+        "{}\n{} 7 18446744069.414584: 900 cycles:\n\t401200 nap (/bin/app)\n\n{}", first, comm, first));
     CHECK(reading.events == work + work);
     CHECK(reading.doubts == "unparsed_lines 2\n");
   }
