@@ -17,7 +17,8 @@ namespace tsuite::text {
 namespace {
 
 constexpr const char* what_is_read =
-    "a line should read \"main;work;read 1200\"; flame also takes traces, and the stacks of bpftrace and BCC";
+    "a line should read \"main;work;read 1200\"; flame also takes traces, and the stacks of bpftrace and "
+    "BCC, with their indentation";
 constexpr const char* two_counts_hint =
     "with one file, --diff needs two counts on each line; or give two files";
 

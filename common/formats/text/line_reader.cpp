@@ -119,7 +119,7 @@ std::vector<std::string> LineReader::look_ahead(std::size_t most) {
 
 void check_understood(const std::string& file_name, std::uint64_t understood, std::uint64_t rejected,
                       std::uint64_t first_rejected, const char* hint) {
-  constexpr std::uint64_t always_forgiven = 9;
+  constexpr std::uint64_t always_forgiven = 7;
   if (rejected <= std::max(understood, always_forgiven)) return;
   throw Error(
       fmt::format(

@@ -39,6 +39,8 @@ PerfLayout::Fit PerfLayout::fit(const std::vector<std::string>& lines, Parser pa
     ++result.tried;
     const std::optional<EventLine> line = parser(text);
     if (!line) continue;
+    // Without chains perf pads a name on its left, unlike a table of names and counts.
+    if (!chains_ && line->event == unnamed_event && line->comm && !text.starts_with(' ')) continue;
     const bool known = find_tracepoint(line->short_name()).kind != Tracepoint::Kind::other;
     const bool framed = chains_ ? index + 1 < lines.size() && is_frame(lines[index + 1])
                                 : find_instruction(text) != text.npos;

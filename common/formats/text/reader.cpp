@@ -159,7 +159,7 @@ void Reader::refuse(bool counted_time) const {
   const std::string damage = input_->damage();
   if (lines_.is_json() && damage.empty()) {
     throw Error(input_->name() + " is JSON without ftrace text under \"systemTraceEvents\"",
-                "of a Perfetto trace, make that text with: traceconv systrace FILE OUT.txt");
+                "record again with system tracing on, or give tsuite the ftrace text itself");
   }
   throw Error(
       input_->name() + (damage.empty() ? " is not a trace" : " cannot be read: " + damage),

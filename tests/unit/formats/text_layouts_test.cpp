@@ -139,10 +139,12 @@ TEST_CASE("text that is mostly not understood is refused", "[formats]") {
     for (int index = 0; index < others; ++index) text += "GET /index.html 200\n";
     return refusal(text);
   };
-  CHECK(with(1, 9) == "accepted");
+  CHECK(with(1, 7) == "accepted");
+  CHECK(with(1, 8).starts_with("most of the file was not understood"));
   CHECK(with(50, 50) == "accepted");
   CHECK(with(50, 51) ==
         "most of the file was not understood: 51 lines, against 50 that could be read; the first is line 51");
+  CHECK(refusal("main                 6000\nother                  12\n") == "the file is not a trace");
   CHECK(refusal("int f() {\n\ta = b;\n}\nint g();\nint h();\n") == "the file is not a trace");
   CHECK(refusal("@[\n\t55e79dd4264a f+0 (/bin/app)\n]: 12\n") ==
         "the file holds the totals of stacks, and not events");
