@@ -101,6 +101,7 @@ void declare_live_options(Options& options) {
                 "trace this long: 10, 500ms, 2m (default: until Ctrl-C or the target's exit)");
   options.value("call-graph", "HOW", "find user frames by fp or dwarf, or take no stacks: none");
   options.value("buffer-size", "SIZE", "the kernel's buffer for each CPU, such as 16M");
+  options.value("budget", "PERCENT", "take fewer stacks to keep tsuite within this much of one CPU");
   options.flag("self", "include tsuite's own threads");
   options.operands(1);
 }

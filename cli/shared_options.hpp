@@ -10,7 +10,8 @@
 
 namespace tsuite::cli {
 
-/// -p, -t, --comm, --cgroup, -a, -C, -d, --call-graph, --buffer-size, --self, and a trailing duration.
+/// -p, -t, --comm, --cgroup, -a, -C, -d, --call-graph, --buffer-size, --budget, --self, and a trailing
+/// duration.
 void declare_live_options(Options& options);
 /// Those, and -i, --time, --kallsyms and --symfs.
 void declare_source_options(Options& options);

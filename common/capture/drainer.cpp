@@ -118,10 +118,10 @@ void Drainer::run() {
 Nanos Drainer::drain(bool last) {
   const Nanos now = kernel_.now();
   RingBatch batch{.complete_until = last ? Nanos::max() : now - commit_margin};
-  const std::size_t fullest = read_pages(now, batch.pages);
-  for (const Pages& pages : batch.pages) batch.bytes += pages.bytes.size();
   if (sampler_ != nullptr) {
-    batch.bytes += sampler_->drain(batch.records, queued_bytes_ > shedding_backlog);
+    batch.fingerprints.reserve(usual_fingerprints_ + usual_fingerprints_ / 4);
+    batch.bytes += sampler_->drain(batch.records, batch.fingerprints, queued_bytes_ > shedding_backlog);
+    usual_fingerprints_ = batch.fingerprints.size();
     std::unique_lock lock(mutex_);
     const std::vector<LocalTid> threads = std::exchange(to_attach_, {});
     lock.unlock();
@@ -132,6 +132,9 @@ Nanos Drainer::drain(bool last) {
       sampler_->maintain(batch.records);
     }
   }
+  // Read last, the pages show whether a thread ran before its stack was copied from outside.
+  const std::size_t fullest = read_pages(kernel_.now(), batch.pages);
+  for (const Pages& pages : batch.pages) batch.bytes += pages.bytes.size();
   const bool busy = sampler_ != nullptr && sampler_->attaching();
   {
     const std::lock_guard lock(mutex_);
@@ -147,7 +150,7 @@ Nanos Drainer::drain(bool last) {
   const double safe =
       static_cast<double>((now - std::exchange(last_drain_, now)).count()) / std::max(8 * fill, 1e-3);
   pause_ = std::clamp(std::min(Nanos(static_cast<std::int64_t>(safe)), pause_ * 4), 1_ms, Nanos(interval_));
-  return busy ? 0_ns : pause_;
+  return busy ? 0_ns : std::min(pause_, sampler_ != nullptr ? sampler_->patience() : pause_);
 }
 
 /// The trace buffers are not polled: older kernels call them readable at the first event, and the wakeup is

@@ -34,6 +34,7 @@ struct RingBatch {
   Nanos complete_until;
   std::vector<Pages> pages;
   std::vector<PerfRecord> records;
+  std::vector<Fingerprint> fingerprints;  // each CPU's are in order
   std::size_t bytes = 0;
 };
 
@@ -76,6 +77,7 @@ class Drainer {
   Cutoff& cutoff_;
   Nanos last_drain_ = kernel_.now();
   Nanos pause_ = 2_ms;
+  std::size_t usual_fingerprints_ = 0;
   Fd ready_;
   Fd prod_;
   std::atomic<std::int64_t> interval_;

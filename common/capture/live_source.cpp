@@ -202,7 +202,7 @@ class Capture final : public LiveSource {
     // Ctrl-C reaches the command too, and is not its failure.
     if (command_ && !signals_.received()) command_status_ = command_->status().value_or(0);
     if (!on_time) return;
-    scanner_.read_last_owners();
+    scanner_.read_last();
     if (collectors_->instance) collectors_->instance->set_tracing(false);
     collectors_->drainer->finish();
   }

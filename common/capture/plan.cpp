@@ -13,19 +13,23 @@
 #include "common/linux/access.hpp"
 #include "common/linux/counters.hpp"
 #include "common/linux/proc.hpp"
+#include "common/symbols/kernel/kallsyms.hpp"
 #include "common/symbols/symbolizer.hpp"
+#include "common/symbols/unwind/architecture.hpp"
 
 namespace tsuite {
 namespace {
 
 using Purpose = ProbeSet::Purpose;
+using Reach = ProbeSet::Reach;
 
 constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20U;
-constexpr std::uint32_t stack_copy_bytes = 16384;
 constexpr LocalTid own_thread{0};
 
 constexpr TracepointName sched_switch{"sched", "sched_switch"};
 constexpr TracepointName sched_waking{"sched", "sched_waking"};
+constexpr TracepointName task_newtask{"task", "task_newtask"};
+constexpr TracepointName timer_expiry{"timer", "hrtimer_expire_entry"};
 constexpr TracepointName contention_begin{"lock", "contention_begin"};
 constexpr TracepointName contended_release{"lock", "contended_release"};
 
@@ -54,6 +58,10 @@ class Planner {
       : request_(request), target_(target), kernel_(kernel), host_(host), targeted_(!target.everything()) {}
 
   CapturePlan make() {
+    // -t names threads, not their offspring.
+    plan_.follows_offspring = !target_.pids.empty() || !target_.comms.empty() || !target_.cgroups.empty();
+    plan_.two_ids = host_.pid_namespace;
+    plan_.budget = request_.budget;
     if (wants(Feature::cgroups) || !target_.cgroups.empty()) plan_.features.add(Feature::cgroups);
     if (wants(Feature::switches) || wants(Feature::wakeups) || wants(Feature::switch_stacks) ||
         wants(Feature::kernel_locks) || wants(Feature::block_io)) {
@@ -67,6 +75,7 @@ class Planner {
     plan_.ring_owner = dummy_attributes();
     plan_.ring_owner.context_switch = host_.pid_namespace && !plan_.tracepoints.empty();
     if (wants(Feature::cpu_samples)) plan_profile();
+    plan_births();
     if (!plan_.sets.empty() || plan_.switch_records || plan_.ring_owner.context_switch != 0) plan_sideband();
     plan_.user_memory = targeted_ ? stacks() : request_.call_graph == CallGraph::dwarf;
     size_buffers();
@@ -76,6 +85,7 @@ class Planner {
  private:
   bool wants(Feature feature) const { return request_.wants.has(feature); }
   bool stacks() const { return request_.call_graph != CallGraph::none; }
+  bool dwarf() const { return request_.call_graph == CallGraph::dwarf; }
 
   std::optional<std::uint64_t> tracepoint_id(TracepointName tracepoint) const {
     return parse_integer<std::uint64_t>(trim(kernel_.tracepoint_file(tracepoint, "id").value_or("")));
@@ -113,7 +123,7 @@ class Planner {
          {"sched_wakeup_new", "sched_migrate_task", "sched_process_exec", "sched_process_exit"}) {
       enable({"sched", name});
     }
-    enable({"task", "task_newtask"});
+    enable(task_newtask);
     enable({"task", "task_rename"});
     if (plan_.features.has(Feature::cgroups)) enable({"cgroup", "cgroup_attach_task"});
     if (stacks()) plan_scheduler_stacks();
@@ -137,7 +147,10 @@ class Planner {
       own.push_back(leaving);
       plan_.features.add(Feature::switch_stacks);
       plan_.features.add(Feature::calls);
-      if (wants(Feature::bystander_stacks)) others.push_back(leaving);
+      others.push_back(leaving);
+      others.back().for_newcomers = !wants(Feature::bystander_stacks);
+      if (targeted_ && dwarf() && host_.real_processes && Architecture::host() != nullptr)
+        plan_.late_copies_of = leaving.config;
       if (wants(Feature::bystander_stacks) || !targeted_) plan_.features.add(Feature::bystander_stacks);
     }
     if (wants(Feature::waker_stacks)) {
@@ -146,6 +159,32 @@ class Planner {
       plan_.features.add(Feature::waker_stacks);
     }
     add_stacks(Purpose::scheduler_stacks, own, others);
+    if (plan_.features.has(Feature::switch_stacks) && Architecture::host() != nullptr)
+      plan_fingerprints(plan_.sets.back());
+  }
+
+  /// They leave out the kernel's stack, which costs as much as all the rest. A preempted thread can be
+  /// anywhere, so it gives none.
+  void plan_fingerprints(ProbeSet& set) const {
+    perf_event_attr attributes = basic_attributes(PERF_TYPE_TRACEPOINT);
+    attributes.sample_type |=
+        PERF_SAMPLE_REGS_USER | (dwarf() ? PERF_SAMPLE_STACK_USER : PERF_SAMPLE_CALLCHAIN);
+    attributes.sample_regs_user = Architecture::host()->fingerprint_mask();
+    attributes.sample_stack_user = dwarf() ? Fingerprint::stack_bytes : 0;
+    attributes.exclude_callchain_kernel = 1;
+    set.fingerprints = {attributes, {probe(sched_switch, "prev_state!=0&&prev_state!=256")}};
+    // They double the cost, which is worth it only where the releases of locks are asked for.
+    if (wants(Feature::waker_stacks) && wants(Feature::lock_releases))
+      set.fingerprints->probes.push_back(probe(sched_waking));
+  }
+
+  void plan_births() {
+    const bool any_listed = std::ranges::count(plan_.sets, Reach::listed, &ProbeSet::reach) != 0;
+    if (!any_listed || !plan_.follows_offspring || !tracepoint_id(task_newtask)) return;
+    ProbeSet set{
+        Purpose::births, basic_attributes(PERF_TYPE_TRACEPOINT), {probe(task_newtask)}, Reach::listed};
+    set.attributes.sample_period = set.attributes.wakeup_events = 1;
+    plan_.sets.push_back(std::move(set));
   }
 
   void plan_locks() {
@@ -174,35 +213,62 @@ class Planner {
     set.attributes.sample_period = 1;
     set.attributes.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
     if (!others.empty() && (targeted_ || own.empty())) {
-      ProbeSet& kernel_only = plan_.sets.emplace_back(set);
-      kernel_only.probes = others;
-      kernel_only.user_frames = false;
-      kernel_only.attributes.exclude_callchain_user = 1;
+      ProbeSet& rest = plan_.sets.emplace_back(set);
+      rest.probes = others;
+      rest.reach = own.empty() ? Reach::everyone : Reach::unlisted;
+      rest.user_frames = false;
+      rest.attributes.exclude_callchain_user = own.empty() || dwarf();
+      if (purpose == Purpose::scheduler_stacks) ask_for_registers(rest.attributes);
     }
     if (own.empty()) return;
     set.probes = own;
-    add_with_user_frames(set);
-  }
-
-  void add_with_user_frames(ProbeSet set) {
-    perf_event_attr& attributes = set.attributes;
-    if (request_.call_graph == CallGraph::dwarf) {
-      attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-      attributes.sample_regs_user = Symbolizer::unwind_registers();
-      attributes.sample_stack_user = stack_copy_bytes;
-      attributes.exclude_callchain_user = 1;
-    } else if (set.purpose == Purpose::scheduler_stacks) {
-      attributes.sample_type |= PERF_SAMPLE_REGS_USER;
-      attributes.sample_regs_user = Symbolizer::argument_registers();
-    }
-    add_for_target(std::move(set));
-  }
-
-  void add_for_target(ProbeSet set) {
-    set.per_task = targeted_;
-    // -t names threads, not their offspring.
-    set.attributes.inherit = !target_.pids.empty() || !target_.comms.empty() || !target_.cgroups.empty();
+    set.reach = targeted_ ? Reach::listed : Reach::everyone;
+    if (purpose == Purpose::scheduler_stacks) ask_for_registers(set.attributes);
+    if (dwarf()) ask_for_stack_copy(set.attributes);
     plan_.sets.push_back(std::move(set));
+  }
+
+  static void ask_for_registers(perf_event_attr& attributes) {
+    attributes.sample_type |= PERF_SAMPLE_REGS_USER;
+    attributes.sample_regs_user = Symbolizer::unwind_registers();
+  }
+
+  static void ask_for_stack_copy(perf_event_attr& attributes) {
+    ask_for_registers(attributes);
+    attributes.sample_type |= PERF_SAMPLE_STACK_USER;
+    attributes.sample_stack_user = stack_copy_bytes;
+    attributes.exclude_callchain_user = 1;
+  }
+
+  void add_on_tasks(ProbeSet set) {
+    set.reach = Reach::tasks;
+    set.attributes.inherit = plan_.follows_offspring;
+    plan_.sets.push_back(std::move(set));
+  }
+
+  bool may_watch_cpus() {
+    for (const Cpu cpu : list_cpus("online", kernel_)) {
+      if (kernel_.open_perf_event(dummy_attributes(), LocalTid::none, cpu) != nullptr) return true;
+      if (errno != ENODEV) break;  // A CPU that has just gone offline tells nothing.
+    }
+    return false;
+  }
+
+  /// The event that copies the target's stacks for a CPU-wide profile; nothing if there can be none.
+  std::optional<ProbeSet> clock_stacks() const {
+    // In a PID namespace, only the scheduler's samples tell the ids that a filter needs.
+    const bool has_ids =
+        !host_.pid_namespace || std::ranges::count(plan_.sets, Reach::unlisted, &ProbeSet::reach) != 0;
+    if (!host_.real_processes || !has_ids || !tracepoint_id(timer_expiry)) return std::nullopt;
+    const std::optional<std::uint64_t> timer = running_kernel_symbol("perf_swevent_hrtimer");
+    if (!timer) return std::nullopt;
+    ProbeSet set{Purpose::clock_stacks,
+                 basic_attributes(PERF_TYPE_TRACEPOINT),
+                 {probe(timer_expiry, fmt::format("function=={:#x}", *timer))},
+                 Reach::listed};
+    set.attributes.sample_period = 1;
+    ask_for_stack_copy(set.attributes);
+    return set;
   }
 
   /// Tries the counter on this thread, leaving out the kernel if that is forbidden. False if it cannot be
@@ -242,7 +308,13 @@ class Planner {
 
   void plan_profile() {
     const bool incidental = request_.sampling.incidental;
-    if (incidental && (!stacks() || !has_descriptors_to_spare())) return;
+    const std::string& chosen = request_.sampling.counter;
+    if (incidental && !stacks()) return;
+    const bool of_clock = incidental || chosen.empty() || find_counter(chosen).name == "cpu-clock";
+    const bool privileged = targeted_ && of_clock && !kernel_.tracefs_obstacle() && may_watch_cpus();
+    std::optional<ProbeSet> copies = privileged && dwarf() ? clock_stacks() : std::nullopt;
+    const bool on_cpus = !targeted_ || (privileged && (copies || !dwarf()));
+    if (incidental && !on_cpus && !has_descriptors_to_spare()) return;
     ProbeSet set{.purpose = Purpose::profile, .attributes = basic_attributes(PERF_TYPE_SOFTWARE)};
     perf_event_attr& attributes = set.attributes;
     attributes.sample_type |= PERF_SAMPLE_PERIOD | (stacks() ? PERF_SAMPLE_CALLCHAIN : PERF_SAMPLE_IP);
@@ -254,9 +326,11 @@ class Planner {
     attributes.freq = 1;
     attributes.sample_freq = static_cast<std::uint64_t>(frequency);
 
-    const bool chosen = !request_.sampling.counter.empty();
-    Counter counter = find_counter(chosen ? request_.sampling.counter : "cycles");
-    if (incidental || (!chosen && !can_sample(attributes, counter))) counter = find_counter("cpu-clock");
+    plan_.sample_interval = 1_s / frequency;
+
+    Counter counter = find_counter(chosen.empty() ? "cycles" : chosen);
+    if (incidental || (targeted_ && on_cpus) || (chosen.empty() && !can_sample(attributes, counter)))
+      counter = find_counter("cpu-clock");
     if (!can_sample(attributes, counter)) {
       if (incidental) return;
       throw perf_obstacle(errno, "the counter " + counter.name);
@@ -271,20 +345,19 @@ class Planner {
     if (counter.name == "cycles") plan_.sample_weight = 1_s / frequency;
     plan_.features.add(Feature::cpu_samples);
     set.probes = {{counter.name, counter.config, ""}};
-    add_with_user_frames(std::move(set));
+    if (dwarf() && !copies) ask_for_stack_copy(attributes);
+    if (!on_cpus) return add_on_tasks(std::move(set));
+    plan_.sets.push_back(std::move(set));
+    if (copies) plan_.sets.push_back(std::move(*copies));
   }
 
   /// Mappings, names, births and deaths: from each CPU where that is allowed, and else from the target.
   void plan_sideband() {
-    bool allowed = false;
-    for (const Cpu cpu : list_cpus("online", kernel_)) {
-      allowed = kernel_.open_perf_event(dummy_attributes(), LocalTid::none, cpu) != nullptr;
-      if (allowed || errno != ENODEV) break;  // A CPU that has just gone offline tells nothing.
-    }
+    const bool allowed = may_watch_cpus();
     if (!allowed && !targeted_) throw perf_obstacle(errno, "perf events for the whole machine");
     plan_.cpu_wide = allowed && !plan_.switch_records;
     if (!plan_.cpu_wide) {
-      add_for_target(
+      add_on_tasks(
           {.attributes = dummy_attributes(), .probes = {{"the target's events", PERF_COUNT_SW_DUMMY, ""}}});
     }
     perf_event_attr& attributes = plan_.cpu_wide ? plan_.ring_owner : plan_.sets.back().attributes;

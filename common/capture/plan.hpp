@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,16 +17,40 @@ struct Probe {
   std::string name;
   std::uint64_t config = 0;
   std::string filter;
+  /// Of the unlisted threads, it is wanted only for the target's.
+  bool for_newcomers = false;
 };
+
+inline constexpr std::uint32_t stack_copy_bytes = 16384;
 
 /// Events that share a layout, a set of threads and a budget of stacks.
 struct ProbeSet {
-  enum class Purpose : std::uint8_t { scheduler_stacks, lock_stacks, profile, sideband };
+  enum class Purpose : std::uint8_t {
+    scheduler_stacks,
+    lock_stacks,
+    profile,
+    clock_stacks,  // a tracepoint in the profile's timer, which unlike the profile's own event can be
+                   // filtered
+    births,        // only to wake the drainer
+    sideband,
+  };
+  enum class Reach : std::uint8_t {
+    everyone,
+    listed,    // see TargetList
+    unlisted,  // never with a copy of the stack
+    tasks,     // events on the target's threads, rather than on every CPU
+  };
+  struct Fingerprints {
+    perf_event_attr attributes{};
+    std::vector<Probe> probes;  // a switch's, and perhaps a wakeup's
+  };
+
   Purpose purpose = Purpose::sideband;
   perf_event_attr attributes{};
   std::vector<Probe> probes;
-  bool per_task = false;    // on the target's threads, rather than on every CPU
-  bool user_frames = true;  // without them, it is for threads that no other set covers
+  Reach reach = Reach::everyone;
+  bool user_frames = true;  // or else, for an unlisted thread, only if it is the target's
+  std::optional<Fingerprints> fingerprints;
 
   bool rationed() const { return purpose == Purpose::scheduler_stacks || purpose == Purpose::lock_stacks; }
 };
@@ -40,9 +65,15 @@ struct CapturePlan {
   /// Switches come from the target's own switch records: all that a user without root may have.
   bool switch_records = false;
   bool user_memory = false;  // the stack memory of sleepers may be read
+  bool follows_offspring = false;
+  bool two_ids = false;  // see KnownThreads
+  /// The tracepoint at which an unlisted thread of the target may have its stack copied from outside.
+  std::optional<std::uint64_t> late_copies_of;
+  std::optional<double> budget;  // in CPUs
   Features features;
   bool idle_samples = false;  // the profile takes in the idle task
-  Nanos sample_weight;        // of a profile sample that is not of a clock
+  Nanos sample_interval;
+  Nanos sample_weight;  // of a profile sample that is not of a clock
   bool clock_samples = false;
   std::vector<Warning> doubts;
   std::uint64_t trace_buffer_bytes = 0;
@@ -50,7 +81,7 @@ struct CapturePlan {
 
   std::size_t probes_of_a_thread() const {
     std::size_t count = 0;
-    for (const ProbeSet& set : sets) count += set.per_task ? set.probes.size() : 0;
+    for (const ProbeSet& set : sets) count += set.reach == ProbeSet::Reach::tasks ? set.probes.size() : 0;
     return count;
   }
   bool uses_perf() const { return !sets.empty() || ring_owner.context_switch != 0; }

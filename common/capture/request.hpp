@@ -17,7 +17,8 @@ enum class CallGraph : std::uint8_t { none, frame_pointers, dwarf };
 
 struct Sampling {
   std::uint32_t frequency = 99;
-  /// A name that find_counter() knows. Empty: cycles where the machine counts them, else cpu-clock.
+  /// A name that find_counter() knows. Empty: cycles where the machine counts them, else cpu-clock; and for
+  /// root with a target, cpu-clock.
   std::string counter;
   /// The report can do without: the samples are of cpu-clock, and are left out in silence if need be.
   bool incidental = false;
@@ -35,6 +36,8 @@ struct CaptureRequest {
   std::optional<Nanos> duration;
   CallGraph call_graph = CallGraph::none;
   std::optional<std::uint64_t> buffer_size;  // for each CPU
+  /// The tracer's own CPU time, as a share of one CPU, which it keeps to by taking fewer stacks.
+  std::optional<double> budget;
   Sampling sampling;
   std::string kallsyms;
   std::string symfs;

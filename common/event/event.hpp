@@ -115,6 +115,7 @@ struct Snapshot {
 /// They belong to a wait only if it covers all of that.
 struct SleeperStack {
   Nanos since;
+  bool borrowed = false;  // some of it is a like wait's, or is missing
 };
 
 /// lock:contention_begin, with the tracepoint's own flags.

@@ -119,7 +119,7 @@ Schemas make_schemas() {
            &ThreadInfo::local_parent, &ThreadInfo::parent, &ThreadInfo::comm, &ThreadInfo::cgroup,
            &ThreadInfo::role);
   describe(all, 15, &Snapshot::state, &Snapshot::cpu, &Snapshot::priority);
-  describe(all, 16, &SleeperStack::since);
+  describe(all, 16, &SleeperStack::since, &SleeperStack::borrowed);
   describe(all, 17, &DeviceName::device, &DeviceName::name);
   describe(all, 18, &CgroupStat::cgroup, &CgroupStat::quota_us, &CgroupStat::period_us, &CgroupStat::periods,
            &CgroupStat::throttled, &CgroupStat::throttled_periods);

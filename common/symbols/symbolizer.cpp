@@ -11,6 +11,7 @@
 #include "common/symbols/calls/calls.hpp"
 #include "common/symbols/kernel/kernel_frames.hpp"
 #include "common/symbols/process/process_image.hpp"
+#include "common/symbols/unwind/machine_code.hpp"
 #include "common/symbols/unwind/user_stack.hpp"
 
 namespace tsuite {
@@ -62,6 +63,7 @@ struct Symbolizer::State {
   // Of the stack in hand.
   std::vector<FrameId> kernel_frames;  // leaf first
   std::vector<FrameId> all_frames;
+  std::vector<std::uint64_t> return_slots;
 };
 
 void Symbolizer::State::name_kernel_chain(std::span<const std::uint64_t> chain) {
@@ -105,14 +107,15 @@ std::uint64_t Symbolizer::unwind_registers() {
   return Architecture::host() == nullptr ? 0 : Architecture::host()->unwind_mask();
 }
 
-std::uint64_t Symbolizer::argument_registers() {
-  return Architecture::host() == nullptr ? 0 : Architecture::host()->argument_mask();
-}
-
 void Symbolizer::load_process(LocalTid pid) { state_->processes.find(pid, pid); }
 
-void Symbolizer::on_mapping(LocalTid pid, const Mapping& mapping) {
-  state_->processes.find(pid, pid).map(mapping);
+bool Symbolizer::on_mapping(LocalTid pid, const Mapping& mapping) {
+  ProcessImage& process = state_->processes.find(pid, pid);
+  const Region* before = process.space().find(mapping.start);
+  const bool replaces = before != nullptr && before->mapping.executable && before->mapping.inode != 0 &&
+                        before->mapping.inode != mapping.inode;
+  process.map(mapping);
+  return replaces;
 }
 
 void Symbolizer::on_fork(LocalTid parent, LocalTid child) { state_->processes.fork(parent, child); }
@@ -159,11 +162,24 @@ Symbolizer::Resolved Symbolizer::resolve(const RawStack& raw_stack) {
   // Late in an exec the registers are still those of the old program, of which nothing is left.
   if (syscall.shape == Syscall::Shape::exec && !thread.process.is_code(user_chain[0]))
     return {state.intern_stack({}), call};
-  const UserStack user =
+  UserStack user =
       stack_pointer && !raw_stack.memory.empty()
           ? unwind_sample(thread, *architecture, registers, memory)
           : name_chain(thread, user_chain, architecture == nullptr ? ~0ULL : architecture->address_bits);
-  return {state.intern_stack(user), call};
+  state.return_slots = std::move(user.return_slots);
+  return {state.intern_stack(user), call, syscall, state.return_slots};
+}
+
+CallId Symbolizer::call_of(const RawStack& raw_stack, Syscall syscall) {
+  const Registers registers = state_->architecture->from_sample(raw_stack.register_mask, raw_stack.registers);
+  ThreadMemory memory(registers.get(state_->architecture->stack_pointer).value_or(0), raw_stack.memory);
+  return state_->call_of_sample(raw_stack, syscall, registers, memory);
+}
+
+Syscall Symbolizer::syscall_before(LocalTid tid, std::uint64_t pc) {
+  constexpr std::size_t reach = 32;
+  const auto number = syscall_number(*state_->architecture, read_live_memory(tid, pc - reach, reach));
+  return number ? state_->syscalls.numbered(*number) : Syscall();
 }
 
 std::optional<Symbolizer::Resolved> Symbolizer::read_sleeper(LocalTid pid, LocalTid tid, bool unwind_user) {

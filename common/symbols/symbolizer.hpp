@@ -13,6 +13,7 @@
 #include "common/event/catalog.hpp"
 #include "common/event/event.hpp"
 #include "common/event/summary.hpp"
+#include "common/frames/syscalls.hpp"
 #include "common/symbols/process/mapping.hpp"
 
 namespace tsuite {
@@ -44,19 +45,22 @@ class Symbolizer {
   struct Resolved {
     StackId stack = StackId::none;
     CallId call = CallId::none;
+    Syscall syscall;
+    /// Where in the thread's stack the return addresses lay. Valid until the next stack is resolved.
+    std::span<const std::uint64_t> return_slots;
   };
 
   /// Throws Error if `kallsyms` or `symfs` cannot be read.
   Symbolizer(const Options& options, Catalog& catalog);
   ~Symbolizer();
 
-  /// The values for `sample_regs_user` on this machine: for unwinding, and for a call's arguments alone.
+  /// The value for `sample_regs_user` on this machine.
   static std::uint64_t unwind_registers();
-  static std::uint64_t argument_registers();
 
   /// Reads a live process's mappings now, while it is certain to be there.
   void load_process(LocalTid pid);
-  void on_mapping(LocalTid pid, const Mapping& mapping);
+  /// True if it takes the place of code.
+  bool on_mapping(LocalTid pid, const Mapping& mapping);
   void on_fork(LocalTid parent, LocalTid child);
   void on_exec(LocalTid pid);
   /// The last thread of the process has gone.
@@ -72,6 +76,10 @@ class Symbolizer {
 
   /// The tracer's own frames are left out. The call is found only in a live run, and needs the registers.
   Resolved resolve(const RawStack& raw_stack);
+  /// For a live sample with registers, but without the kernel's stack that would tell its system call.
+  CallId call_of(const RawStack& raw_stack, Syscall syscall);
+  /// The call that a live thread's code makes just before `pc`. No name if that does not show.
+  Syscall syscall_before(LocalTid tid, std::uint64_t pc);
   /// Reads a live, sleeping thread through /proc without stopping it. Nothing if it runs or is gone.
   /// Its memory is read, for user frames, only with `unwind_user`.
   std::optional<Resolved> read_sleeper(LocalTid pid, LocalTid tid, bool unwind_user);

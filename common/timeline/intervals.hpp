@@ -87,8 +87,7 @@ struct Wait {
   bool newborn = false;     // a new thread's first wait for a CPU
   bool open_begin = false;  // it began before the window or the trace did
   bool open_end = false;    // it outlasted the window, or ran into a hole
-  /// The thread's stacks were rationed, and this wait has those of a sampled wait of the same thread, state
-  /// and like length. A wait of 100 ms or more is never estimated; it has its own stack or none.
+  /// Its stack is, in part or whole, that of a like wait: see SleeperStack and StackEstimator.
   bool estimated = false;
   StackId stack = StackId::none;
   CallId call = CallId::none;

@@ -36,6 +36,7 @@ Wait Reporter::make_wait(const Tracked& thread, Nanos end, Ending ending) {
   }
   // A wait that the trace found in place may be of any length.
   const Nanos whole = thread.since == dawn ? Nanos::max() : end - thread.since;
+  wait.estimated = thread.borrowed && thread.stack != StackId::none;
   if (thread.rationed || (thread.stack != StackId::none && ending == Ending::ran)) {
     estimator_.complete(wait, thread.rationed, woken - thread.since, whole);
   }

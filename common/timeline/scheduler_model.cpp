@@ -80,6 +80,7 @@ void SchedulerModel::leave(Nanos now, Tracked& thread, const Event& event, TaskS
   thread.stack = event.stack;
   thread.call = event.call;
   thread.rationed = event.rationed;
+  thread.borrowed = false;
   if (is_final(state)) {
     thread.phase = Phase::ended;
     thread.dead = true;
@@ -297,10 +298,12 @@ void SchedulerModel::on_snapshot(const Event& event, const Snapshot& snapshot) {
 
 void SchedulerModel::on_sleeper_stack(const Event& event, const SleeperStack& reading) {
   Tracked* thread = threads_.find(event.tid);
-  if (thread == nullptr || thread->stack != StackId::none || thread->since > reading.since) return;
+  if (thread == nullptr || thread->since > reading.since) return;
+  if (thread->stack != StackId::none && (!thread->borrowed || reading.borrowed)) return;
   if (thread->phase != Phase::blocked && thread->phase != Phase::runnable) return;
   thread->stack = event.stack;
   thread->call = event.call;
+  thread->borrowed = reading.borrowed;
 }
 
 [[gnu::noinline]] Tracked* SchedulerModel::unexpected_witness(const Event& event) {

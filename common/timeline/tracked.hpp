@@ -28,6 +28,7 @@ struct Tracked : Thread {
   bool newborn = false;
   bool open_begin = false;  // this wait began in a hole
   bool rationed = false;
+  bool borrowed = false;  // see SleeperStack
   bool waker_rationed = false;
   /// A wakeup came while the thread was still on its CPU. If it sleeps and runs again without another,
   /// that one was real.

@@ -24,7 +24,7 @@ def redis_server(bench: Bench) -> Iterator[tuple[int, Callable[[], float]]]:
 
 
 @contextmanager
-def postgres_server(bench: Bench) -> Iterator[tuple[int, Callable[[], float]]]:
+def postgres_server(bench: Bench, *options: str) -> Iterator[tuple[int, Callable[[], float]]]:
     """Yields its pid, and a function that measures its transactions a second."""
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
     data = bench.folder / "postgres"
@@ -38,7 +38,8 @@ def postgres_server(bench: Bench) -> Iterator[tuple[int, Callable[[], float]]]:
     client = [programs / "pgbench", "-h", data, "-U", "postgres", "postgres"]
     with running(server, ready="ready to accept") as pid:
         output_of([*client, "-i", "-s", 4])
-        yield pid, lambda: float(re.findall(r"tps = ([\d.]+)", output_of([*client, "-c", 4, "-T", 2]))[0])
+        load = [*client, *options, "-c", 4, "-T", 2]
+        yield pid, lambda: float(re.findall(r"tps = ([\d.]+)", output_of(load))[0])
 
 
 def perf_dwarf(pid: int, output: Path) -> Command:

@@ -70,6 +70,8 @@ class Filter {
 
 }  // namespace
 
+bool passes_filter(std::string_view filter, int tid) { return Filter::passes(filter, tid); }
+
 class SimulatedKernel::Instance final : public TraceInstance {
  public:
   Instance(SimulatedKernel& kernel, std::uint64_t bytes_per_cpu)
@@ -161,7 +163,7 @@ class SimulatedKernel::OpenEvent final : public PerfEvent {
     return static_cast<std::byte*>(memory);
   }
   std::optional<std::uint64_t> start(PerfEvent& owner, const std::string& filter) override {
-    errno = kernel_.start_fault({attributes_.type, tid_, entry_->first});
+    errno = kernel_.start_fault({attributes_.type, tid_, entry_->first, has(PERF_SAMPLE_STACK_USER), filter});
     if (errno != 0) return std::nullopt;
     output_ = &static_cast<OpenEvent&>(owner);
     filter_ = filter;

@@ -13,6 +13,9 @@
 
 namespace tsuite::test {
 
+/// Evaluates a tracepoint filter, in which every field stands for the thread.
+bool passes_filter(std::string_view filter, int tid);
+
 /// It plays a Trace into the pages of an instance, and into the rings of the tracepoint events that are open
 /// on a CPU or a thread, by their filters and periods. Rings fill up and lose data as real ones do.
 /// Its clock moves only while both of the capture's threads are waiting, so a busy machine changes no result.
@@ -27,6 +30,8 @@ class SimulatedKernel final : public Kernel {
     std::uint32_t type = 0;
     LocalTid tid = LocalTid::none;
     Cpu cpu = no_cpu;
+    bool copies_stack = false;
+    std::string filter;  // only at the start
   };
   /// Gives the errno with which it fails, or 0. Either of the capture's threads may call it.
   using Fault = std::function<int(const Attempt&)>;

@@ -1,5 +1,8 @@
 #include "common/capture/perf/perf_record.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 namespace tsuite {
 namespace {
 
@@ -20,11 +23,33 @@ std::optional<std::uint64_t> sample_id(ByteSpan bytes) {
   return ByteCursor(bytes.subspan(perf::record_header_size), ByteOrder::native()).u64();
 }
 
-PerfRecord copy_sample(const perf::Record& record, const perf::SampleParts& parts, std::size_t group) {
+// It follows the type, flags and preemption count.
+Tid traced_thread(ByteSpan tracepoint) {
+  return tracepoint.size() < 8 ? Tid::none
+                               : static_cast<Tid>(ByteOrder::native().load<std::uint32_t>(&tracepoint[4]));
+}
+
+void copy_fingerprint(const perf::Record& record, const perf::SampleParts& parts, Fingerprint& copy) {
+  const auto fill = [](std::span<std::uint64_t> words, ByteSpan bytes) {
+    const std::size_t count = std::min(words.size(), bytes.size() / sizeof(std::uint64_t));
+    if (count != 0) std::memcpy(words.data(), bytes.data(), count * sizeof(std::uint64_t));
+    return static_cast<std::uint8_t>(count);
+  };
+  copy.time = time_of(record);
+  copy.pid = record.pid();
+  copy.tid = record.tid();
+  copy.is_chain = !parts.callchain.empty();
+  copy.register_count = fill(copy.registers, parts.registers);
+  copy.word_count = fill(copy.words, copy.is_chain ? parts.callchain : parts.stack);
+}
+
+PerfRecord copy_sample(const perf::Record& record, const perf::SampleParts& parts, std::size_t group,
+                       std::uint64_t register_mask) {
   PerfRecord::Sample sample{.group = group,
                             .period = record.attribute->period_place != 0 ? record.period() : 0,
                             .tracepoint = {parts.payload.begin(), parts.payload.end()},
-                            .memory = {parts.stack.begin(), parts.stack.end()}};
+                            .memory = {parts.stack.begin(), parts.stack.end()},
+                            .register_mask = register_mask};
   perf::load_words(parts.callchain, record.order, sample.callchain);
   perf::load_words(parts.registers, record.order, sample.registers);
   if (record.attribute->ip_place != 0) {

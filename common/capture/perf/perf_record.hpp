@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -25,6 +26,10 @@ struct PerfRecord {
     std::vector<std::byte> tracepoint;
     std::vector<std::uint64_t> registers;
     std::vector<std::byte> memory;
+    std::uint64_t register_mask = 0;
+    /// Set if `memory` was read from outside, by this time. It is the sample's only if the thread slept until
+    /// then.
+    Nanos copied_at;
   };
   struct Forked {
     LocalTid parent_pid;
@@ -44,6 +49,8 @@ struct PerfRecord {
   struct Unfollowed {
     std::string cause;
   };
+  /// Not the kernel's: the tracer is over its budget with the fewest stacks that it can take.
+  struct OverBudget {};
   /// Not the kernel's: a group has begun or ceased to ration a thread's stacks.
   struct Rationed {
     std::size_t group = 0;
@@ -55,15 +62,41 @@ struct PerfRecord {
   Cpu cpu = no_cpu;
   LocalTid pid = LocalTid::none;  // 0 for the idle task, and for a thread outside the namespace
   LocalTid tid = LocalTid::none;
-  std::variant<Exited, Sample, Mapping, Forked, Renamed, Switched, Dropped, Throttled, Unfollowed, Rationed>
+  std::variant<Exited, Sample, Mapping, Forked, Renamed, Switched, Dropped, Throttled, Unfollowed, OverBudget,
+               Rationed>
       body;
+};
+
+/// The little that is taken at each switch of a hot thread, to tell which of its known stacks it has.
+struct Fingerprint {
+  static constexpr std::size_t stack_bytes = 512;
+
+  // NOLINTNEXTLINE(modernize-use-equals-default): that would clear the arrays, at every switch.
+  Fingerprint() {}
+
+  Nanos time;
+  LocalTid pid = LocalTid::none;
+  LocalTid tid = LocalTid::none;
+  Cpu cpu = no_cpu;
+  std::uint8_t group = 0;
+  std::uint8_t register_count = 0;
+  std::uint8_t word_count = 0;
+  bool of_waker = false;
+  bool is_chain = false;  // `words` are a chain of frame pointers, and not the top of the stack
+  std::array<std::uint64_t, 8> registers;
+  std::array<std::uint64_t, stack_bytes / 8> words;
 };
 
 /// The layout of the records of an event with these attributes.
 perf::Attribute layout_of(const perf_event_attr& attributes);
 /// The id of the event that took a sample; nothing for other records.
 std::optional<std::uint64_t> sample_id(ByteSpan bytes);
-PerfRecord copy_sample(const perf::Record& record, const perf::SampleParts& parts, std::size_t group);
+/// The host's id of the thread on which a tracepoint fired.
+Tid traced_thread(ByteSpan tracepoint);
+PerfRecord copy_sample(const perf::Record& record, const perf::SampleParts& parts, std::size_t group,
+                       std::uint64_t register_mask);
+/// Sets what the sample holds.
+void copy_fingerprint(const perf::Record& record, const perf::SampleParts& parts, Fingerprint& copy);
 /// Nothing for the kinds that the capture has no use for.
 std::optional<PerfRecord> parse_sideband(ByteSpan bytes);
 

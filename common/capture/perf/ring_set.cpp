@@ -1,5 +1,7 @@
 #include "common/capture/perf/ring_set.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cerrno>
 
@@ -18,8 +20,9 @@ void RingSet::Events::open(perf_event_attr attributes, const Probe& probe, const
   attributes.config = probe.config;
   attributes.disabled = 1;
   if (thread == LocalTid::none) attributes.inherit = 0;
-  const std::string both =
-      filter.empty() || probe.filter.empty() ? probe.filter + filter : probe.filter + "&&(" + filter + ")";
+  const std::string both = filter.empty() || probe.filter.empty()
+                               ? probe.filter + filter
+                               : fmt::format("({})&&{}", filter, probe.filter);
   rings_.kernel_.reserve_descriptors(rings_.descriptors_ + 3 * rings_.online_.size());
   for (const Cpu cpu : rings_.online_) {
     std::unique_ptr<PerfEvent> event = rings_.kernel_.open_perf_event(attributes, thread, cpu);

@@ -15,8 +15,9 @@ class RingSet {
  public:
   /// Whose samples an event takes.
   struct Origin {
+    enum class Rate : std::uint8_t { each, thinned, fingerprint, waker_fingerprint };
     std::size_t group = 0;
-    bool thinned = false;  // it takes one event in several
+    Rate rate = Rate::each;
   };
 
   /// Open events, which close with the object. It must not outlive the set.

@@ -1,20 +1,75 @@
 #include "common/capture/perf/sampler.hpp"
 
 #include <algorithm>
+#include <ctime>
+
+#include "common/base/strings.hpp"
+#include "common/symbols/unwind/architecture.hpp"
+#include "common/symbols/unwind/thread_memory.hpp"
 
 namespace tsuite {
 
-Sampler::Sampler(const CapturePlan& plan, Kernel& kernel, LocalTid own_pid) : rings_(plan, kernel, own_pid) {
-  for (const ProbeSet& set : plan.sets) groups_.emplace_back(set, groups_.size(), rings_);
+namespace {
+
+using Purpose = ProbeSet::Purpose;
+using Reach = ProbeSet::Reach;
+using Rate = RingSet::Origin::Rate;
+
+/// Remaking the events gets a hundredth of the time, and may run this far ahead.
+constexpr std::int64_t reopening_cost_factor = 100;
+constexpr Nanos reopening_credit = 4_s;
+/// The ids of dead threads must leave the filters before the kernel gives them out again.
+constexpr Nanos longest_outdated = 250_ms;
+/// New threads' stacks are copied from outside a hundred times a second, in bursts of two hundred.
+constexpr Nanos copy_interval = 10_ms;
+constexpr Nanos copy_credit = 2_s;
+/// A hot thread's whole stacks cost more than this until its events are replaced.
+constexpr Nanos hot_credit = reopening_credit * 2;
+
+Nanos own_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return 1_s * time.tv_sec + Nanos(time.tv_nsec);
+}
+
+LocalTid newest_thread(const Kernel& kernel) {
+  const std::string text = kernel.read_file("/proc/loadavg").value_or("");
+  return LocalTid{
+      parse_integer<std::int32_t>(trim(std::string_view(text).substr(text.rfind(' ') + 1))).value_or(-1)};
+}
+
+}  // namespace
+
+Sampler::Sampler(const CapturePlan& plan, Kernel& kernel, LocalTid own_pid)
+    : plan_(plan),
+      rings_(plan, kernel, own_pid),
+      target_(plan.follows_offspring, plan.two_ids, newest_thread(kernel)) {
+  for (const ProbeSet& set : plan.sets) {
+    const std::size_t index = groups_.size();
+    Group& group = groups_.emplace_back(
+        Group{layout_of(set.attributes),
+              layout_of(set.fingerprints ? set.fingerprints->attributes : set.attributes)});
+    if (set.reach == Reach::tasks) {
+      group.on_tasks.emplace(set, index, rings_);
+    } else {
+      group.on_cpus.emplace(set, index, rings_);
+    }
+  }
+  if (plan.budget) budget_.emplace(*plan.budget);
+  reopen(false);
 }
 
 void Sampler::attach(LocalTid thread) {
-  for (ProbeGroup& group : groups_) group.attach(thread);
+  target_.add(thread, rings_.now());
+  attaching_ = true;
+  for (Group& group : groups_) {
+    if (group.on_tasks) group.on_tasks->attach(thread);
+  }
 }
 
 bool Sampler::attaching() const {
-  return std::any_of(groups_.begin(), groups_.end(),
-                     [](const ProbeGroup& group) { return group.attaching(); });
+  return std::ranges::any_of(
+      groups_, [](const Group& group) { return group.on_tasks && group.on_tasks->attaching(); });
 }
 
 std::vector<int> Sampler::descriptors() const {
@@ -23,47 +78,118 @@ std::vector<int> Sampler::descriptors() const {
   return all;
 }
 
-std::size_t Sampler::drain(std::vector<PerfRecord>& records, bool shed) {
+std::size_t Sampler::drain(std::vector<PerfRecord>& records, std::vector<Fingerprint>& fingerprints,
+                           bool shed) {
   const std::size_t first = records.size();
   std::size_t kept_bytes = 0;
   for (const auto& entry : rings_.rings()) {
+    const Cpu cpu = entry.first;
+    Ring& ring = ring_states_[cpu];
     std::uint64_t dropped = 0;
-    if (const std::optional<bool> full = entry.second->full()) was_full_[entry.first] = *full;
-    entry.second->drain([&](std::span<const std::byte> bytes) {
-      std::optional<PerfRecord> record;
-      std::size_t size = bytes.size() + sizeof(PerfRecord);
-      if (const std::optional<std::uint64_t> id = sample_id(bytes)) {
-        const RingSet::Origin* origin = rings_.origin(*id);
-        if (origin == nullptr) return;
-        ProbeGroup& group = groups_[origin->group];
-        const perf::Record sample{bytes, &group.layout(), perf::RecordType::sample, ByteOrder::native()};
-        perf::SampleParts parts;
-        if (bytes.size() < group.layout().sample.size || !parts.read(sample)) return;
-        if (!group.admit(sample, parts.payload, origin->thinned)) return;
-        dropped += shed ? 1 : 0;
-        if (shed) return;
-        record = copy_sample(sample, parts, origin->group);
-        // The ring has room for a whole copy even of a shallow stack.
-        size = sizeof(PerfRecord) + parts.callchain.size() + parts.payload.size() + parts.registers.size() +
-               parts.stack.size();
-      } else if (!(record = parse_sideband(bytes))) {
+    ring.was_full = entry.second->full().value_or(ring.was_full);
+    entry.second->drain([&](ByteSpan bytes) {
+      const std::optional<std::uint64_t> id = sample_id(bytes);
+      const RingSet::Origin* origin = id ? rings_.origin(*id) : nullptr;
+      if (id && origin == nullptr) return;
+      if (id && origin->rate >= Rate::fingerprint) {
+        groups_[origin->group].on_cpus->count_fingerprint(cpu);
+        if (!shed) read_fingerprint(bytes, *origin, cpu, fingerprints);
         return;
       }
-      record->cpu = entry.first;
+      std::optional<PerfRecord> record = id ? read_sample(bytes, *origin, ring) : parse_sideband(bytes);
+      if (!record) return;
+      dropped += id && shed ? 1 : 0;
+      if (id && shed) return;
+      // The ring has room for a whole copy even of a shallow stack.
+      const auto* sample = std::get_if<PerfRecord::Sample>(&record->body);
+      kept_bytes += sizeof(PerfRecord) +
+                    (sample != nullptr ? sample->memory.size() + 8 * sample->callchain.size() : bytes.size());
+      record->cpu = cpu;
       records.push_back(std::move(*record));
-      kept_bytes += size;
     });
     if (dropped > 0)
-      records.push_back({.time = rings_.now(), .cpu = entry.first, .body = PerfRecord::Dropped{dropped}});
+      records.push_back({.time = rings_.now(), .cpu = cpu, .body = PerfRecord::Dropped{dropped}});
   }
   rings_.forget_closed_events();
   follow_lives(std::span(records).subspan(first));
-  return kept_bytes;
+  meet_newcomers(std::span(records).subspan(first));
+  return kept_bytes + fingerprints.size() * sizeof(Fingerprint);
+}
+
+std::optional<PerfRecord> Sampler::read_sample(ByteSpan bytes, const RingSet::Origin& origin, Ring& ring) {
+  Group& group = groups_[origin.group];
+  const ProbeSet& set = plan_.sets[origin.group];
+  const perf::Record sample{bytes, &group.layout, perf::RecordType::sample, ByteOrder::native()};
+  perf::SampleParts parts;
+  if (set.purpose == Purpose::births || bytes.size() < group.layout.sample.size || !parts.read(sample))
+    return std::nullopt;
+  if (group.on_cpus && !group.on_cpus->admit(sample, parts.payload, origin.rate == Rate::thinned))
+    return std::nullopt;
+  PerfRecord record = copy_sample(sample, parts, origin.group, set.attributes.sample_regs_user);
+  if (set.purpose == Purpose::clock_stacks) {
+    ring.clock_stack = std::move(record);
+    return std::nullopt;
+  }
+  if (set.purpose != Purpose::profile) return record;
+  // The two are of one interrupt, unless its sample was skipped and the thread has since left the list.
+  std::optional<PerfRecord> stack = std::exchange(ring.clock_stack, std::nullopt);
+  if (stack && stack->tid == record.tid && record.time - stack->time < plan_.sample_interval / 2) {
+    auto& from = std::get<PerfRecord::Sample>(stack->body);
+    auto& to = std::get<PerfRecord::Sample>(record.body);
+    to.registers = std::move(from.registers);
+    to.register_mask = from.register_mask;
+    to.memory = std::move(from.memory);
+  }
+  return record;
+}
+
+void Sampler::read_fingerprint(ByteSpan bytes, const RingSet::Origin& origin, Cpu cpu,
+                               std::vector<Fingerprint>& fingerprints) {
+  const perf::Attribute& layout = groups_[origin.group].fingerprint_layout;
+  const perf::Record sample{bytes, &layout, perf::RecordType::sample, ByteOrder::native()};
+  perf::SampleParts parts;
+  if (bytes.size() < layout.sample.size || !parts.read(sample) || parts.registers.empty()) return;
+  Fingerprint& copy = fingerprints.emplace_back();
+  copy_fingerprint(sample, parts, copy);
+  copy.cpu = cpu;
+  copy.group = static_cast<std::uint8_t>(origin.group);
+  copy.of_waker = origin.rate == Rate::waker_fingerprint;
+}
+
+// The latest samples are the likeliest to be of threads that are still asleep.
+void Sampler::meet_newcomers(std::span<PerfRecord> records) {
+  std::vector<PerfRecord*> sleepers;
+  for (PerfRecord& record : records) {
+    const auto* sample = std::get_if<PerfRecord::Sample>(&record.body);
+    if (sample == nullptr || plan_.sets[sample->group].reach != Reach::unlisted) continue;
+    const bool member = target_.sight(record.tid, traced_thread(sample->tracepoint), record.time);
+    const bool is_switch =
+        sample->tracepoint.size() >= 2 &&
+        plan_.late_copies_of == ByteOrder::native().load<std::uint16_t>(sample->tracepoint.data());
+    if (member && is_switch && !sample->registers.empty()) sleepers.push_back(&record);
+  }
+  std::ranges::sort(sleepers, std::greater(), &PerfRecord::time);
+  const Nanos now = rings_.now();
+  patience_ = sleepers.empty() ? Nanos::max() : copy_interval;
+  HashMap<LocalTid, bool> seen;
+  for (PerfRecord* record : sleepers) {
+    if (copies_paid_until_ > now + copy_credit) break;
+    if (!seen.emplace(record->tid, true).second || std::ranges::count(exited_, record->tid) != 0) continue;
+    auto& sample = std::get<PerfRecord::Sample>(record->body);
+    const Architecture& architecture = *Architecture::host();
+    const auto top =
+        architecture.from_sample(sample.register_mask, sample.registers).get(architecture.stack_pointer);
+    const std::string memory = read_live_memory(record->tid, top.value_or(0), stack_copy_bytes);
+    const ByteSpan bytes = std::as_bytes(std::span(memory));
+    sample.memory.assign(bytes.begin(), bytes.end());
+    sample.copied_at = rings_.now();
+    copies_paid_until_ = std::max(copies_paid_until_, now) + copy_interval;
+  }
 }
 
 void Sampler::report_overflows(std::vector<PerfRecord>& records) const {
-  for (const auto& [cpu, full] : was_full_) {
-    if (full) records.push_back({.time = rings_.now(), .cpu = cpu, .body = PerfRecord::Dropped{}});
+  for (const auto& [cpu, ring] : ring_states_) {
+    if (ring.was_full) records.push_back({.time = rings_.now(), .cpu = cpu, .body = PerfRecord::Dropped{}});
   }
 }
 
@@ -84,25 +210,73 @@ void Sampler::follow_lives(std::span<const PerfRecord> records) {
     });
   }
   std::sort(births.begin(), births.end(), [](const auto* a, const auto* b) { return a->time < b->time; });
-  for (ProbeGroup& group : groups_) {
-    for (const PerfRecord* birth : births) {
-      group.on_fork(std::get<PerfRecord::Forked>(birth->body).parent_tid, birth->tid, birth->time);
+  for (const PerfRecord* birth : births) {
+    const LocalTid parent = std::get<PerfRecord::Forked>(birth->body).parent_tid;
+    target_.on_fork(parent, birth->tid, birth->time);
+    for (Group& group : groups_) {
+      if (group.on_tasks) group.on_tasks->on_fork(parent, birth->tid, birth->time);
     }
-    // Deaths wait a round: a last fork may lie in a ring that was drained just before it came.
-    for (const LocalTid thread : exited_) group.on_exit(thread);
+  }
+  // Deaths wait a round: a last fork may lie in a ring that was drained just before it came.
+  for (const LocalTid thread : exited_) {
+    target_.on_exit(thread);
+    for (Group& group : groups_) {
+      if (group.on_tasks) group.on_tasks->on_exit(thread);
+      if (group.on_cpus) group.on_cpus->on_exit(thread);
+    }
   }
   exited_.clear();
   for (const PerfRecord* death : deaths) exited_.push_back(death->tid);
 }
 
 void Sampler::maintain(std::vector<PerfRecord>& records) {
-  if (const Nanos now = rings_.now(); now >= next_hotplug_check_) {
+  const Nanos now = rings_.now();
+  bool afresh = false;
+  if (now >= next_hotplug_check_) {
     next_hotplug_check_ = now + 100_ms;
-    if (rings_.follow_hotplug()) {
-      for (ProbeGroup& group : groups_) group.reopen();
+    afresh = rings_.follow_hotplug();
+  }
+  if (budget_ && budget_->due(now)) {
+    budget_->review(now, own_cpu_time());
+    if (budget_->exhausted()) records.push_back({.time = now, .body = PerfRecord::OverBudget{}});
+  }
+  bool heat_changed = false;
+  for (Group& group : groups_) {
+    if (group.on_tasks && afresh) group.on_tasks->reopen();
+    if (group.on_tasks) group.on_tasks->maintain(rings_.now() + 2_ms, records);
+    if (group.on_cpus) group.on_cpus->review(budget_ ? budget_->share() : 1, records);
+    heat_changed = heat_changed || (group.on_cpus && group.on_cpus->stale());
+  }
+  const Nanos debt = reopening_paid_until_ - now;
+  const bool routine = (target_.outdated() || !hears_births_) && now - reopened_ >= longest_outdated;
+  const bool urgent = target_.lacks_members() && (debt < reopening_credit || attaching_);
+  if (afresh || urgent || (heat_changed && debt < hot_credit) || (routine && debt < reopening_credit))
+    reopen(afresh);
+  // A thread that went to sleep meanwhile was not yet listed.
+  if (urgent && plan_.late_copies_of) patience_ = 0_ns;
+  attaching_ = false;
+}
+
+// The listed come first, so that no thread falls between the two. Births wake the drainer only while it can
+// afford to list each one.
+void Sampler::reopen(bool afresh) {
+  const Nanos began = rings_.now();
+  target_.remake();
+  hears_births_ = reopening_paid_until_ - began < reopening_credit * 3 / 4;
+  for (const bool listed : {true, false}) {
+    for (Group& group : groups_) {
+      if (!group.on_cpus || (group.on_cpus->set().reach == Reach::listed) != listed) continue;
+      if (group.on_cpus->set().purpose == Purpose::births && !hears_births_) {
+        group.on_cpus->silence();
+      } else {
+        group.on_cpus->reopen(target_, afresh);
+      }
     }
   }
-  for (ProbeGroup& group : groups_) group.maintain(rings_.now() + 2_ms, records);
+  reopened_ = rings_.now();
+  reopening_paid_until_ =
+      std::min(std::max(reopening_paid_until_, began) + (reopened_ - began) * reopening_cost_factor,
+               began + hot_credit + 1_s);
 }
 
 }  // namespace tsuite

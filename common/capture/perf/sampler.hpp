@@ -2,9 +2,12 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <vector>
 
+#include "common/capture/perf/cpu_budget.hpp"
 #include "common/capture/perf/probe_group.hpp"
+#include "common/capture/perf/task_events.hpp"
 
 namespace tsuite {
 
@@ -16,24 +19,52 @@ class Sampler {
   /// Adds a thread to the target.
   void attach(LocalTid thread);
   bool attaching() const;
+  /// How soon it should drain again, to catch new threads asleep.
+  Nanos patience() const { return patience_; }
   std::vector<int> descriptors() const;
 
-  /// Empties the rings into `records`, and returns the bytes kept. With `shed`, stacks are counted as
-  /// dropped.
-  std::size_t drain(std::vector<PerfRecord>& records, bool shed);
-  /// Opens and closes events, for a few milliseconds at most.
+  /// Empties the rings, and returns the bytes kept. With `shed`, stacks are counted as dropped.
+  std::size_t drain(std::vector<PerfRecord>& records, std::vector<Fingerprint>& fingerprints, bool shed);
+  /// Opens and closes events.
   void maintain(std::vector<PerfRecord>& records);
   /// The kernel tells of a loss only with its next record. After the last drain, this tells of the rest.
   void report_overflows(std::vector<PerfRecord>& records) const;
 
  private:
-  void follow_lives(std::span<const PerfRecord> records);
+  /// A set's events are of one of the two kinds.
+  struct Group {
+    perf::Attribute layout;
+    perf::Attribute fingerprint_layout;
+    std::optional<ProbeGroup> on_cpus;
+    std::optional<TaskEvents> on_tasks;
+  };
+  struct Ring {
+    bool was_full = false;                  // when it last held anything
+    std::optional<PerfRecord> clock_stack;  // for the profile's sample that is about to come
+  };
 
+  std::optional<PerfRecord> read_sample(ByteSpan bytes, const RingSet::Origin& origin, Ring& ring);
+  void read_fingerprint(ByteSpan bytes, const RingSet::Origin& origin, Cpu cpu,
+                        std::vector<Fingerprint>& fingerprints);
+  void follow_lives(std::span<const PerfRecord> records);
+  void meet_newcomers(std::span<PerfRecord> records);
+  void reopen(bool afresh);
+
+  const CapturePlan& plan_;
   RingSet rings_;
-  std::deque<ProbeGroup> groups_;
+  TargetList target_;
+  std::deque<Group> groups_;
+  std::map<Cpu, Ring> ring_states_;
+  std::optional<CpuBudget> budget_;
   std::vector<LocalTid> exited_;
-  std::map<Cpu, bool> was_full_;  // when it last held anything
+  bool attaching_ = false;
+  bool hears_births_ = false;
+  Nanos patience_ = Nanos::max();
   Nanos next_hotplug_check_;
+  Nanos reopened_;
+  /// When the time spent on these will have been earned.
+  Nanos reopening_paid_until_;
+  Nanos copies_paid_until_;
 };
 
 }  // namespace tsuite

@@ -1,10 +1,6 @@
 #include "common/capture/perf/stack_budget.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-
-#include "common/base/strings.hpp"
 
 namespace tsuite {
 namespace {
@@ -25,17 +21,23 @@ std::uint64_t prime_from(std::uint64_t number) {
 
 }  // namespace
 
-StackBudget::StackBudget(std::size_t cpus)
-    : total_rate_(shared_rate * static_cast<std::int64_t>((cpus + 3) / 4)) {}
+StackBudget::StackBudget(std::size_t cpus, bool sparing)
+    : full_total_rate_(shared_rate * static_cast<std::int64_t>((cpus + 3) / 4)), sparing_(sparing) {}
+
+std::int64_t StackBudget::own_rate() const { return static_cast<std::int64_t>(thread_rate * share_); }
+
+std::int64_t StackBudget::total_rate() const {
+  return static_cast<std::int64_t>(static_cast<double>(full_total_rate_) * share_);
+}
 
 bool StackBudget::admit(Tid thread, Nanos time) {
   if (is_hot(thread)) return false;
   const bool crowded = all_paid_until_ > time + crowd_debt;
   Nanos& paid_until = paid_until_[thread];
-  paid_until = std::max(paid_until, time) + 1_s * (crowded ? 10 : 1) / thread_rate;
+  paid_until = std::max(paid_until, time) + 1_s * (crowded ? 10 : 1) / own_rate();
   if (paid_until <= time + burst) {
     all_paid_until_ =
-        std::min(std::max(all_paid_until_, time) + 1_s / total_rate_, time + crowd_debt + burst);
+        std::min(std::max(all_paid_until_, time) + 1_s / total_rate(), time + crowd_debt + burst);
     return true;
   }
   paid_until_.erase(thread);
@@ -53,7 +55,8 @@ std::vector<Tid> StackBudget::review(Nanos now) {
   std::vector<Tid> cooled;
   if (now - reviewed_ < review_interval) return cooled;
   const double rate = static_cast<double>(sampled_ * period_) / (now - reviewed_).seconds();
-  const auto allowed = static_cast<double>(std::min(total_rate_, std::ssize(hot_) * thread_rate / 2));
+  const auto allowed =
+      static_cast<double>(std::min(total_rate(), std::ssize(hot_) * own_rate() / 2)) / (sparing_ ? 10 : 1);
   if (!hot_.empty()) {
     const double wanted = std::max(rate / allowed, static_cast<double>(period_) / 4);
     const double change = wanted / static_cast<double>(period_);
@@ -63,12 +66,12 @@ std::vector<Tid> StackBudget::review(Nanos now) {
   reviewed_ = now;
 
   // With many hot threads, the rate at which they would turn hot again is the crowded one.
-  const std::int64_t cool_rate =
-      (std::ssize(hot_) * thread_rate / 4 > total_rate_ ? thread_rate / 10 : thread_rate) / 4;
+  const double cool_rate =
+      static_cast<double>(own_rate()) / (std::ssize(hot_) * own_rate() / 4 > total_rate() ? 40 : 4);
   for (auto& [thread, hot] : hot_) {
     const double seconds = (now - hot.since).seconds();
     // It takes a few samples' worth of time to tell a cool thread from an unlucky one.
-    const double expected = static_cast<double>(cool_rate) * seconds;
+    const double expected = cool_rate * seconds;
     if (now - hot.since < cooling_time || expected < static_cast<double>(2 * period_)) continue;
     if (static_cast<double>(hot.events) < expected) cooled.push_back(thread);
     hot = {.since = now};
@@ -89,29 +92,28 @@ std::vector<Tid> StackBudget::hot_threads() const {
   return threads;
 }
 
-TidFilters tid_filters(const std::vector<Tid>& sorted) {
-  constexpr std::size_t ranges_in_a_filter = 64;
-  std::vector<std::pair<std::int32_t, std::int32_t>> ranges;
-  for (const Tid tid : sorted) {
-    if (ranges.empty() || ranges.back().second + 1 != raw(tid)) ranges.emplace_back(raw(tid), 0);
-    ranges.back().second = raw(tid);
+void FingerprintBudget::review(Nanos now, double share) {
+  if (counts_.empty() && period_ == 1) reviewed_ = now;
+  if (now - reviewed_ < review_interval / 4) return;
+  std::uint64_t most = 0;
+  std::uint64_t all = 0;
+  for (const auto& [cpu, count] : counts_) {
+    most = std::max(most, count);
+    all += count;
   }
-  TidFilters filters;
-  if (ranges.empty()) filters.outside.emplace_back();
-  for (std::size_t start = 0; start < ranges.size(); start += ranges_in_a_filter) {
-    const std::size_t end = std::min(start + ranges_in_a_filter, ranges.size());
-    std::vector<std::string> in;
-    std::vector<std::string> out;
-    if (start > 0) out.push_back(fmt::format("common_pid>={}", ranges[start].first));
-    if (end < ranges.size()) out.push_back(fmt::format("common_pid<{}", ranges[end].first));
-    for (std::size_t i = start; i < end; ++i) {
-      in.push_back(fmt::format("(common_pid>={}&&common_pid<={})", ranges[i].first, ranges[i].second));
-      out.push_back(fmt::format("(common_pid<{}||common_pid>{})", ranges[i].first, ranges[i].second));
-    }
-    filters.inside.push_back(join(in, "||"));
-    filters.outside.push_back(join(out, "&&"));
+  const double excess =
+      std::max(static_cast<double>(most) / cpu_rate, static_cast<double>(all) / total_rate) *
+      static_cast<double>(period_) / ((now - reviewed_).seconds() * share);
+  // Once some are left out they are only a sample, and an eighth as many serve nearly as well.
+  const double wanted = 8 * excess;
+  const double change = wanted / static_cast<double>(period_);
+  if (excess < 0.8) {
+    period_ = 1;
+  } else if (excess > 1 && (change > 1.5 || change < 0.5)) {
+    period_ = prime_from(static_cast<std::uint64_t>(wanted));
   }
-  return filters;
+  counts_.clear();
+  reviewed_ = now;
 }
 
 }  // namespace tsuite

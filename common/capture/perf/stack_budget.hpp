@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <string>
 #include <vector>
 
 #include "common/base/hash_map.hpp"
@@ -19,7 +18,11 @@ class StackBudget {
   /// tenth as many. It is for each four CPUs.
   static constexpr std::int64_t shared_rate = 4000;
 
-  explicit StackBudget(std::size_t cpus);
+  /// With `sparing`, hot threads get a tenth as many: their fingerprints tell the rest.
+  explicit StackBudget(std::size_t cpus, bool sparing = false);
+
+  /// Scales all of the rates.
+  void set_share(double share) { share_ = share; }
 
   /// Counts a stack that was taken at every event. False if its thread is hot, or has just become so.
   bool admit(Tid thread, Nanos time);
@@ -41,7 +44,12 @@ class StackBudget {
     std::uint64_t events = 0;  // estimated, since then
   };
 
-  std::int64_t total_rate_;
+  std::int64_t own_rate() const;
+  std::int64_t total_rate() const;
+
+  std::int64_t full_total_rate_;
+  bool sparing_;
+  double share_ = 1;
   /// When each thread will have earned the stacks that it has taken.
   HashMap<Tid, Nanos> paid_until_;
   Nanos all_paid_until_;
@@ -51,12 +59,23 @@ class StackBudget {
   Nanos reviewed_;
 };
 
-/// Tracepoint filters on common_pid. A filter's length is limited, so many threads take several: each thread
-/// passes exactly one filter of the two lists.
-struct TidFilters {
-  std::vector<std::string> inside;
-  std::vector<std::string> outside;  // one empty filter if there are no threads
+/// Fingerprints are taken at every switch, but for in a storm that does next to nothing else.
+class FingerprintBudget {
+ public:
+  /// A second: on one CPU, and on all of them.
+  static constexpr double cpu_rate = 250'000;
+  static constexpr double total_rate = 500'000;
+
+  void count(Cpu cpu) { ++counts_[cpu]; }
+  /// `share` scales the rates.
+  void review(Nanos now, double share);
+  /// 1, or a prime.
+  std::uint64_t period() const { return period_; }
+
+ private:
+  HashMap<Cpu, std::uint64_t> counts_;
+  std::uint64_t period_ = 1;
+  Nanos reviewed_;
 };
-TidFilters tid_filters(const std::vector<Tid>& sorted);
 
 }  // namespace tsuite

@@ -87,6 +87,8 @@ struct CaptureState {
   /// The traced command, until its exec. Its user frames are the tracer's.
   LocalTid launching = LocalTid::none;
 
+  bool follows(LocalTid pid) const { return target.everything() || known.holds_target(pid); }
+
   void warn(Nanos time, Warning warning, std::uint64_t count) {
     warning.count = count;
     merger.add({.time = time, .payload = warning.for_stream(catalog)});

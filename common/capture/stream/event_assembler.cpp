@@ -18,6 +18,7 @@ void EventAssembler::take(RingBatch batch) {
   for (; !pending_.empty() && pending_.front().time <= complete_until_; pending_.pop_front()) {
     apply(pending_.front());
   }
+  joiner_.join(batch.fingerprints, complete_until_);
 }
 
 void EventAssembler::decode(const Pages& pages, Nanos batch_time) {
@@ -53,11 +54,12 @@ void EventAssembler::apply(const PerfRecord& record) {
   std::visit(
       Overloaded{
           [&](const PerfRecord::Sample& sample) {
-            if (state_.plan.sets[sample.group].rationed()) return join(record, sample);
+            if (state_.plan.sets[sample.group].rationed()) return joiner_.join(record, sample);
             add_profile_sample(record, sample);
           },
           [&](const Mapping& mapping) {
-            if (follows(record.pid)) symbolizer.on_mapping(record.pid, mapping);
+            if (state_.follows(record.pid) && symbolizer.on_mapping(record.pid, mapping))
+              joiner_.on_code_replaced();
           },
           [&](const PerfRecord::Forked& forked) { on_fork(record, forked); },
           [&](const PerfRecord::Exited&) {
@@ -65,10 +67,11 @@ void EventAssembler::apply(const PerfRecord& record) {
             if (state_.known.remove(record.pid, record.tid)) symbolizer.on_exit(record.pid);
           },
           [&](const PerfRecord::Renamed& renamed) {
-            if (renamed.exec && follows(record.pid)) symbolizer.on_exec(record.pid);
+            if (renamed.exec && state_.follows(record.pid)) symbolizer.on_exec(record.pid);
             // After an exec by another thread, that thread has the id of the leader, which has exited.
             if (renamed.exec && state_.known.find(record.tid) == nullptr) {
               state_.known.add(record.pid, record.tid, state_.known.holds_target(record.pid));
+              if (state_.known.is_target(record.tid)) state_.to_attach.push_back(record.tid);
             }
             if (renamed.exec && record.pid == state_.launching) state_.launching = LocalTid::none;
             add_untraced(record, record.tid, ThreadInfo{.comm = state_.catalog.intern(renamed.comm)});
@@ -78,6 +81,7 @@ void EventAssembler::apply(const PerfRecord& record) {
             state_.warn(record.time, doubt("unfollowed_threads", failure.cause), 1);
           },
           [&](const PerfRecord::Dropped& dropped) { on_dropped(record, dropped.count); },
+          [&](const PerfRecord::OverBudget&) { state_.warn(record.time, doubt("over_budget"), 0); },
           [&](const PerfRecord::Throttled&) { state_.warn(record.time, doubt("throttled_sampling"), 1); },
           [&](const PerfRecord::Rationed& change) {
             auto& hot =
@@ -94,72 +98,31 @@ void EventAssembler::apply(const PerfRecord& record) {
   last_record_[record.cpu] = record.time;
 }
 
-Symbolizer::Resolved EventAssembler::resolve(const PerfRecord& record, const PerfRecord::Sample& sample,
-                                             bool user_frames) {
-  std::span<const std::uint64_t> chain = sample.callchain;
-  if (!user_frames || raw(record.pid) <= 0 || record.pid == state_.launching) {
-    const auto user = std::find(chain.begin(), chain.end(), PERF_CONTEXT_USER);
-    return state_.symbolizer.resolve({.callchain = {chain.begin(), user}});
-  }
-  return state_.symbolizer.resolve(
-      {.pid = record.pid,
-       .tid = record.tid,
-       .callchain = chain,
-       .register_mask = state_.plan.sets[sample.group].attributes.sample_regs_user,
-       .registers = sample.registers,
-       .memory = sample.memory});
-}
-
-void EventAssembler::join(const PerfRecord& record, const PerfRecord::Sample& sample) {
-  const ProbeSet& set = state_.plan.sets[sample.group];
-  Event sampled{.time = record.time, .cpu = record.cpu};
-  if (!state_.decoder.decode(sample.tracepoint, sampled)) return;
-  // An interrupt has no user frames: those are of the thread that it happened to land on.
-  const bool own_doing = sampled.context == Context::task ||
-                         (sampled.context == Context::softirq && state_.plan.features.has(Feature::sockets) &&
-                          deliveries_.of(resolve(record, sample, false).stack).sent);
-  const bool has_whole_stacks = own_doing && state_.plan.user_memory && state_.known.is_target(record.tid);
-  if (set.user_frames ? !follows(record.pid) : has_whole_stacks) return;
-  Event* twin = state_.merger.find_twin(sampled);
-  if (twin == nullptr && sampled.as<Switch>() != nullptr) {
-    // The CPU stalled between the switch and its sample, as a virtual one can, and the switch has been
-    // released.
-    const Symbolizer::Resolved late = resolve(record, sample, set.user_frames);
-    state_.merger.add({.time = record.time,
-                       .tid = sampled.tid,
-                       .stack = late.stack,
-                       .call = late.call,
-                       .payload = SleeperStack{record.time}});
-  }
-  if (twin == nullptr || twin->stack != StackId::none) return;
-  const Symbolizer::Resolved resolved = resolve(record, sample, set.user_frames && own_doing);
-  twin->stack = resolved.stack;
-  twin->call = resolved.call;
-}
-
 void EventAssembler::add_profile_sample(const PerfRecord& record, const PerfRecord::Sample& sample) {
   const bool idle = raw(record.tid) == 0 && state_.plan.idle_samples;
   if (raw(record.tid) <= 0 && !idle) return;
   const CapturePlan& plan = state_.plan;
+  const bool of_everyone = plan.sets[sample.group].reach == ProbeSet::Reach::everyone;
+  if (of_everyone && !state_.target.everything() && !state_.known.is_target(record.tid)) return;
   const CpuSample taken{
       .period = sample.period,
       .weight = plan.clock_samples ? Nanos(static_cast<std::int64_t>(sample.period)) : plan.sample_weight,
       .counter = state_.catalog.intern(plan.sets[sample.group].probes[0].name)};
   state_.merger.add({.time = record.time,
                      .cpu = record.cpu,
-                     .tid = idle ? Tid::idle : state_.known.stream_id(record.tid),
-                     .stack = resolve(record, sample, true).stack,
+.tid = idle ? Tid::idle : state_.known.stream_id(record.tid),
+.stack = joiner_.stack_of(record, sample),
                      .payload = taken});
 }
 
 void EventAssembler::on_fork(const PerfRecord& record, const PerfRecord::Forked& forked) {
   if (raw(record.tid) <= 0) return;
   KnownThreads& known = state_.known;
-  const Target& target = state_.target;
-  const bool inherits = !target.pids.empty() || !target.comms.empty() || !target.cgroups.empty();
-  const bool in_target = known.is_target(record.tid) || (inherits && known.is_target(forked.parent_tid));
+  const bool in_target =
+      known.is_target(record.tid) || (state_.plan.follows_offspring && known.is_target(forked.parent_tid));
   const bool new_process = record.pid != forked.parent_pid;
-  if (new_process && follows(forked.parent_pid)) state_.symbolizer.on_fork(forked.parent_pid, record.pid);
+  if (new_process && state_.follows(forked.parent_pid))
+    state_.symbolizer.on_fork(forked.parent_pid, record.pid);
   known.add(record.pid, record.tid, in_target);
   if (in_target && record.time < attached_) state_.to_attach.push_back(record.tid);
   add_untraced(record, forked.parent_tid,

@@ -6,7 +6,7 @@
 
 #include "common/capture/drainer.hpp"
 #include "common/capture/stream/proc_scanner.hpp"
-#include "common/frames/deliveries.hpp"
+#include "common/capture/stream/stack_joiner.hpp"
 
 namespace tsuite {
 
@@ -24,21 +24,18 @@ class EventAssembler {
  private:
   void decode(const Pages& pages, Nanos batch_time);
   void apply(const PerfRecord& record);
-  void join(const PerfRecord& record, const PerfRecord::Sample& sample);
   void add_profile_sample(const PerfRecord& record, const PerfRecord::Sample& sample);
-  Symbolizer::Resolved resolve(const PerfRecord& record, const PerfRecord::Sample& sample, bool user_frames);
   void on_fork(const PerfRecord& record, const PerfRecord::Forked& forked);
   void on_switch(const PerfRecord& record, const PerfRecord::Switched& switched);
   void on_dropped(const PerfRecord& record, std::uint64_t count);
   void bind(Nanos time, Tid tid, LocalTid local_pid, LocalTid local_tid);
   /// Where there is no instance, the records stand in for its events.
   void add_untraced(const PerfRecord& record, LocalTid tid, const Payload& payload);
-  bool follows(LocalTid pid) const { return state_.target.everything() || state_.known.holds_target(pid); }
 
   CaptureState& state_;
   ProcScanner& scanner_;
   std::size_t page_size_;
-  Deliveries deliveries_{state_.catalog};
+  StackJoiner joiner_{state_};
   std::deque<PerfRecord> pending_;
   Nanos complete_until_;
   Nanos attached_;

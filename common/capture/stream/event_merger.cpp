@@ -41,19 +41,36 @@ Event* EventMerger::find_twin(const Event& sampled) {
   // Switches and wakeups are traced with interrupts off, so the twin is a direct neighbour, on either side.
   // An interrupt's events can come between a lock event and its sample.
   const bool scheduler = sampled.as<Switch>() != nullptr || sampled.as<Wakeup>() != nullptr;
-  const std::ptrdiff_t reach = scheduler ? 1 : 8;
-  std::vector<Event>& events = lane(sampled.cpu);
-  const auto after = first_after(events, sampled.time);
-  const auto last = after + std::min(reach, events.end() - after);
   Event* twin = nullptr;
   const auto distance = [&](const Event& event) {
     return std::max(event.time - sampled.time, sampled.time - event.time);
   };
-  for (auto event = after - std::min(reach, after - events.begin()); event != last; ++event) {
-    if (same_happening(*event, sampled) && (twin == nullptr || distance(*event) < distance(*twin)))
-      twin = &*event;
+  for (Event& event : neighbours(sampled.cpu, sampled.time, scheduler ? 1 : 8)) {
+    if (same_happening(event, sampled) && (twin == nullptr || distance(event) < distance(*twin)))
+      twin = &event;
   }
   return twin;
+}
+
+std::span<Event> EventMerger::neighbours(Cpu cpu, Nanos time, std::ptrdiff_t reach) {
+  std::vector<Event>& events = lane(cpu);
+  const auto after = first_after(events, time);
+  return {after - std::min(reach, after - events.begin()), after + std::min(reach, events.end() - after)};
+}
+
+bool EventMerger::may_have_run(Tid tid, Span span) const {
+  if (span.begin < released_) return true;
+  for (const std::vector<Event>& events : std::span(lanes_).subspan(1)) {
+    auto event = std::ranges::lower_bound(events, span.begin, {}, &Event::time);
+    if (event != events.begin()) --event;  // It may be a hole that reaches into the span.
+    for (; event != events.end() && event->time <= span.end; ++event) {
+      const Switch* change = event->as<Switch>();
+      const Lost* lost = event->as<Lost>();
+      if (change != nullptr && change->next == tid && event->time >= span.begin) return true;
+      if (lost != nullptr && lost->hole.end >= span.begin) return true;
+    }
+  }
+  return false;
 }
 
 const Event* EventMerger::claim_switch(Cpu cpu, Nanos time) {

@@ -1,6 +1,7 @@
 // Holds each CPU's newest events until every CPU has caught up, so that samples can be joined to them.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "common/event/event.hpp"
@@ -16,6 +17,10 @@ class EventMerger {
 
   /// The held event that a sample was taken at, given the sample's own copy of it; null if there is none.
   Event* find_twin(const Event& sampled);
+  /// Up to `reach` of a CPU's held events on each side of a time.
+  std::span<Event> neighbours(Cpu cpu, Nanos time, std::ptrdiff_t reach);
+  /// Whether the held events show a thread getting a CPU in this span, or have a hole there.
+  bool may_have_run(Tid tid, Span span) const;
   /// The traced switch that a switch record at this time tells of: the CPU's last, unless an earlier record
   /// had it. Null too if the switch was not traced, as after the instance has stopped.
   const Event* claim_switch(Cpu cpu, Nanos time);

@@ -16,6 +16,9 @@ bool among(const std::vector<LocalTid>& ids, LocalTid id) {
 constexpr Nanos long_wait = 10_ms;
 /// Reading must not hold up the stream, even when a whole pool falls asleep at once.
 constexpr Nanos reading_time = 3_ms;
+/// For the threads that were asleep before the trace: until its window opens, and after it has closed.
+constexpr Nanos first_reading_time = 250_ms;
+constexpr Nanos last_reading_time = 2_s;
 
 }  // namespace
 
@@ -157,7 +160,23 @@ void ProcScanner::read_sleeper(LocalTid pid, LocalTid tid) {
 
 void ProcScanner::read_sleepers(const std::vector<ProcThread>& threads) {
   if (!with_sleepers_) return;
-  for (const ProcThread& thread : threads) read_sleeper(thread.pid, thread.tid);
+  for (const bool target : {false, true}) {
+    for (const ProcThread& thread : threads) {
+      if (state_.known.is_target(thread.tid) == target) unread_.push_back({thread.pid, thread.tid});
+    }
+  }
+  read_unread(first_reading_time);
+  owners_.read_all();
+}
+
+void ProcScanner::read_unread(Nanos allowance) {
+  const Nanos deadline = state_.kernel.now() + allowance;
+  for (; !unread_.empty() && state_.kernel.now() < deadline; unread_.pop_back())
+    read_sleeper(unread_.back().pid, unread_.back().tid);
+}
+
+void ProcScanner::read_last() {
+  read_unread(last_reading_time);
   owners_.read_all();
 }
 
@@ -192,6 +211,7 @@ void ProcScanner::follow_sleepers(std::span<const Event> events, Nanos now) {
     if (const KnownThreads::Member* member = state_.known.find(tid)) read_sleeper(member->pid, tid);
     entry = asleep_since_.erase(entry);
   }
+  read_unread(reading_time * 5);
   owners_.read_due(now);
 }
 

@@ -5,6 +5,7 @@
 #include "common/capture/stream/capture_state.hpp"
 #include "common/capture/stream/owner_watch.hpp"
 #include "common/linux/cgroups.hpp"
+#include "common/linux/pid_namespace.hpp"
 #include "common/linux/proc.hpp"
 
 namespace tsuite {
@@ -30,11 +31,13 @@ class ProcScanner {
   /// Notes who has gone to sleep without a stack, and reads those who have stayed so. `now` is the stream's
   /// time.
   void follow_sleepers(std::span<const Event> events, Nanos now);
-  /// Reads the owners of the locks that are still waited for. Call it while tracing is still on.
-  void read_last_owners() { owners_.read_all(); }
+  /// Reads the sleepers that there has been no time for, and the owners of the locks that are still waited
+  /// for. Call it while tracing is still on.
+  void read_last();
 
  private:
   void read_sleeper(LocalTid pid, LocalTid tid);
+  void read_unread(Nanos allowance);
   NameId cgroup_of(LocalTid pid, LocalTid tid);
   void target_if_matching(LocalTid tid, NameId comm, NameId cgroup);
 
@@ -44,6 +47,7 @@ class ProcScanner {
   bool with_sleepers_;
   Nanos next_reading_;
   HashMap<Tid, Nanos> asleep_since_;
+  std::vector<ThreadIds> unread_;  // the target's are last, and are read first
   OwnerWatch owners_;
 };
 

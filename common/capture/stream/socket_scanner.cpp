@@ -13,13 +13,15 @@ namespace {
 
 using Role = SocketInfo::Role;
 
-/// Reading gets a fiftieth of the time, and may run some way ahead.
-constexpr std::int64_t cost_factor = 50;
-constexpr Nanos credit = 2_s;
+/// Reading gets a hundredth of the time, and may run some way ahead.
+constexpr std::int64_t cost_factor = 100;
+constexpr Nanos credit = 4_s;
 constexpr Nanos first_slice = 200_ms;
 constexpr Nanos slice = 10_ms;
 constexpr Nanos longest_step = 50_ms;
 constexpr Nanos least_interval = 100_ms;
+/// Of a target that only accepts connections, there is little new to learn.
+constexpr Nanos interval_for_a_server = 2_s;
 constexpr Nanos retelling_interval = 1_s;
 constexpr Nanos lately = 1_s;
 
@@ -118,6 +120,7 @@ void SocketScanner::finish(Round& round) {
   links_.clear();
   HashMap<std::uint64_t, Socket> before = std::exchange(connected_, {});
   HashMap<LocalTid, std::size_t> counts;
+  bool target_connects = false;
   for (SocketTable& table : round.tables) {
     // Where there are too many to tell of, those in use come first.
     std::ranges::stable_sort(table.sockets, {}, &Socket::since_sent);
@@ -136,11 +139,16 @@ void SocketScanner::finish(Round& round) {
           bool& in_use = links_[{owner, peer}];
           in_use = in_use || socket.last == Socket::Last::sent || socket.since_sent < lately;
         }
+        target_connects = target_connects || (outgoing && in_target(owner));
         if (outgoing && ++counts[owner] > (in_target(owner) ? most_of_target : most_of_bystander)) continue;
         tell(socket, table.time, owner, peer);
       }
     }
   }
+  interval_ = target_connects || round.owners.empty()
+                  ? 0_ns
+                  : std::min(std::max(interval_, least_interval) * 3, interval_for_a_server);
+  next_round_ += interval_;
 }
 
 void SocketScanner::tell(const Socket& socket, Nanos time, LocalTid owner, LocalTid peer) {

@@ -48,6 +48,7 @@ class SocketScanner {
   CaptureState& state_;
   std::optional<Round> round_;
   Nanos next_round_;
+  Nanos interval_;  // beyond the least
   Nanos paid_until_;
   Links links_;
   HashMap<std::uint64_t, Socket> connected_;  // by inode, as of the last round

@@ -1,6 +1,7 @@
 #include "common/symbols/kernel/kallsyms.hpp"
 
 #include <algorithm>
+#include <fstream>
 #include <tuple>
 
 #include "common/base/strings.hpp"
@@ -100,6 +101,15 @@ std::optional<Kallsyms::Symbol> Kallsyms::find(std::uint64_t address) const {
                             next->start - symbol.start <= (symbol.code ? largest_function : largest_variable);
   if (!reaches_next && address / page_size != symbol.start / page_size) return std::nullopt;
   return symbol;
+}
+
+std::optional<std::uint64_t> running_kernel_symbol(std::string_view name) {
+  std::ifstream file("/proc/kallsyms");
+  for (std::string line; std::getline(file, line);) {
+    if (!line.ends_with(name)) continue;
+    if (const auto address = Kallsyms(line + '\n').address_of(name)) return address;
+  }
+  return std::nullopt;
 }
 
 }  // namespace tsuite

@@ -45,4 +45,7 @@ class Kallsyms {
   bool lists_variables_ = false;  // without CONFIG_KALLSYMS_ALL the only data symbols are section labels
 };
 
+/// Reads /proc/kallsyms only as far as the symbol. Nothing if it is missing or hidden.
+std::optional<std::uint64_t> running_kernel_symbol(std::string_view name);
+
 }  // namespace tsuite

@@ -1,6 +1,7 @@
 #include "common/symbols/unwind/architecture.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace tsuite {
 namespace {
@@ -64,11 +65,13 @@ std::uint64_t Architecture::unwind_mask() const {
   return mask;
 }
 
-std::uint64_t Architecture::argument_mask() const {
+std::uint64_t Architecture::fingerprint_mask() const {
   std::uint64_t mask = 0;
-  for (const std::uint8_t number : syscall_arguments) {
-    mask |=
-        1ULL << (std::find(perf_registers.begin(), perf_registers.end(), number) - perf_registers.begin());
+  for (std::size_t bit = 0; bit < perf_registers.size(); ++bit) {
+    const int number = perf_registers[bit];  // NOLINT(bugprone-signed-char-misuse,cert-str34-c): a number
+    if (number == program_counter || number == stack_pointer || number == frame_pointer ||
+        number == return_address || std::ranges::count(syscall_arguments, number) != 0)
+      mask |= 1ULL << bit;
   }
   return mask;
 }
@@ -76,8 +79,9 @@ std::uint64_t Architecture::argument_mask() const {
 Registers Architecture::from_sample(std::uint64_t mask, std::span<const std::uint64_t> values) const {
   Registers registers;
   std::size_t next = 0;
-  for (std::size_t bit = 0; bit < perf_registers.size() && next < values.size(); ++bit) {
-    if ((mask >> bit & 1U) == 0) continue;
+  for (; mask != 0 && next < values.size(); mask &= mask - 1) {
+    const auto bit = static_cast<std::size_t>(std::countr_zero(mask));
+    if (bit >= perf_registers.size()) break;
     const std::uint64_t value = values[next++];
     if (perf_registers[bit] == program_counter) {
       registers.pc = value;

@@ -39,7 +39,7 @@ struct Architecture {
 
   /// Masks for perf's `sample_regs_user`.
   std::uint64_t unwind_mask() const;
-  std::uint64_t argument_mask() const;
+  std::uint64_t fingerprint_mask() const;  // at most eight: a call's arguments, and those that locate a frame
   Registers from_sample(std::uint64_t mask, std::span<const std::uint64_t> values) const;
 
   Kind kind;

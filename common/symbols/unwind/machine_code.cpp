@@ -92,4 +92,19 @@ std::optional<std::uint64_t> stub_slot(const Architecture& architecture, std::st
                                                          : arm_stub_slot(code, address);
 }
 
+// "mov $NUMBER, %eax", with at most one short instruction between it and "syscall".
+std::optional<std::int64_t> syscall_number(const Architecture& architecture, std::string_view code) {
+  constexpr std::size_t move_length = 5;
+  constexpr std::size_t longest_between = 4;
+  if (architecture.kind != Architecture::Kind::x86_64 || !code.ends_with("\x0f\x05")) return std::nullopt;
+  code.remove_suffix(2);
+  for (std::size_t between = 0; between <= longest_between && between + move_length <= code.size();
+       ++between) {
+    const std::string_view move = code.substr(code.size() - between - move_length, move_length);
+    if (move[0] == '\xb8' && static_cast<unsigned char>(move[2]) <= 1 && move[3] == 0 && move[4] == 0)
+      return static_cast<unsigned char>(move[1]) + 256 * move[2];
+  }
+  return std::nullopt;
+}
+
 }  // namespace tsuite

@@ -27,6 +27,10 @@ struct Branch {
 std::vector<Branch> find_branches(const Architecture& architecture, std::string_view code,
                                   std::uint64_t address);
 
+/// If `code` ends with a system call whose number was loaded as a constant just before: that number. x86-64
+/// only.
+std::optional<std::int64_t> syscall_number(const Architecture& architecture, std::string_view code);
+
 /// If `code` starts with a PLT entry: the address of the slot that it jumps through.
 std::optional<std::uint64_t> stub_slot(const Architecture& architecture, std::string_view code,
                                        std::uint64_t address);

@@ -140,6 +140,7 @@ bool StackWalker::advance(Walk& walk, const CodeSite& site, CodeSite& next) {
       next = *found;
       walk.cursor = to;
       walk.frames.push_back(found->frame);
+      walk.return_slots.push_back(to.return_slot);
       walk.inferred = walk.inferred || guessed;
       return true;
     }

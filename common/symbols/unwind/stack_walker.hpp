@@ -30,7 +30,8 @@ struct Walk {
   };
 
   Cursor cursor;
-  std::vector<FrameId> frames;  // leaf first
+  std::vector<FrameId> frames;              // leaf first
+  std::vector<std::uint64_t> return_slots;  // each cursor's so far
   End end = End::lost;
   bool inferred = false;
 };

@@ -313,14 +313,16 @@ Walk walk_from(const ThreadView& thread, StackWalker walker, const Registers& re
   thread.process.expect_mapped(registers.pc, thread.tid);
   Walk walk{.cursor = {registers}};
   walk.frames.reserve(usual_depth);
+  walk.return_slots.reserve(usual_depth);
   if (!walker.enter(walk)) walk.frames.push_back(unmapped_frame(thread, registers.pc));
   walker.finish(walk);
   return walk;
 }
 
 UserStack stack_of(Walk walk) {
-  if (walk.end != Walk::End::entry) return {std::move(walk.frames), Stack::Quality::truncated};
-  return {std::move(walk.frames), walk.inferred ? Stack::Quality::inferred : Stack::Quality::whole};
+  const Stack::Quality reached = walk.inferred ? Stack::Quality::inferred : Stack::Quality::whole;
+  return {std::move(walk.frames), walk.end == Walk::End::entry ? reached : Stack::Quality::truncated,
+          std::move(walk.return_slots)};
 }
 
 }  // namespace

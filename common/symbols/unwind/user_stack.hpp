@@ -11,6 +11,7 @@ namespace tsuite {
 struct UserStack {
   std::vector<FrameId> frames;  // leaf first
   Stack::Quality quality = Stack::Quality::whole;
+  std::vector<std::uint64_t> return_slots;  // see Walk
 };
 
 /// One thread of a process, at one moment.

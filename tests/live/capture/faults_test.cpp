@@ -58,15 +58,16 @@ TEST_CASE("a fork storm drops no process", "[capture]") {
   CHECK(folded_time(stacks.out, "nanosleep") > 90'000);
 }
 
-TEST_CASE("5,000 threads are traced under ulimit -n 1024", "[capture]") {
-  if (!can_trace()) return;
+TEST_CASE("5,000 threads are traced under a hard limit of 1,024 descriptors", "[capture]") {
+  if (!can_trace() || !have_program("setpriv")) return;
   const std::int64_t count = emulated() ? 400 : 5000;
   const Precedence precedence;
   Process target(precedence.command({workload("stress"), "threads", std::to_string(count)}));
   target.await("ready");
   const Outcome outcome = run(precedence.command(
       {"sh", "-c",
-       fmt::format("ulimit -S -n 1024; exec {} offcpu -p {} -d 500ms", tsuite_program(), target.pid())}));
+       fmt::format("ulimit -n 1024; exec setpriv --bounding-set=-sys_resource {} offcpu -p {} -d 500ms",
+                   tsuite_program(), target.pid())}));
   CAPTURE(outcome.err);
   REQUIRE(outcome.status == 0);
   CHECK(static_cast<double>(folded_time(outcome.out, "doze(")) +

@@ -4,6 +4,7 @@
 
 #include "common/base/strings.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/cgroup.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
@@ -119,6 +120,42 @@ TEST_CASE("a storm is rationed, and neither a quiet thread nor a rare long wait 
   const double rare = sum(report, "storm", "rare_wait");
   CHECK(rare <= measured(outcome, "rare_wait") * (1 + tolerance()));
   CHECK(rare + sum(report, "storm", "[no stack]") >= measured(outcome, "rare_wait") * (1 - tolerance()));
+}
+
+TEST_CASE("each site of a hot thread has its own time, even beside a sibling that looks the same",
+          "[offcpu][capture]") {
+  if (!can_trace()) return;
+  const Outcome outcome = run(Precedence().command(
+      tsuite_command({"offcpu", "--format", "json", "--", workload("wait_sites"), "hot"})));
+  INFO(outcome.err);
+  const Json report = outcome.json();
+  const double unknown = thread_named(report, "hot")["unknown_ns"].number();
+  for (const std::string site : {"ask_left", "ask_right", "ask_seldom", "nap_seldom"}) {
+    CAPTURE(site);
+    const double truth = measured(outcome, site);
+    CHECK(sum(report, "hot", site) == Approx(truth).margin(truth * (emulated() ? 0.25 : 0.05) + unknown));
+  }
+}
+
+TEST_CASE("threads that live for one wait have its site", "[offcpu][capture]") {
+  if (!can_trace()) return;
+  const Outcome outcome = run(Precedence().command(
+      tsuite_command({"offcpu", "--format", "json", "--", workload("wait_sites"), "requests"})));
+  INFO(outcome.err);
+  CHECK(sum(outcome.json(), "request", "read_table") ==
+        Approx(measured(outcome, "read_table")).epsilon(emulated() ? 0.25 : 0.05));
+}
+
+TEST_CASE("--budget costs stacks, and no time", "[offcpu]") {
+  if (!can_trace() || emulated()) return;
+  const Outcome outcome =
+      run_tsuite({"offcpu", "--budget", "0.1", "--format", "json", "--", workload("wait_sites"), "hot"});
+  INFO(outcome.err);
+  const Json report = outcome.json();
+  const Json hot = thread_named(report, "hot");
+  CHECK(hot["estimated_ns"].number() > 0.1 * hot["off_cpu_ns"].number());
+  CHECK(sum(report, "hot", "") == hot["off_cpu_ns"].number());
+  CHECK(hot["off_cpu_ns"].number() > 0.5e9);
 }
 
 TEST_CASE("a deadlock from before the trace shows both threads' stacks, for the whole window", "[offcpu]") {

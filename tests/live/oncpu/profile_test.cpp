@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 
 #include "common/linux/kernel.hpp"
 #include "tests/live/oncpu/fixture.hpp"
@@ -57,6 +58,22 @@ TEST_CASE("a live profile splits the time as the workload's clock does", "[oncpu
         Approx(row_named(functions, "one_quarter")["children_share"].number()).margin(0.01));
   CHECK(row_named(functions, "main")["children_share"].number() > (emulated() ? 0.7 : 0.95));
   CHECK(row_named(functions, "main")["module"].text() == "cpu_split");
+}
+
+TEST_CASE("a profile finds time that is spread thinly over many threads", "[oncpu]") {
+  if (!can_trace() || emulated()) return;
+  Process target({workload("wait_sites"), "light"});
+  target.await("ready");
+  Process tracer(
+      tsuite_command({"cpu", "report", "-F", "99", "-p", std::to_string(target.pid()), "--format", "json"}));
+  tracer.await("tracing");
+  target.signal(SIGUSR1);
+  const std::string said = target.wait().err;
+  const double truth = std::stod(said.substr(said.rfind(' ')));
+  const Json report = tracer.wait().json();
+  // Sixty samples, which a busy machine scatters among its other work.
+  CHECK(report["total_ns"].number() == Approx(truth).epsilon(0.4));
+  CHECK(row_named(report["functions"], "do_a_little")["children_share"].number() > 0.8);
 }
 
 TEST_CASE("a user profiles their own command without root", "[oncpu]") {

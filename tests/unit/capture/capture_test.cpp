@@ -99,21 +99,6 @@ TEST_CASE("the onset of a storm does not cost a starting thread its stacks, and 
   CHECK(starter_turns_hot(20));
 }
 
-TEST_CASE("filters on threads fit the kernel's limit", "[capture]") {
-  const TidFilters few = tid_filters({Tid{5}, Tid{6}, Tid{9}});
-  CHECK(few.inside ==
-        std::vector<std::string>{"(common_pid>=5&&common_pid<=6)||(common_pid>=9&&common_pid<=9)"});
-  CHECK(few.outside ==
-        std::vector<std::string>{"(common_pid<5||common_pid>6)&&(common_pid<9||common_pid>9)"});
-  std::vector<Tid> many;
-  many.reserve(130);
-  for (int i = 0; i < 130; ++i) many.push_back(Tid{4'000'000 + 2 * i});
-  const TidFilters filters = tid_filters(many);
-  REQUIRE(filters.outside.size() == 3);
-  CHECK(filters.outside[1].starts_with("common_pid>=4000128&&common_pid<4000256&&"));
-  CHECK(filters.inside[1].size() < 4000);
-}
-
 TEST_CASE("a thread's name cannot shift the fields of its stat", "[capture]") {
   const auto thread = parse_thread_stat(
       "42 (a) R 1 (b) D 7 42 42 0 -1 2097216 0 0 0 0 0 0 0 0 -81 0 1 0 5 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 3 "

@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 
 #include "session/session.hpp"
@@ -278,16 +279,47 @@ TEST_CASE("an open that fails names the event and the cause", "[capture][simulat
   }
 }
 
-TEST_CASE("one thread whose events cannot be opened is a doubt, not a failure", "[capture][simulated]") {
+TEST_CASE("no event is on a thread, and only the target's stacks are copied", "[capture][simulated]") {
+  constexpr int stranger = pool + 4;
+  SimulatedKernel kernel(4);
+  run_workers(kernel, {.rounds = 3000, .period_us = 50, .delay_us = 10, .run_us = 20});
+  kernel.add_thread(stranger, {stranger, "stranger"}, 'S', 0);
+  for (int tid = 2000; tid < 6000; tid += 2) kernel.add_thread(pool, {tid, "spare"}, 'S', 0);
+  std::vector<Attempt> started;
+  std::size_t most_open = 0;
+  kernel.start_fault = [&](const Attempt& attempt) {
+    started.push_back(attempt);
+    most_open = std::max(most_open, kernel.open_objects());
+    return 0;
+  };
+  const Totals totals(kernel, {.targeted = true});
+  CHECK(totals.workers.at(3).runs == 3000);
+  CHECK(totals.workers.at(3).stacks > 400);
+  CHECK(most_open < 4 * 16);
+  CHECK(std::ranges::count(started, LocalTid::none, &Attempt::tid) == std::ssize(started));
+  CHECK(std::ranges::count(started, true, &Attempt::copies_stack) > 0);
+  CHECK(std::ranges::none_of(started, [](const Attempt& attempt) {
+    return attempt.copies_stack &&
+           std::ranges::any_of(std::array{1, stranger, 2001, 5001, 7000},
+                               [&](int tid) { return passes_filter(attempt.filter, tid); });
+  }));
+}
+
+TEST_CASE("without root, one thread whose events cannot be opened is a doubt, not a failure",
+          "[capture][simulated]") {
   SimulatedKernel kernel(4);
   run_workers(kernel, {});
-  kernel.open_fault = [](const Attempt& attempt) { return raw(attempt.tid) == pool + 2 ? EMFILE : 0; };
-  const Totals totals(kernel, {.targeted = true});
-  CHECK(totals.stacks() == std::vector{10, 10, 0, 10});
-  REQUIRE(totals.doubts().size() == 1);
-  CHECK(totals.doubts()[0].text() ==
-        "1 of the target's threads gave no samples: cannot open the tracepoint sched_switch: Too many open "
-        "files");
+  kernel.tracefs_refusal = Error("cannot trace the scheduler: it needs root", "use sudo");
+  kernel.open_fault = [](const Attempt& attempt) {
+    return attempt.tid == LocalTid::none ? EACCES : (raw(attempt.tid) == pool + 2 ? EMFILE : 0);
+  };
+  Totals totals(kernel, {.targeted = true});
+  for (const int cpu : {0, 1, 2, 3}) CHECK(totals.workers[cpu].runs == (cpu == 2 ? 0 : 10));
+  const std::vector<Warning> doubts = totals.doubts();
+  const auto unfollowed = std::ranges::find(doubts, "unfollowed_threads", &Warning::name);
+  REQUIRE(unfollowed != doubts.end());
+  CHECK(unfollowed->text() ==
+        "1 of the target's threads gave no samples: cannot open the target's events: Too many open files");
 }
 
 TEST_CASE("a missing tracepoint fails only the trace that needs it", "[capture][simulated]") {

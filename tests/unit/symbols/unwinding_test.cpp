@@ -241,9 +241,9 @@ TEST_CASE_METHOD(Live, "a damaged stack ends the walk, and never the program", "
 
 TEST_CASE("the register masks are perf's", "[symbols]") {
   CHECK(Architecture::named("x86_64")->unwind_mask() == 0xff01ff);
-  CHECK(Architecture::named("x86_64")->argument_mask() == 0x040038);
+  CHECK(Architecture::named("x86_64")->fingerprint_mask() == 0x0401f8);
   CHECK(Architecture::named("aarch64")->unwind_mask() == 0x1ffffffff);
-  CHECK(Architecture::named("aarch64")->argument_mask() == 0xf);
+  CHECK(Architecture::named("aarch64")->fingerprint_mask() == 0x1e000000f);
   CHECK(Architecture::named("armv7l") == nullptr);
 }
 

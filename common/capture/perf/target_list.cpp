@@ -1,0 +1,66 @@
+#include "common/capture/perf/target_list.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "common/capture/perf/tid_filter.hpp"
+
+namespace tsuite {
+namespace {
+
+/// Each filter takes a descriptor on every CPU.
+constexpr std::size_t most_ranges = 3 * ranges_in_a_filter;
+
+}  // namespace
+
+void TargetList::add(LocalTid thread, Nanos time) {
+  if (!members_.try_emplace(thread, Member{two_ids_ ? Tid::none : Tid{raw(thread)}, time}).second) return;
+  lacks_members_ = lacks_members_ || !two_ids_;
+}
+
+void TargetList::on_fork(LocalTid parent, LocalTid child, Nanos time) {
+  if (raw(child) <= 0) return;
+  outdated_ = true;
+  if (time >= newest_born_) std::tie(newest_, newest_born_) = std::pair(child, time);
+  if (inherits_ && members_.contains(parent)) add(child, time);
+}
+
+void TargetList::on_exit(LocalTid thread) { outdated_ = members_.erase(thread) != 0 || outdated_; }
+
+bool TargetList::sight(LocalTid thread, Tid host_id, Nanos time) {
+  const auto member = members_.find(thread);
+  if (member == members_.end()) return false;
+  member.value() = {host_id, time};
+  lacks_members_ = lacks_members_ || !std::ranges::binary_search(listed_, host_id);
+  return true;
+}
+
+void TargetList::remake() {
+  std::vector<Member> known;
+  for (const auto& [thread, member] : members_) {
+    if (member.host_id != Tid::none) known.push_back(member);
+  }
+  std::ranges::sort(known, {}, &Member::host_id);
+  struct Range {
+    Nanos stirred;
+    TidRange ids;
+  };
+  std::vector<Range> ranges;
+  for (const Member& member : known) {
+    const std::int32_t id = raw(member.host_id);
+    if (ranges.empty() || ranges.back().ids.last + 1 < id) ranges.push_back({.ids = {id}});
+    ranges.back() = {std::max(ranges.back().stirred, member.stirred), {ranges.back().ids.first, id}};
+  }
+  std::ranges::stable_sort(ranges, std::greater(), &Range::stirred);
+  listed_.clear();
+  least_unlisted_ = two_ids_ ? 0 : raw(newest_) + 1;
+  for (std::size_t rank = 0; rank < ranges.size(); ++rank) {
+    const auto [first, last] = ranges[rank].ids;
+    if (rank >= most_ranges) least_unlisted_ = std::min(least_unlisted_, first);
+    for (std::int32_t id = first; rank < most_ranges && id <= last; ++id) listed_.push_back(Tid{id});
+  }
+  std::ranges::sort(listed_);
+  lacks_members_ = outdated_ = false;
+}
+
+}  // namespace tsuite

@@ -1,0 +1,55 @@
+// The target's threads, as the filters of CPU-wide events name them.
+#pragma once
+
+#include <vector>
+
+#include "common/base/hash_map.hpp"
+#include "common/base/units.hpp"
+#include "common/event/ids.hpp"
+
+namespace tsuite {
+
+/// Stack memory is copied only from listed threads. A member is unlisted from its birth until the filters are
+/// next made; in a PID namespace, until a sample has shown the host's id for it; and when the filters are
+/// full, until it stirs.
+class TargetList {
+ public:
+  /// `newest` is the id that the kernel gave out last, or `none`.
+  TargetList(bool inherits, bool two_ids, LocalTid newest)
+      : inherits_(inherits), two_ids_(two_ids), newest_(newest) {}
+
+  void add(LocalTid thread, Nanos time);
+  void on_fork(LocalTid parent, LocalTid child, Nanos time);
+  void on_exit(LocalTid thread);
+  /// For a sample of an event that is meant for the unlisted. Returns whether its thread is a member.
+  bool sight(LocalTid thread, Tid host_id, Nanos time);
+
+  /// Members are waiting to be listed.
+  bool lacks_members() const { return lacks_members_; }
+  /// Threads have come or gone anywhere, which is less urgent.
+  bool outdated() const { return outdated_; }
+  /// Brings these two up to date.
+  void remake();
+  /// In order.
+  const std::vector<Tid>& listed() const { return listed_; }
+  /// Every member that is not listed, or is born later, has this id or a higher one, until the ids wrap.
+  std::int32_t least_unlisted() const { return least_unlisted_; }
+
+ private:
+  struct Member {
+    Tid host_id = Tid::none;
+    Nanos stirred;
+  };
+
+  bool inherits_;
+  bool two_ids_;
+  LocalTid newest_;
+  Nanos newest_born_;
+  HashMap<LocalTid, Member> members_;
+  std::vector<Tid> listed_;
+  std::int32_t least_unlisted_ = 0;
+  bool lacks_members_ = false;
+  bool outdated_ = false;
+};
+
+}  // namespace tsuite

@@ -1,0 +1,48 @@
+#include "common/capture/perf/tid_filter.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tsuite {
+namespace {
+
+std::string tree_of(std::span<const TidRange> ranges) {
+  const std::size_t middle = ranges.size() / 2;
+  const auto [first, last] = ranges[middle];
+  const std::string above = middle + 1 < ranges.size() ? "||" + tree_of(ranges.subspan(middle + 1)) : "";
+  std::string upper = fmt::format("(common_pid>={}&&(common_pid<={}{}))", first, last, above);
+  if (middle == 0) return upper;
+  return fmt::format("((common_pid<{}&&{})||{})", first, tree_of(ranges.first(middle)), upper);
+}
+
+}  // namespace
+
+std::vector<TidRange> ranges_of(std::span<const Tid> sorted) {
+  std::vector<TidRange> ranges;
+  for (const Tid tid : sorted) {
+    if (ranges.empty() || ranges.back().last + 1 < raw(tid)) ranges.push_back({raw(tid)});
+    ranges.back().last = raw(tid);
+  }
+  return ranges;
+}
+
+std::vector<TidRange> ranges_without(std::span<const Tid> sorted, std::int32_t least) {
+  std::vector<TidRange> ranges;
+  for (const TidRange& left_out : ranges_of(sorted)) {
+    if (left_out.first > least) ranges.push_back({least, left_out.first - 1});
+    least = std::max(least, left_out.last + 1);
+  }
+  ranges.push_back({least});
+  return ranges;
+}
+
+std::vector<std::string> tid_filters(std::span<const TidRange> ranges) {
+  if (ranges.size() == 1 && ranges.front() == TidRange()) return {""};
+  std::vector<std::string> filters;
+  for (std::size_t start = 0; start < ranges.size(); start += ranges_in_a_filter)
+    filters.push_back(tree_of(ranges.subspan(start, std::min(ranges_in_a_filter, ranges.size() - start))));
+  return filters;
+}
+
+}  // namespace tsuite

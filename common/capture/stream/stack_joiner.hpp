@@ -1,0 +1,42 @@
+// Gives the traced events the stacks and calls of the samples that were taken at them.
+#pragma once
+
+#include "common/capture/perf/perf_record.hpp"
+#include "common/capture/stream/capture_state.hpp"
+#include "common/capture/stream/known_stacks.hpp"
+#include "common/frames/deliveries.hpp"
+
+namespace tsuite {
+
+class StackJoiner {
+ public:
+  explicit StackJoiner(CaptureState& state) : state_(state) {}
+
+  /// A sample of a tracepoint.
+  void join(const PerfRecord& record, const PerfRecord::Sample& sample);
+  /// Those up to `until` are joined, and the rest kept for the next time.
+  void join(const std::vector<Fingerprint>& fingerprints, Nanos until);
+  /// A sample of a profile.
+  StackId stack_of(const PerfRecord& record, const PerfRecord::Sample& sample);
+  void on_code_replaced() { known_.clear(); }
+
+ private:
+  bool has_user_frames(LocalTid pid) const {
+    return raw(pid) > 0 && pid != state_.launching && state_.follows(pid);
+  }
+  static RawStack kernel_part(const PerfRecord::Sample& sample);
+  static RawStack whole(const PerfRecord& record, const PerfRecord::Sample& sample);
+  KnownStacks::Found resolve_newcomer(const PerfRecord& record, const PerfRecord::Sample& sample,
+                                      const Event& sampled);
+  KnownStacks::Found resolve_whole(const RawStack& stack, const Event& sampled);
+  void join(const Fingerprint& fingerprint);
+  void attach(Event& event, const KnownStacks::Found& found);
+  void add_sleeper(Nanos since, Tid tid, const KnownStacks::Found& found);
+
+  CaptureState& state_;
+  Deliveries deliveries_{state_.catalog};
+  KnownStacks known_{state_.catalog, state_.symbolizer};
+  std::vector<Fingerprint> early_;
+};
+
+}  // namespace tsuite

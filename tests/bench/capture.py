@@ -1,0 +1,121 @@
+"""What the capture of stacks costs, how exact it is, and how it scales."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Callable, Iterator
+
+from harness import Bench, Command, running, show, show_ratio, words
+from servers import postgres_server
+
+TRACEFS = Path("/sys/kernel/tracing")
+
+
+@contextmanager
+def on_one_cpu() -> Iterator[None]:
+    usual = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(usual)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, usual)
+
+
+@contextmanager
+def bare_instance() -> Iterator[None]:
+    """The scheduler's two events in a tracefs instance that nobody reads."""
+    instance = TRACEFS / "instances" / f"bench-{os.getpid()}"
+    instance.mkdir()
+    try:
+        (instance / "trace_clock").write_text("mono")
+        for event in ("sched_switch", "sched_waking"):
+            (instance / "events" / "sched" / event / "enable").write_text("1")
+        yield
+    finally:
+        instance.rmdir()
+
+
+def one_cpu(bench: Bench) -> None:
+    """throughput of pgbench -S -c 4, with server, client and tracer on one CPU"""
+    if not (TRACEFS / "instances").exists():
+        raise SystemExit(f"this needs tracefs: mount -t tracefs nodev {TRACEFS}")
+    with on_one_cpu(), postgres_server(bench, "-S") as (pid, measure):
+        def under(tracer: Command, ready: str | float) -> Callable[[], float]:
+            def contestant() -> float:
+                with running(tracer, ready):
+                    return measure()
+            return contestant
+
+        def bare() -> float:
+            with bare_instance():
+                return measure()
+
+        rates = bench.in_turn({
+            "untraced": measure,
+            "a bare instance": bare,
+            "tsuite sched latency": under(bench.tsuite("sched", "latency", "-a", "-o", os.devnull), "tracing"),
+            "tsuite why -p": under(bench.tsuite("why", "-p", pid, "-o", os.devnull), "tracing"),
+            "offcputime": under(["offcputime"], 1.0),
+        })
+    untraced = rates.pop("untraced")
+    show("untraced", untraced, "/s")
+    lost = {name: [100 * (1 - one / base) for one, base in zip(values, untraced)] for name, values in rates.items()}
+    for name, values in lost.items():
+        show(f"lost to {name}", values, "%")
+    show_ratio("why / offcputime", lost["tsuite why -p"], lost["offcputime"], "at most 0.75")
+    show_ratio("sched latency / bare", lost["tsuite sched latency"], lost["a bare instance"], "at most 1.5")
+
+
+def measured(command: Command) -> tuple[dict[str, float], str]:
+    """What a workload printed as "measured NAME VALUE", and the standard output."""
+    result = subprocess.run(words(command), capture_output=True, text=True, check=True)
+    return {name: float(value) for name, value in re.findall(r"measured (\w+) (\d+)", result.stderr)}, result.stdout
+
+
+def wait_sites(bench: Bench, *arguments: object) -> list[object]:
+    return [bench.build / "tests" / "workloads" / "wait_sites", *arguments]
+
+
+def sites(bench: Bench) -> None:
+    """the time that offcpu gives a site, as a share of what the workload measured there"""
+    shares: dict[str, list[float]] = {}
+    for mode in ["hot", "requests"] * bench.rounds:
+        truth, report = measured(bench.tsuite("offcpu", "--format", "json", "--", *wait_sites(bench, mode)))
+        for site, nanoseconds in truth.items():
+            found = sum(row["ns"] for row in json.loads(report)["stacks"] if site in row["stack"])
+            shares.setdefault(site, []).append(100 * found / nanoseconds)
+    for site, values in shares.items():
+        show(site, values, "%", "95 to 105")
+
+
+def attach(bench: Bench) -> None:
+    """until `why -p` is tracing 20,000 threads, under a hard limit of 1,024 descriptors"""
+    with running(bench.stress("threads", 20_000), ready="ready", stop=signal.SIGKILL) as pid:
+        def once() -> tuple[float, float]:
+            began = time.perf_counter()
+            limited = ["setpriv", "--bounding-set=-sys_resource", "prlimit", "--nofile=1024:1024"]
+            with running([*limited, *bench.tsuite("why", "-p", pid, "-o", os.devnull)], "tracing") as tracer:
+                return time.perf_counter() - began, len(os.listdir(f"/proc/{tracer}/fd"))
+
+        results = [once() for _ in range(bench.rounds)]
+    show("attached after", [seconds for seconds, _ in results], "s", "at most 1")
+    show("descriptors", [count for _, count in results])
+
+
+def births(bench: Bench) -> None:
+    """making and joining a thread in the target of `why`"""
+    load = wait_sites(bench, "births", 10_000)
+    times = bench.in_turn({
+        "untraced": lambda: measured(load)[0]["birth"],
+        "traced": lambda: measured(bench.tsuite("why", "-o", os.devnull, "--", *load))[0]["birth"],
+    })
+    for name, values in times.items():
+        show(name, values, "ns")
+    show_ratio("traced / untraced", times["traced"], times["untraced"], "at most 1.5")
