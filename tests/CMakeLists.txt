@@ -31,6 +31,9 @@ foreach(suite unit golden live)
   endif()
 endforeach()
 
+add_executable(flood bench/flood.cpp)
+target_link_libraries(flood PRIVATE tsuite_test_support)
+
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt)
   add_subdirectory(fuzz)
 endif()

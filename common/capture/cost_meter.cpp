@@ -11,12 +11,6 @@ namespace tsuite {
 namespace {
 
 /// Of all of this process's threads, and none of its children.
-Nanos own_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return 1_s * time.tv_sec + Nanos(time.tv_nsec);
-}
-
 /// getrusage() would give the peak of the program that started this one, if that was larger.
 std::optional<std::uint64_t> own_peak_bytes() {
   const std::string status = read_file("/proc/self/status").value_or("");
@@ -29,6 +23,12 @@ std::optional<std::uint64_t> own_peak_bytes() {
 }
 
 }  // namespace
+
+Nanos own_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return 1_s * time.tv_sec + Nanos(time.tv_nsec);
+}
 
 void CostMeter::start(Nanos begin) {
   window_.begin = begin;

@@ -8,6 +8,9 @@
 
 namespace tsuite {
 
+/// Of all of this process's threads.
+Nanos own_cpu_time();
+
 class CostMeter {
  public:
   /// Call these as the window opens and closes, with its edges.

@@ -21,6 +21,8 @@ namespace {
 constexpr std::size_t shedding_backlog = std::size_t{128} << 20U;
 /// And at this much the rings are left to overflow, where the kernel counts the loss.
 constexpr std::size_t greatest_backlog = std::size_t{512} << 20U;
+/// The events of a larger one would not stay in the cache from one stage to the next.
+constexpr double good_batch = 2 << 20;
 /// An event gets its timestamp a little before it can be read.
 constexpr Nanos commit_margin = 2_ms;
 
@@ -134,7 +136,9 @@ Nanos Drainer::drain(bool last) {
   }
   // Read last, the pages show whether a thread ran before its stack was copied from outside.
   const std::size_t fullest = read_pages(kernel_.now(), batch.pages);
-  for (const Pages& pages : batch.pages) batch.bytes += pages.bytes.size();
+  std::size_t page_bytes = 0;
+  for (const Pages& pages : batch.pages) page_bytes += pages.bytes.size();
+  batch.bytes += page_bytes;
   const bool busy = sampler_ != nullptr && sampler_->attaching();
   {
     const std::lock_guard lock(mutex_);
@@ -145,8 +149,10 @@ Nanos Drainer::drain(bool last) {
   }
   changed_.notify_all();
 
-  // Come back by the time that the fullest ring, at this rate, is an eighth full again.
-  const double fill = static_cast<double>(fullest) / static_cast<double>(trace_buffer_bytes_);
+  // Come back by the time that the fullest ring, at this rate, is an eighth full again, or all have a good
+  // batch.
+  const double fill = std::max(static_cast<double>(fullest) / static_cast<double>(trace_buffer_bytes_),
+                               static_cast<double>(page_bytes) / (8 * good_batch));
   const double safe =
       static_cast<double>((now - std::exchange(last_drain_, now)).count()) / std::max(8 * fill, 1e-3);
   pause_ = std::clamp(std::min(Nanos(static_cast<std::int64_t>(safe)), pause_ * 4), 1_ms, Nanos(interval_));

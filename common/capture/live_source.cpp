@@ -239,7 +239,7 @@ class Capture final : public LiveSource {
     std::erase_if(to_attach, [&](LocalTid tid) { return !seen.insert(tid).second; });
     kernel_.reserve_descriptors((to_attach.size() * plan_.probes_of_a_thread() + 16) * info_.cpus);
     collectors_->drainer->attach(to_attach, true);
-    assembler_->set_attached(kernel_.now());
+    state_.attached = kernel_.now();
     LocalTid loaded = LocalTid::none;
     for (const ProcThread& thread : threads) {
       if (thread.pid != loaded && thread.pid != state_.launching && state_.known.is_target(thread.tid))

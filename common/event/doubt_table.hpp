@@ -34,7 +34,7 @@ inline constexpr DoubtKind doubt_table[] = {
     {"unfollowed_threads", "of the target's threads gave no samples: {}"},
     {"unfollowed_processes", "<process that the target waits for was|processes that the target waits for were> not followed, as --follow stops at {} processes or {} threads", "name those that matter with -p"},
     {"unread_sockets", "the machine has too many sockets to read them all, so a wait for a peer may be missed", "name the peer too, with -p"},
-    {"over_budget", "tsuite went over its --budget with the fewest stacks that it can take, as it still reads every switch", "raise --budget"},
+    {"over_budget", "tsuite went over its --budget with the fewest stacks of waits that it can take, as it still reads every switch and every sample of a profile", "raise --budget"},
     {"throttled_sampling", "<time|times> the kernel throttled the sampling, so samples are missing", "lower -F"},
     {"switch_records_only", "only the target's own switches were traced, so there are no wakeup delays, other threads or kernel stacks, and user stacks only for long waits ({}; {})"},
     {"frequency_lowered", "sampled at {} Hz, the most that kernel.perf_event_max_sample_rate allows"},

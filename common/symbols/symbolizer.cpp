@@ -176,10 +176,10 @@ CallId Symbolizer::call_of(const RawStack& raw_stack, Syscall syscall) {
   return state_->call_of_sample(raw_stack, syscall, registers, memory);
 }
 
-Syscall Symbolizer::syscall_before(LocalTid tid, std::uint64_t pc) {
+std::optional<Syscall> Symbolizer::syscall_before(LocalTid tid, std::uint64_t pc) {
   constexpr std::size_t reach = 32;
   const auto number = syscall_number(*state_->architecture, read_live_memory(tid, pc - reach, reach));
-  return number ? state_->syscalls.numbered(*number) : Syscall();
+  return number ? std::optional(state_->syscalls.numbered(*number)) : std::nullopt;
 }
 
 std::optional<Symbolizer::Resolved> Symbolizer::read_sleeper(LocalTid pid, LocalTid tid, bool unwind_user) {

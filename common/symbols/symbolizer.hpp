@@ -78,8 +78,8 @@ class Symbolizer {
   Resolved resolve(const RawStack& raw_stack);
   /// For a live sample with registers, but without the kernel's stack that would tell its system call.
   CallId call_of(const RawStack& raw_stack, Syscall syscall);
-  /// The call that a live thread's code makes just before `pc`. No name if that does not show.
-  Syscall syscall_before(LocalTid tid, std::uint64_t pc);
+  /// The call that a live thread's code makes just before `pc`. Nothing unless it is a constant.
+  std::optional<Syscall> syscall_before(LocalTid tid, std::uint64_t pc);
   /// Reads a live, sleeping thread through /proc without stopping it. Nothing if it runs or is gone.
   /// Its memory is read, for user frames, only with `unwind_user`.
   std::optional<Resolved> read_sleeper(LocalTid pid, LocalTid tid, bool unwind_user);

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Callable, Iterator
 
-from harness import Bench, Command, running, show, show_ratio, words
+from harness import Bench, Command, output_of, running, show, show_ratio, words
 from servers import postgres_server
 
 TRACEFS = Path("/sys/kernel/tracing")
@@ -119,3 +119,12 @@ def births(bench: Bench) -> None:
     for name, values in times.items():
         show(name, values, "ns")
     show_ratio("traced / untraced", times["traced"], times["untraced"], "at most 1.5")
+
+
+def flood(bench: Bench) -> None:
+    """the share of a CPU that each of the capture's threads needs for `sched latency` on 256 simulated CPUs"""
+    runs = [dict(line.split() for line in output_of([bench.build / "tests" / "flood"]).splitlines())
+            for _ in range(bench.rounds)]
+    show("switches", [float(run["switches"]) for run in runs], "/s")
+    for thread in ("analysing", "draining"):
+        show(thread, [100 * float(run[thread]) for run in runs], "%", "under 100")

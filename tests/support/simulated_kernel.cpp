@@ -362,6 +362,7 @@ std::optional<std::string> SimulatedKernel::tracepoint_file(TracepointName trace
 }
 
 std::unique_ptr<TraceInstance> SimulatedKernel::create_instance(std::uint64_t bytes_per_cpu) {
+  if (make_instance) return make_instance();
   auto instance = std::make_unique<Instance>(*this, bytes_per_cpu);
   const std::lock_guard lock(mutex_);
   instance_ = instance.get();

@@ -48,6 +48,8 @@ class SimulatedKernel final : public Kernel {
   std::map<std::string, std::string> files;
   std::set<std::string> missing_tracepoints;
   std::optional<Error> tracefs_refusal;
+  /// If set, it makes the instance, which then has nothing to do with play().
+  std::function<std::unique_ptr<TraceInstance>()> make_instance;
   Fault open_fault = [](const Attempt&) { return 0; };
   Fault start_fault = [](const Attempt&) { return 0; };
   /// By CPU: how long after its timestamp an event can be read from the instance, and from the perf ring.

@@ -38,6 +38,7 @@ bool ProbeGroup::admit(const perf::Record& sample, ByteSpan tracepoint, bool thi
   }
   if (budget_.is_hot(thread)) return false;
   if (budget_.admit(thread, time)) return true;
+  if (!budget_.is_hot(thread)) return true;  // The kernel has taken it anyway.
   if (raw(sample.tid()) > 0) hot_[sample.tid()] = thread;
   notices_.push_back({.time = time, .body = PerfRecord::Rationed{index_, thread, true}});
   stale_ = true;

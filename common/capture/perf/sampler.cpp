@@ -1,9 +1,11 @@
 #include "common/capture/perf/sampler.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <ctime>
 
 #include "common/base/strings.hpp"
+#include "common/capture/cost_meter.hpp"
 #include "common/symbols/unwind/architecture.hpp"
 #include "common/symbols/unwind/thread_memory.hpp"
 
@@ -26,12 +28,6 @@ constexpr Nanos copy_credit = 2_s;
 /// A hot thread's whole stacks cost more than this until its events are replaced.
 constexpr Nanos hot_credit = reopening_credit * 2;
 
-Nanos own_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return 1_s * time.tv_sec + Nanos(time.tv_nsec);
-}
-
 LocalTid newest_thread(const Kernel& kernel) {
   const std::string text = kernel.read_file("/proc/loadavg").value_or("");
   return LocalTid{
@@ -42,6 +38,7 @@ LocalTid newest_thread(const Kernel& kernel) {
 
 Sampler::Sampler(const CapturePlan& plan, Kernel& kernel, LocalTid own_pid)
     : plan_(plan),
+      kernel_(kernel),
       rings_(plan, kernel, own_pid),
       target_(plan.follows_offspring, plan.two_ids, newest_thread(kernel)) {
   for (const ProbeSet& set : plan.sets) {
@@ -60,8 +57,9 @@ Sampler::Sampler(const CapturePlan& plan, Kernel& kernel, LocalTid own_pid)
 }
 
 void Sampler::attach(LocalTid thread) {
+  // Its exit may have been drained already.
+  if (!kernel_.path_exists(fmt::format("/proc/{}", raw(thread)))) return;
   target_.add(thread, rings_.now());
-  attaching_ = true;
   for (Group& group : groups_) {
     if (group.on_tasks) group.on_tasks->attach(thread);
   }
@@ -161,16 +159,18 @@ void Sampler::meet_newcomers(std::span<PerfRecord> records) {
   std::vector<PerfRecord*> sleepers;
   for (PerfRecord& record : records) {
     const auto* sample = std::get_if<PerfRecord::Sample>(&record.body);
-    if (sample == nullptr || plan_.sets[sample->group].reach != Reach::unlisted) continue;
-    const bool member = target_.sight(record.tid, traced_thread(sample->tracepoint), record.time);
+    if (sample == nullptr || !target_.sight(record.tid, traced_thread(sample->tracepoint), record.time))
+      continue;
+    const bool unlisted = plan_.sets[sample->group].reach == Reach::unlisted;
     const bool is_switch =
         sample->tracepoint.size() >= 2 &&
         plan_.late_copies_of == ByteOrder::native().load<std::uint16_t>(sample->tracepoint.data());
-    if (member && is_switch && !sample->registers.empty()) sleepers.push_back(&record);
+    if (unlisted && is_switch && !sample->registers.empty()) sleepers.push_back(&record);
   }
   std::ranges::sort(sleepers, std::greater(), &PerfRecord::time);
   const Nanos now = rings_.now();
-  patience_ = sleepers.empty() ? Nanos::max() : copy_interval;
+  const Nanos interval = copy_interval * static_cast<std::int64_t>(budget_ ? 1 / budget_->share() : 1);
+  patience_ = sleepers.empty() ? Nanos::max() : interval;
   HashMap<LocalTid, bool> seen;
   for (PerfRecord* record : sleepers) {
     if (copies_paid_until_ > now + copy_credit) break;
@@ -183,7 +183,7 @@ void Sampler::meet_newcomers(std::span<PerfRecord> records) {
     const ByteSpan bytes = std::as_bytes(std::span(memory));
     sample.memory.assign(bytes.begin(), bytes.end());
     sample.copied_at = rings_.now();
-    copies_paid_until_ = std::max(copies_paid_until_, now) + copy_interval;
+    copies_paid_until_ = std::max(copies_paid_until_, now) + interval;
   }
 }
 
@@ -249,12 +249,11 @@ void Sampler::maintain(std::vector<PerfRecord>& records) {
   }
   const Nanos debt = reopening_paid_until_ - now;
   const bool routine = (target_.outdated() || !hears_births_) && now - reopened_ >= longest_outdated;
-  const bool urgent = target_.lacks_members() && (debt < reopening_credit || attaching_);
+  const bool urgent = target_.lacks_members() && (debt < reopening_credit || target_.listed().empty());
   if (afresh || urgent || (heat_changed && debt < hot_credit) || (routine && debt < reopening_credit))
     reopen(afresh);
   // A thread that went to sleep meanwhile was not yet listed.
   if (urgent && plan_.late_copies_of) patience_ = 0_ns;
-  attaching_ = false;
 }
 
 // The listed come first, so that no thread falls between the two. Births wake the drainer only while it can

@@ -51,13 +51,13 @@ class Sampler {
   void reopen(bool afresh);
 
   const CapturePlan& plan_;
+  const Kernel& kernel_;
   RingSet rings_;
   TargetList target_;
   std::deque<Group> groups_;
   std::map<Cpu, Ring> ring_states_;
   std::optional<CpuBudget> budget_;
   std::vector<LocalTid> exited_;
-  bool attaching_ = false;
   bool hears_births_ = false;
   Nanos patience_ = Nanos::max();
   Nanos next_hotplug_check_;

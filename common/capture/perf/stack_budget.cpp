@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "common/capture/perf/tid_filter.hpp"
+
 namespace tsuite {
 namespace {
 
 constexpr Nanos burst = 200_ms;
+constexpr std::int64_t least_burst = 40;  // stacks
 /// The debt of all threads together that makes a crowd. A storm runs up one `burst` before its two are hot.
 constexpr Nanos crowd_debt = burst * 2;
 constexpr Nanos review_interval = 100_ms;
@@ -22,7 +25,9 @@ std::uint64_t prime_from(std::uint64_t number) {
 }  // namespace
 
 StackBudget::StackBudget(std::size_t cpus, bool sparing)
-    : full_total_rate_(shared_rate * static_cast<std::int64_t>((cpus + 3) / 4)), sparing_(sparing) {}
+    : full_total_rate_(shared_rate * static_cast<std::int64_t>((cpus + 3) / 4)),
+      most_hot_(std::max<std::size_t>(3 * ranges_in_a_filter, 8 * cpus)),
+      sparing_(sparing) {}
 
 std::int64_t StackBudget::own_rate() const { return static_cast<std::int64_t>(thread_rate * share_); }
 
@@ -34,11 +39,16 @@ bool StackBudget::admit(Tid thread, Nanos time) {
   if (is_hot(thread)) return false;
   const bool crowded = all_paid_until_ > time + crowd_debt;
   Nanos& paid_until = paid_until_[thread];
-  paid_until = std::max(paid_until, time) + 1_s * (crowded ? 10 : 1) / own_rate();
-  if (paid_until <= time + burst) {
+  const Nanos cost = 1_s * (crowded ? 10 : 1) / own_rate();
+  paid_until = std::max(paid_until, time) + cost;
+  if (paid_until <= time + std::max(burst, cost * least_burst)) {
     all_paid_until_ =
         std::min(std::max(all_paid_until_, time) + 1_s / total_rate(), time + crowd_debt + burst);
     return true;
+  }
+  if (hot_.size() >= most_hot_) {
+    paid_until -= cost;
+    return false;
   }
   paid_until_.erase(thread);
   if (hot_.empty()) reviewed_ = time;

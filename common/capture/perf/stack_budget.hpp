@@ -24,7 +24,8 @@ class StackBudget {
   /// Scales all of the rates.
   void set_share(double share) { share_ = share; }
 
-  /// Counts a stack that was taken at every event. False if its thread is hot, or has just become so.
+  /// Counts a stack that was taken at every event. False if its thread is hot, has just become so, or would
+  /// but for the number that are.
   bool admit(Tid thread, Nanos time);
   /// Counts a stack that was taken at one event in period().
   void count_sampled(Tid thread);
@@ -48,6 +49,7 @@ class StackBudget {
   std::int64_t total_rate() const;
 
   std::int64_t full_total_rate_;
+  std::size_t most_hot_;  // as filters must name them
   bool sparing_;
   double share_ = 1;
   /// When each thread will have earned the stacks that it has taken.

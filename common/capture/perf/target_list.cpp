@@ -22,6 +22,11 @@ void TargetList::on_fork(LocalTid parent, LocalTid child, Nanos time) {
   if (raw(child) <= 0) return;
   outdated_ = true;
   if (time >= newest_born_) std::tie(newest_, newest_born_) = std::pair(child, time);
+  // No record tells of an id that an exec gave up.
+  if (const auto stale = members_.find(child); stale != members_.end() && stale->second.stirred < time) {
+    members_.erase(stale);
+    lacks_members_ = true;
+  }
   if (inherits_ && members_.contains(parent)) add(child, time);
 }
 
@@ -30,8 +35,9 @@ void TargetList::on_exit(LocalTid thread) { outdated_ = members_.erase(thread) !
 bool TargetList::sight(LocalTid thread, Tid host_id, Nanos time) {
   const auto member = members_.find(thread);
   if (member == members_.end()) return false;
+  if (host_id == Tid::none) host_id = member->second.host_id;
   member.value() = {host_id, time};
-  lacks_members_ = lacks_members_ || !std::ranges::binary_search(listed_, host_id);
+  lacks_members_ = lacks_members_ || (host_id != Tid::none && !std::ranges::binary_search(listed_, host_id));
   return true;
 }
 

@@ -21,7 +21,7 @@ class TargetList {
   void add(LocalTid thread, Nanos time);
   void on_fork(LocalTid parent, LocalTid child, Nanos time);
   void on_exit(LocalTid thread);
-  /// For a sample of an event that is meant for the unlisted. Returns whether its thread is a member.
+  /// For any sample; `host_id` is `none` if it does not tell. Returns whether its thread is a member.
   bool sight(LocalTid thread, Tid host_id, Nanos time);
 
   /// Members are waiting to be listed.

@@ -84,9 +84,17 @@ struct CaptureState {
   EventMerger merger;
   /// Threads that have joined the target, and whose events are yet to be opened.
   std::vector<LocalTid> to_attach;
+  /// Threads born in the target before this may have been born to one that the drainer did not know to be in
+  /// it.
+  Nanos attached;
   /// The traced command, until its exec. Its user frames are the tracer's.
   LocalTid launching = LocalTid::none;
 
+  /// For a thread that joins the target other than by birth.
+  void attach(LocalTid thread) {
+    to_attach.push_back(thread);
+    attached = kernel.now() + 50_ms;
+  }
   bool follows(LocalTid pid) const { return target.everything() || known.holds_target(pid); }
 
   void warn(Nanos time, Warning warning, std::uint64_t count) {

@@ -71,7 +71,9 @@ void EventAssembler::apply(const PerfRecord& record) {
             // After an exec by another thread, that thread has the id of the leader, which has exited.
             if (renamed.exec && state_.known.find(record.tid) == nullptr) {
               state_.known.add(record.pid, record.tid, state_.known.holds_target(record.pid));
-              if (state_.known.is_target(record.tid)) state_.to_attach.push_back(record.tid);
+              // Events on the thread itself have stayed with it.
+              if (state_.known.is_target(record.tid) && state_.plan.probes_of_a_thread() == 0)
+                state_.attach(record.tid);
             }
             if (renamed.exec && record.pid == state_.launching) state_.launching = LocalTid::none;
             add_untraced(record, record.tid, ThreadInfo{.comm = state_.catalog.intern(renamed.comm)});
@@ -110,8 +112,8 @@ void EventAssembler::add_profile_sample(const PerfRecord& record, const PerfReco
       .counter = state_.catalog.intern(plan.sets[sample.group].probes[0].name)};
   state_.merger.add({.time = record.time,
                      .cpu = record.cpu,
-.tid = idle ? Tid::idle : state_.known.stream_id(record.tid),
-.stack = joiner_.stack_of(record, sample),
+                     .tid = idle ? Tid::idle : state_.known.stream_id(record.tid),
+                     .stack = joiner_.stack_of(record, sample),
                      .payload = taken});
 }
 
@@ -124,7 +126,7 @@ void EventAssembler::on_fork(const PerfRecord& record, const PerfRecord::Forked&
   if (new_process && state_.follows(forked.parent_pid))
     state_.symbolizer.on_fork(forked.parent_pid, record.pid);
   known.add(record.pid, record.tid, in_target);
-  if (in_target && record.time < attached_) state_.to_attach.push_back(record.tid);
+  if (in_target && record.time < state_.attached) state_.to_attach.push_back(record.tid);
   add_untraced(record, forked.parent_tid,
                Fork{.child = known.stream_id(record.tid),
                     .kind = new_process ? Fork::Kind::process : Fork::Kind::thread});

@@ -14,8 +14,6 @@ class EventAssembler {
  public:
   EventAssembler(CaptureState& state, ProcScanner& scanner, std::size_t page_size);
 
-  /// Threads born in the target before this may have missed its events, and get their own.
-  void set_attached(Nanos time) { attached_ = time; }
   /// Afterwards the merger has every event up to the batch's time, and their stacks up to just before it.
   void take(RingBatch batch);
   /// Sets Event::rationed.
@@ -38,7 +36,6 @@ class EventAssembler {
   StackJoiner joiner_{state_};
   std::deque<PerfRecord> pending_;
   Nanos complete_until_;
-  Nanos attached_;
   std::vector<Nanos> last_record_;  // on each CPU
   /// For scheduler and for lock events: the groups in which each thread is hot, as bits.
   std::array<HashMap<Tid, std::uint32_t>, 2> hot_;

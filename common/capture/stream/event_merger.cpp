@@ -1,12 +1,16 @@
 #include "common/capture/stream/event_merger.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <utility>
-
-#include "common/base/merge_heap.hpp"
 
 namespace tsuite {
 namespace {
+
+constexpr Nanos longest_sample_lag = 20_us;
+constexpr std::size_t lookahead = 16;
+constexpr std::uint32_t most_to_insert = 32;
 
 std::vector<Event>::iterator first_after(std::vector<Event>& events, Nanos time) {
   return std::partition_point(events.begin(), events.end(),
@@ -67,6 +71,8 @@ bool EventMerger::may_have_run(Tid tid, Span span) const {
       const Switch* change = event->as<Switch>();
       const Lost* lost = event->as<Lost>();
       if (change != nullptr && change->next == tid && event->time >= span.begin) return true;
+      // Its switch-in may be one of those that a kernel does not trace.
+      if (event->tid == tid && event->time > span.begin + longest_sample_lag) return true;
       if (lost != nullptr && lost->hole.end >= span.begin) return true;
     }
   }
@@ -88,25 +94,50 @@ void EventMerger::release(Nanos until, std::vector<Event>& out) {
     std::stable_sort(lanes_[0].begin(), lanes_[0].end(),
                      [](const Event& a, const Event& b) { return a.time < b.time; });
   }
-  const auto key = [](const Event& event) { return static_cast<std::uint64_t>(event.time.count()); };
-  MergeHeap<std::size_t> heap;
-  for (std::size_t i = 0; i < lanes_.size(); ++i) {
-    if (!lanes_[i].empty()) heap.push({key(lanes_[i][0]), i, i});
+  std::vector<std::size_t> taken;
+  entries_.clear();
+  for (const std::vector<Event>& events : lanes_) {
+    // A lane keeps its order even where its times do not.
+    Nanos time;
+    const std::size_t before = entries_.size();
+    for (auto event = events.begin(); event != events.end() && event->time <= until; ++event)
+      entries_.push_back({time = std::max(time, event->time), &*event});
+    taken.push_back(entries_.size() - before);
   }
-  std::vector<std::size_t> taken(lanes_.size());
-  while (!heap.empty() && heap.top().time <= static_cast<std::uint64_t>(until.count())) {
-    const std::vector<Event>& events = lanes_[heap.top().value];
-    std::size_t& count = taken[heap.top().value];
-    Event& event = out.emplace_back(events[count++]);
-    event.time = released_ = std::max(released_, event.time);
-    if (count == events.size()) {
-      heap.pop();
-    } else {
-      heap.retime_top(key(events[count]));
-    }
+  sort_entries();
+  out.reserve(out.size() + sorted_.size());
+  for (std::size_t index = 0; index < sorted_.size(); ++index) {
+    __builtin_prefetch(sorted_[std::min(index + lookahead, sorted_.size() - 1)].event);
+    out.emplace_back(*sorted_[index].event).time = released_ = std::max(released_, sorted_[index].time);
   }
   for (std::size_t i = 0; i < lanes_.size(); ++i) {
     lanes_[i].erase(lanes_[i].begin(), lanes_[i].begin() + static_cast<std::ptrdiff_t>(taken[i]));
+  }
+}
+
+// A stable sort through buckets of equal time, whose cost, unlike a heap's, does not grow with the CPUs.
+void EventMerger::sort_entries() {
+  sorted_.resize(entries_.size());
+  if (entries_.empty()) return;
+  // What has come too late shares the first bucket.
+  const Nanos first = std::max(released_, std::ranges::min(entries_, {}, &Entry::time).time);
+  const auto offset = [&](const Entry& entry) {
+    return static_cast<std::uint64_t>(std::max(entry.time - first, 0_ns).count());
+  };
+  const std::uint64_t span = offset(std::ranges::max(entries_, {}, &Entry::time));
+  const auto shift = std::bit_width(span / (2 * entries_.size()));
+  ends_.assign((span >> shift) + 2, 0);
+  for (const Entry& entry : entries_) ++ends_[(offset(entry) >> shift) + 1];
+  const bool crowded = std::ranges::max(ends_) > most_to_insert;
+  std::partial_sum(ends_.begin(), ends_.end(), ends_.begin());
+  for (const Entry& entry : entries_) sorted_[ends_[offset(entry) >> shift]++] = entry;
+  for (std::size_t bucket = 0, begin = 0; crowded && bucket < ends_.size(); begin = ends_[bucket++]) {
+    if (ends_[bucket] - begin > most_to_insert)
+      std::ranges::stable_sort(std::span(sorted_).subspan(begin, ends_[bucket] - begin), {}, &Entry::time);
+  }
+  for (std::size_t index = 1; index < sorted_.size(); ++index) {
+    for (std::size_t at = index; at > 0 && sorted_[at].time < sorted_[at - 1].time; --at)
+      std::swap(sorted_[at], sorted_[at - 1]);
   }
 }
 

@@ -30,11 +30,22 @@ class EventMerger {
   Nanos released_until() const { return released_; }
 
  private:
+  struct Entry {
+    Nanos time;
+    const Event* event = nullptr;
+  };
+
+  void sort_entries();
+
   /// The first holds the events from outside the rings.
   std::vector<std::vector<Event>> lanes_ = std::vector<std::vector<Event>>(1);
   bool added_in_order_ = true;
   std::vector<Nanos> claimed_until_;  // on each CPU
   Nanos released_;
+  // For release(), and kept for their memory.
+  std::vector<Entry> entries_;
+  std::vector<Entry> sorted_;
+  std::vector<std::uint32_t> ends_;
 };
 
 }  // namespace tsuite

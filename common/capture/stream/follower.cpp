@@ -99,7 +99,7 @@ void Follower::add(LocalTid pid) {
   ++processes_;
   threads_ += threads.size();
   opening_[pid] = state_.kernel.now() + opening_time;
-  for (const ProcThread& thread : threads) state_.to_attach.push_back(thread.tid);
+  for (const ProcThread& thread : threads) state_.attach(thread.tid);
 }
 
 std::vector<ProcThread> Follower::admit_until(Nanos time) {
@@ -114,7 +114,7 @@ std::vector<ProcThread> Follower::admit_until(Nanos time) {
   std::erase_if(opening_, [&](const auto& entry) { return entry.second <= time; });
   for (const ProcThread& thread : admitted) {
     state_.known.add(thread.pid, thread.tid, true);
-    state_.to_attach.push_back(thread.tid);
+    state_.attach(thread.tid);
   }
   return admitted;
 }

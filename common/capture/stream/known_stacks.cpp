@@ -116,8 +116,13 @@ KnownStacks::Found KnownStacks::recognise(const RawStack& sample, Occasion occas
   const auto argument = [&](std::size_t index) {
     return registers.get(machine().syscall_arguments[index]).value_or(0);
   };
-  const std::uint64_t question = hash_of(round_, sample.pid, number_of(occasion), argument(0), argument(1),
-                                         std::min<std::uint64_t>(argument(2), 3));
+  // poll() and futex_waitv() keep their object on the stack.
+  const auto pointed_to = [&](std::uint64_t offset) {
+    return word_at(sample, argument(0) + offset - top_of(registers)).value_or(0);
+  };
+  const std::uint64_t question =
+      hash_of(round_, sample.pid, number_of(occasion), argument(0), argument(1),
+              std::min<std::uint64_t>(argument(2), 3), pointed_to(0), pointed_to(8));
   if (std::exchange(site->question, question) != question)
     site->found = answer(*site, sample, registers.pc, occasion);
   return site->found;
@@ -126,18 +131,28 @@ KnownStacks::Found KnownStacks::recognise(const RawStack& sample, Occasion occas
 // A site that no whole sample has caught goes by the others that share its last instruction.
 KnownStacks::Found KnownStacks::answer(const Site& site, const RawStack& sample, std::uint64_t pc,
                                        Occasion occasion) {
-  const auto [known, added] = syscalls_.try_emplace(syscalls_.contains(site.id) ? site.id : pc);
-  if (added) known.value().see(symbolizer_.syscall_before(sample.tid, pc), true);
-  // One instruction may serve for any call, as in syscall().
-  const bool any_call = known->first == pc && known->second.changes != 0;
-  Found found{site.user.value, any_call ? CallId::none : symbolizer_.call_of(sample, known->second.value),
-              site.user.varies()};
+  Found found{site.user.value, CallId::none, site.user.varies()};
+  auto seen = syscalls_.find(site.id);
+  Syscall syscall;
+  if (seen == syscalls_.end()) {
+    const auto [fixed, added] = fixed_calls_.try_emplace(pc);
+    if (added) fixed.value() = symbolizer_.syscall_before(sample.tid, pc);
+    syscall = fixed->second.value_or(Syscall());
+    seen = syscalls_.find(pc);
+    // One instruction may serve for any call, as in syscall().
+    if (seen != syscalls_.end() && seen->second.varies()) return found;
+    found.borrowed = found.borrowed || (seen != syscalls_.end() && !fixed->second);
+  }
+  found.call = symbolizer_.call_of(sample, seen != syscalls_.end() ? seen->second.value : syscall);
   const std::uint64_t kind = kind_of(found.call, occasion);
   auto kernel = kernel_halves_.find(hash_of(site.id, kind));
-  if (kernel == kernel_halves_.end() && !any_call) kernel = kernel_halves_.find(hash_of(pc, kind));
-  if (kernel == kernel_halves_.end()) return found;
-  found.stack = join(site.user.value, kernel->second.value.kernel);
-  found.borrowed = found.borrowed || kernel->second.varies();
+  if (kernel == kernel_halves_.end()) kernel = kernel_halves_.find(hash_of(pc, kind));
+  if (kernel != kernel_halves_.end()) {
+    found.stack = join(site.user.value, kernel->second.value.kernel);
+    found.borrowed = found.borrowed || kernel->second.often_varies();
+  }
+  // One call can wait for the disk, a lock or a journal, and the rare one may be the long one.
+  found.borrowed = found.borrowed || occasion == TaskState::uninterruptible;
   return found;
 }
 
@@ -188,6 +203,7 @@ StackId KnownStacks::join(StackId user, StackId kernel) {
 void KnownStacks::clear() {
   sites_.clear();
   syscalls_.clear();
+  fixed_calls_.clear();
   kernel_halves_.clear();
   lenders_.clear();
   halves_.clear();

@@ -51,7 +51,8 @@ class KnownStacks {
       changes += seen++ != 0 && !same ? 1 : 0;
       value = next;
     }
-    bool varies() const { return changes > seen / 20; }
+    bool varies() const { return changes != 0; }
+    bool often_varies() const { return changes > seen / 20; }
   };
   struct Return {
     std::uint64_t offset;  // from the stack pointer
@@ -86,6 +87,7 @@ class KnownStacks {
   // These two by a site's id, and by a program counter.
   HashMap<std::uint64_t, Latest<Syscall>> syscalls_;
   HashMap<std::uint64_t, Latest<Halves>> kernel_halves_;
+  HashMap<std::uint64_t, std::optional<Syscall>> fixed_calls_;  // by the program counter after them
   HashMap<std::uint64_t, StackId> lenders_;
   HashMap<StackId, Halves> halves_;
   HashMap<std::uint64_t, StackId> joined_;

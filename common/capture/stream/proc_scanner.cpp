@@ -95,7 +95,7 @@ void ProcScanner::target_if_matching(LocalTid tid, NameId comm, NameId cgroup) {
   if (const std::optional<LocalTid> pid = process_of(tid, state_.kernel)) {
     if (!state_.known.holds_target(*pid)) state_.symbolizer.load_process(*pid);
     state_.known.add(*pid, tid, true);
-    state_.to_attach.push_back(tid);
+    state_.attach(tid);
   }
 }
 

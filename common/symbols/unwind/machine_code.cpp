@@ -98,6 +98,7 @@ std::optional<std::int64_t> syscall_number(const Architecture& architecture, std
   constexpr std::size_t longest_between = 4;
   if (architecture.kind != Architecture::Kind::x86_64 || !code.ends_with("\x0f\x05")) return std::nullopt;
   code.remove_suffix(2);
+  if (code.ends_with("\x31\xc0")) return 0;  // xor %eax, %eax
   for (std::size_t between = 0; between <= longest_between && between + move_length <= code.size();
        ++between) {
     const std::string_view move = code.substr(code.size() - between - move_length, move_length);

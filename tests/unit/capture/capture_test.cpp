@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <random>
+
 #include "common/capture/perf/perf_record.hpp"
 #include "common/capture/perf/stack_budget.hpp"
 #include "common/capture/stream/event_merger.hpp"
@@ -57,6 +60,27 @@ TEST_CASE("CPUs merge in time order, as far as they are complete", "[capture]") 
   REQUIRE(out.size() == 6);
   for (std::size_t i = 0; i < out.size(); ++i) CHECK(static_cast<std::size_t>(out[i].tid) == i + 1);
   CHECK(out[4].time == 6_us);
+}
+
+TEST_CASE("any lanes merge as a stable sort would, bursts and all", "[capture]") {
+  std::mt19937 random(GENERATE(1U, 2U, 3U, 4U));
+  EventMerger merger;
+  std::vector<std::pair<Nanos, Tid>> expected;
+  for (Cpu cpu = 0; cpu < 40; ++cpu) {
+    Nanos time = 1_s;
+    for (int count = 0; count < 100; ++count) {
+      time += Nanos(static_cast<std::int64_t>(random() % 40 == 0 ? random() % 1'000'000 : random() % 3));
+      expected.emplace_back(time, Tid{cpu * 100 + count});
+      merger.lane(cpu).push_back({.time = time, .cpu = cpu, .tid = expected.back().second});
+    }
+  }
+  std::ranges::sort(expected);
+  std::vector<Event> events;
+  for (const Nanos until : {1_s + 10_ns, 1_s + 1_ms, Nanos::max()}) merger.release(until, events);
+  std::vector<std::pair<Nanos, Tid>> merged;
+  merged.reserve(events.size());
+  for (const Event& event : events) merged.emplace_back(event.time, event.tid);
+  CHECK((merged == expected));
 }
 
 TEST_CASE("a storm is rationed, its quiet neighbour is not, and it cools", "[capture]") {

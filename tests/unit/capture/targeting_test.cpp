@@ -48,6 +48,11 @@ TEST_CASE("the list follows births and deaths, and leaves strangers out", "[capt
   list.remake();
   CHECK(list.listed() == std::vector{Tid{22}});
   CHECK(list.least_unlisted() == 23);
+  // Its exit was never told, and a stranger is born with its id.
+  list.on_fork(LocalTid{11}, LocalTid{22}, 9_s);
+  CHECK(list.lacks_members());
+  list.remake();
+  CHECK(list.listed().empty());
 }
 
 TEST_CASE("in a PID namespace a thread is listed once a sample has shown the host's id", "[capture]") {
