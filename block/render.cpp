@@ -139,7 +139,7 @@ Fields slow_fields(const SlowRequest& slow) {
   fields.add("time_ns", "Began", Cell::timestamp(request.began())).width(13);
   fields.add("comm", "Thread", slow.submitter.comm).width(15);
   fields.add("tid", "TID", Cell::tid(slow.submitter)).width(7);
-  fields.add("device", "Device", slow.device).width(7);
+  fields.add("device", "Device", slow.device).width(9);
   fields.add("operation", "Op", operation_name(request.operation)).width(7);
   fields.add("sector", request.sector);
   fields.add("bytes", "Bytes", Cell::bytes(request.bytes)).width(8);

@@ -73,8 +73,12 @@ std::optional<Request> RequestTracker::feed(const Event& event, const Thread* th
 
   const Letters letters = read_letters(catalog_.name(io->rwbs));
   // A command without data is issued at sector 0, and completes at sector -1.
-  const bool placeless = io->sectors == 0 && letters.operation != Operation::write;
-  return on_step({.io = *io,
+  // So is a passthrough command, which gives its length only then.
+  const bool unset = io->sector == UINT64_MAX;
+  const bool placeless = (io->sectors == 0 || unset) && letters.operation != Operation::write;
+  BlockIo placed = *io;
+  if (placeless) placed.sectors = 0;
+  return on_step({.io = placed,
                   .letters = letters,
                   .key = {io->device, letters.operation, placeless ? 0 : io->sector},
                   .time = event.time,

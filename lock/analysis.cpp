@@ -6,6 +6,16 @@
 #include "common/frames/coverage.hpp"
 
 namespace tsuite::lock {
+namespace {
+
+/// A few sleeps always escape, such as those of a thread that exits.
+bool could_change_ranking(Nanos sleeps, const LockResult& result) {
+  Nanos contention;
+  for (const LockRow& row : result.rows) contention += row.idle ? 0_ns : row.total;
+  return result.user_locks && sleeps * 20 > contention;
+}
+
+}  // namespace
 
 LockAnalysis::LockAnalysis(const Timeline& timeline, Settings settings)
     : timeline_(timeline),
@@ -42,10 +52,7 @@ LockResult LockAnalysis::result() {
   result.filtered_out = totals_.filtered_out();
   result.idle = totals_.idle();
   if (result.user_locks) result.unread = user_.unread().time;
-  // A few always escape, such as those of a thread that exits.
-  Nanos contention;
-  for (const LockRow& row : result.rows) contention += row.idle ? 0_ns : row.total;
-  result.unread_matters = result.unread * 20 > contention;
+  result.unread_matters = could_change_ranking(result.unread, result);
   result.warnings = doubts(result);
   return result;
 }
@@ -60,6 +67,8 @@ std::vector<Warning> LockAnalysis::doubts(const LockResult& result) const {
   count_doubt(warnings, "lock_waits_in_holes", unpaired.in_holes);
   if (result.unread_matters)
     count_doubt(warnings, "sleeps_without_stack", user_.unread().count, format_duration(result.unread));
+  if (const UserWaits::Unread& sleeps = user_.unexplained(); could_change_ranking(sleeps.time, result))
+    count_doubt(warnings, "unexplained_sleeps", sleeps.count, format_duration(sleeps.time));
   StackCoverage coverage(timeline_.catalog());
   for (const LockRow& row : result.rows) {
     if (row.idle || !row.kind || is_kernel(*row.kind)) continue;

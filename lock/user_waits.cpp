@@ -2,6 +2,8 @@
 
 #include <linux/futex.h>
 
+#include <algorithm>
+
 namespace tsuite::lock {
 namespace {
 
@@ -54,6 +56,21 @@ const LockWait* UserWaits::file_lock(const Wait& wait) {
   return &known->second;
 }
 
+void UserWaits::note_if_unexplained(const Wait& wait) {
+  if (wait.call != CallId::none || wait.thread->role == ThreadInfo::Role::kernel) return;
+  const Catalog& catalog = timeline_.catalog();
+  const std::span<const FrameId> frames = catalog.stack(wait.stack).frames;
+  const auto is_named = [&](FrameId id) {
+    return catalog.frame(id).space == Frame::Space::kernel && catalog.frame(id).function != NameId::none;
+  };
+  if (std::any_of(frames.rbegin(), frames.rend(), is_named) ||
+      !classifier_.classify(wait.stack, wait.call, wait.state).unexplained())
+    return;
+  ++unexplained_.count;
+  unexplained_.time += wait.whole().length();
+  if (!wait.estimated) sink_.add_unsure(wait, false);
+}
+
 void UserWaits::on_wait(const Wait& wait) {
   if (wait.state != TaskState::sleeping && wait.state != TaskState::blocked) return;
   if (wait.newborn || wait.whole().empty() || !timeline_.shows(wait.thread, wait.cpu)) return;
@@ -66,7 +83,7 @@ void UserWaits::on_wait(const Wait& wait) {
   }
   if (wait.estimated) sink_.add_unsure(wait, false);
   const LockWait* futex = classify(wait);
-  if (futex == nullptr) return;
+  if (futex == nullptr) return note_if_unexplained(wait);
 
   const Known& known = know(*futex, wait);
   Lock& lock = *known.lock;

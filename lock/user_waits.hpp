@@ -30,6 +30,8 @@ class UserWaits {
   /// Reports the waits whose holder never showed.
   void finish();
   const Unread& unread() const { return unread_; }
+  /// Sleeps whose stacks tell nothing, for want of the kernel's names.
+  const Unread& unexplained() const { return unexplained_; }
 
  private:
   /// A wait that timed out, as the GIL's do every 5 ms. The next release tells who the holder was.
@@ -57,6 +59,7 @@ class UserWaits {
   };
 
   const LockWait* classify(const Wait& wait);
+  void note_if_unexplained(const Wait& wait);
   const LockWait* file_lock(const Wait& wait);
   const Known& know(const LockWait& futex, const Wait& wait);
   Holder holder(const Thread* thread, StackId stack);
@@ -80,6 +83,7 @@ class UserWaits {
   HashMap<CallId, StackId> telling_wakers_;
   std::vector<Share> shares_;
   Unread unread_;
+  Unread unexplained_;
 };
 
 }  // namespace tsuite::lock

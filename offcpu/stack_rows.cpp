@@ -71,8 +71,11 @@ class RowNamer {
   /// The frames below an interrupt's entry are those of a bystander.
   Stack interrupt_part(Stack stack) const {
     std::size_t first = count_user_frames(stack.frames);
+    bool in_entry = false;  // which may take several frames
     for (std::size_t index = first; index < stack.frames.size(); ++index) {
-      if (is_interrupt_entry(catalog_.name(catalog_.frame(stack.frames[index]).function))) first = index;
+      const bool entry = is_interrupt_entry(catalog_.name(catalog_.frame(stack.frames[index]).function));
+      if (entry && !in_entry) first = index;
+      in_entry = entry;
     }
     return {stack.frames.subspan(first)};
   }

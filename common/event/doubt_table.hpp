@@ -97,6 +97,7 @@ inline constexpr DoubtKind doubt_table[] = {
     {"unmatched_lock_ends", "kernel lock <wait had no begin event, and is|waits had no begin event, and are> not counted"},
     {"lock_waits_in_holes", "kernel lock <wait ran into lost events, and is|waits ran into lost events, and are> left out"},
     {"sleeps_without_stack", "<sleep|sleeps> ({}) came with no stack, so any user lock among them is missing"},
+    {"unexplained_sleeps", "<sleep|sleeps> ({}) could not be told from a wait for a lock, as the kernel's frames have no names", "trace with kernel.kptr_restrict below 2, or give --kallsyms"},
     {"estimated_stacks:lock", "stacks were sampled: for {} of the wait, the call site, or the user lock, is an estimate"},
 
     // offcpu.

@@ -229,6 +229,12 @@ struct CommandLine {
   NameId text = NameId::none;
 };
 
+/// task_rename where it has no pid field: the event's thread renamed itself, or another of its process.
+struct Rename {
+  NameId from = NameId::none;
+  NameId to = NameId::none;
+};
+
 /// A flight recording was saved for this stall of the event's thread.
 struct SavedStall {
   Span span;
@@ -265,7 +271,7 @@ using Payload = std::variant<Switch, HalfSwitch, Wakeup, Migrate, Fork, Exec, Ex
                              LockRelease, BlockIo, CpuSample, Other,
                              // The rest were not traced on a CPU: see is_traced().
                              ThreadInfo, Snapshot, SleeperStack, DeviceName, CgroupStat, Lost, Doubt, Mark,
-                             LockOwner, SocketInfo, LimitStat, CpuTimes, CommandLine, SavedStall>;
+                             LockOwner, SocketInfo, LimitStat, CpuTimes, CommandLine, SavedStall, Rename>;
 
 struct Event {
   Nanos time;  // from 0 to Nanos::max()

@@ -14,6 +14,11 @@ constexpr NameRule rules[] = {
               "do_el0_svc* invoke_syscall",
      .traits = syscall_gate | boilerplate},
     {.names = "entry_SYS* el0*", .traits = from_user},
+    // FRED has one way in for calls, faults and interrupts. perf names a return to it by the exit's label.
+    {.names = "asm_fred_entrypoint_user asm_fred_exit_user fred_entry_from_user",
+     .traits = syscall_gate | boilerplate | from_user},
+    {.names = "fred_entry_from_kernel fred_hwexc", .traits = boilerplate},
+    {.names = "fred_extint fred_sysvec_* fred_exc_nmi common_interrupt", .traits = interrupt_entry},
     {.names = "sys_* ksys_*", .traits = syscall_stub},
     {.names = "asm_sysvec_* asm_common_interrupt asm_exc_nmi ret_from_intr apic_timer_interrupt el1_irq "
               "el0_irq* el1h_64_irq el0t_64_irq",

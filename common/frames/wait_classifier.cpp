@@ -172,11 +172,14 @@ const WaitMeaning& WaitClassifier::classify(StackId stack, CallId call, TaskStat
 
 InterruptFrames WaitClassifier::interrupt_frames(StackId waker) {
   InterruptFrames frames;
+  bool entered = false;  // an entry may take several frames
   for (const FrameId id : read(waker).kernel_frames) {
     const FunctionMeaning& function = function_of(id);
+    if (entered && !function.is(trait::interrupt_entry)) break;
     ++frames.count;
     if (frames.source == InterruptSource::unknown) frames.source = function.source;
-    if (function.is(trait::interrupt_entry | trait::softirq_entry)) break;
+    if (function.is(trait::softirq_entry)) break;
+    entered = function.is(trait::interrupt_entry);
   }
   return frames;
 }

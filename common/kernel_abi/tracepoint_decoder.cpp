@@ -46,7 +46,7 @@ struct TracepointFields {
   Field flags, common_pid;
   Field pid, comm, priority;                  // the thread that the event is about
   Field next_pid, next_comm, next_priority;   // sched_switch
-  Field state, cpu, from_cpu, old_pid, text;  // `text` is a path or the block layer's letters
+  Field state, cpu, from_cpu, old_pid, text;  // `text` is a path, a name or a request's letters
   Field address, code, device, sectors;       // `code` is flags or a result; `address` also a sector
   EventFormat format;
 };
@@ -101,6 +101,7 @@ bool resolve(TracepointFields& layout) {
     case Kind::rename:
       layout.pid = optional("pid");
       layout.comm = required("newcomm");
+      layout.text = required("oldcomm");
       break;
     case Kind::cgroup_attach:
       layout.pid = required("pid");
@@ -259,8 +260,12 @@ bool TracepointDecoder::State::decode_rare(const TracepointFields& layout, Field
     case Kind::exec: event.payload = Exec{fields.tid(layout.old_pid), fields.name(layout.text)}; break;
     case Kind::exit: event.payload = Exit{fields.name(layout.comm), fields.priority(layout.priority)}; break;
     case Kind::rename:
-      if (layout.pid) event.tid = fields.tid(layout.pid);
-      event.payload = ThreadInfo{.comm = fields.name(layout.comm)};
+      if (layout.pid) {
+        event.tid = fields.tid(layout.pid);
+        event.payload = ThreadInfo{.comm = fields.name(layout.comm)};
+      } else {
+        event.payload = Rename{fields.name(layout.text), fields.name(layout.comm)};
+      }
       break;
     case Kind::cgroup_attach:
       if (fields.i32(layout.code) == machine.cgroup_hierarchy) {

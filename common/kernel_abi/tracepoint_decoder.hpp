@@ -15,7 +15,7 @@
 namespace tsuite {
 
 /// Knows sched_switch, sched_waking, sched_wakeup, sched_wakeup_new, sched_migrate_task,
-/// sched_process_fork, _exec and _exit, task_newtask (a Fork), task_rename (a ThreadInfo),
+/// sched_process_fork, _exec and _exit, task_newtask (a Fork), task_rename (a ThreadInfo or Rename),
 /// cgroup_attach_task (a ThreadInfo with the cgroup, for the hierarchy given), contention_begin and _end,
 /// contended_release, and the block tracepoints of BlockIo::Phase. Any other format gives an Other.
 class TracepointDecoder {

@@ -3,9 +3,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/base/strings.hpp"
+#include "common/linux/kernel.hpp"
 
 namespace tsuite {
 
@@ -16,5 +19,12 @@ inline std::optional<std::uint32_t> parse_device(std::string_view text) {
   return parse_integer<std::uint32_t>(pair[0]).value_or(0) << 20U |
          parse_integer<std::uint32_t>(pair[1]).value_or(0);
 }
+
+struct NamedDevice {
+  std::uint32_t number = 0;
+  std::string name;
+};
+
+std::vector<NamedDevice> list_block_devices(const Kernel& kernel);
 
 }  // namespace tsuite

@@ -9,6 +9,7 @@
 #include "common/event/doubt_table.hpp"
 #include "common/linux/proc.hpp"
 #include "common/symbols/calls/calls.hpp"
+#include "common/symbols/calls/syscall_sites.hpp"
 #include "common/symbols/kernel/kernel_frames.hpp"
 #include "common/symbols/process/process_image.hpp"
 #include "common/symbols/unwind/machine_code.hpp"
@@ -48,6 +49,7 @@ struct Symbolizer::State {
 
   void name_kernel_chain(std::span<const std::uint64_t> chain);
   StackId intern_stack(const UserStack& user);
+  Syscall syscall_of(const RawStack& sample, const Registers& registers);
   ThreadView view(LocalTid pid, LocalTid tid) { return {processes.find(pid, tid), tid, live, catalog}; }
   CallId call_of_sample(const RawStack& sample, Syscall syscall, const Registers& registers,
                         ThreadMemory& memory);
@@ -58,6 +60,7 @@ struct Symbolizer::State {
   KernelFrames kernel;
   ProcessTable processes;
   SyscallFinder syscalls;
+  SyscallSites sites{syscalls};
   CallNamer calls;
 
   // Of the stack in hand.
@@ -78,6 +81,16 @@ StackId Symbolizer::State::intern_stack(const UserStack& user) {
   all_frames.assign(user.frames.rbegin(), user.frames.rend());
   all_frames.insert(all_frames.end(), kernel_frames.rbegin(), kernel_frames.rend());
   return catalog.intern(Stack{all_frames, user.quality});
+}
+
+Syscall Symbolizer::State::syscall_of(const RawStack& sample, const Registers& registers) {
+  const bool nameless = !kernel_frames.empty() && std::ranges::all_of(kernel_frames, [&](FrameId frame) {
+    return catalog.frame(frame).function == NameId::none;
+  });
+  if (!nameless || !live || registers.pc == 0 || raw(sample.pid) <= 0)
+    return syscalls.in_stack(kernel_frames);
+  const auto leaf = processes.find(sample.pid, sample.tid).site(registers.pc, false, nullptr);
+  return leaf ? sites.at(leaf->frame, sample.tid, *architecture, registers) : Syscall();
 }
 
 CallId Symbolizer::State::call_of_sample(const RawStack& sample, Syscall syscall, const Registers& registers,
@@ -150,7 +163,7 @@ Symbolizer::Resolved Symbolizer::resolve(const RawStack& raw_stack) {
   const auto stack_pointer = has_registers ? registers.get(architecture->stack_pointer) : std::nullopt;
   ThreadMemory memory(stack_pointer.value_or(0), raw_stack.memory);
 
-  const Syscall syscall = state.syscalls.in_stack(state.kernel_frames);
+  const Syscall syscall = state.syscall_of(raw_stack, registers);
   const CallId call = state.live && has_registers
                           ? state.call_of_sample(raw_stack, syscall, registers, memory)
                           : CallId::none;

@@ -238,8 +238,9 @@ void SchedulerModel::end_life(Nanos now, Tracked& thread) {
 }
 
 void SchedulerModel::on_fork(Nanos now, const Event& event, const Fork& fork) {
-  const Tracked* parent = witness(event);
+  Tracked* parent = witness(event);
   if (fork.child <= Tid::idle || fork.child == event.tid) return;
+  if (parent != nullptr) parent->newest_child = fork.child;
   Tracked& child = give_birth(now, fork.child);
   threads_.rename(child, fork.comm);
   threads_.inherit(child, parent, fork.kind);

@@ -140,6 +140,7 @@ class Timeline::Machine {
                    },
 
                    [&](const ThreadInfo& facts) { describe(event, facts); },
+                   [&](const Rename& names) { rename(event, names); },
                    [&](const Snapshot& snapshot) { model.on_snapshot(event, snapshot); },
                    [&](const SleeperStack& reading) { model.on_sleeper_stack(event, reading); },
                    [&](const Doubt& doubt) { doubts.add(doubt, catalog); },
@@ -171,6 +172,19 @@ class Timeline::Machine {
       newborn.assumed = false;
     }
     threads.describe(event.tid, facts);
+  }
+
+  /// A thread names itself, or one that it has just made. Where both or neither have the old name, the next
+  /// switch or wakeup tells.
+  void rename(const Event& event, const Rename& names) {
+    if (event.tid <= Tid::idle) return;
+    model.on_rename(event);
+    Tracked& caller = threads.get(event.tid);
+    Tracked* child = caller.newest_child == Tid::none ? nullptr : threads.find(caller.newest_child);
+    const bool fits_child =
+        child != nullptr && !child->dead && child->pid != child->tid && child->comm == names.from;
+    const bool fits_caller = caller.comm == names.from || caller.comm == NameId::none;
+    if (fits_caller != fits_child) threads.rename(fits_caller ? caller : *child, names.to);
   }
 
   void pass_on(const Event& event, const Thread* thread) const {

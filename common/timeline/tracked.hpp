@@ -41,6 +41,7 @@ struct Tracked : Thread {
   TaskState state = TaskState::blocked;
   Cpu cpu = no_cpu;
   Cpu last_ran_on = no_cpu;
+  Tid newest_child = Tid::none;
   Nanos since = dawn;  // when the run, wait or gap began
   Nanos woken = dawn;  // when it became runnable, or when the early wakeup came
   StackId stack = StackId::none;

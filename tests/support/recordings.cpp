@@ -58,6 +58,7 @@ class Speller {
             [&](const LimitStat& p) { say("limit", p.limit, p.hits, p.cgroup, p.device, p.kind); },
             [&](const CpuTimes& p) { say("cpu-times", p.interrupts, p.softirqs, p.stolen); },
             [&](const CommandLine& p) { say("command-line", p.text); },
+            [&](const Rename& p) { say("rename", p.from, p.to); },
             [&](const SavedStall& p) { say("saved-stall", p.span.begin, p.span.end); },
         },
         any);

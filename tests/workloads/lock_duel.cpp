@@ -1,11 +1,13 @@
 // lock_duel KIND: a "flusher" holds a lock while a "worker" waits for it, round after round, beside an
 // "idler" on a condition variable. The worker times its waits, and prints "waited NANOSECONDS".
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +21,7 @@
 pthread_mutex_t ledger_mutex = PTHREAD_MUTEX_INITIALIZER;
 pthread_rwlock_t index_rwlock = PTHREAD_RWLOCK_INITIALIZER;
 sem_t slot_semaphore;
+std::atomic<int> bare_word;
 pthread_mutex_t jobs_mutex = PTHREAD_MUTEX_INITIALIZER;
 pthread_cond_t jobs_condition = PTHREAD_COND_INITIALIZER;
 
@@ -27,7 +30,7 @@ namespace {
 constexpr int rounds = 20;
 constexpr useconds_t hold_us = 25'000;
 
-enum class Lock { mutex, rwlock, semaphore };
+enum class Lock { mutex, rwlock, semaphore, bare };
 Lock lock_kind = Lock::mutex;
 pthread_mutex_t* mutex = &ledger_mutex;
 int held[2];
@@ -57,6 +60,8 @@ void receive(int fd) {
 void name_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
 
 [[gnu::always_inline]] inline void take(bool writing) {
+  while (lock_kind == Lock::bare && bare_word.exchange(1) != 0)
+    syscall(SYS_futex, &bare_word, FUTEX_WAIT_PRIVATE, 1, nullptr);
   if (lock_kind == Lock::mutex) check(pthread_mutex_lock(mutex) == 0);
   if (lock_kind == Lock::semaphore) check(sem_wait(&slot_semaphore) == 0);
   if (lock_kind == Lock::rwlock)
@@ -64,6 +69,10 @@ void name_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
 }
 
 [[gnu::always_inline]] inline void release() {
+  if (lock_kind == Lock::bare) {
+    bare_word = 0;
+    syscall(SYS_futex, &bare_word, FUTEX_WAKE_PRIVATE, 1);
+  }
   if (lock_kind == Lock::mutex) check(pthread_mutex_unlock(mutex) == 0);
   if (lock_kind == Lock::semaphore) check(sem_post(&slot_semaphore) == 0);
   if (lock_kind == Lock::rwlock) check(pthread_rwlock_unlock(&index_rwlock) == 0);
@@ -188,6 +197,7 @@ int main(int argc, char** argv) {
   check(pipe(held) == 0 && pipe(done) == 0 && sem_init(&slot_semaphore, 0, 1) == 0);
   if (kind == "rwlock") lock_kind = Lock::rwlock;
   if (kind == "semaphore") lock_kind = Lock::semaphore;
+  if (kind == "bare") lock_kind = Lock::bare;
   if (kind == "pi") make_mutex(&ledger_mutex, PTHREAD_PROCESS_PRIVATE, PTHREAD_PRIO_INHERIT);
   if (kind == "nameless")
     make_mutex(map_mutex(-1, MAP_PRIVATE | MAP_ANONYMOUS), PTHREAD_PROCESS_PRIVATE, PTHREAD_PRIO_NONE);

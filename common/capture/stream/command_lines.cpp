@@ -31,7 +31,7 @@ void CommandLineMatcher::follow(const Event& event) {
       facts != nullptr && facts->comm != NameId::none && facts->role == ThreadInfo::Role::unknown;
   if (event.as<Exec>() != nullptr) {
     programs_[known_.local_id(event.tid)] = {event.tid, event.time};
-  } else if (renamed || event.as<Exit>() != nullptr) {
+  } else if (renamed || event.as<Rename>() != nullptr || event.as<Exit>() != nullptr) {
     programs_.erase(known_.local_id(event.tid));
   } else if (event.as<Lost>() != nullptr) {
     programs_.clear();

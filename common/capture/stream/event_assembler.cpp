@@ -42,7 +42,8 @@ void EventAssembler::decode(const Pages& pages, Nanos batch_time) {
         lane.pop_back();
       } else if (auto* begin = std::get_if<LockBegin>(&event.payload)) {
         begin->symbol = state_.symbolizer.kernel_data_symbol(begin->address);
-      } else if (event.as<ThreadInfo>() != nullptr || event.as<Fork>() != nullptr) {
+      } else if (event.as<ThreadInfo>() != nullptr || event.as<Fork>() != nullptr ||
+                 event.as<Rename>() != nullptr) {
         scanner_.on_change(event);
       }
     }

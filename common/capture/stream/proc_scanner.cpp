@@ -79,12 +79,9 @@ std::vector<ProcThread> ProcScanner::scan_threads(const std::vector<LocalTid>& t
 }
 
 void ProcScanner::name_devices() {
-  for (const std::string& name : state_.kernel.list_directory("/sys/class/block")) {
-    const auto device =
-        parse_device(state_.kernel.read_file("/sys/class/block/" + name + "/dev").value_or(""));
-    if (!device) continue;
+  for (const NamedDevice& device : list_block_devices(state_.kernel)) {
     state_.merger.add({.time = state_.merger.released_until(),
-                       .payload = DeviceName{*device, state_.catalog.intern(name)}});
+                       .payload = DeviceName{device.number, state_.catalog.intern(device.name)}});
   }
 }
 
@@ -99,7 +96,31 @@ void ProcScanner::target_if_matching(LocalTid tid, NameId comm, NameId cgroup) {
   }
 }
 
+/// /proc says whose name it is. Listing a process is slow, and needed only to find a target.
+void ProcScanner::on_rename(const Event& event, const Rename& names) {
+  const LocalTid caller = state_.known.local_id(event.tid);
+  const std::optional<LocalTid> pid =
+      caller == LocalTid::none ? std::nullopt : process_of(caller, state_.kernel);
+  if (!pid) return;
+  const auto tell = [&](LocalTid tid, NameId comm) {
+    state_.merger.add(
+        {.time = event.time + 1_ns, .tid = state_.known.stream_id(tid), .payload = ThreadInfo{.comm = comm}});
+    target_if_matching(tid, comm, NameId::none);
+  };
+  const auto name_of = [&](LocalTid tid) {
+    const std::optional<ProcThread> thread = read_thread(*pid, tid, state_.kernel);
+    return thread ? state_.catalog.intern(thread->comm) : NameId::none;
+  };
+  const NameId own = name_of(caller);
+  if (own == names.to || own == names.from) tell(caller, own);
+  if (own == names.to || !state_.target.matches_comm(state_.catalog.name(names.to))) return;
+  for (const LocalTid sibling : list_threads(*pid, state_.kernel)) {
+    if (!state_.known.is_target(sibling) && name_of(sibling) == names.to) tell(sibling, names.to);
+  }
+}
+
 void ProcScanner::on_change(const Event& event) {
+  if (const Rename* rename = event.as<Rename>()) return on_rename(event, *rename);
   const auto reread_cgroup = [&](LocalTid pid, LocalTid tid, NameId expected) {
     const NameId cgroup = cgroup_of(pid, tid);
     if (cgroup == NameId::none || (expected != NameId::none && cgroup != expected)) return;

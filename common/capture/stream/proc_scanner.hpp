@@ -40,6 +40,7 @@ class ProcScanner {
   void read_unread(Nanos allowance);
   NameId cgroup_of(LocalTid pid, LocalTid tid);
   void target_if_matching(LocalTid tid, NameId comm, NameId cgroup);
+  void on_rename(const Event& event, const Rename& names);
 
   CaptureState& state_;
   CpuCgroups& cgroups_;

@@ -99,7 +99,7 @@ bool BodyParser::parse_task(Kind kind, std::string_view body, Event& event) {
     event.tid = tid(0);
     event.payload = ThreadInfo{.comm = name(2)};
   } else if (kind == Kind::rename && match_(body, "oldcomm=%n newcomm=%n oom_score_adj=%d")) {
-    event.payload = ThreadInfo{.comm = name(1)};
+    event.payload = Rename{name(0), name(1)};
   } else if (kind == Kind::cgroup_attach && match_(body, "dst_root=%d %w %w dst_path=%s pid=%d comm=%s")) {
     // A move in another hierarchy than cgroup v2 stays the event that it was.
     if (match_.number(0) != 0) return true;

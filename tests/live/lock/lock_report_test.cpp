@@ -16,11 +16,14 @@ struct Trial {
   Json idle;
   double waited = 0;
 
-  explicit Trial(const std::vector<std::string>& program) {
+  /// `prefix` is a program to run tsuite with.
+  explicit Trial(const std::vector<std::string>& program, const std::vector<std::string>& prefix = {}) {
     std::vector<std::string> words = {"lock", "report", "--format", "json", "--"};
     words.insert(words.end(), program.begin(), program.end());
+    words = tsuite_command(words);
+    words.insert(words.begin(), prefix.begin(), prefix.end());
     // The programs time their waits by the wall clock, which other work on their CPUs would add to.
-    const Outcome outcome = run(Precedence().command(tsuite_command(words)));
+    const Outcome outcome = run(Precedence().command(words));
     const Json report = outcome.json();
     // Another tracer that comes or goes holds up the birth and exit of traced threads.
     for (const Json& lock : report["locks"].items()) {
@@ -72,6 +75,25 @@ TEST_CASE("a contended user lock leads by name, with its measured wait and both 
   CHECK(lock["holders"].items().at(0)["inferred"].boolean());
   CHECK(trial.idle["total_ns"].number() > trial.waited);
 }
+
+#ifdef __x86_64__
+// Without CAP_SYSLOG the kernel usually hides its addresses, as it does from everyone at kptr_restrict=2.
+TEST_CASE("user locks are found and named without the kernel's symbols", "[lock]") {
+  if (!can_trace() || !have_program("setpriv")) return;
+  const auto [mode, name] = GENERATE(table<std::string, std::string>({{"mutex", "ledger_mutex"},
+                                                                      {"rwlock", "index_rwlock"},
+                                                                      {"semaphore", "slot_semaphore"},
+                                                                      {"bare", "bare_word"}}));
+  const Trial trial({workload("lock_duel"), mode},
+                    {"setpriv", "--bounding-set", "-syslog", "--inh-caps", "-syslog"});
+  const Json& lock = trial.locks[0];
+  INFO(mode << ": " << lock.dump());
+  CHECK(lock["name"].text() == name);
+  CHECK(lock["wait_total_ns"].number() == trial.measured());
+  CHECK(top(lock, "waiters") == "worker in post_entry");
+  CHECK(top(lock, "holders") == "flusher in sync_ledger");
+}
+#endif
 
 TEST_CASE("a mutex that two processes map at different addresses is one lock", "[lock]") {
   if (!can_trace()) return;

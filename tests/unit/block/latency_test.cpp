@@ -66,6 +66,14 @@ TEST_CASE("a request belongs to the thread that made it, whoever issues it", "[b
   CHECK(disk.play() == Lines{"db read 100+8, queued 5, served 30"});
 }
 
+TEST_CASE("a passthrough command completes, though only its completion has a length", "[block]") {
+  Disk disk;
+  disk.step(5, backup, issue, "NS", 0, 8);  // writes zeroes
+  disk.step(10, db, start, "N", 0, 0).step(12, db, issue, "N", 0, 0);
+  disk.step(812, irq, complete, "N", no_sector, GENERATE(0U, 1U, 8U)).step(905, irq, complete, "NS", 0, 8);
+  CHECK(disk.play() == Lines{"db other 0+0, queued 2, served 800", "backup other 0+8, queued ?, served 900"});
+}
+
 TEST_CASE("without its creation a request has no queue time, and without its issue it is left out",
           "[block]") {
   Disk disk;

@@ -54,6 +54,7 @@ std::string describe(const Payload& payload, const Catalog& catalog) {
                                           : fmt::format(" local {}/{}", raw(t.local_pid), raw(t.local_tid));
             return fmt::format("pid {} parent {} {}{}", raw(t.pid), raw(t.parent), name(t.comm), local);
           },
+          [&](const Rename& r) { return fmt::format("renames {} to {}", name(r.from), name(r.to)); },
           [](const auto&) { return std::string("?"); },
       },
       payload);

@@ -134,11 +134,12 @@ TEST_CASE("a wakeup in an interrupt says so", "[formats]") {
   }
 }
 
-TEST_CASE("a rename without a pid field is the running thread's", "[formats]") {
+TEST_CASE("a rename without a pid field says who made it, and both names", "[formats]") {
   const Trace trace = {{5, 0, {7, "old"}, "task_rename", {"old", "new name", 0}}};
   for (const auto& [format, bytes] : all_files(trace)) {
     INFO(format);
-    CHECK(read_trace(bytes).facts.ends_with("5 7 pid -1 parent -1 'new name'\n"));
+    const auto reading = read_trace(bytes);
+    CHECK((reading.facts + reading.events).find("7 renames 'old' to 'new name'\n") != std::string::npos);
   }
 }
 

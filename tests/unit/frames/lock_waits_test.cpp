@@ -151,5 +151,28 @@ TEST_CASE("a kernel stack tells the lock that a thread sleeps for, and its calle
   CHECK(read("f;k`;k`") == "none|[unknown]|");
 }
 
+TEST_CASE("an interrupt's frames end at its entry, with FRED or without", "[lock]") {
+  const auto [stack, count] = GENERATE(table<std::string, std::size_t>({
+      {"k`vfs_read;k`asm_common_interrupt;k`common_interrupt;k`__common_interrupt;k`nvme_irq", 4},
+      {"k`vfs_read;k`asm_fred_entrypoint_kernel;k`common_interrupt;k`__common_interrupt;k`nvme_irq", 3},
+      {"main;k`asm_fred_entrypoint_user;k`fred_extint;k`fred_sysvec_apic_timer_interrupt;k`hrtimer_wakeup",
+       3},
+  }));
+  Catalog catalog;
+  WaitClassifier classifier(catalog);
+  CHECK(classifier.interrupt_frames(stack_of(catalog, stack)).count == count);
+  const StackId fault = stack_of(catalog, "k`vfs_read;k`asm_fred_entrypoint_kernel;k`exc_page_fault");
+  CHECK_FALSE(classifier.passes_through(fault, trait::interrupt_entry));
+}
+
+TEST_CASE("a sleep that nothing explains for want of the kernel's names is owned up to", "[lock]") {
+  Story story;
+  const bool named = GENERATE(false, true);
+  story.thread(1, "worker").begin(0).run(0, 0, 1).run(10, 0, 0).last().stack =
+      stack_of(story.catalog, named ? "main;take;c`syscall;k`some_driver" : "main;take;c`syscall;k`");
+  story.wake(90, 0, 1).run(90, 0, 1).end(100);
+  CHECK(warnings_of(analyse(story)) == (named ? Lines{} : Lines{"unexplained_sleeps 1"}));
+}
+
 }  // namespace
 }  // namespace tsuite::test

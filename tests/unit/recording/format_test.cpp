@@ -84,6 +84,7 @@ void tell_later_kinds(Story& story) {
                   true});
   tell(LimitStat{1ULL << 40U, 7, name("/web"), 8U << 20U, LimitStat::Kind::write_requests});
   tell(CommandLine{name("cc -c big.c")});
+  tell(Rename{name("app"), name("worker")});
   tell(SavedStall{{1010_us, 1040_us}});
   story.add(1052, 1, CpuTimes{1_ms, 2_ms, 3_ms});
 }

@@ -189,6 +189,10 @@ TEST_CASE("the system call is read from the kernel's stack", "[symbols]") {
   CHECK(syscall(x86 + "futex_wait_restart;futex_wait") == "futex");
   CHECK(syscall(arm + "__arm64_sys_restart_syscall;do_restart_poll") == "poll");
   CHECK(syscall(arm + "__arm64_sys_epoll_pwait;do_epoll_wait") == "epoll_pwait");
+  CHECK(syscall("asm_fred_entrypoint_user;do_syscall_64;__x64_sys_futex;do_futex") == "futex");
+  CHECK(syscall("asm_fred_exit_user;fred_entry_from_user;do_syscall_64;ksys_read") == "read");
+  CHECK(syscall("asm_fred_entrypoint_user;exc_page_fault;handle_mm_fault").empty());
+  CHECK(syscall("asm_fred_entrypoint_user;fred_extint;irqentry_exit;schedule").empty());
   // On its way out the call is over, and its arguments may be gone.
   CHECK(syscall(x86 + "syscall_exit_to_user_mode;get_signal;do_exit;do_futex").empty());
   CHECK(syscall("asm_exc_page_fault;handle_mm_fault").empty());

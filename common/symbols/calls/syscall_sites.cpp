@@ -1,0 +1,46 @@
+#include "common/symbols/calls/syscall_sites.hpp"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include <string>
+
+#include "common/symbols/unwind/machine_code.hpp"
+#include "common/symbols/unwind/thread_memory.hpp"
+
+namespace tsuite {
+namespace {
+
+constexpr std::size_t code_bytes = 16;
+/// Descriptors, ids and counts are smaller, and the kernel maps nothing this low.
+constexpr std::uint64_t least_address = 0x10000;
+constexpr std::uint32_t last_command = 13;  // FUTEX_LOCK_PI2
+
+}  // namespace
+
+bool looks_like_private_futex(std::uint64_t address, std::uint64_t operation) {
+  const std::uint64_t plain = operation & ~std::uint64_t{FUTEX_CLOCK_REALTIME};
+  return address >= least_address && address >> 56U == 0 && address % 4 == 0 && plain >= FUTEX_PRIVATE_FLAG &&
+         plain <= FUTEX_PRIVATE_FLAG + last_command;
+}
+
+Syscall SyscallSites::at(FrameId leaf, LocalTid tid, const Architecture& architecture,
+                         const Registers& registers) {
+  if (architecture.kind != Architecture::Kind::x86_64) return {};
+  auto known = sites_.find(leaf);
+  if (known == sites_.end()) {
+    const std::string code = read_live_memory(tid, registers.pc - code_bytes, code_bytes);
+    if (code.size() != code_bytes) return {};  // The thread has gone, but another may come here.
+    known = sites_.emplace(leaf, Site{code.ends_with("\x0f\x05"), syscall_number(architecture, code)}).first;
+  }
+  const Site& site = known->second;
+  if (site.number) return finder_.numbered(*site.number);
+  const auto argument = [&](std::size_t index) {
+    return registers.get(architecture.syscall_arguments[index]).value_or(0);
+  };
+  return site.after_syscall && looks_like_private_futex(argument(0), argument(1))
+             ? finder_.numbered(SYS_futex)
+             : Syscall();
+}
+
+}  // namespace tsuite
