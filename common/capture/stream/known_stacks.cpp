@@ -82,7 +82,7 @@ StackId KnownStacks::learn(const RawStack& sample, Occasion occasion, const Symb
   if (std::max({sites_.size(), kernel_halves_.size(), lenders_.size(), halves_.size()}) > most_entries)
     clear();
   const Registers registers = registers_of(sample);
-  Halves halves = split(resolved.stack);
+  StackHalves halves = split(resolved.stack);
   for (const CallId call : {resolved.call, CallId::none})
     lenders_[lender_key(registers, halves.kernel_names, call)] = halves.user;
   if (occasion && is_runnable(*occasion)) return resolved.stack;
@@ -98,7 +98,7 @@ StackId KnownStacks::learn(const RawStack& sample, Occasion occasion, const Symb
   for (const std::uint64_t where : {site->id, registers.pc}) {
     Latest<Syscall>& syscall = syscalls_[where];
     syscall.see(resolved.syscall, syscall.value.name == resolved.syscall.name);
-    Latest<Halves>& kernel = kernel_halves_[hash_of(where, kind_of(resolved.call, occasion))];
+    Latest<StackHalves>& kernel = kernel_halves_[hash_of(where, kind_of(resolved.call, occasion))];
     kernel.see(halves, kernel.value.kernel_names == halves.kernel_names);
   }
   return join(halves.user, halves.kernel);
@@ -159,7 +159,7 @@ KnownStacks::Found KnownStacks::answer(const Site& site, const RawStack& sample,
 StackId KnownStacks::complete(const RawStack& sample, const Symbolizer::Resolved& resolved) {
   if (sample.registers.empty() || Architecture::host() == nullptr) return StackId::none;
   const Registers registers = registers_of(sample);
-  const Halves halves = split(resolved.stack);
+  const StackHalves halves = split(resolved.stack);
   for (const CallId call : {resolved.call, CallId::none}) {
     const auto lender = lenders_.find(lender_key(registers, halves.kernel_names, call));
     if (lender != lenders_.end()) return join(lender->second, halves.kernel);
@@ -176,15 +176,15 @@ std::uint64_t KnownStacks::kind_of(CallId id, Occasion occasion) const {
   return hash_of(number_of(occasion), call.syscall, call.operation, std::hash<std::string_view>()(kind));
 }
 
-KnownStacks::Halves KnownStacks::split(StackId id) {
+StackHalves KnownStacks::split(StackId id) {
   const auto [entry, added] = halves_.try_emplace(id);
   if (!added) return entry->second;
   const Stack stack = catalog_.stack(id);
   const std::vector<FrameId> frames(stack.frames.begin(), stack.frames.end());
   const auto kernel = std::ranges::find_if(
       frames, [&](FrameId frame) { return catalog_.frame(frame).space == Frame::Space::kernel; });
-  Halves halves{catalog_.intern(Stack{std::span(frames.begin(), kernel), stack.quality}),
-                catalog_.intern(Stack{std::span(kernel, frames.end())})};
+  StackHalves halves{catalog_.intern(Stack{std::span(frames.begin(), kernel), stack.quality}),
+                     catalog_.intern(Stack{std::span(kernel, frames.end())})};
   for (const FrameId frame : std::span(kernel, frames.end()))
     halves.kernel_names = hash_of(halves.kernel_names, catalog_.frame(frame).function);
   return entry.value() = halves;

@@ -10,6 +10,27 @@
 
 namespace tsuite {
 
+/// The latest value, and how often it has changed.
+template <typename Value>
+struct Latest {
+  Value value{};
+  std::uint32_t seen = 0;
+  std::uint32_t changes = 0;
+
+  void see(Value next, bool same) {
+    changes += seen++ != 0 && !same ? 1 : 0;
+    value = next;
+  }
+  bool varies() const { return changes != 0; }
+  bool often_varies() const { return changes > seen / 20; }
+};
+
+struct StackHalves {
+  StackId user = StackId::none;
+  StackId kernel = StackId::none;
+  std::uint64_t kernel_names = 0;
+};
+
 /// A site is a user stack at one program counter and stack pointer. It is recognised by the return addresses
 /// in a fingerprint. The kernel's part is that seen last at the site, in the same state and on the same kind
 /// of object.
@@ -40,20 +61,6 @@ class KnownStacks {
   void clear();
 
  private:
-  /// The latest value, and how often it has changed.
-  template <typename Value>
-  struct Latest {
-    Value value{};
-    std::uint32_t seen = 0;
-    std::uint32_t changes = 0;
-
-    void see(Value next, bool same) {
-      changes += seen++ != 0 && !same ? 1 : 0;
-      value = next;
-    }
-    bool varies() const { return changes != 0; }
-    bool often_varies() const { return changes > seen / 20; }
-  };
   struct Return {
     std::uint64_t offset;  // from the stack pointer
     std::uint64_t address;
@@ -66,17 +73,12 @@ class KnownStacks {
     Found found;
     std::uint64_t question = 0;
   };
-  struct Halves {
-    StackId user = StackId::none;
-    StackId kernel = StackId::none;
-    std::uint64_t kernel_names = 0;
-  };
 
   Site* find_site(const RawStack& sample, const Registers& registers);
   Site& add_site(const RawStack& sample, const Registers& registers, const Symbolizer::Resolved& resolved);
   Found answer(const Site& site, const RawStack& sample, std::uint64_t pc, Occasion occasion);
   std::uint64_t kind_of(CallId call, Occasion occasion) const;
-  Halves split(StackId stack);
+  StackHalves split(StackId stack);
   StackId join(StackId user, StackId kernel);
 
   Catalog& catalog_;
@@ -86,10 +88,10 @@ class KnownStacks {
   HashMap<std::uint64_t, std::vector<Site>> sites_;
   // These two by a site's id, and by a program counter.
   HashMap<std::uint64_t, Latest<Syscall>> syscalls_;
-  HashMap<std::uint64_t, Latest<Halves>> kernel_halves_;
+  HashMap<std::uint64_t, Latest<StackHalves>> kernel_halves_;
   HashMap<std::uint64_t, std::optional<Syscall>> fixed_calls_;  // by the program counter after them
   HashMap<std::uint64_t, StackId> lenders_;
-  HashMap<StackId, Halves> halves_;
+  HashMap<StackId, StackHalves> halves_;
   HashMap<std::uint64_t, StackId> joined_;
 };
 
