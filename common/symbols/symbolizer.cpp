@@ -89,8 +89,7 @@ Syscall Symbolizer::State::syscall_of(const RawStack& sample, const Registers& r
   });
   if (!nameless || !live || registers.pc == 0 || raw(sample.pid) <= 0)
     return syscalls.in_stack(kernel_frames);
-  const auto leaf = processes.find(sample.pid, sample.tid).site(registers.pc, false, nullptr);
-  return leaf ? sites.at(leaf->frame, sample.tid, *architecture, registers) : Syscall();
+  return sites.at(processes.find(sample.pid, sample.tid), sample.tid, *architecture, registers);
 }
 
 CallId Symbolizer::State::call_of_sample(const RawStack& sample, Syscall syscall, const Registers& registers,

@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <string>
 
@@ -16,6 +17,18 @@ constexpr std::size_t code_bytes = 16;
 constexpr std::uint64_t least_address = 0x10000;
 constexpr std::uint32_t last_command = 13;  // FUTEX_LOCK_PI2
 
+/// A short program may be gone before its samples are read, but its file is held.
+std::string code_before(const ProcessImage& process, LocalTid tid, std::uint64_t pc) {
+  std::string code = read_live_memory(tid, pc - code_bytes, code_bytes);
+  const Region* region = process.space().find(pc - code_bytes);
+  if (code.size() == code_bytes || region == nullptr || !region->binary) return code;
+  const std::unique_ptr<ElfFile> file = region->binary->file().open();
+  code.resize(code_bytes);
+  const auto offset = static_cast<off_t>(region->file_offset(pc - code_bytes));
+  if (!file || pread(file->descriptor(), code.data(), code_bytes, offset) != std::ssize(code)) code.clear();
+  return code;
+}
+
 }  // namespace
 
 bool looks_like_private_futex(std::uint64_t address, std::uint64_t operation) {
@@ -24,14 +37,17 @@ bool looks_like_private_futex(std::uint64_t address, std::uint64_t operation) {
          plain <= FUTEX_PRIVATE_FLAG + last_command;
 }
 
-Syscall SyscallSites::at(FrameId leaf, LocalTid tid, const Architecture& architecture,
+Syscall SyscallSites::at(ProcessImage& process, LocalTid tid, const Architecture& architecture,
                          const Registers& registers) {
   if (architecture.kind != Architecture::Kind::x86_64) return {};
-  auto known = sites_.find(leaf);
+  const std::optional<CodeSite> leaf = process.site(registers.pc, false, nullptr);
+  if (!leaf) return {};
+  auto known = sites_.find(leaf->frame);
   if (known == sites_.end()) {
-    const std::string code = read_live_memory(tid, registers.pc - code_bytes, code_bytes);
-    if (code.size() != code_bytes) return {};  // The thread has gone, but another may come here.
-    known = sites_.emplace(leaf, Site{code.ends_with("\x0f\x05"), syscall_number(architecture, code)}).first;
+    const std::string code = code_before(process, tid, registers.pc);
+    if (code.size() != code_bytes) return {};  // Another thread may come here.
+    known = sites_.emplace(leaf->frame, Site{code.ends_with("\x0f\x05"), syscall_number(architecture, code)})
+                .first;
   }
   const Site& site = known->second;
   if (site.number) return finder_.numbered(*site.number);

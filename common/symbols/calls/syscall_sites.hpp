@@ -5,6 +5,7 @@
 
 #include "common/base/hash_map.hpp"
 #include "common/frames/syscalls.hpp"
+#include "common/symbols/process/process_image.hpp"
 #include "common/symbols/unwind/architecture.hpp"
 
 namespace tsuite {
@@ -17,8 +18,9 @@ class SyscallSites {
  public:
   explicit SyscallSites(SyscallFinder& finder) : finder_(finder) {}
 
-  /// `leaf` is the frame of the thread's program counter. No name if the call does not show.
-  Syscall at(FrameId leaf, LocalTid tid, const Architecture& architecture, const Registers& registers);
+  /// No name if the call does not show.
+  Syscall at(ProcessImage& process, LocalTid tid, const Architecture& architecture,
+             const Registers& registers);
 
  private:
   struct Site {

@@ -93,6 +93,14 @@ TEST_CASE("user locks are found and named without the kernel's symbols", "[lock]
   CHECK(top(lock, "waiters") == "worker in post_entry");
   CHECK(top(lock, "holders") == "flusher in sync_ledger");
 }
+
+TEST_CASE("a lock is found without the kernel's symbols after its program has gone", "[lock]") {
+  if (!can_trace() || !have_program("setpriv")) return;
+  // The shell stops tsuite, its parent, for as long as the program runs.
+  const Trial trial({"sh", "-c", "kill -STOP $PPID; \"$0\" bare; kill -CONT $PPID", workload("lock_duel")},
+                    {"setpriv", "--bounding-set", "-syslog", "--inh-caps", "-syslog"});
+  CHECK(trial.first_of("futex")["wait_total_ns"].number() == trial.measured());
+}
 #endif
 
 TEST_CASE("a mutex that two processes map at different addresses is one lock", "[lock]") {
