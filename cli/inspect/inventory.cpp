@@ -35,7 +35,8 @@ struct Use {
   std::string_view lacking;  // what it needs or, if it works, what would let it say more
 };
 
-std::vector<Use> uses_of(Features features) {
+/// `tracepoints` is how many kinds the file has, if it has nothing but those that only `cpu report` can use.
+std::vector<Use> uses_of(Features features, std::size_t tracepoints) {
   struct Need {
     bool met;
     std::string_view what;
@@ -47,6 +48,7 @@ std::vector<Use> uses_of(Features features) {
   const Need locks{features.has(Feature::kernel_locks), "lock:contention_begin and _end events"};
   const Need block{features.has(Feature::block_io), "block_rq_issue and block_rq_complete events"};
   const Need samples{features.has(Feature::cpu_samples), "CPU samples"};
+  const Need one_kind{tracepoints <= 1, "CPU samples, so -e must name a tracepoint"};
 
   const auto use = [](std::string_view command, Need need, std::initializer_list<Need> extras = {}) {
     if (!need.met) return Use{command, false, need.what};
@@ -63,7 +65,7 @@ std::vector<Use> uses_of(Features features) {
           use("why", switches, {wakeups, stacks}),
           use("lock report", {locks.met || calls.met, locks.what}, {locks, calls}),
           use("block latency", block),
-          use("cpu report", samples)};
+          use("cpu report", {samples.met || tracepoints != 0, samples.what}, {one_kind})};
 }
 
 std::string date_of(std::int64_t seconds) {
@@ -147,6 +149,7 @@ Fields use_fields(const Use& use) {
 void Inventory::count(const Event& event) {
   const Span window = timeline_.window();
   if (!is_traced(event) || event.time < window.begin || event.time > window.end) return;
+  if (event.as<Other>() == nullptr) only_unread_tracepoints_ = false;
   EventCount& kind = kinds_[key_of(event)];
   if (kind.count++ == 0) kind.name = event_name(event, timeline_.catalog());
   if (event.stack != StackId::none) ++kind.with_stack;
@@ -171,7 +174,8 @@ Report Inventory::report(ReportStyle style) const {
   if (style.format == Format::json) style.row_limit.reset();
   Report report{.style = style, .tables = {on_end(trace)}, .json = trace.json()};
   report.list({.key = "events", .row_noun = "events", .totals = count_fields(total)}, kinds, count_fields);
-  report.list({.key = "reports"}, uses_of(timeline_.info().features), use_fields);
+  report.list({.key = "reports"},
+              uses_of(timeline_.info().features, only_unread_tracepoints_ ? kinds.size() : 0), use_fields);
   return report;
 }
 

@@ -29,6 +29,7 @@ class Inventory {
  private:
   const Timeline& timeline_;
   HashMap<std::uint64_t, EventCount> kinds_;
+  bool only_unread_tracepoints_ = true;  // none of the events is of a kind that the timeline reads
 };
 
 }  // namespace tsuite::cli

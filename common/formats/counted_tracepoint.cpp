@@ -35,8 +35,8 @@ class CountingSource final : public Source {
   void add(const Event& event) {
     const NameId counter = is_traced(event) ? counter_of(event) : NameId::none;
     const bool is_other = event.as<Other>() != nullptr;
-    // The timeline learns names and families from the events that it knows.
-    if (counter == NameId::none || !is_other) events_.push_back(event);
+    // The timeline learns names and families from the event, and counts it and its sample as one.
+    events_.push_back(event);
     if (asked_.empty() && is_traced(event) &&
         (!is_other || (counted_ != NameId::none && counter != counted_)))
       given_up_ = true;

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <optional>
 #include <utility>
 
 #include "common/base/prefetch.hpp"
 #include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
+#include "common/event/event_spelling.hpp"
 #include "common/timeline/doubt_ledger.hpp"
 #include "common/timeline/scheduler_model.hpp"
 
@@ -114,10 +116,18 @@ class Timeline::Machine {
       model.witness(event);
     } else {
       apply_rare(event);
-      if (!is_traced(event)) return no_cpu;
+      if (!is_traced(event) || repeats_last_event(event)) return no_cpu;
     }
+    last_event_ = {event.time, event.as<CpuSample>() == nullptr ? std::optional(event.cpu) : std::nullopt};
     events += reporter.inside(now) ? 1U : 0U;
     return no_cpu;
+  }
+
+  /// A reader that counts a tracepoint puts a sample straight after the event itself.
+  bool repeats_last_event(const Event& event) const {
+    const auto* sample = event.as<CpuSample>();
+    return sample != nullptr && last_event_.time == event.time && last_event_.cpu == event.cpu &&
+           EventSpelling(catalog.name(sample->counter)).is_tracepoint();
   }
 
   [[gnu::noinline]] void apply_rare(const Event& event) {
@@ -272,6 +282,10 @@ class Timeline::Machine {
     return true;
   }
 
+  struct {
+    Nanos time;
+    std::optional<Cpu> cpu;  // nothing if it was a sample
+  } last_event_;
   bool opened_ = false;
   std::uint64_t earlier_events_ = 0;  // of the periods before this one
   Nanos next_period_ = Nanos::max() + 1_ns;

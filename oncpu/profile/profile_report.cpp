@@ -163,6 +163,7 @@ std::string describe_samples(const Samples& samples) {
   if (samples.side != Side::both) text += samples.side == Side::kernel ? " in the kernel" : " in user space";
   if (samples.total.samples == 0) return text;
   if (samples.time) return text + fmt::format(", {} on the CPU", format_duration(*samples.time));
+  if (samples.lacks_periods()) return text;
   return text + ", standing for " + counted(samples.total.events, "event");
 }
 

@@ -41,6 +41,10 @@ Amount Samples::amount(const SampleSum& part) const {
   return result;
 }
 
+bool Samples::lacks_periods() const {
+  return total.events == total.samples && EventSpelling(catalog->name(counter)).follows_time();
+}
+
 /// At a frequency, a sample stands for one interval only once the kernel has found the period for it. Until
 /// then samples come far faster, so none is given time that has not passed.
 Nanos SampleCollector::CounterSamples::estimate_time(const Event& event, const Thread* thread,

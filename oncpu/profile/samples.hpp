@@ -57,6 +57,8 @@ struct Samples {
 
   /// The profile's time is shared out by events, so shares and times agree even where periods vary.
   Amount amount(const SampleSum& part) const;
+  /// Whether `events` are mere samples. Old perf printed no periods, and nobody samples every single cycle.
+  bool lacks_periods() const;
 };
 
 struct SampleFilter {

@@ -8,7 +8,9 @@ Profile stack_profile(const Samples& samples, const ReportStyle& style) {
   const std::string counter(samples.catalog->name(samples.counter));
   Profile profile(fmt::format("On-CPU profile ({})", counter),
                   samples.time ? Profile::Unit::nanoseconds : Profile::Unit::samples, style, samples.catalog);
-  profile.set_measures(samples.time ? "cpu" : counter, "samples");
+  // pprof has a column of samples already, and finds a column by its name.
+  const bool bare = samples.lacks_periods() && style.format != Format::pprof;
+  profile.set_measures(samples.time ? "cpu" : (bare ? "samples" : counter), "samples");
   for (const SampledStack& sampled : samples.stacks) {
     std::vector<ProfileFrame> frames = profile_frames(*samples.catalog, sampled.stack);
     if (frames.empty()) frames.push_back({"[unknown]", ProfileFrame::Kind::label});

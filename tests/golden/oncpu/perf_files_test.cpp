@@ -106,6 +106,10 @@ TEST_CASE("a tracepoint is counted by stack, in every format", "[oncpu]") {
   CHECK(folded("sched_stat_runtime").out == expected);
   CHECK(folded("sched:sched_waking").out == "swapper;timer_[k];wake_[k] 1\n");
   CHECK(folded("sched:sched_migrate_task").status == 1);
+  for (const char* name : {"sched:sched_stat_runtime", "sched:sched_waking", "sched:sched_switch"}) {
+    CHECK(file.report({"cpu", "report", "-e", name})["trace"]["events"].integer() ==
+          file.report({"info"})["trace"]["events"].integer());
+  }
   CHECK(contains(file.run({"cpu", "report"}).err, "give -e a tracepoint"));
 }
 
@@ -114,9 +118,35 @@ TEST_CASE("a trace's only tracepoint needs no naming", "[oncpu]") {
   scenario.run(10, 0, {7, "app"}).trace.clear();
   scenario.add(20, 0, "sched_stat_runtime", {"app", 7, 100})
       .add(30, 0, "sched_stat_runtime", {"app", 7, 100});
-  const Json report = ScenarioFile(scenario, GENERATE(from_range(all_formats()))).report({"cpu", "report"});
+  const ScenarioFile file(scenario, GENERATE(from_range(all_formats())));
+  CHECK(file.report({"info"})["reports"].items().back().dump() ==
+        R"({"command":"cpu report","works":true,"lacks":null})");
+  const Json report = file.report({"cpu", "report"});
   CHECK(report["samples"].integer() == 2);
+  CHECK(report["trace"]["events"].integer() == 2);
   CHECK(report["total_ns"].is_null());
+}
+
+TEST_CASE("info says that one of several tracepoints must be named", "[oncpu]") {
+  const std::string text =
+      "app 7 [000] 1.000001: syscalls:sys_enter_brk: brk: 0x0\n"
+      "app 7 [000] 1.000001: syscalls:sys_exit_brk: 0x0\n";
+  CHECK(contains(run_tsuite({"info", "-"}, text).out,
+                 "cpu report      in part: it lacks CPU samples, so -e must name a tracepoint\n"));
+  const Json report =
+      run_tsuite({"cpu", "report", "-i", "-", "-e", "sys_exit_brk", "--format", "json"}, text).json();
+  CHECK(report["samples"].integer() == 1);
+  CHECK(report["trace"]["events"].integer() == 2);
+}
+
+TEST_CASE("a sample without a period is not called one cycle", "[oncpu]") {
+  const std::string bare = "app 7 cycles:\n\t1234 work (/bin/app)\n\n";
+  CHECK(run_tsuite({"cpu", "report", "-i", "-"}, bare + bare).out.starts_with("2 samples of cycles\n"));
+  CHECK(contains(run_tsuite({"flame"}, bare + bare).out, "work (2 samples,"));
+  CHECK(contains(run_tsuite({"cpu", "report", "-i", "-", "--format", "svg"}, bare + bare).out,
+                 "work (2 samples,"));
+  CHECK(contains(run_tsuite({"flame"}, "app 7 1.000001:  500 cycles:\n\t1234 work (/bin/app)\n").out,
+                 "work (500 cycles,"));
 }
 
 TEST_CASE("the parts of perf record --threads are one trace", "[formats]") {
