@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <csignal>
+#include <exception>
 #include <new>
+#include <string_view>
 
 #include "cli/command.hpp"
 #include "cli/messages.hpp"
@@ -103,6 +105,30 @@ int report(const Error& error, int status) {
   return status;
 }
 
+/// Says it without taking any memory.
+int report_out_of_memory() {
+  constexpr std::string_view text =
+      "tsuite: error: out of memory\n"
+      "tsuite: hint: allow it more memory or record less; a report needs less with -p or -t, and as a "
+      "table\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+  return 1;
+}
+
+/// Freeing a JSON value takes memory, so it can run out in a destructor, where nothing can catch that.
+void refuse_when_out_of_memory() {
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (const std::exception_ptr thrown = std::current_exception()) std::rethrow_exception(thrown);
+    } catch (const std::bad_alloc&) {
+      _exit(report_out_of_memory());
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
+}
+
 /// A file that took the number of a closed standard stream would get what is printed there. The stand-in
 /// can be neither read nor written, so the stream still fails as a closed one does.
 void occupy_closed_streams() {
@@ -117,6 +143,7 @@ void occupy_closed_streams() {
 int main(int argc, char** argv) {
   using namespace tsuite;
   cli::occupy_closed_streams();
+  cli::refuse_when_out_of_memory();
   remember_inherited_signals();
   // A closed pipe or a file-size limit must come back as an error, so that the trace is cleared away.
   std::signal(SIGPIPE, SIG_IGN);
@@ -130,7 +157,7 @@ int main(int argc, char** argv) {
   } catch (const Error& error) {
     return cli::report(error, 1);
   } catch (const std::bad_alloc&) {
-    return cli::report(Error("out of memory", "narrow the report with -p, -C or --time"), 1);
+    return cli::report_out_of_memory();
   } catch (const std::exception& error) {
     return cli::report(Error(std::string("internal fault: ") + error.what(), "please report this"), 1);
   }

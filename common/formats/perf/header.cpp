@@ -7,6 +7,7 @@
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "common/event/event_spelling.hpp"
+#include "common/formats/cpu_limit.hpp"
 
 namespace tsuite::perf {
 namespace {
@@ -165,10 +166,7 @@ void Header::on_feature(std::uint64_t feature, ByteSpan bytes) {
     case cpu_count: {
       const std::uint32_t possible = cursor.u32();
       const std::uint32_t online = std::min(possible, cursor.u32());
-      if (online > max_cpus) {
-        throw Error(fmt::format("{} claims {} CPUs, and the limit is {}", input_.name(), online, max_cpus),
-                    "it is probably damaged: copy it again, or record a new one");
-      }
+      check_cpu_count(input_.name(), online);
       info_.cpus = static_cast<Cpu>(online);
       break;
     }

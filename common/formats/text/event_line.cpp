@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/strings.hpp"
+#include "common/formats/cpu_limit.hpp"
 #include "common/formats/text/pattern.hpp"
 #include "common/kernel_abi/tracepoints.hpp"
 
@@ -41,6 +42,8 @@ std::string_view skip_blanks(std::string_view text) {
 Tid to_tid(std::optional<std::uint32_t> number) {
   return number && is_tid(*number) ? static_cast<Tid>(*number) : Tid::none;
 }
+
+Cpu capped_cpu(std::uint32_t number) { return static_cast<Cpu>(std::min<std::uint32_t>(number, max_cpus)); }
 
 bool read_time(Tail& tail, EventLine& line) {
   const std::string_view fraction = tail.take_while(is_digit);
@@ -89,8 +92,7 @@ bool read_cpu(Tail& tail, EventLine& line) {
   } else {
     return true;
   }
-  if (cpu && *cpu >= max_cpus) return false;
-  line.cpu = cpu ? static_cast<Cpu>(*cpu) : no_cpu;
+  line.cpu = cpu ? capped_cpu(*cpu) : no_cpu;
   line.context = context_of(flags);
   rest.take_blanks();
   tail = rest;
@@ -179,8 +181,7 @@ bool read_perf_columns(Tail tail, PerfFields fields, EventLine& line) {
     const std::optional<std::uint32_t> cpu = rest.take_number();
     const bool negative = rest.take('-');
     if (cpu && rest.take('[') && (rest.take_blanks() || rest.text.empty())) {
-      if (*cpu >= max_cpus) return false;
-      if (!negative) line.cpu = static_cast<Cpu>(*cpu);
+      if (!negative) line.cpu = capped_cpu(*cpu);
       tail = rest;
     }
   }
@@ -214,7 +215,8 @@ bool read_after_time(std::string_view text, PerfFields fields, EventLine& line) 
 using Kind = Remark::Kind;
 
 void set_cpus(std::uint64_t count, TraceInfo& info) {
-  if (count <= max_cpus) info.cpus = std::max(info.cpus, static_cast<Cpu>(count));
+  check_cpu_count("the trace", count);
+  info.cpus = std::max(info.cpus, static_cast<Cpu>(count));
 }
 
 Remark parse_comment(std::string_view line, TraceInfo& info) {

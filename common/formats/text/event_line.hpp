@@ -19,7 +19,7 @@ struct EventLine {
   std::optional<std::string_view> comm;  // nothing for a stand-in such as "<...>"
   Tid tid = Tid::none;
   Tid pid = Tid::none;
-  Cpu cpu = no_cpu;
+  Cpu cpu = no_cpu;  // max_cpus for any number past the limit
   Context context = Context::task;
   bool made_up_time = false;  // as on the totals that end the text of `perf record --off-cpu`
   bool has_time = true;

@@ -67,6 +67,8 @@ class Reader final : public FileSource {
   void find_first_event();
   void survey();
   [[noreturn]] void refuse(bool counted_time) const;
+  void check_cpu(const EventLine& event) const;
+  void check_line_sizes() const;
   std::optional<std::string_view> next_line();
   void read_line(std::string_view line);
   void read_perf_line(std::string_view line);
@@ -91,6 +93,7 @@ class Reader final : public FileSource {
   std::uint64_t event_lines_ = 0;
   std::uint64_t bad_lines_ = 0;
   std::uint64_t stray_frames_ = 0;  // of those
+  std::uint64_t first_long_line_ = 0;
   std::uint64_t first_bad_line_ = 0;
   std::uint64_t last_bad_line_ = 0;  // A long line comes in pieces.
 };
@@ -98,6 +101,7 @@ class Reader final : public FileSource {
 std::optional<std::string_view> Reader::next_line() {
   if (!lines_.cut()) ++line_number_;
   std::optional<std::string_view> line = lines_.next();
+  if (line && line->size() > limits::line_size && first_long_line_ == 0) first_long_line_ = line_number_;
   // Early systrace pages hold the trace in a JavaScript string.
   if (line && in_page_ && line->ends_with("\\n\\")) line->remove_suffix(3);
   return line;
@@ -166,6 +170,21 @@ void Reader::refuse(bool counted_time) const {
       "tsuite reads its recordings, perf.data, trace.dat, and the text of ftrace, trace-cmd and perf script");
 }
 
+void Reader::check_cpu(const EventLine& event) const {
+  if (event.cpu != max_cpus) return;
+  throw Error(
+      fmt::format("line {} of {} names a CPU past the limit of {}", line_number_, input_->name(), max_cpus),
+      "it is probably damaged: take that line out, or copy the file again");
+}
+
+/// The viewer and the other data of a systrace page have lines of any length.
+void Reader::check_line_sizes() const {
+  if (first_long_line_ == 0 || in_page_) return;
+  throw Error(
+      fmt::format("line {} of {} is longer than the limit of 1 MiB", first_long_line_, input_->name()),
+      "no tracer writes such a line: take it out, or copy the file again");
+}
+
 void Reader::survey() {
   for (const std::string& line : lines_.look_ahead()) {
     if (perf_layout_ && (perf_layout_->needs_frames() || perf_layout_->is_frame(line))) continue;
@@ -175,6 +194,7 @@ void Reader::survey() {
 }
 
 bool Reader::add_event(const std::optional<EventLine>& event) {
+  if (event) check_cpu(*event);
   // A last line that was cut in its event's name would pass for another event.
   const bool added = event && !(lines_.cut() && event->body.empty()) && builder_.add_event(*event);
   event_lines_ += added ? 1U : 0U;
@@ -198,6 +218,7 @@ void Reader::read_perf_line(std::string_view line) {
   if (held_line_number_ != 0) reject(std::exchange(held_line_number_, 0));
   const std::optional<EventLine> event = perf_layout_->headless() ? std::nullopt : perf_layout_->parse(line);
   if (event && perf_layout_->needs_frames()) {
+    check_cpu(*event);
     held_line_ = line;
     held_line_number_ = line_number_;
   } else if (!add_event(event)) {
@@ -238,6 +259,7 @@ bool Reader::fill() {
   while (!batch_.full()) {
     while (!ended_ && (!events.full() || builder_.awaits_frames_for(events.front()))) {
       const std::optional<std::string_view> line = next_line();
+      check_line_sizes();
       ended_ = !line;
       if (line) {
         read_line(*line);

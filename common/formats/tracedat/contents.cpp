@@ -9,6 +9,7 @@
 #include "common/base/error.hpp"
 #include "common/base/limits.hpp"
 #include "common/base/strings.hpp"
+#include "common/formats/cpu_limit.hpp"
 
 namespace tsuite::tracedat {
 namespace {
@@ -235,10 +236,7 @@ void Parser::read_part(std::uint16_t option, std::uint64_t offset) {
 }
 
 void Parser::set_cpu_count(std::uint64_t count) {
-  if (count > max_cpus) {
-    throw Error(fmt::format("{} claims {} CPUs, and the limit is {}", input_.name(), count, max_cpus),
-                "it is probably damaged: copy it again, or record a new one");
-  }
+  check_cpu_count(input_.name(), count);
   info_.cpus = std::max(info_.cpus, static_cast<Cpu>(count));
 }
 

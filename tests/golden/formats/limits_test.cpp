@@ -1,4 +1,4 @@
-// Files past each limit of common/formats/limits.hpp, read with 2 GB of address space.
+// Files past each limit of common/base/limits.hpp, read with 2 GB of address space.
 #include "common/base/limits.hpp"
 
 #include <fmt/core.h>
@@ -78,8 +78,13 @@ TEST_CASE("a file may have 8,192 CPUs and no more", "[limits]") {
   CHECK(capped_refusal(PerfWriter({.cpus = max_cpus + 1}).add({wakeup_of(8)}).bytes()) == refused);
   CHECK(capped_reading(trace_dat_start() + no_formats + trace_dat_end(max_cpus)) == "0 {}");
   CHECK(capped_refusal(trace_dat_start() + no_formats + trace_dat_end(max_cpus + 1)) == refused);
-  CHECK(capped_reading(text_of({wakeup_of(8, max_cpus - 1), wakeup_of(8, max_cpus)})) ==
-        R"(1 {"unparsed_lines":1})");
+  const Trace past = {wakeup_of(8, max_cpus - 1), wakeup_of(8, max_cpus)};
+  CHECK(capped_reading(text_of({past.front()})) == "1 {}");
+  CHECK(capped_refusal(text_of(past)) == "line 2 of file names a CPU past the limit of 8192");
+  CHECK(capped_refusal("app 7 [70000] cycles:\n\t1234 main (/bin/app)\n") ==
+        "line 1 of file names a CPU past the limit of 8192");
+  CHECK(capped_refusal("cpus=8193\n" + text_of({past.front()})) ==
+        "the trace claims 8193 CPUs, and the limit is 8192");
 }
 
 TEST_CASE("an id that no kernel gives is not taken for a thread's", "[limits]") {
@@ -100,14 +105,20 @@ TEST_CASE("a stack is cut at 4,096 frames, with a warning", "[limits]") {
   CHECK(cut_stacks(limits::stack_depth + 1) == 1);
 }
 
-TEST_CASE("a line of text without end is never held whole", "[limits]") {
+TEST_CASE("a line of text is refused past 1 MiB, and never held whole", "[limits]") {
   CHECK(capped_refusal("a title", past_the_cap) == "file is not a trace");
   const std::string event = text_of({wakeup_of(8)});
-  const Json trace =
-      capped_info(event + std::string(3 * limits::line_size, 'x') + "\n" + event).json()["trace"];
+  const auto line_of = [](std::size_t size) { return std::string(size, 'x') + "\n"; };
+  const Json trace = capped_info(event + line_of(limits::line_size) + event).json()["trace"];
   CHECK(trace["events"].integer() == 2);
   CHECK(trace["doubts"]["unparsed_lines"].integer() == 1);
   CHECK(trace["warnings"].items().at(0).text().ends_with("not understood; the first is line 2"));
+
+  const std::string refused = "line 2 of file is longer than the limit of 1 MiB";
+  CHECK(capped_refusal(event + line_of(limits::line_size + 1) + event) == refused);
+  CHECK(capped_refusal("a title\n" + line_of(3 * limits::line_size) + event) == refused);
+  CHECK(capped_refusal(event, past_the_cap) == refused);
+  CHECK(capped_reading("<html>\n" + line_of(3 * limits::line_size) + "# tracer: nop\n" + event) == "1 {}");
 }
 
 TEST_CASE("a ring page above 16 MiB is refused", "[limits]") {
@@ -272,6 +283,28 @@ TEST_CASE("flame takes no more than twice the size of stacks that share nothing"
   const auto [small_peak, small_size] = peak_kib(5'000);
   const auto [large_peak, large_size] = peak_kib(40'000);
   CHECK(large_peak < small_peak + 2 * (large_size - small_size));
+}
+
+TEST_CASE("a report that runs out of memory says so, wherever that happens", "[limits]") {
+  Trace trace;
+  for (int tid = 10; tid < 3000; ++tid) trace.push_back(switched(tid, 0, {tid, "a"}, 1, {tid + 1, "a"}));
+  const TempDir folder;
+  folder.write("file", PerfWriter().add(trace).bytes());
+  const auto under = [&](int kib) { return capped("sched latency -i file --format json", kib, folder); };
+  // The least that it needs depends on the build. Just below that, memory runs out while the JSON is made.
+  constexpr int step = 1024;
+  int fails = 0;
+  int works = 512 * step;
+  REQUIRE(under(works).status == 0);
+  while (works - fails > step) {
+    const int middle = (works + fails) / 2;
+    (under(middle).status == 0 ? works : fails) = middle;
+  }
+  for (int kib = fails; kib > fails - 5 * step; kib -= step / 2) {
+    const Outcome outcome = under(kib);
+    INFO(kib << " KiB: " << outcome.err);
+    CHECK(outcome.status == (contains(outcome.err, "error: out of memory\ntsuite: hint: ") ? 1 : 0));
+  }
 }
 
 TEST_CASE("three layers of compression are taken off, and a fourth is refused", "[limits]") {

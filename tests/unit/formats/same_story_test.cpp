@@ -198,7 +198,7 @@ TEST_CASE("what is no trace is named", "[formats]") {
 
 TEST_CASE("a decompression bomb is refused", "[formats]") {
   std::string bomb = zstd_compressed(text_of(varied_trace()));
-  const std::string megabyte = zstd_compressed(std::string(1 << 20, 'x'));
+  const std::string megabyte = zstd_compressed(std::string((1 << 20) - 1, 'x') + "\n");
   for (int i = 0; i < 10'000; ++i) bomb += megabyte;
   CHECK(refusal(bomb) == "the compressed data grows more than 1000 times, which no trace does");
 }
