@@ -22,6 +22,7 @@ constexpr std::int64_t reopening_cost_factor = 100;
 constexpr Nanos reopening_credit = 4_s;
 /// The ids of dead threads must leave the filters before the kernel gives them out again.
 constexpr Nanos longest_outdated = 250_ms;
+constexpr Nanos longest_wait_for_ids = 300_ms;
 /// New threads' stacks are copied from outside a hundred times a second, in bursts of two hundred.
 constexpr Nanos copy_interval = 10_ms;
 constexpr Nanos copy_credit = 2_s;
@@ -252,6 +253,8 @@ void Sampler::maintain(std::vector<PerfRecord>& records) {
   const bool urgent = target_.lacks_members() && (debt < reopening_credit || target_.listed().empty());
   if (afresh || urgent || (heat_changed && debt < hot_credit) || (routine && debt < reopening_credit))
     reopen(afresh);
+  const bool awaits_ids = target_.last_unbound() && now - *target_.last_unbound() < longest_wait_for_ids;
+  if (awaits_ids && hears_births_ && plan_.late_copies_of) patience_ = 1_ms;
   // A thread that went to sleep meanwhile was not yet listed.
   if (urgent && plan_.late_copies_of) patience_ = 0_ns;
 }

@@ -16,6 +16,7 @@ constexpr std::size_t most_ranges = 3 * ranges_in_a_filter;
 void TargetList::add(LocalTid thread, Nanos time) {
   if (!members_.try_emplace(thread, Member{two_ids_ ? Tid::none : Tid{raw(thread)}, time}).second) return;
   lacks_members_ = lacks_members_ || !two_ids_;
+  if (two_ids_) last_unbound_ = time;
 }
 
 void TargetList::on_fork(LocalTid parent, LocalTid child, Nanos time) {

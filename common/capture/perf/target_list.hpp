@@ -1,6 +1,7 @@
 // The target's threads, as the filters of CPU-wide events name them.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "common/base/hash_map.hpp"
@@ -26,6 +27,8 @@ class TargetList {
 
   /// Members are waiting to be listed.
   bool lacks_members() const { return lacks_members_; }
+  /// When the latest member was added without the host's id, which only its first sample will tell.
+  std::optional<Nanos> last_unbound() const { return last_unbound_; }
   /// Threads have come or gone anywhere, which is less urgent.
   bool outdated() const { return outdated_; }
   /// Brings these two up to date.
@@ -45,6 +48,7 @@ class TargetList {
   bool two_ids_;
   LocalTid newest_;
   Nanos newest_born_;
+  std::optional<Nanos> last_unbound_;
   HashMap<LocalTid, Member> members_;
   std::vector<Tid> listed_;
   std::int32_t least_unlisted_ = 0;

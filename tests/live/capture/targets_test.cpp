@@ -50,23 +50,10 @@ TEST_CASE("from the host, a container is traced by its cgroup", "[capture]") {
   const Cgroup cgroup;
   Process tracer(tsuite_command({"offcpu", "--cgroup", cgroup.folder()}));
   tracer.await("tracing");
-  const std::string script = fmt::format(
-      "echo $$ > {}/cgroup.procs; kill -STOP $$; sleep 0.2; exec unshare --pid --fork --mount-proc {} forks "
-      "0",
-      cgroup.folder(), workload("stress"));
-  // A newcomer's children have stacks only once the tracer has opened events on it.
-  const auto open_events = [&] {
-    const std::string folder = fmt::format("/proc/{}/fd/", tracer.pid());
-    return std::ranges::count_if(list_directory(folder), [&](const std::string& fd) {
-      return read_link(folder + fd) == "anon_inode:[perf_event]";
-    });
-  };
-  const auto before = open_events();
+  const std::string script =
+      fmt::format("echo $$ > {}/cgroup.procs; sleep 0.2; exec unshare --pid --fork --mount-proc {} forks 0",
+                  cgroup.folder(), workload("stress"));
   Process shell({"sh", "-c", script});
-  const std::string stat = fmt::format("/proc/{}/stat", shell.pid());
-  REQUIRE(
-      eventually([&] { return contains(read_file(stat).value_or(""), ") T ") && open_events() > before; }));
-  shell.signal(SIGCONT);
   CHECK(shell.wait().status == 0);
   tracer.signal(SIGINT);
   const Outcome outcome = tracer.wait();
