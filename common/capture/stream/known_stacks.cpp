@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <utility>
 
 #include "common/capture/perf/perf_record.hpp"
 
@@ -14,6 +15,7 @@ namespace {
 /// Past this many of any kind of entry, it starts afresh.
 constexpr std::size_t most_entries = 50'000;
 constexpr std::size_t most_sites_at_one_depth = 64;
+constexpr std::uint32_t most_tries = 16;
 /// The stacks of a process's threads begin at the same offset in a page.
 constexpr std::uint64_t page_offset = 4095;
 
@@ -89,6 +91,7 @@ StackId KnownStacks::learn(const RawStack& sample, Occasion occasion, const Symb
 
   Site* site = find_site(sample, registers);
   if (site == nullptr) site = &add_site(sample, registers, resolved);
+  if (std::exchange(site->partial, false)) site->user = {};
   const bool same = site->user.seen != 0 && std::ranges::equal(catalog_.stack(site->user.value).frames,
                                                                catalog_.stack(halves.user).frames);
   // A site that was first unwound from a fingerprint keeps its mark, so that it stays one row.
@@ -108,10 +111,14 @@ KnownStacks::Found KnownStacks::recognise(const RawStack& sample, Occasion occas
   if (sites_.size() > most_entries) clear();
   const Registers registers = registers_of(sample);
   Site* site = find_site(sample, registers);
-  if (site == nullptr) {
+  // The outer frames are read from the live thread, which may be elsewhere at the first try.
+  if (site == nullptr || (site->partial && site->user.seen < most_tries)) {
     const Symbolizer::Resolved resolved = symbolizer_.resolve(sample);
-    site = &add_site(sample, registers, resolved);
+    if (site == nullptr) site = &add_site(sample, registers, resolved);
     site->user.see(resolved.stack, true);
+    site->partial =
+        !sample.memory.empty() && catalog_.stack(resolved.stack).quality == Stack::Quality::truncated;
+    site->question = 0;
   }
   const auto argument = [&](std::size_t index) {
     return registers.get(machine().syscall_arguments[index]).value_or(0);

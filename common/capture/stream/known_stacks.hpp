@@ -69,6 +69,7 @@ class KnownStacks {
     std::uint64_t id = 0;
     std::vector<Return> returns;
     Latest<StackId> user;
+    bool partial = false;  // only a fingerprint has been unwound, and not to the end
     // The last answer, and what it rested on.
     Found found;
     std::uint64_t question = 0;
