@@ -62,6 +62,8 @@ class Sampler {
   Nanos patience_ = Nanos::max();
   Nanos next_hotplug_check_;
   Nanos reopened_;
+  Nanos usual_reopening_;  // its cost, as time to be earned
+  Nanos reopening_credit_ = 1_s;
   /// When the time spent on these will have been earned.
   Nanos reopening_paid_until_;
   Nanos copies_paid_until_;
