@@ -12,7 +12,6 @@
 #include "common/symbols/calls/syscall_sites.hpp"
 #include "common/symbols/kernel/kernel_frames.hpp"
 #include "common/symbols/process/process_image.hpp"
-#include "common/symbols/unwind/machine_code.hpp"
 #include "common/symbols/unwind/user_stack.hpp"
 
 namespace tsuite {
@@ -188,10 +187,9 @@ CallId Symbolizer::call_of(const RawStack& raw_stack, Syscall syscall) {
   return state_->call_of_sample(raw_stack, syscall, registers, memory);
 }
 
-std::optional<Syscall> Symbolizer::syscall_before(LocalTid tid, std::uint64_t pc) {
-  constexpr std::size_t reach = 32;
-  const auto number = syscall_number(*state_->architecture, read_live_memory(tid, pc - reach, reach));
-  return number ? std::optional(state_->syscalls.numbered(*number)) : std::nullopt;
+std::optional<Syscall> Symbolizer::syscall_before(const RawStack& raw_stack, std::uint64_t pc) {
+  return state_->sites.fixed_at(state_->processes.find(raw_stack.pid, raw_stack.tid), raw_stack.tid,
+                                *state_->architecture, pc);
 }
 
 std::optional<Symbolizer::Resolved> Symbolizer::read_sleeper(LocalTid pid, LocalTid tid, bool unwind_user) {

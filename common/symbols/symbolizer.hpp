@@ -79,7 +79,7 @@ class Symbolizer {
   /// For a live sample with registers, but without the kernel's stack that would tell its system call.
   CallId call_of(const RawStack& raw_stack, Syscall syscall);
   /// The call that a live thread's code makes just before `pc`. Nothing unless it is a constant.
-  std::optional<Syscall> syscall_before(LocalTid tid, std::uint64_t pc);
+  std::optional<Syscall> syscall_before(const RawStack& raw_stack, std::uint64_t pc);
   /// Reads a live, sleeping thread through /proc without stopping it. Nothing if it runs or is gone.
   /// Its memory is read, for user frames, only with `unwind_user`.
   std::optional<Resolved> read_sleeper(LocalTid pid, LocalTid tid, bool unwind_user);

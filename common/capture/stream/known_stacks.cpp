@@ -142,13 +142,12 @@ KnownStacks::Found KnownStacks::answer(const Site& site, const RawStack& sample,
   auto seen = syscalls_.find(site.id);
   Syscall syscall;
   if (seen == syscalls_.end()) {
-    const auto [fixed, added] = fixed_calls_.try_emplace(pc);
-    if (added) fixed.value() = symbolizer_.syscall_before(sample.tid, pc);
-    syscall = fixed->second.value_or(Syscall());
+    const std::optional<Syscall> fixed = symbolizer_.syscall_before(sample, pc);
+    syscall = fixed.value_or(Syscall());
     seen = syscalls_.find(pc);
     // One instruction may serve for any call, as in syscall().
     if (seen != syscalls_.end() && seen->second.varies()) return found;
-    found.borrowed = found.borrowed || (seen != syscalls_.end() && !fixed->second);
+    found.borrowed = found.borrowed || (seen != syscalls_.end() && !fixed);
   }
   found.call = symbolizer_.call_of(sample, seen != syscalls_.end() ? seen->second.value : syscall);
   const std::uint64_t kind = kind_of(found.call, occasion);
@@ -210,7 +209,6 @@ StackId KnownStacks::join(StackId user, StackId kernel) {
 void KnownStacks::clear() {
   sites_.clear();
   syscalls_.clear();
-  fixed_calls_.clear();
   kernel_halves_.clear();
   lenders_.clear();
   halves_.clear();

@@ -90,7 +90,6 @@ class KnownStacks {
   // These two by a site's id, and by a program counter.
   HashMap<std::uint64_t, Latest<Syscall>> syscalls_;
   HashMap<std::uint64_t, Latest<StackHalves>> kernel_halves_;
-  HashMap<std::uint64_t, std::optional<Syscall>> fixed_calls_;  // by the program counter after them
   HashMap<std::uint64_t, StackId> lenders_;
   HashMap<StackId, StackHalves> halves_;
   HashMap<std::uint64_t, StackId> joined_;

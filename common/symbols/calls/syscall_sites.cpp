@@ -37,19 +37,26 @@ bool looks_like_private_futex(std::uint64_t address, std::uint64_t operation) {
          plain <= FUTEX_PRIVATE_FLAG + last_command;
 }
 
+SyscallSites::Site SyscallSites::site_at(ProcessImage& process, LocalTid tid,
+                                         const Architecture& architecture, std::uint64_t pc) {
+  if (architecture.kind != Architecture::Kind::x86_64) return {};
+  const std::optional<CodeSite> leaf = process.site(pc, false, nullptr);
+  if (!leaf) return {};
+  if (const auto known = sites_.find(leaf->frame); known != sites_.end()) return known->second;
+  const std::string code = code_before(process, tid, pc);
+  if (code.size() != code_bytes) return {};  // Another thread may come here.
+  return sites_[leaf->frame] = {code.ends_with("\x0f\x05"), syscall_number(architecture, code)};
+}
+
+std::optional<Syscall> SyscallSites::fixed_at(ProcessImage& process, LocalTid tid,
+                                              const Architecture& architecture, std::uint64_t pc) {
+  const Site site = site_at(process, tid, architecture, pc);
+  return site.number ? std::optional(finder_.numbered(*site.number)) : std::nullopt;
+}
+
 Syscall SyscallSites::at(ProcessImage& process, LocalTid tid, const Architecture& architecture,
                          const Registers& registers) {
-  if (architecture.kind != Architecture::Kind::x86_64) return {};
-  const std::optional<CodeSite> leaf = process.site(registers.pc, false, nullptr);
-  if (!leaf) return {};
-  auto known = sites_.find(leaf->frame);
-  if (known == sites_.end()) {
-    const std::string code = code_before(process, tid, registers.pc);
-    if (code.size() != code_bytes) return {};  // Another thread may come here.
-    known = sites_.emplace(leaf->frame, Site{code.ends_with("\x0f\x05"), syscall_number(architecture, code)})
-                .first;
-  }
-  const Site& site = known->second;
+  const Site site = site_at(process, tid, architecture, registers.pc);
   if (site.number) return finder_.numbered(*site.number);
   const auto argument = [&](std::size_t index) {
     return registers.get(architecture.syscall_arguments[index]).value_or(0);

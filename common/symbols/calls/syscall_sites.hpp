@@ -21,12 +21,17 @@ class SyscallSites {
   /// No name if the call does not show.
   Syscall at(ProcessImage& process, LocalTid tid, const Architecture& architecture,
              const Registers& registers);
+  /// The call of an instruction that can make no other; nothing otherwise.
+  std::optional<Syscall> fixed_at(ProcessImage& process, LocalTid tid, const Architecture& architecture,
+                                  std::uint64_t pc);
 
  private:
   struct Site {
     bool after_syscall = false;
     std::optional<std::int64_t> number;  // a wrapper for any call has none
   };
+
+  Site site_at(ProcessImage& process, LocalTid tid, const Architecture& architecture, std::uint64_t pc);
 
   SyscallFinder& finder_;
   HashMap<FrameId, Site> sites_;
