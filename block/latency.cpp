@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/timeline/folding.hpp"
+
 namespace tsuite::block {
 namespace {
 
@@ -107,6 +109,18 @@ void LatencyAnalysis::check_slow(const Request& request, bool finished) const {
   if (request.latency() <= slow_limit_ || !shows(request.submitter)) return;
   slow_listener_(
       {request, tracker_.device_name(request.device), timeline_.name_of(request.submitter), finished});
+}
+
+void LatencyAnalysis::on_fold(const Folding& folding) {
+  tracker_.fold(folding);
+  const auto to_heir = [&](Key& key) {
+    std::uint32_t& place = std::get<0>(key);
+    if (const Thread* heir = place == 0 ? nullptr : folding.heir_at(place - 1)) place = heir->index + 1;
+  };
+  rekey(entries_, to_heir, [&](Entry& sum, const Entry& part) {
+    sum.submitter = &folding.heir_of(*part.submitter);
+    sum.totals.merge(part.totals);
+  });
 }
 
 }  // namespace tsuite::block

@@ -74,6 +74,8 @@ class LatencyAnalysis : public Observer {
   void on_event(const Event& event, const Thread* thread) override;
   void on_window_end(Span window) override;
   LatencyResult result() const;
+  Dead dead_threads() const override { return Dead::folded; }
+  void on_fold(const Folding& folding) override;
 
  private:
   struct Entry {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/event/doubt_table.hpp"
+#include "common/timeline/folding.hpp"
 
 namespace tsuite::block {
 namespace {
@@ -347,6 +348,15 @@ std::vector<Warning> RequestTracker::warnings() const {
   std::vector<Warning> warnings;
   count_doubt(warnings, "block_requests_dropped", forgotten_);
   return warnings;
+}
+
+void RequestTracker::fold(const Folding& folding) {
+  for (auto& [key, pending] : pending_) folding.redirect(pending.request.submitter);
+  for (auto& [device, flushes] : flushes_) {
+    for (Request& request : flushes.asked) folding.redirect(request.submitter);
+    for (Request& request : flushes.sent) folding.redirect(request.submitter);
+    folding.redirect(flushes.last_asker);
+  }
 }
 
 }  // namespace tsuite::block

@@ -52,6 +52,8 @@ class RequestTracker {
   std::optional<Request> feed(const Event& event, const Thread* thread);
   /// The requests that have not finished, oldest first, as if they ended `now`.
   std::vector<Request> unfinished(Nanos now) const;
+  void fold(const Folding& folding);
+
   /// "vda", or "254:0" where the trace has no name for it.
   std::string device_name(std::uint32_t device) const;
   std::vector<Warning> warnings() const;

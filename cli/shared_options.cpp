@@ -102,6 +102,8 @@ void declare_live_options(Options& options) {
   options.value("call-graph", "HOW", "find user frames by fp or dwarf, or take no stacks: none");
   options.value("buffer-size", "SIZE", "the kernel's buffer for each CPU, such as 16M");
   options.value("budget", "PERCENT", "take fewer stacks to keep tsuite within this much of one CPU");
+  options.value("keep-dead", "N",
+                fmt::format("past N dead threads, fold them by name (default: {})", Scope().most_dead));
   options.flag("self", "include tsuite's own threads");
   options.operands(1);
 }
@@ -160,6 +162,8 @@ Scope read_scope(const Arguments& arguments) {
     for (const std::uint32_t cpu : *cpus) scope.cpus.push_back(static_cast<Cpu>(cpu));
   }
   if (const auto window = arguments.text("time")) scope.time = read_window(*window);
+  if (const auto most = arguments.integer("keep-dead", 100, INT32_MAX))
+    scope.most_dead = static_cast<std::size_t>(*most);
   scope.include_tracer = arguments.has("self");
   return scope;
 }

@@ -34,6 +34,12 @@ void LockAnalysis::on_wait(const Wait& wait) {
   user_.on_wait(wait);
 }
 
+void LockAnalysis::on_fold(const Folding& folding) {
+  kernel_.fold(folding);
+  user_.fold(folding);
+  totals_.fold(folding);
+}
+
 LockResult LockAnalysis::result() {
   const Features features = timeline_.info().features;
   LockResult result{.view = totals_.settings().view,

@@ -18,6 +18,9 @@ class LockAnalysis : public Observer {
   /// Once the timeline has finished. Throws Error if the trace can show no kind of lock.
   LockResult result();
 
+  Dead dead_threads() const override { return Dead::folded; }
+  void on_fold(const Folding& folding) override;
+
  private:
   std::vector<Warning> doubts(const LockResult& result) const;
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/timeline/folding.hpp"
+
 namespace tsuite::lock {
 namespace {
 
@@ -283,6 +285,16 @@ const Origin& KernelWaits::origin(const LockBegin& lock, LockKind kind, StackId 
   }
   known = &origins_.emplace_back(std::move(made));
   return *known;
+}
+
+void KernelWaits::fold(const Folding& folding) {
+  for (const Thread* thread : folding.threads()) {
+    if (thread->index >= threads_.size()) continue;
+    Waiter& waiter = threads_[thread->index];
+    while (!waiter.open.empty()) abandon_innermost(waiter);
+    waiter = {};
+  }
+  for (auto lock = locks_.begin(); lock != locks_.end(); ++lock) lock.value().releases.fold(folding);
 }
 
 }  // namespace tsuite::lock

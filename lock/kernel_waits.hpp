@@ -25,6 +25,7 @@ class KernelWaits {
 
   void on_event(const Event& event, const Thread* thread);
   void on_wait(const Wait& wait);
+  void fold(const Folding& folding);
   /// Settles the waits that never ended.
   void finish();
   const Unpaired& unpaired() const { return unpaired_; }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/timeline/folding.hpp"
+
 namespace tsuite::lock {
 namespace {
 
@@ -68,6 +70,10 @@ void ReleaseLog::share_out(Span wait, Nanos total, const Thread* waiter, const H
     since = release->time;
   }
   charge(shares, last, left);
+}
+
+void ReleaseLog::fold(const Folding& folding) {
+  for (Release& release : releases_) folding.redirect(release.holder.thread);
 }
 
 }  // namespace tsuite::lock

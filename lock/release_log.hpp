@@ -30,6 +30,7 @@ class ReleaseLog {
   /// If nested waits leave less than its length, the shares are scaled to `total`.
   void share_out(Span wait, Nanos total, const Thread* waiter, const Holder& last,
                  std::vector<Share>& shares) const;
+  void fold(const Folding& folding);
 
  private:
   std::vector<Release> releases_;

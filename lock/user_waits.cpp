@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/timeline/folding.hpp"
+
 namespace tsuite::lock {
 namespace {
 
@@ -185,6 +187,9 @@ const UserWaits::Known& UserWaits::know(const LockWait& futex, const Wait& wait)
   const Known*& known = known_by_key_[{&futex, process}];
   if (known != nullptr) return *known;
 
+  // With a key and no address, a call stands for those of many processes.
+  const bool of_one_process =
+      (call.operation & FUTEX_PRIVATE_FLAG) != 0 && (call.address != 0 || call.key_space == 0);
   Origin origin{.lock = {.kind = futex.kind,
                          .space = call.key_space != 0 ? call.key_space : static_cast<std::uint32_t>(process)},
                 .access = futex.access,
@@ -193,7 +198,7 @@ const UserWaits::Known& UserWaits::know(const LockWait& futex, const Wait& wait)
                 .runtime = futex.runtime,
                 .stack = wait.stack,
                 .site = futex.site,
-                .process = (call.operation & FUTEX_PRIVATE_FLAG) != 0 ? wait.thread->pid : Tid::none};
+                .process = of_one_process ? wait.thread->pid : Tid::none};
   if (futex.identity == LockIdentity::address) {
     origin.address = call.address - futex.offset;
     origin.lock.place = (call.key_space != 0 ? call.key_offset : call.address) - futex.offset;
@@ -205,6 +210,22 @@ const UserWaits::Known& UserWaits::know(const LockWait& futex, const Wait& wait)
   if (lock == nullptr) lock = &locks_.emplace_back();
   known = &known_.emplace_back(Known{std::move(origin), lock});
   return *known;
+}
+
+void UserWaits::fold(const Folding& folding) {
+  for (const Thread* thread : folding.threads()) owners_.forget(*thread);
+  const auto drop_the_gone = [&](HashMap<Tid, bool>& ids) {
+    for (auto id = ids.begin(); id != ids.end();) {
+      const Thread* thread = timeline_.find(id->first);
+      id = thread == nullptr || folding.takes(thread) ? ids.erase(id) : std::next(id);
+    }
+  };
+  for (Lock& lock : locks_) {
+    lock.releases.fold(folding);
+    for (TimedOut& wait : lock.timed_out) folding.redirect(wait.contention.thread);
+    drop_the_gone(lock.python_waiters);
+    drop_the_gone(lock.releasing_processes);
+  }
 }
 
 }  // namespace tsuite::lock

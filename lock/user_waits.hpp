@@ -27,6 +27,7 @@ class UserWaits {
 
   void on_event(const Event& event) { owners_.on_event(event); }
   void on_wait(const Wait& wait);
+  void fold(const Folding& folding);
   /// Reports the waits whose holder never showed.
   void finish();
   const Unread& unread() const { return unread_; }

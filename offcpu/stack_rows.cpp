@@ -167,6 +167,7 @@ class Leeways {
 }  // namespace
 
 std::string frame_name(const ThreadName& thread) {
+  if (thread.folded != 0) return fmt::format("{}/x{}", thread.comm.value_or(""), thread.folded);
   return thread.comm.value_or("") + (thread.tid ? "/" + thread.marked(*thread.tid) : "");
 }
 

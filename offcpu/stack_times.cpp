@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "common/event/event_spelling.hpp"
 #include "common/frames/names.hpp"
+#include "common/timeline/folding.hpp"
 
 namespace tsuite::offcpu {
 namespace {
@@ -154,10 +156,31 @@ void StackTimesAnalysis::on_event(const Event& event, const Thread* thread) {
   if (!counter_) counter_ = sample->counter;
   if (sample->counter != *counter_) return;
 
-  const Site site{.thread = thread, .stack = event.stack, .origin = Site::Origin::run};
+  sampled_at({.thread = thread, .stack = event.stack, .origin = Site::Origin::run}).weight +=
+      static_cast<double>(std::max<std::uint64_t>(sample->period, 1));
+}
+
+void StackTimesAnalysis::on_fold(const Folding& folding) {
+  const auto inherited = [&](Site site) {
+    folding.redirect(site.thread);
+    folding.redirect(site.waker);
+    return site;
+  };
+  site_indices_.clear();
+  for (const SiteTimes& entry : std::exchange(sites_, {})) times_at(inherited(entry.site)) += entry.times;
+  sample_indices_.clear();
+  for (const Sampled& sampled : std::exchange(samples_, {}))
+    sampled_at(inherited(sampled.site)).weight += sampled.weight;
+  folding.merge(totals_, [](Totals& sum, const Totals& part) {
+    for (const auto time : {&Totals::running, &Totals::unknown, &Totals::stateless, &Totals::waker_estimated})
+      sum.*time += part.*time;
+  });
+}
+
+StackTimesAnalysis::Sampled& StackTimesAnalysis::sampled_at(const Site& site) {
   const auto [place, added] = sample_indices_.try_emplace(site, samples_.size());
   if (added) samples_.push_back({site});
-  samples_[place->second].weight += static_cast<double>(std::max<std::uint64_t>(sample->period, 1));
+  return samples_[place->second];
 }
 
 /// Switches tell more, where the trace has both.
@@ -232,7 +255,7 @@ StackTimes StackTimesAnalysis::result() const {
     if (settings_.wall) add_rest_of_life(*thread, samples[*thread], own);
     if (settings_.threads != StackSettings::Threads::all) {
       const Role role = thread->role != Role::unknown ? thread->role : guessed_roles[*thread];
-      if (role == Role::unknown && !own.empty()) ++result.roleless_threads;
+      if (role == Role::unknown && !own.empty()) result.roleless_threads += thread->stands_for();
       const bool wants_kernel = settings_.threads == StackSettings::Threads::kernel;
       if (role == Role::unknown || (role == Role::kernel) != wants_kernel) continue;
     }

@@ -113,6 +113,8 @@ class StackTimesAnalysis : public Observer {
   void on_event(const Event& event, const Thread* thread) override;
 
   StackTimes result() const;
+  Dead dead_threads() const override { return Dead::folded; }
+  void on_fold(const Folding& folding) override;
 
  private:
   struct Totals {
@@ -127,6 +129,7 @@ class StackTimesAnalysis : public Observer {
   };
 
   void add_total(const Event& event, const Thread& thread, std::uint64_t nanoseconds);
+  Sampled& sampled_at(const Site& site);
   Times& times_at(const Site& site);
   PerThread<ThreadInfo::Role> guess_roles() const;
   void add_rest_of_life(const Thread& thread, const std::vector<Sampled>& samples,

@@ -65,6 +65,9 @@ class Top : public Observer {
     if (--screens_left_ == 0) session_.stop();
   }
 
+  Dead dead_threads() const override { return Dead::folded; }
+  void on_fold(const Folding& folding) override { collector_.on_fold(folding); }
+
  private:
   void attend_to_terminal() {
     next_look_ = monotonic_now() + 10_ms;

@@ -121,6 +121,8 @@ class PeriodPrinter : public Observer {
     if (!report.warnings.empty()) warnings = report.warnings;
   }
 
+  Dead dead_threads() const override { return Dead::forgotten; }
+
   std::vector<Warning> warnings;
 
  private:

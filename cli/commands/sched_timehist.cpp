@@ -55,12 +55,13 @@ int run(const Arguments& typed) {
   Output output(destination);
   CommandSession session(arguments, plan, &output);
   RuntimeAnalysis runtimes(session.timeline());
+  if (with_summary) session.timeline().add(runtimes);
   Report report;
   if (with_rows) {
     TimehistRows rows(session.timeline(), settings, output);
-    session.play({&rows, &runtimes});
+    session.play({&rows});
   } else {
-    session.play({&runtimes});
+    session.play({});
   }
   if (with_summary) report = render_runtime_summary(runtimes.result(), output.report_style());
   return session.finish(std::move(report));

@@ -91,7 +91,8 @@ Fields trace_fields(const Timeline& timeline) {
   const TraceSummary summary = timeline.summary();
   const Span window = summary.window;
   const bool opened = window.begin != Nanos::max();
-  const std::size_t threads = timeline.threads().size();
+  std::uint64_t threads = 0;
+  for (const Thread* thread : timeline.threads()) threads += thread->stands_for();
   const std::string lost = std::to_string(summary.lost_events);
   return Fields()
       .add("format", "Format", Cell::known(info.format))

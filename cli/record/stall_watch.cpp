@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/base/text.hpp"
+#include "common/timeline/folding.hpp"
 
 namespace tsuite::cli {
 namespace {
@@ -102,6 +103,12 @@ void StallWatch::on_retire(const Thread& thread) {
   open_[thread] = {};
   if (reader_) reader_->judge.forget(thread);
   ++retired_;
+}
+
+void StallWatch::on_fold(const Folding& folding) {
+  folding.forget(open_);
+  if (reader_) reader_->fold(folding);
+  retired_ += folding.threads().size();
 }
 
 }  // namespace tsuite::cli

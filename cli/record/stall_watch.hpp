@@ -35,6 +35,8 @@ class StallWatch final : public Observer {
   void on_event(const Event& event, const Thread* thread) override;
   void on_window_end(Span window) override;
   void on_retire(const Thread& thread) override;
+  Dead dead_threads() const override { return Dead::forgotten; }
+  void on_fold(const Folding& folding) override;
 
  private:
   /// The part of a wait that lay in earlier periods.

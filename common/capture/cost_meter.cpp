@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/base/file.hpp"
-#include "common/base/strings.hpp"
+#include "common/linux/proc_fields.hpp"
 
 namespace tsuite {
 namespace {
@@ -13,13 +13,7 @@ namespace {
 /// Of all of this process's threads, and none of its children.
 /// getrusage() would give the peak of the program that started this one, if that was larger.
 std::optional<std::uint64_t> own_peak_bytes() {
-  const std::string status = read_file("/proc/self/status").value_or("");
-  for (const std::string_view line : split(status, '\n')) {
-    if (!line.starts_with("VmHWM:")) continue;
-    const std::string_view figure = trim(line.substr(line.find(':') + 1));
-    if (const auto kib = parse_integer<std::uint64_t>(figure.substr(0, figure.find(' ')))) return *kib * 1024;
-  }
-  return std::nullopt;
+  return status_bytes(read_file("/proc/self/status").value_or(""), "VmHWM");
 }
 
 }  // namespace

@@ -13,7 +13,9 @@
 
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
+#include "common/base/text.hpp"
 #include "common/capture/cost_meter.hpp"
+#include "common/capture/memory_watch.hpp"
 #include "common/capture/stream/command_lines.hpp"
 #include "common/capture/stream/cpu_times.hpp"
 #include "common/capture/stream/event_assembler.hpp"
@@ -21,6 +23,7 @@
 #include "common/capture/stream/limit_scanner.hpp"
 #include "common/capture/stream/proc_scanner.hpp"
 #include "common/capture/stream/socket_scanner.hpp"
+#include "common/event/doubt_table.hpp"
 #include "common/linux/cgroups.hpp"
 #include "common/linux/child_command.hpp"
 #include "common/linux/proc.hpp"
@@ -132,6 +135,7 @@ class Capture final : public LiveSource {
         duration_(request.duration),
         command_(hold_command(request)),
         cgroups_(kernel_),
+        memory_(kernel_, request.report_factor),
         info_(describe_live_trace(request, kernel_, host_, cgroups_,
                                   command_ ? command_->pid() : LocalTid::none)),
         plan_(plan_capture(request, info_.target, kernel_, host_)),
@@ -179,6 +183,7 @@ class Capture final : public LiveSource {
     cpu_times_.read(true);
     for (const Warning& warning : plan_.doubts) state_.warn(0_ns, warning, 0);
 
+    memory_.start();
     begin_ = kernel_.now();
     announce();
     if (command_) begin_ = command_->start();
@@ -249,11 +254,21 @@ class Capture final : public LiveSource {
 
   bool over() {
     const Nanos now = kernel_.now();
-    if (signals_.received() || now >= deadline()) return true;
+    if (signals_.received() || now >= deadline() || short_of_memory(now)) return true;
     if (command_) return command_->status().has_value();
     if (now < next_target_check_) return false;
     next_target_check_ = now + relaxed_interval;
     return target_has_exited(info_.target, kernel_);
+  }
+
+  bool short_of_memory(Nanos now) {
+    const std::optional<MemoryWatch::Shortage> shortage = memory_.check();
+    if (!shortage) return false;
+    state_.warn(now,
+                doubt("memory_limit", format_duration(now - begin_), shortage->cgroup,
+                      format_bytes(shortage->room), format_bytes(shortage->limit)),
+                0);
+    return true;
   }
 
   void wait() const {
@@ -306,6 +321,7 @@ class Capture final : public LiveSource {
   std::unique_ptr<ChildCommand> command_;
   StopSignals signals_;
   CpuCgroups cgroups_;
+  MemoryWatch memory_;
   TraceInfo info_;
   CapturePlan plan_;
   CaptureState state_;

@@ -44,6 +44,8 @@ struct CaptureRequest {
   std::string command_line;
   /// Also take the stacks of the processes that the target waits for.
   bool follow = false;
+  /// Making the report takes this many times the memory that its analysis has gathered.
+  std::uint32_t report_factor = 0;
   /// A stand-in, which must outlive the trace; null for the running kernel.
   Kernel* kernel = nullptr;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <mutex>
 
@@ -85,21 +86,52 @@ struct Table {
   }
 };
 
+std::string with_stars_for_numbers(std::string_view name) {
+  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+  std::string pattern;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    if (at == 0 || !is_digit(name[at]) || !is_digit(name[at - 1]))
+      pattern += is_digit(name[at]) ? '*' : name[at];
+  }
+  return pattern;
+}
+
 }  // namespace
 
 struct Catalog::Tables {
+  NameId intern(std::string_view name) {
+    return names.intern(name,
+                        [&](auto& values) { return std::string_view(values.append(std::string(name))); });
+  }
+
   Table<NameId, std::string_view, std::string> names;
   Table<FrameId, FrameKey, Frame> frames;
   Table<StackId, StackKey, StoredStack> stacks;
   Table<CallId, CallKey, Call> calls;
+  HashMap<std::string, std::size_t> names_by_pattern;  // under the lock of `names`
+  std::atomic<bool> has_patterned_names = false;
 };
 
 Catalog::Catalog() : tables_(std::make_unique<Tables>()) {}
 Catalog::~Catalog() = default;
 
-NameId Catalog::intern(std::string_view name) {
-  return tables_->names.intern(
-      name, [&](auto& values) { return std::string_view(values.append(std::string(name))); });
+NameId Catalog::intern(std::string_view name) { return tables_->intern(name); }
+
+NameId Catalog::intern_thread_name(std::string_view name) {
+  std::unique_lock lock(tables_->names.adding);
+  if (const auto known = tables_->names.ids.find(name); known != tables_->names.ids.end())
+    return known->second;
+  const std::string pattern = with_stars_for_numbers(name);
+  const bool too_many = pattern != name && ++tables_->names_by_pattern[pattern] > most_numbered_names;
+  lock.unlock();
+  if (too_many) tables_->has_patterned_names = true;
+  return intern(too_many ? std::string_view(pattern) : name);
+}
+
+bool Catalog::has_patterned_names() const { return tables_->has_patterned_names; }
+
+NameId Catalog::pattern_of(NameId id) const {
+  return id == NameId::none ? id : tables_->intern(with_stars_for_numbers(name(id)));
 }
 
 FrameId Catalog::intern(const Frame& frame) {

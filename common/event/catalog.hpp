@@ -71,6 +71,13 @@ class Catalog {
   StackId intern(const Stack& stack);
   CallId intern(const Call& call);
 
+  /// Names are kept for good, so once this many differ only in their numbers, new ones go by their pattern.
+  static constexpr std::size_t most_numbered_names = 50'000;
+  NameId intern_thread_name(std::string_view name);
+  bool has_patterned_names() const;
+  /// "Thread-*" for "Thread-8127". It may add that name, which changes no other.
+  NameId pattern_of(NameId id) const;
+
   std::string_view name(NameId id) const;
   const Frame& frame(FrameId id) const;
   Stack stack(StackId id) const;

@@ -28,6 +28,8 @@ inline constexpr DoubtKind doubt_table[] = {
     {"broken_chains:perf_script", "<switch is|switches are> missing from the trace, with no sign of lost events; the time around each is unknown", "perf record leaves out the switches of other threads unless it is given -a"},
     {"skewed_clocks", "<switch puts|switches put> a thread on two CPUs at once, for up to {}: the CPUs' clocks differ, and delays may be wrong by as much", "record on one clock: perf record -k mono, or trace-cmd record -C mono"},
     {"missing_wakeups", "<wakeup is|wakeups are> missing from the trace, so the delay after each counts as blocked time"},
+    {"folded_threads", "dead <thread was|threads were> folded into rows by name, as there were more than {}; totals are exact", "for a row each, raise --keep-dead"},
+    {"numbered_names", "too many threads had names that differ only in their numbers, so later ones have * for those"},
 
     // The live capture.
     {"lost_samples", "stack <sample was|samples were> lost, so some stacks are missing", "trace with a larger --buffer-size, such as 64M"},
@@ -36,6 +38,7 @@ inline constexpr DoubtKind doubt_table[] = {
     {"unread_sockets", "the machine has too many sockets to read them all, so a wait for a peer may be missed", "name the peer too, with -p"},
     {"over_budget", "tsuite went over its --budget with the fewest stacks of waits that it can take, as it still reads every switch and every sample of a profile", "raise --budget"},
     {"throttled_sampling", "<time|times> the kernel throttled the sampling, so samples are missing", "lower -F"},
+    {"memory_limit", "the trace was stopped after {} to leave room for the report: tsuite's cgroup {} was within {} of its memory limit of {}", "raise the limit, or run tsuite in another cgroup"},
     {"switch_records_only", "only the target's own switches were traced, so there are no wakeup delays, other threads or kernel stacks, and user stacks only for long waits ({}; {})"},
     {"frequency_lowered", "sampled at {} Hz, the most that kernel.perf_event_max_sample_rate allows"},
     {"user_samples_only", "time in the kernel was not sampled, as that needs root", "run with sudo"},

@@ -15,11 +15,17 @@ struct ThreadName {
   std::optional<std::string> comm;
   /// The tracer was in a PID namespace that has no id for the thread, so these are the host's.
   bool host_ids = false;
+  /// If not 0, it stands for this many dead threads, and has no tid.
+  std::uint64_t folded = 0;
 
+  std::uint64_t stands_for() const { return folded != 0 ? folded : 1; }
   /// An id, with a star if it is the host's.
   std::string marked(std::int32_t id) const { return std::to_string(id) + (host_ids ? "*" : ""); }
-  /// "redis-server (1440)", or the name alone.
-  std::string label() const { return comm.value_or("?") + (tid ? " (" + marked(*tid) + ")" : ""); }
+  /// "redis-server (1440)", "worker (9000 dead)", or the name alone.
+  std::string label() const {
+    if (folded != 0) return comm.value_or("?") + " (" + std::to_string(folded) + " dead)";
+    return comm.value_or("?") + (tid ? " (" + marked(*tid) + ")" : "");
+  }
 };
 
 }  // namespace tsuite

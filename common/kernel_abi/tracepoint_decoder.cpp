@@ -23,7 +23,7 @@ class CommCache {
     const auto high = ByteOrder().load<std::uint64_t>(comm + 8);
     Entry& entry = entries_[(low + high) * 0x9e3779b97f4a7c15ULL >> (64 - index_bits)];
     if (entry.low != low || entry.high != high || entry.name == NameId::none) [[unlikely]] {
-      entry = {low, high, catalog.intern(c_string({comm, comm_size}))};
+      entry = {low, high, catalog.intern_thread_name(c_string({comm, comm_size}))};
     }
     return entry.name;
   }

@@ -17,4 +17,13 @@ std::vector<std::int64_t> read_numbers(const std::string& path, std::string_view
   return numbers;
 }
 
+std::optional<std::uint64_t> status_bytes(std::string_view status, std::string_view name) {
+  for (const std::string_view line : split(status, '\n')) {
+    if (line.substr(0, line.find(':')) != name) continue;
+    const std::string_view figure = trim(line.substr(line.find(':') + 1));
+    if (const auto kib = parse_integer<std::uint64_t>(figure.substr(0, figure.find(' ')))) return *kib * 1024;
+  }
+  return std::nullopt;
+}
+
 }  // namespace tsuite

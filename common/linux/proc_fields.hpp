@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,5 +11,7 @@ namespace tsuite {
 
 /// The numbers on the line "NAME:", between tabs. None if there is no such file or line.
 std::vector<std::int64_t> read_numbers(const std::string& path, std::string_view name);
+/// The size on the line "NAME: 123 kB", in the text of a /proc/PID/status.
+std::optional<std::uint64_t> status_bytes(std::string_view status, std::string_view name);
 
 }  // namespace tsuite

@@ -6,6 +6,7 @@
 
 #include "common/event/doubt_table.hpp"
 #include "common/recording/event_unpacker.hpp"
+#include "common/timeline/folding.hpp"
 
 namespace tsuite::recording {
 namespace {
@@ -148,13 +149,19 @@ void DroppedState::on_event(const Event& event, const Thread* /*thread*/) {
 }
 
 void DroppedState::on_retire(const Thread& thread) {
-  parents_.erase(thread.tid);
+  if (timeline_.find(thread.tid) == &thread) parents_.erase(thread.tid);
   owners_.forget(thread);
+}
+
+void DroppedState::on_fold(const Folding& folding) {
+  for (const Thread* thread : folding.threads()) on_retire(*thread);
 }
 
 void DroppedState::remember(const Event& event) {
   std::visit(Overloaded{
-                 [&](const Fork& fork) { parents_[fork.child] = {.forker = event.tid}; },
+                 [&](const Fork& fork) {
+                   if (timeline_.find(fork.child) != nullptr) parents_[fork.child] = {.forker = event.tid};
+                 },
                  [&](const ThreadInfo& facts) {
                    if (facts.parent == Tid::none && facts.local_parent == LocalTid::none) return;
                    parents_[event.tid] = {facts.parent, facts.local_parent};

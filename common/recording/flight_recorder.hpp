@@ -41,6 +41,8 @@ class DroppedState : private Observer {
   void on_event(const Event& event, const Thread* thread) override;
   void on_window_end(Span /*window*/) override { facts_.prune(); }
   void on_retire(const Thread& thread) override;
+  Dead dead_threads() const override { return Dead::forgotten; }
+  void on_fold(const Folding& folding) override;
   void remember(const Event& event);
   Parent parent_of(const Thread& thread, const Living& living) const;
   void adopt_orphans(const Living& living, Target& target) const;

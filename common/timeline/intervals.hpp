@@ -13,8 +13,10 @@
 
 namespace tsuite {
 
-/// One thread, from birth to death: a reused tid is another Thread. Its address is stable, and its
-/// fields are the latest known, so read names and ids when the report is built.
+class Folding;
+
+/// One thread, from birth to death: a reused tid is another Thread. Its address is stable until it is folded
+/// or retired, and its fields are the latest known, so read names and ids when the report is built.
 struct Thread {
   std::uint32_t index = 0;  // dense, from 0
   Tid tid = Tid::none;
@@ -29,7 +31,11 @@ struct Thread {
   /// that match at the end.
   bool selected = false;
   bool dead = false;
+  /// If not 0, it is an heir, and stands for this many dead threads. An heir's `tid` is negative and only
+  /// tells it from the others; it has a `pid` as long as its process has another Thread.
+  std::uint64_t folded = 0;
 
+  std::uint64_t stands_for() const { return folded != 0 ? folded : 1; }
   /// The ids to print: the user's where the thread has them, and otherwise the host's.
   std::int32_t shown_tid() const { return local_tid != LocalTid::none ? raw(local_tid) : raw(tid); }
   std::optional<std::int32_t> shown_pid() const {
@@ -132,6 +138,15 @@ class Observer {
   virtual void on_window_end(Span /*window*/) {}
   /// With periods, after on_window_end: a dead thread is forgotten, and its index and address will be reused.
   virtual void on_retire(const Thread& /*thread*/) {}
+
+  /// What it does when dead threads are too many. If any observer keeps them, the timeline does.
+  enum class Dead : std::uint8_t { kept, forgotten, folded };
+  virtual Dead dead_threads() const { return Dead::kept; }
+  /// Adds the few threads that it will report one by one, and which are therefore not to be folded.
+  virtual void spare(std::vector<const Thread*>& /*threads*/) const {}
+  /// Comes between events.
+  virtual void on_fold(const Folding& /*folding*/) {}
+
   /// A hint, given only where threads are too many for the cache: these are about to wake or run.
   virtual void prefetch(std::span<const Thread* const> /*threads*/) const {}
 };
@@ -148,6 +163,7 @@ class PerThread {
   const Value* find(const Thread& thread) const {
     return thread.index < values_.size() ? &values_[thread.index] : nullptr;
   }
+  std::span<Value> all() { return values_; }
   void clear() { values_.clear(); }
 
  private:

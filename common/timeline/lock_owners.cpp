@@ -24,7 +24,10 @@ void LockOwners::add(Tid waiter, const LockOwner& owner) {
   latest_[key_of(*timeline_.find(waiter))] = {owner.owner, owner.since, *sleep, sleep_of(owner.owner)};
 }
 
-void LockOwners::forget(const Thread& thread) { latest_.erase(key_of(thread)); }
+void LockOwners::forget(const Thread& thread) {
+  // Its id may be another's by now.
+  if (timeline_.find(thread.tid) == &thread) latest_.erase(key_of(thread));
+}
 
 const Thread* LockOwners::find_holder(const Wait& wait) const {
   const bool asleep = wait.open_end && wait.queued.empty() && wait.waker.kind == Waker::Kind::unknown;

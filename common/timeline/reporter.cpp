@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/timeline/folding.hpp"
+
 namespace tsuite {
 
 Wait Reporter::make_wait(const Tracked& thread, Nanos end, Ending ending) {
@@ -58,6 +60,11 @@ void Reporter::gap(const Tracked& thread, Span span) {
     unseen.of_workers += std::min(made.span.length() / 10, thread.ran) * 10;
   }
   for (Observer* observer : observers) observer->on_gap(made);
+}
+
+void Reporter::fold(const Folding& folding) {
+  for (Observer* observer : observers) observer->on_fold(folding);
+  for (const Thread* thread : folding.threads()) estimator_.forget(*thread);
 }
 
 void Reporter::retire(const Thread& thread) {

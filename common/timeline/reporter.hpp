@@ -61,6 +61,7 @@ class Reporter {
   }
   void gap(const Tracked& thread, Span span);
   void retire(const Thread& thread);
+  void fold(const Folding& folding);
 
   Span window = {Nanos::max(), Nanos::max()};
   std::vector<Observer*> observers;

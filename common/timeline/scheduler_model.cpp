@@ -223,7 +223,7 @@ Tracked& SchedulerModel::sleeper(Tid tid) {
   Tracked& thread = threads_.get(tid);
   thread.phase = Phase::unborn;
   thread.assumed = false;
-  thread.since = now;
+  thread.born = thread.since = now;
   return thread;
 }
 

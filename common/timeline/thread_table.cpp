@@ -39,23 +39,27 @@ ThreadTable::ThreadTable(const TraceInfo& info, const Catalog& catalog, const Sc
       scope_(scope),
       family_(scope.target.pids.begin(), scope.target.pids.end()) {}
 
+Tracked& ThreadTable::occupy(Tracked fresh) {
+  if (vacancies_.empty()) {
+    vacancies_.push_back(static_cast<std::uint32_t>(slots_.size()));
+    slots_.emplace_back();
+  }
+  const std::uint32_t index = fresh.index = vacancies_.back();
+  vacancies_.pop_back();
+  return slots_[index] = std::move(fresh);
+}
+
 Tracked& ThreadTable::create(Tid tid, const Tracked* predecessor) {
   if (births_before_census_-- == 0) take_census();
   Tracked fresh;
   fresh.tid = tid;
   if (!info_.pid_namespace) fresh.local_tid = same_number(tid);
   if (predecessor != nullptr) {
-    fresh.since = predecessor->since;
+    fresh.born = fresh.since = predecessor->since;
     fresh.assumed = false;
     family_.erase(predecessor->local_tid);
   }
-  if (vacancies_.empty()) {
-    vacancies_.push_back(static_cast<std::uint32_t>(slots_.size()));
-    slots_.emplace_back();
-  }
-  fresh.index = vacancies_.back();
-  vacancies_.pop_back();
-  Tracked& thread = slots_[fresh.index] = fresh;
+  Tracked& thread = occupy(std::move(fresh));
   by_tid_[tid] = &thread;
   select(thread);
   return thread;
@@ -162,6 +166,13 @@ void ThreadTable::retire(Tracked& thread) {
   thread.vacant = true;
   thread.phase = Tracked::Phase::ended;
   vacancies_.push_back(thread.index);
+}
+
+void ThreadTable::forget_retired_children() {
+  for (auto parent = children_.begin(); parent != children_.end();) {
+    std::erase_if(parent.value(), [&](Tid child) { return find(child) == nullptr; });
+    parent = parent->second.empty() ? children_.erase(parent) : std::next(parent);
+  }
 }
 
 void ThreadTable::set_pid(Tracked& thread, Tid pid) {

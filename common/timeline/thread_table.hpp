@@ -38,7 +38,10 @@ class ThreadTable {
   /// When a thread other than the leader execs, it takes the leader's id, and the leader takes its own.
   void exchange_ids(Tracked& thread, Tid other_tid);
   void on_exec(Tracked& thread);
+  /// Gives a slot to a thread that no id leads to.
+  Tracked& occupy(Tracked fresh);
   void retire(Tracked& thread);
+  void forget_retired_children();
 
   /// Includes vacant slots.
   std::deque<Tracked>& slots() { return slots_; }

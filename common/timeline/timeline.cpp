@@ -10,6 +10,7 @@
 #include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/event/event_spelling.hpp"
+#include "common/timeline/dead_threads.hpp"
 #include "common/timeline/doubt_ledger.hpp"
 #include "common/timeline/scheduler_model.hpp"
 
@@ -70,6 +71,7 @@ class Timeline::Machine {
   void finish() {
     release(true);
     if (!opened_) return;
+    fold(true);
     reporter.window.end = std::max(reporter.window.begin, std::min(reporter.window.end, extent.end));
     end_window(std::max(now, reporter.window.end));
   }
@@ -94,6 +96,7 @@ class Timeline::Machine {
   std::uint64_t events = 0;
   std::uint64_t skewed_switches = 0;
   Nanos skew;  // the greatest among them
+  bool has_folded = false;
 
  private:
   /// A switch-in of a thread that is still on another CPU may only mean that the clocks differ. If `patient`,
@@ -108,6 +111,8 @@ class Timeline::Machine {
         return next->cpu;
       }
       model.on_switch(now, event, *change, next);
+      if (is_final(change->prev_state)) [[unlikely]]
+        count_turnover();
     } else if (const Wakeup* wakeup = event.as<Wakeup>()) {
       advance(event.time, true);
       model.on_wakeup(now, event, *wakeup);
@@ -116,6 +121,7 @@ class Timeline::Machine {
       model.witness(event);
     } else {
       apply_rare(event);
+      if (event.as<Fork>() != nullptr || event.as<Exit>() != nullptr) count_turnover();
       if (!is_traced(event) || repeats_last_event(event)) return no_cpu;
     }
     last_event_ = {event.time, event.as<CpuSample>() == nullptr ? std::optional(event.cpu) : std::nullopt};
@@ -178,7 +184,7 @@ class Timeline::Machine {
     // In a trace without fork tracepoints, a stranger that comes with its parent's id has just been born.
     if (opened_ && facts.parent != Tid::none && threads.find(event.tid) == nullptr) {
       Tracked& newborn = threads.get(event.tid);
-      newborn.since = now;
+      newborn.born = newborn.since = now;
       newborn.assumed = false;
     }
     threads.describe(event.tid, facts);
@@ -231,6 +237,34 @@ class Timeline::Machine {
   void end_window(Nanos time) {
     model.report_open_intervals(time);
     for (Observer* observer : reporter.observers) observer->on_window_end(reporter.window);
+  }
+
+  /// Looks at the dead now and then, by the count of events that may add one, so that a trace is folded
+  /// alike however it comes in batches.
+  [[gnu::noinline]] void count_turnover() {
+    if (++turnover_ < std::max(scope.most_dead, threads.slots().size()) / 4) return;
+    turnover_ = 0;
+    fold(false);
+  }
+
+  void fold(bool last) {
+    const auto keeps = [](const Observer* observer) {
+      return observer->dead_threads() == Observer::Dead::kept;
+    };
+    if (threads.slots().size() <= scope.most_dead || std::ranges::any_of(reporter.observers, keeps)) return;
+
+    std::vector<const Thread*> spared;
+    for (const Observer* observer : reporter.observers) observer->spare(spared);
+    for (std::size_t cpu = 0; cpu < model.cpu_count(); ++cpu)
+      spared.push_back(model.current_run(static_cast<Cpu>(cpu), now).thread);
+    const Folding folding = fold_the_dead(threads, catalog, scope, spared, last);
+    if (folding.threads().empty()) return;
+
+    has_folded = true;
+    for (Tracked& thread : threads.slots()) folding.redirect(thread.waker);
+    reporter.fold(folding);
+    for (const Thread* thread : folding.threads()) threads.retire(threads.slots()[thread->index]);
+    threads.forget_retired_children();
   }
 
   void retire_the_dead() {
@@ -288,6 +322,7 @@ class Timeline::Machine {
   } last_event_;
   bool opened_ = false;
   std::uint64_t earlier_events_ = 0;  // of the periods before this one
+  std::size_t turnover_ = 0;
   Nanos next_period_ = Nanos::max() + 1_ns;
   std::deque<Event> held_;
   std::size_t searched_ = 0;
@@ -334,6 +369,8 @@ std::vector<const Thread*> Timeline::threads() const {
   for (const Tracked& thread : machine_->threads.slots()) {
     if (!thread.vacant) all.push_back(&thread);
   }
+  const auto birth = [](const Thread* thread) { return static_cast<const Tracked*>(thread)->born; };
+  if (machine_->has_folded) std::ranges::stable_sort(all, {}, birth);
   return all;
 }
 
@@ -364,7 +401,11 @@ ThreadName Timeline::name_of(const Thread* thread) const {
                   .pid = thread->shown_pid(),
                   .host_ids = info().pid_namespace && thread->local_tid == LocalTid::none};
   if (thread->comm != NameId::none) name.comm = catalog().name(thread->comm);
-  return name;
+  if (thread->folded == 0) return name;
+  return {.pid = name.pid,
+          .comm = name.comm.value_or("[others]"),
+          .host_ids = name.host_ids && name.pid && thread->local_pid == LocalTid::none,
+          .folded = thread->folded};
 }
 
 TraceSummary Timeline::summary() const {
@@ -384,6 +425,17 @@ TraceSummary Timeline::summary() const {
   count_doubt(summary.warnings, "skewed_clocks", machine.skewed_switches, format_duration(machine.skew));
   if (info().features.has(Feature::wakeups))
     count_doubt(summary.warnings, "missing_wakeups", counters.missing_wakeups);
+
+  const auto folds = [](const Observer* observer) {
+    return observer->dead_threads() == Observer::Dead::folded;
+  };
+  if (machine.has_folded && std::ranges::any_of(machine.reporter.observers, folds)) {
+    std::uint64_t folded = 0;
+    for (const Tracked& thread : machine.threads.slots())
+      folded += thread.selected && !thread.vacant ? thread.folded : 0;
+    count_doubt(summary.warnings, "folded_threads", folded, scope().most_dead);
+  }
+  if (catalog().has_patterned_names()) summary.warnings.push_back(doubt("numbered_names"));
   return summary;
 }
 

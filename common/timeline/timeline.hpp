@@ -21,6 +21,8 @@ struct Scope {
   Span time = {0_ns, Nanos::max()};  // --time
   bool include_tracer = false;       // tsuite's own threads
   Nanos period;                      // if not 0, the window ends and a new one begins this often
+  /// Past this many dead threads in the target, or outside it, they are folded by name.
+  std::size_t most_dead = 2000;
 };
 
 class Timeline {
@@ -51,9 +53,9 @@ class Timeline {
     return thread != nullptr && thread->selected && shows(cpu);
   }
 
-  /// Every thread so far, in order of index.
+  /// Every thread so far, with heirs in place of the folded. In order of index, or after a fold of birth.
   std::vector<const Thread*> threads() const;
-  /// The latest thread with this id; null if there has been none.
+  /// The latest thread with this id; null if there has been none, or it was folded.
   const Thread* find(Tid tid) const;
   /// The thread as reports name it; of null, a name that says nothing.
   ThreadName name_of(const Thread* thread) const;

@@ -49,6 +49,7 @@ struct Tracked : Thread {
   Waker waker;
   std::vector<QueueStay> queues;
   Nanos ran;  // so far, with the stretches that it may have run for before a missing switch
+  Nanos born = dawn;
 };
 
 struct CpuState {

@@ -50,9 +50,10 @@ bool is_minor(std::size_t index, Nanos time, const LockRow& row) {
 
 void add_threads(std::vector<ThreadShare>& threads, const std::vector<ThreadShare>& more) {
   const auto id_of = [](const ThreadShare& thread) {
-    return std::pair(thread.name.tid, thread.name.host_ids);
+    const ThreadName& name = thread.name;
+    return std::tuple(name.tid, name.host_ids, name.folded, name.folded != 0 ? name.comm : std::nullopt);
   };
-  std::map<std::pair<std::optional<std::int32_t>, bool>, std::size_t> places;
+  std::map<decltype(id_of({})), std::size_t> places;
   for (std::size_t i = 0; i < threads.size(); ++i) places[id_of(threads[i])] = i;
   for (const ThreadShare& thread : more) {
     const auto [place, is_new] = places.try_emplace(id_of(thread), threads.size());
@@ -93,10 +94,14 @@ std::string who(const std::vector<ThreadShare>& threads) {
   const ThreadShare& top =
       *std::max_element(threads.begin(), threads.end(),
                         [](const ThreadShare& a, const ThreadShare& b) { return a.time < b.time; });
-  if (threads.size() == 1) return top.name.label();
+  // Of folded threads it is not known how many were here.
+  const bool countable =
+      std::ranges::none_of(threads, [](const ThreadShare& thread) { return thread.name.folded != 0; });
+  if (threads.size() == 1 && countable) return top.name.label();
   const bool alike = std::all_of(threads.begin(), threads.end(), [&](const ThreadShare& thread) {
     return thread.name.comm == top.name.comm;
   });
+  if (!countable) return top.name.comm.value_or("") + (alike ? " threads" : " and others");
   return alike ? fmt::format("{} x{}", top.name.comm.value_or(""), threads.size())
                : fmt::format("{} +{}", top.name.label(), threads.size() - 1);
 }

@@ -219,6 +219,7 @@ std::vector<LockRow> LockTotals::rows() const {
   std::vector<LockRow> rows;
   std::vector<std::tuple<std::int64_t, std::int64_t, std::size_t>> order;
   for (const Group& group : groups_) {
+    if (group.waiters.empty()) continue;
     const LockRow& row = rows.emplace_back(make_row(timeline_, group, settings_.view, leeway_of(group)));
     order.emplace_back(-row.figure(settings_.sort).value_or(-1), -row.total.count(), rows.size() - 1);
   }

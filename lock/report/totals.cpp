@@ -1,8 +1,10 @@
 #include "lock/report/totals.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/base/strings.hpp"
+#include "common/timeline/folding.hpp"
 
 namespace tsuite::lock {
 namespace {
@@ -140,9 +142,8 @@ void LockTotals::add_by_holder(const Contention& contention) {
 }
 
 void LockTotals::add_to(const LockKey& key, const Contention& contention) {
-  Group*& group = groups_by_key_[{key, contention.idle}];
-  if (group == nullptr) group = &groups_.emplace_back();
-  LockRow& row = group->figures;
+  Group& group = group_of({key, contention.idle});
+  LockRow& row = group.figures;
   row.idle = contention.idle;
   if (contention.open) {
     ++row.open_ended;
@@ -155,8 +156,49 @@ void LockTotals::add_to(const LockKey& key, const Contention& contention) {
   row.spinning += contention.spinning;
   row.queued += contention.queued;
   if (contention.estimated) row.estimated += contention.time;
-  group->waiters[{contention.origin, contention.thread, contention.borrowed}] += contention.time;
-  for (const Share& share : contention.shares) group->holders[share.holder] += share.time;
+  group.waiters[{contention.origin, contention.thread, contention.borrowed}] += contention.time;
+  for (const Share& share : contention.shares) group.holders[share.holder] += share.time;
+}
+
+Group& LockTotals::group_of(const Key& key) {
+  Group*& group = groups_by_key_[key];
+  if (group != nullptr) return *group;
+  if (vacancies_.empty()) vacancies_.push_back(&groups_.emplace_back());
+  group = vacancies_.back();
+  vacancies_.pop_back();
+  return *group;
+}
+
+void Group::merge(const Group& other) {
+  const LockRow& part = other.figures;
+  figures.idle = part.idle;
+  figures.waits.merge(part.waits);
+  figures.failed += part.failed;
+  figures.open_ended += part.open_ended;
+  figures.longest_open = std::max(figures.longest_open, part.longest_open);
+  for (const auto sum : {&LockRow::total, &LockRow::spinning, &LockRow::queued, &LockRow::estimated})
+    figures.*sum += part.*sum;
+  for (const auto& [waiter, time] : other.waiters) waiters[waiter] += time;
+  for (const auto& [holder, time] : other.holders) holders[holder] += time;
+}
+
+void LockTotals::fold(const Folding& folding) {
+  const bool by_thread = settings_.view == View::thread || settings_.view == View::holder;
+  for (const Thread* thread : folding.threads()) {
+    folded_idle_threads_ += idle_threads_.erase(thread->index);
+    for (const bool idle : {false, true}) {
+      const auto found = by_thread ? groups_by_key_.find({key_of(thread), idle}) : groups_by_key_.end();
+      if (found == groups_by_key_.end()) continue;
+      const Group part = std::exchange(*found->second, {});
+      vacancies_.push_back(found->second);
+      groups_by_key_.erase(found);
+      group_of({key_of(&folding.heir_of(*thread)), idle}).merge(part);
+    }
+  }
+  for (Group& group : groups_) {
+    rekey(group.waiters, [&](Group::Waiter& waiter) { folding.redirect(waiter.thread); });
+    rekey(group.holders, [&](Holder& holder) { folding.redirect(holder.thread); });
+  }
 }
 
 }  // namespace tsuite::lock

@@ -26,6 +26,8 @@ struct Group {
   LockRow figures;
   HashMap<Waiter, Nanos> waiters;
   HashMap<Holder, Nanos> holders;
+
+  void merge(const Group& other);
 };
 
 class LockTotals : public ContentionSink {
@@ -35,11 +37,14 @@ class LockTotals : public ContentionSink {
 
   void add(const Contention& contention) override;
   void add_unsure(const Wait& wait, bool in_kernel) override;
+  void fold(const Folding& folding);
 
   const Settings& settings() const { return settings_; }
   /// Named and sorted, once the timeline has finished.
   std::vector<LockRow> rows() const;
-  LockResult::Idle idle() const { return {idle_waits_, idle_threads_.size(), idle_time_}; }
+  LockResult::Idle idle() const {
+    return {idle_waits_, idle_threads_.size() + folded_idle_threads_, idle_time_};
+  }
   /// Whether there were waits, and the filters let none of them in.
   bool filtered_out() const;
 
@@ -61,6 +66,7 @@ class LockTotals : public ContentionSink {
   bool admits(const Origin& origin) const;
   bool is_placed_by_stack(const Origin& origin) const;
   Leeway leeway_of(const Group& group) const;
+  Group& group_of(const Key& key);
   void add_by_holder(const Contention& contention);
   void add_to(const LockKey& key, const Contention& contention);
 
@@ -68,9 +74,11 @@ class LockTotals : public ContentionSink {
   Settings settings_;
   HashMap<std::uintptr_t, Verdict> verdicts_;
   HashMap<Key, Group*> groups_by_key_;
-  std::deque<Group> groups_;  // in the order of their first waits
+  std::deque<Group> groups_;       // in the order of their first waits
+  std::vector<Group*> vacancies_;  // among them: those of folded threads, which have no waiters
   NameNumbers names_;
   HashMap<std::uint32_t, bool> idle_threads_;
+  std::size_t folded_idle_threads_ = 0;
   std::uint64_t idle_waits_ = 0;
   Nanos idle_time_;
   UnsureTime unsure_;

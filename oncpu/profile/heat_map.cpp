@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "common/timeline/folding.hpp"
+
 namespace tsuite::oncpu {
 namespace {
 
@@ -106,6 +108,10 @@ HeatMap HeatCollector::result(const Samples& samples, std::size_t hottest) const
     map.rows.push_back(std::move(row));
   }
   return map;
+}
+
+void HeatCollector::on_fold(const Folding& folding) {
+  rekey(counts_, [&](Key& key) { key.owner.fold(folding); });
 }
 
 }  // namespace tsuite::oncpu

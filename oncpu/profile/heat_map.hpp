@@ -44,6 +44,8 @@ class HeatCollector : public Observer {
   /// `samples` is the same trace's profile: it settles the counter and the totals. Beyond the `hottest`
   /// functions, as many again get a row for having a burst.
   HeatMap result(const Samples& samples, std::size_t hottest) const;
+  Dead dead_threads() const override { return Dead::folded; }
+  void on_fold(const Folding& folding) override;
 
  private:
   struct Key {

@@ -27,6 +27,7 @@ Origin origin_of(const SampledStack& sampled, const Grouping& grouping) {
     origin.thread.comm = grouping.has(SortKey::tid) ? sampled.last_comm : sampled.thread.comm;
   if (grouping.has(SortKey::pid)) origin.thread.pid = sampled.thread.pid;
   if (grouping.has(SortKey::tid)) origin.thread.tid = sampled.thread.tid;
+  if (grouping.has(SortKey::tid)) origin.thread.folded = sampled.thread.folded;
   if (grouping.has(SortKey::cpu) && sampled.cpu != no_cpu) origin.cpu = sampled.cpu;
   origin.thread.host_ids = sampled.thread.host_ids && (origin.thread.pid || origin.thread.tid);
   return origin;

@@ -28,7 +28,9 @@ struct Origin {
   ThreadName thread;
   std::optional<Cpu> cpu;
 
-  auto key() const { return std::tie(thread.comm, thread.pid, thread.tid, thread.host_ids, cpu); }
+  auto key() const {
+    return std::tie(thread.comm, thread.pid, thread.tid, thread.folded, thread.host_ids, cpu);
+  }
   bool operator==(const Origin& other) const { return key() == other.key(); }
   auto operator<=>(const Origin& other) const { return key() <=> other.key(); }
 };

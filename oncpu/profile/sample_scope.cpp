@@ -4,6 +4,7 @@
 
 #include "common/event/event_spelling.hpp"
 #include "common/frames/names.hpp"
+#include "common/timeline/folding.hpp"
 
 namespace tsuite::oncpu {
 
@@ -47,6 +48,13 @@ SampleScope::Activity SampleScope::idle_task_activity(StackId stack) const {
   // Without callers, any function but the idle loop's own is work.
   const bool named = !frames.empty() && catalog.frame(frames.back()).function != NameId::none;
   return named ? Activity::work : Activity::unnamed;
+}
+
+void SampleOwner::fold(const Folding& folding) {
+  if (!folding.takes(thread)) return;
+  const Thread& heir = folding.heir_of(*thread);
+  if (comm == thread->comm) comm = heir.comm;
+  thread = &heir;
 }
 
 SampleOwner SampleScope::owner_of(const Event& event, const Thread* thread) {

@@ -23,6 +23,7 @@ struct SampleOwner {
 
   bool operator==(const SampleOwner&) const = default;
   std::size_t hash() const { return hash_of(thread == nullptr ? 0 : thread->index + 1, comm); }
+  void fold(const Folding& folding);
 };
 
 class SampleScope {

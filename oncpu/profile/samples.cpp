@@ -11,6 +11,7 @@
 #include "common/base/strings.hpp"
 #include "common/event/event_spelling.hpp"
 #include "common/linux/counters.hpp"
+#include "common/timeline/folding.hpp"
 
 namespace tsuite::oncpu {
 namespace {
@@ -122,7 +123,7 @@ void SampleCollector::cap_time(const CounterSamples& chosen, Samples& result) co
   HashMap<std::uint32_t, std::uint64_t> events;
   std::uint64_t most = 0;
   for (const auto& [key, sum] : chosen.sums) {
-    if (key.owner.thread != nullptr && scope_.is_reported(key.owner))
+    if (key.owner.thread != nullptr && key.owner.thread->folded == 0 && scope_.is_reported(key.owner))
       most = std::max(most, events[key.owner.thread->index] += sum.counts.events);
   }
   if (most == 0) return;
@@ -168,6 +169,18 @@ Samples SampleCollector::take() {
   }
   counters_.clear();
   return result;
+}
+
+void SampleCollector::on_fold(const Folding& folding) {
+  const auto add = [](Sum& sum, const Sum& part) {
+    sum.counts += part.counts;
+    sum.nanoseconds += part.nanoseconds;
+  };
+  const auto to_heir = [&](Key& key) { key.owner.fold(folding); };
+  for (CounterSamples& counter : counters_) {
+    rekey(counter.sums, to_heir, add);
+    for (const Thread* thread : folding.threads()) counter.accounted_until.erase(thread->index);
+  }
 }
 
 }  // namespace tsuite::oncpu

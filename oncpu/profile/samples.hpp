@@ -78,6 +78,8 @@ class SampleCollector : public Observer {
   Samples take();
   /// Whether a sample so far was of a thread that the target matched at the time.
   bool found_target() const { return found_target_; }
+  Dead dead_threads() const override { return Dead::folded; }
+  void on_fold(const Folding& folding) override;
 
  private:
   struct Key {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/timeline/folding.hpp"
 #include "sched/blame/delay_sums.hpp"
 #include "sched/blame/occupancy.hpp"
 #include "sched/blame/throttling.hpp"
@@ -81,6 +82,21 @@ class Blame::Ledger {
   }
 
   const DelaySums* tally_of(const Thread& thread) const { return tallies_.find(thread); }
+
+  void fold(const Folding& folding) {
+    occupancy_.fold(folding);
+    for (Pending& pending : pending_) folding.redirect(pending.thread);
+    for (const Thread* thread : folding.threads()) advances_.erase(thread->index);
+    for (auto advance = advances_.begin(); advance != advances_.end(); ++advance)
+      advance.value().tally.fold(folding);
+    folding.merge(tallies_, [](DelaySums& sum, const DelaySums& part) { sum.merge(part); });
+    pairs_ = 0;
+    for (const Thread* thread : timeline_.threads()) {
+      DelaySums& tally = tallies_[*thread];
+      tally.fold(folding);
+      pairs_ += tally.size();
+    }
+  }
 
   void clear() {
     tallies_.clear();
@@ -294,5 +310,7 @@ void Blame::on_window_end(Span window) { ledger_->end_window(window); }
 void Blame::on_event(const Event& event, const Thread* /*thread*/) {
   if (const auto* reading = event.as<CgroupStat>()) ledger_->add(event.time, *reading);
 }
+
+void Blame::on_fold(const Folding& folding) { ledger_->fold(folding); }
 
 }  // namespace tsuite::sched

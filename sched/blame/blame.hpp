@@ -59,6 +59,8 @@ class Blame : public Observer {
   void on_handover(const Handover& handover) override;
   void on_event(const Event& event, const Thread* thread) override;
   void on_window_end(Span window) override;
+  Dead dead_threads() const override { return Dead::folded; }
+  void on_fold(const Folding& folding) override;
 
  private:
   class Ledger;

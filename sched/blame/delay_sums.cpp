@@ -1,6 +1,9 @@
 #include "sched/blame/delay_sums.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "common/timeline/folding.hpp"
 
 namespace tsuite::sched {
 namespace {
@@ -89,6 +92,21 @@ Split DelaySums::split() const {
   }
   std::sort(result.shares.begin(), result.shares.end(), is_larger);
   return result;
+}
+
+void DelaySums::fold(const Folding& folding) {
+  const auto leaves = [&](const auto& item) { return folding.takes(item.second.share.thread); };
+  if (std::none_of(entries_.begin(), entries_.end(), leaves)) return;
+  for (const auto& item : std::exchange(entries_, {})) {
+    Share share = item.second.share;
+    folding.redirect(share.thread);
+    add(share, item.second.lead);
+  }
+}
+
+const Thread* DelaySums::chief_culprit() const {
+  const std::vector<Share> shares = split().shares;
+  return shares.empty() ? nullptr : shares.front().thread;
 }
 
 }  // namespace tsuite::sched

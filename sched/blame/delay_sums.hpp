@@ -16,6 +16,9 @@ class DelaySums {
   void merge(const DelaySums& other);
   /// Merges all threads but the `kept` largest into one nameless share.
   void compact(std::size_t kept);
+  void fold(const Folding& folding);
+  /// The thread with the largest part; null if there is none.
+  const Thread* chief_culprit() const;
 
   bool has(const Share& share) const;
   std::size_t size() const { return entries_.size(); }

@@ -16,6 +16,11 @@ constexpr double least_share = 0.01;
 std::string describe_holder(const Culprit& culprit) {
   if (!culprit.thread) return "behind many threads, each with a small part";
   const ThreadName& name = *culprit.thread;
+  if (culprit.uncounted) {
+    return culprit.processes > 1 || !name.pid
+               ? "behind threads named " + name.comm.value_or("?")
+               : fmt::format("behind threads of {} ({})", name.comm.value_or("?"), name.marked(*name.pid));
+  }
   if (culprit.processes > 1)
     return fmt::format("behind {} processes named {}", culprit.processes, name.comm.value_or("?"));
   if (culprit.threads == 1) return "behind " + name.label();
@@ -46,6 +51,7 @@ std::string line(Nanos part, Nanos total, const std::string& text) {
 Culprit culprit_of(const Share& share, const Timeline& timeline) {
   Culprit culprit{.cause = share.cause, .cpu = share.cpu, .priority = share.priority, .time = share.time};
   if (share.thread != nullptr) culprit.thread = timeline.name_of(share.thread);
+  culprit.uncounted = share.thread != nullptr && share.thread->folded != 0;
   if (share.cgroup != NameId::none) culprit.cgroup = timeline.catalog().name(share.cgroup);
   return culprit;
 }
@@ -73,6 +79,7 @@ std::vector<Culprit> grouped(const Split& split, const Timeline& timeline, const
     group.thread = timeline.name_of(&leader);
     group.time += share.time;
     ++group.threads;
+    group.uncounted = group.uncounted || share.thread->folded != 0;
     group.processes += new_process ? 1 : 0;
     if (group.cpu != share.cpu) group.cpu = no_cpu;
     if (group.priority != share.priority) group.priority = no_priority;

@@ -30,6 +30,7 @@ struct Culprit {
   Nanos time;
   std::size_t threads = 1;    // with more, `thread` is their process's leader
   std::size_t processes = 1;  // with more, they share the name of `thread`
+  bool uncounted = false;     // some are folded, and how many of those had a part is not known
 };
 
 struct Explanation {

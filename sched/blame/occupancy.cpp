@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/timeline/folding.hpp"
+
 namespace tsuite::sched {
 
 void Occupancy::add(const Run& run) {
@@ -78,6 +80,12 @@ void Occupancy::index_idleness() {
 Nanos Occupancy::other_cpu_idle(const Stay& stay) const {
   const Nanos any = any_idle_.within(stay.span);
   return any == 0_ns || stay.cpu >= lanes_.size() ? any : any - lanes_[stay.cpu].alone_idle.within(stay.span);
+}
+
+void Occupancy::fold(const Folding& folding) {
+  for (Lane& lane : lanes_) {
+    for (Slice& slice : lane.slices) folding.redirect(slice.thread);
+  }
 }
 
 }  // namespace tsuite::sched

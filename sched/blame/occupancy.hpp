@@ -77,6 +77,7 @@ class Occupancy {
   void catch_up(const Timeline& timeline, Cpu cpu, Nanos until);
   void catch_up(const Timeline& timeline);
   void forget_before(Nanos time);
+  void fold(const Folding& folding);
 
   /// The slices that overlap the stay, in order, and not clipped to it.
   std::span<const Slice> during(const Stay& stay) const;

@@ -7,6 +7,7 @@
 
 #include "common/base/prefetch.hpp"
 #include "common/event/doubt_table.hpp"
+#include "common/timeline/folding.hpp"
 #include "sched/blame/hidden_quota.hpp"
 
 namespace tsuite::sched {
@@ -121,9 +122,28 @@ void LatencyAnalysis::prefetch(std::span<const Thread* const> threads) const {
   }
 }
 
+void LatencyAnalysis::spare(std::vector<const Thread*>& threads) const {
+  if (outliers_) outliers_->spare(threads);
+}
+
+void LatencyAnalysis::on_fold(const Folding& folding) {
+  for (const Thread* thread : folding.threads()) {
+    const HashMap<Cpu, Figures>* figures = figures_by_cpu_.find(*thread);
+    if (figures == nullptr || !thread->selected || thread->folded != 0) continue;
+    for (const auto& item : *figures) folded_by_cpu_[item.first] += item.second.active() ? 1U : 0U;
+  }
+  folding.merge(figures_, [](Figures& sum, const Figures& part) { sum.merge(part); });
+  folding.merge(figures_by_cpu_, [](HashMap<Cpu, Figures>& sums, const HashMap<Cpu, Figures>& parts) {
+    for (const auto& [cpu, part] : parts) sums[cpu].merge(part);
+  });
+  if (blame_) blame_->on_fold(folding);
+  if (outliers_) outliers_->fold(folding);
+}
+
 void LatencyAnalysis::clear() {
   figures_.clear();
   figures_by_cpu_.clear();
+  folded_by_cpu_.clear();
   if (blame_) blame_->clear();
   if (outliers_) outliers_->clear();
 }
@@ -145,8 +165,11 @@ std::vector<const Thread*> LatencyAnalysis::reported_threads() const {
 
 LatencyRow LatencyAnalysis::row_of(ThreadName name, const std::vector<const Thread*>& threads,
                                    const Leaders& leaders) const {
-  LatencyRow row{.name = std::move(name), .threads = threads.size()};
-  for (const Thread* thread : threads) row.figures.merge(*figures_.find(*thread));
+  LatencyRow row{.name = std::move(name), .threads = 0};
+  for (const Thread* thread : threads) {
+    row.threads += thread->stands_for();
+    row.figures.merge(*figures_.find(*thread));
+  }
   if (settings_.blame) {
     row.blame = explain(threads.size() == 1 ? blame_->split(*threads.front()) : blame_->split(threads),
                         timeline_, leaders);
@@ -170,7 +193,10 @@ std::vector<LatencyRow> LatencyAnalysis::group_rows(const std::vector<const Thre
     ThreadName name;
     if (by_process) {
       name = timeline_.name_of(&leaders.of(first));
-      name.tid = name.pid.value_or(*name.tid);
+      if (name.pid) {
+        name.tid = name.pid;
+        name.folded = 0;
+      }
     } else if (shared_name(first) != NameId::none) {
       name.comm = timeline_.catalog().name(shared_name(first));
     }
@@ -188,13 +214,17 @@ std::vector<LatencyRow> LatencyAnalysis::cpu_rows(const std::vector<const Thread
       if (!item.second.active()) continue;
       LatencyRow& row =
           cpus.try_emplace(item.first, LatencyRow{.cpu = item.first, .threads = 0}).first->second;
-      ++row.threads;
+      row.threads += thread->folded == 0 ? 1 : 0;
       row.figures.merge(item.second);
     }
   }
   std::vector<LatencyRow> rows;
   rows.reserve(cpus.size());
-  for (auto& item : cpus) rows.push_back(std::move(item.second));
+  for (auto& [cpu, row] : cpus) {
+    if (const auto folded = folded_by_cpu_.find(cpu); folded != folded_by_cpu_.end())
+      row.threads += folded->second;
+    rows.push_back(std::move(row));
+  }
   return rows;
 }
 
@@ -202,8 +232,9 @@ std::vector<Warning> LatencyAnalysis::doubts(const LatencyReport& report) const 
   std::vector<Warning> warnings;
   if (!report.has_wakeups) warnings.push_back(doubt("no_wakeups:sched"));
   if (settings_.grouping == Grouping::process) {
-    const auto count = std::count_if(report.threads.begin(), report.threads.end(),
-                                     [](const LatencyRow& row) { return !row.name.pid; });
+    const auto count = std::count_if(report.threads.begin(), report.threads.end(), [](const LatencyRow& row) {
+      return !row.name.pid && row.name.folded == 0;
+    });
     count_doubt(warnings, "unknown_process", static_cast<std::uint64_t>(count));
   }
   if (!timeline_.info().features.has(Feature::cgroups)) {

@@ -76,6 +76,9 @@ class LatencyAnalysis : public Observer {
   void on_event(const Event& event, const Thread* thread) override;
   void on_window_end(Span window) override;
   void prefetch(std::span<const Thread* const> threads) const override;
+  Dead dead_threads() const override { return Dead::folded; }
+  void spare(std::vector<const Thread*>& threads) const override;
+  void on_fold(const Folding& folding) override;
 
  private:
   template <typename Interval>
@@ -92,6 +95,7 @@ class LatencyAnalysis : public Observer {
   Span window_;
   PerThread<Figures> figures_;
   PerThread<HashMap<Cpu, Figures>> figures_by_cpu_;
+  HashMap<Cpu, std::size_t> folded_by_cpu_;  // how many of the folded threads were active on each
   std::unique_ptr<Blame> blame_;
   std::unique_ptr<Outliers> outliers_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/timeline/folding.hpp"
 #include "sched/blame/delay_sums.hpp"
 #include "sched/latency/figures.hpp"
 
@@ -78,6 +79,20 @@ OutlierList Outliers::result(const Leaders& leaders) const {
 void Outliers::clear() {
   heap_.clear();
   counts_.clear();
+}
+
+void Outliers::spare(std::vector<const Thread*>& threads) const {
+  for (const Candidate& candidate : heap_)
+    threads.insert(threads.end(),
+                   {candidate.wait.thread, candidate.wait.waker.thread, candidate.sums->chief_culprit()});
+}
+
+void Outliers::fold(const Folding& folding) {
+  folding.merge(counts_, [](std::uint64_t& sum, std::uint64_t part) { sum += part; });
+  for (Candidate& candidate : heap_) {
+    folding.redirect(candidate.wait.waker);
+    candidate.sums->fold(folding);
+  }
 }
 
 }  // namespace tsuite::sched

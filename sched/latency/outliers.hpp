@@ -38,6 +38,8 @@ class Outliers {
 
   OutlierList result(const Leaders& leaders) const;
   void clear();
+  void spare(std::vector<const Thread*>& threads) const;
+  void fold(const Folding& folding);
 
  private:
   struct Candidate {

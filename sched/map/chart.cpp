@@ -1,5 +1,8 @@
 #include "sched/map/chart.hpp"
 
+#include <utility>
+
+#include "common/timeline/folding.hpp"
 #include "sched/blame/occupancy.hpp"
 
 namespace tsuite::sched {
@@ -59,6 +62,24 @@ void ChartAnalysis::on_window_end(Span window) {
     task.chosen = filter_.admits(thread, timeline_.catalog());
     chart_.narrowed = chart_.narrowed || (!task.chosen && thread->role != ThreadInfo::Role::tracer);
   }
+}
+
+// The lives of an heir's threads overlap, so it has no lane.
+void ChartAnalysis::on_fold(const Folding& folding) {
+  for (const Thread* thread : folding.threads()) {
+    const Chart::Task part = std::exchange(task_of(*thread), {});
+    Chart::Task& sum = task_of(folding.heir_of(*thread));
+    sum.running += part.running;
+    sum.runnable += part.runnable;
+    chart_.thread_lanes.clear(thread->index);
+  }
+  chart_.cpu_lanes.change_each([&](CpuStretch& stretch) {
+    CpuStretch occupants{.span = stretch.span, .top = std::exchange(stretch.top, {})};
+    for (CpuStretch::Occupant& occupant : occupants.top) {
+      if (const Thread* heir = folding.heir_at(occupant.thread)) occupant.thread = heir->index;
+    }
+    stretch.absorb(occupants);
+  });
 }
 
 }  // namespace tsuite::sched

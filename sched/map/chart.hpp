@@ -39,6 +39,8 @@ class ChartAnalysis : public Observer {
   void on_wait(const Wait& wait) override;
   void on_gap(const Gap& gap) override;
   void on_window_end(Span window) override;
+  Dead dead_threads() const override { return Dead::folded; }
+  void on_fold(const Folding& folding) override;
 
  private:
   Chart::Task& task_of(const Thread& thread);

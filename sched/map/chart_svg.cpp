@@ -207,7 +207,8 @@ class Picture {
   void draw_threads() {
     std::vector<std::size_t> threads = by_activity_;
     std::erase_if(threads, [&](std::size_t thread) {
-      return !chart_.tasks[thread].chosen || (activity(thread) == 0_ns && !chart_.narrowed);
+      return !chart_.tasks[thread].chosen || chart_.tasks[thread].name.folded != 0 ||
+             (activity(thread) == 0_ns && !chart_.narrowed);
     });
     const std::size_t all = threads.size();
     threads.resize(std::min(all, most_thread_rows));

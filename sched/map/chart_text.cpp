@@ -52,7 +52,9 @@ std::vector<LetterGroup> choose_groups(const Chart& chart) {
   for (const Chart::Task& task : chart.tasks) all += task.running;
   std::vector<LetterGroup> groups = largest_groups(chart, false);
   for (const LetterGroup& group : groups) lettered += group.running;
-  return ratio(lettered, all) >= 0.9 ? groups : largest_groups(chart, true);
+  const bool folded = std::ranges::any_of(
+      groups, [&](const LetterGroup& group) { return chart.tasks[group.threads.front()].name.folded != 0; });
+  return ratio(lettered, all) >= 0.9 && !folded ? groups : largest_groups(chart, true);
 }
 
 /// One column of one CPU, or of several. Times are in nanoseconds.
@@ -166,7 +168,7 @@ class TimelinePainter {
     const bool picked = std::any_of(groups_[letter].threads.begin(), groups_[letter].threads.end(),
                                     [&](std::uint32_t thread) {
                                       const ThreadName& name = chart_.tasks[thread].name;
-                                      return listed(*name.tid) || listed(name.pid.value_or(-1));
+                                      return listed(name.tid.value_or(-1)) || listed(name.pid.value_or(-1));
                                     });
     if (!pids.empty() && !picked) return {mark};
     return fmt::format("\x1b[{}m{}\x1b[0m", (letter < 6 ? 31 : 85) + letter, mark);
@@ -212,10 +214,11 @@ class TimelinePainter {
     for (std::size_t letter = 0; letter < groups_.size(); ++letter) {
       const LetterGroup& group = groups_[letter];
       const ThreadName& name = chart_.tasks[group.threads.front()].name;
-      const std::string label =
-          group.threads.size() == 1
-              ? name.label()
-              : fmt::format("{} ({} threads)", name.comm.value_or("?"), group.threads.size());
+      std::uint64_t threads = 0;
+      for (const std::uint32_t thread : group.threads) threads += chart_.tasks[thread].name.stands_for();
+      const std::string label = group.threads.size() == 1
+                                    ? name.label()
+                                    : fmt::format("{} ({} threads)", name.comm.value_or("?"), threads);
       text += fmt::format("  {} {:>8}  {}", coloured(letter, static_cast<char>('A' + letter)),
                           format_duration(group.running), padded(shortened(printable(label), 34), 34));
       if (letter % 2 == 1 || letter + 1 == groups_.size()) text += '\n';

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "common/timeline/intervals.hpp"
@@ -63,6 +64,14 @@ class Lanes {
       for (std::vector<Stretch>& row : lanes_) size_ += coarsen(row);
     }
     for (std::vector<Stretch>& row : lanes_) row.shrink_to_fit();
+  }
+
+  void clear(std::size_t lane) {
+    if (lane < lanes_.size()) size_ -= std::exchange(lanes_[lane], {}).size();
+  }
+  template <typename Change>
+  void change_each(Change change) {
+    for (std::vector<Stretch>& row : lanes_) std::ranges::for_each(row, change);
   }
 
   /// Only these lanes, numbered anew.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.hpp"
+#include "common/timeline/folding.hpp"
 #include "sched/blame/explanation.hpp"
 
 namespace tsuite::sched {
@@ -135,5 +136,7 @@ Report SwitchMap::closing() const {
   if (shown < switches_) report.notes.push_back(more_of(switches_ - shown, "switches"));
   return report;
 }
+
+void SwitchMap::on_fold(const Folding& folding) { folding.forget(labels_); }
 
 }  // namespace tsuite::sched

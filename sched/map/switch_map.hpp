@@ -31,6 +31,8 @@ class SwitchMap : public Observer {
 
   void on_handover(const Handover& handover) override;
   void on_event(const Event& event, const Thread* thread) override;
+  Dead dead_threads() const override { return Dead::forgotten; }
+  void on_fold(const Folding& folding) override;
 
  private:
   struct Label {

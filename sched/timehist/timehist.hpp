@@ -30,6 +30,8 @@ class TimehistRows : public Observer {
   void on_wakeup(Nanos time, const Thread& wakee, const Waker& waker) override;
   void on_migrate(Nanos time, const Thread& thread, Cpu from, Cpu to) override;
   void on_window_end(Span window) override;
+  Dead dead_threads() const override { return Dead::forgotten; }
+  void on_fold(const Folding& folding) override;
 
  private:
   /// A duration that is not known, known, or known to be at least this.
@@ -105,6 +107,8 @@ class RuntimeAnalysis : public Observer {
 
   void on_run(const Run& run) override;
   void on_handover(const Handover& handover) override;
+  Dead dead_threads() const override { return Dead::folded; }
+  void on_fold(const Folding& folding) override;
 
  private:
   struct Sums {

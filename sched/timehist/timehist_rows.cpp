@@ -7,6 +7,7 @@
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 #include "common/frames/names.hpp"
+#include "common/timeline/folding.hpp"
 #include "sched/blame/explanation.hpp"
 #include "sched/latency/figures.hpp"
 #include "sched/timehist/timehist.hpp"
@@ -171,6 +172,11 @@ void TimehistRows::write(const Entry& entry) {
   rows_.add(Fields().details(
       {fmt::format("{:>{}}  {:>3}  {}  {}", format_timestamp(entry.time), time_width, cpu,
                    padded(task_name(wakeup ? entry.other : name, name_width), name_width), deed)}));
+}
+
+void TimehistRows::on_fold(const Folding& folding) {
+  if (last_run_ && folding.takes(last_run_->thread)) write_unclaimed();
+  folding.forget(last_waits_);
 }
 
 }  // namespace tsuite::sched

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include "common/timeline/folding.hpp"
 #include "sched/timehist/timehist.hpp"
 
 namespace tsuite::sched {
@@ -61,6 +62,23 @@ void RuntimeAnalysis::on_run(const Run& run) {
 }
 
 void RuntimeAnalysis::on_handover(const Handover& handover) { ++processor(handover.cpu).switches; }
+
+void RuntimeAnalysis::on_fold(const Folding& folding) {
+  folding.merge(sums_, [](Sums& sums, const Sums& part) {
+    RuntimeSummary::Task& task = sums.task;
+    task.runtime += part.task.runtime;
+    task.switches += part.task.switches;
+    task.migrations += part.task.migrations;
+    if (!part.task.min || !part.task.max) return;
+    task.min = std::min(*part.task.min, task.min.value_or(*part.task.min));
+    task.max = std::max(*part.task.max, task.max.value_or(*part.task.max));
+    const double distance = part.mean - sums.mean;
+    const double share = part.whole_runs / (sums.whole_runs + part.whole_runs);
+    sums.squares += part.squares + distance * distance * sums.whole_runs * share;
+    sums.mean += distance * share;
+    sums.whole_runs += part.whole_runs;
+  });
+}
 
 RuntimeSummary RuntimeAnalysis::result() const {
   RuntimeSummary summary;

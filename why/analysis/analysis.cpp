@@ -1,7 +1,10 @@
 #include "why/analysis/analysis.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
+
+#include "common/timeline/folding.hpp"
 
 namespace tsuite::why {
 
@@ -9,6 +12,8 @@ namespace {
 
 /// More are kept than are shown, as some will turn out to have been waits for work.
 constexpr std::size_t most_kept_stalls = 32;
+/// So many threads of each one's chain keep their ids when the dead are folded.
+constexpr std::size_t most_spared_of_a_stall = 16;
 
 }  // namespace
 
@@ -151,6 +156,52 @@ void WhyAnalysis::on_event(const Event& event, const Thread* thread) {
   running_.on_event(event, thread);
   owners_.on_event(event);
   if (const SavedStall* saved = event.as<SavedStall>()) saved_for_ = {timeline_.find(event.tid), saved->span};
+}
+
+void WhyAnalysis::spare(std::vector<const Thread*>& threads) const {
+  for (const auto& kept : stalls_) {
+    const std::span nodes = kept->tree.nodes();
+    for (const CauseTree::Node& node : nodes.first(std::min(nodes.size(), most_spared_of_a_stall)))
+      threads.push_back(node.thread);
+    threads.insert(threads.end(), {kept->thread, kept->delay ? kept->delay->chief_culprit() : nullptr});
+  }
+  for (const HeldWait& open : open_waits_) threads.insert(threads.end(), {open.wait.thread, open.holder});
+  threads.push_back(saved_for_.first);
+}
+
+void WhyAnalysis::on_fold(const Folding& folding) {
+  for (const CauseTree::Node& node : tree_.nodes()) {
+    if (folding.takes(node.thread))
+      reader_.sockets.bequeath(*node.thread, folding.heir_of(*node.thread), reader_.places[node.place]);
+  }
+  reader_.fold(folding);
+  limits_.fold(folding);
+  running_.fold(folding);
+  for (const Thread* thread : folding.threads()) owners_.forget(*thread);
+  for (HeldWait& open : open_waits_) folding.redirect(open.wait.waker);
+  walker_.renumber(tree_.fold(folding, reader_.places));
+
+  folding.merge(totals_, [](Totals& sum, Totals& part) {
+    for (const auto time :
+         {&ThreadTimes::running, &ThreadTimes::runnable, &ThreadTimes::blocked, &ThreadTimes::unknown,
+          &ThreadTimes::estimated_stacks, &ThreadTimes::estimated_causes})
+      sum.times.*time += part.times.*time;
+    const auto length = [](const Totals& one) {
+      return one.longest ? one.longest->stall.whole().length() : 0_ns;
+    };
+    if (length(part) > length(sum)) sum.longest = std::move(part.longest);
+  });
+  const auto fold_wait = [&](KeptWait& kept) {
+    folding.redirect(kept.thread);
+    kept.tree.fold(folding, reader_.places);
+    if (kept.delay) kept.delay->fold(folding);
+  };
+  for (const auto& kept : stalls_) fold_wait(*kept);
+  for (const Thread* thread : timeline_.threads()) {
+    histories_[*thread].fold(folding);
+    if (KeptWait* longest = totals_[*thread].longest.get()) fold_wait(*longest);
+  }
+  folding.merge(histories_, [](History& sum, const History& part) { sum.absorb(part); });
 }
 
 std::size_t WhyAnalysis::size() const {

@@ -32,6 +32,9 @@ class WhyAnalysis : public Observer {
   void on_wakeup(Nanos time, const Thread& wakee, const Waker& waker) override;
   void on_event(const Event& event, const Thread* thread) override;
   void on_window_end(Span window) override;
+  Dead dead_threads() const override { return Dead::folded; }
+  void spare(std::vector<const Thread*>& threads) const override;
+  void on_fold(const Folding& folding) override;
 
   WhyResult result() const;
   /// How many records of history and of causes it holds.

@@ -1,5 +1,11 @@
 #include "why/analysis/cause_tree.hpp"
 
+#include <algorithm>
+#include <utility>
+
+#include "common/timeline/folding.hpp"
+#include "why/analysis/places.hpp"
+
 namespace tsuite::why {
 namespace {
 
@@ -57,6 +63,30 @@ CauseTree::NodeId CauseTree::charge(NodeId id, Nanos time) {
   ++nodes_[id].count;
   nodes_[id].time += time;
   return id;
+}
+
+std::vector<CauseTree::NodeId> CauseTree::fold(const Folding& folding, Places& places) {
+  const std::vector<Node> before = std::exchange(nodes_, std::vector<Node>(1));
+  ids_.clear();
+  causes_ = 0;
+  std::vector<NodeId> new_ids(before.size(), root);
+  for (std::size_t id = root + 1; id < before.size(); ++id) {
+    const Node& part = before[id];
+    Node empty{.parent = new_ids[part.parent],
+               .place = part.place,
+               .thread = part.thread,
+               .comm = part.comm,
+               .first = part.first};
+    folding.redirect(empty.thread);
+    if (empty.thread != nullptr) empty.place = places.inherited(*empty.thread, empty.place);
+    new_ids[id] = find_or_add(empty);
+    Node& sum = nodes_[new_ids[id]];
+    sum.count += part.count;
+    sum.time += part.time;
+    sum.estimated += part.estimated;
+    sum.first = std::min(sum.first, part.first);
+  }
+  return new_ids;
 }
 
 }  // namespace tsuite::why

@@ -10,6 +10,8 @@
 
 namespace tsuite::why {
 
+class Places;
+
 class CauseTree {
  public:
   /// A node comes after its parent. Those under the root are waits, and the rest are causes.
@@ -34,6 +36,9 @@ class CauseTree {
   NodeId add_wait(const Thread& thread, PlaceId place, Span span, bool estimated = false);
   /// When the tree is full, the node returned is an unexplained one in place of the one asked for.
   NodeId add_cause(NodeId parent, const Thread* thread, PlaceId place, Nanos time, Nanos when);
+
+  /// Joins the nodes that now have the same heir and place, and returns the new id of each old one.
+  std::vector<NodeId> fold(const Folding& folding, Places& places);
 
   /// Of all of a thread's waits at a place.
   Nanos time_of(const Thread& thread, PlaceId place) const;

@@ -26,6 +26,12 @@ Nanos ChainWalker::due(const CauseTree& tree, CauseTree::NodeId wait, Nanos leng
   return put_off ? 0_ns : std::exchange(left_over, 0_ns);
 }
 
+void ChainWalker::renumber(const std::vector<CauseTree::NodeId>& new_ids) {
+  const std::vector<Nanos> before = std::exchange(left_over_, std::vector<Nanos>(new_ids.size()));
+  for (std::size_t id = 0; id < std::min(before.size(), new_ids.size()); ++id)
+    left_over_[new_ids[id]] += before[id];
+}
+
 Nanos ChainWalker::explain(CauseTree& tree, CauseTree::NodeId wait, Span span, Nanos time, Link waker) {
   tree_ = &tree;
   whole_ = time;

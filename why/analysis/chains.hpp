@@ -26,6 +26,8 @@ class ChainWalker {
   /// Shares out `time` among causes under `wait`, a node of `tree`, by what happened in `span`.
   /// Returns how much of it was estimated, from totals or from an instant.
   Nanos explain(CauseTree& tree, CauseTree::NodeId wait, Span span, Nanos time, Link waker);
+  /// Takes what CauseTree::fold() returns.
+  void renumber(const std::vector<CauseTree::NodeId>& new_ids);
 
  private:
   static constexpr std::int64_t steps_per_wait = 8;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/timeline/folding.hpp"
+
 namespace tsuite::why {
 namespace {
 
@@ -52,15 +54,9 @@ RequestMatch DiskWaits::take_requests(const Wait& wait) {
 }
 
 void DiskWaits::charge(const Thread& thread, PlaceId place) {
-  for (const Done& done : matched_) {
-    std::vector<Use>& uses = uses_[key_of(thread, place)];
-    auto use =
-        std::find_if(uses.begin(), uses.end(), [&](const Use& one) { return one.device == done.device; });
-    if (use == uses.end()) use = uses.insert(use, Use{.device = done.device});
-    ++use->totals.requests;
-    use->totals.total += done.latency;
-    use->totals.longest = std::max(use->totals.longest, done.latency);
-  }
+  for (const Done& done : matched_)
+    add(uses_[key_of(thread, place)],
+        {done.device, {.requests = 1, .total = done.latency, .longest = done.latency}});
 }
 
 std::vector<DeviceUse> DiskWaits::devices(const Thread& thread, PlaceId place) const {
@@ -72,6 +68,26 @@ std::vector<DeviceUse> DiskWaits::devices(const Thread& thread, PlaceId place) c
   std::stable_sort(devices.begin(), devices.end(),
                    [](const DeviceUse& a, const DeviceUse& b) { return a.total > b.total; });
   return devices;
+}
+
+void DiskWaits::fold(const Folding& folding) {
+  tracker_.fold(folding);
+  folding.forget(recent_);
+  const auto to_heir = [&](std::uint64_t& key) {
+    if (const Thread* heir = folding.heir_at(key >> 32U))
+      key = key_of(*heir, PlaceId{static_cast<std::uint32_t>(key)});
+  };
+  rekey(uses_, to_heir, [](std::vector<Use>& sums, const std::vector<Use>& parts) {
+    for (const Use& part : parts) add(sums, part);
+  });
+}
+
+void DiskWaits::add(std::vector<Use>& uses, const Use& part) {
+  auto use = std::ranges::find(uses, part.device, &Use::device);
+  if (use == uses.end()) use = uses.insert(use, Use{.device = part.device});
+  use->totals.requests += part.totals.requests;
+  use->totals.total += part.totals.total;
+  use->totals.longest = std::max(use->totals.longest, part.totals.longest);
 }
 
 }  // namespace tsuite::why

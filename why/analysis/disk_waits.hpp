@@ -33,6 +33,8 @@ class DiskWaits {
   }
   /// Counts the requests just matched.
   void charge(const Thread& thread, PlaceId place);
+  void fold(const Folding& folding);
+
   /// Busiest first.
   std::vector<DeviceUse> devices(const Thread& thread, PlaceId place) const;
 
@@ -55,6 +57,7 @@ class DiskWaits {
   static std::uint64_t key_of(const Thread& thread, PlaceId place) {
     return std::uint64_t{thread.index} << 32U | raw(place);
   }
+  static void add(std::vector<Use>& uses, const Use& part);
   RequestMatch take_requests(const Wait& wait);
 
   block::RequestTracker tracker_;

@@ -1,6 +1,10 @@
 #include "why/analysis/history.hpp"
 
 #include <algorithm>
+#include <span>
+#include <utility>
+
+#include "common/timeline/folding.hpp"
 
 namespace tsuite::why {
 namespace {
@@ -47,18 +51,23 @@ void History::push(const ExactWait& exact) {
   exact_.push_back(exact);
 }
 
+/// Adds the oldest `count` of them, and running for the rest of `length`.
+void History::add_exact_waits(Summary& summary, std::size_t count, Nanos length) const {
+  Nanos blocked;
+  Nanos runnable;
+  for (const ExactWait& exact : std::span(exact_).first(count)) {
+    summary.add({exact.place, {exact.waker, exact.waker_place}, exact.woken - exact.begin});
+    blocked += exact.woken - exact.begin;
+    runnable += exact.end - exact.woken;
+  }
+  summary.add({runnable_place, {}, runnable});
+  summary.add({running_place, {}, length - blocked - runnable});
+}
+
 void History::summarise_oldest_waits() {
   const auto kept = exact_.begin() + exact_waits;
   Summary summary{.span = {exact_since(), (kept - 1)->end}};
-  Nanos blocked;
-  Nanos runnable;
-  for (auto exact = exact_.begin(); exact != kept; ++exact) {
-    summary.add({exact->place, {exact->waker, exact->waker_place}, exact->woken - exact->begin});
-    blocked += exact->woken - exact->begin;
-    runnable += exact->end - exact->woken;
-  }
-  summary.add({runnable_place, {}, runnable});
-  summary.add({running_place, {}, summary.span.length() - blocked - runnable});
+  add_exact_waits(summary, exact_waits, summary.span.length());
   exact_.erase(exact_.begin(), kept);
   summaries_.push_back(std::move(summary));
   if (summaries_.size() > most_summaries) merge_two_summaries();
@@ -84,6 +93,13 @@ void History::collect(Span span, std::vector<Piece>& pieces) const {
     const Span part = whole.within(span);
     if (!part.empty()) pieces.push_back({part, static_cast<double>(part.length().count()), place, waker});
   };
+  if (inherited_ && !summaries_.front().parts.empty()) {
+    const Summary& lives = summaries_.front();
+    const double share = ratio(span.length(), lives.span.length());
+    for (const Part& part : lives.parts)
+      pieces.push_back({span, static_cast<double>(part.time.count()) * share, part.place, part.waker, true});
+    return;
+  }
   // A thread with no intervals yet is in its first run, which began at a time that is not known here.
   if (born_ == Nanos::max()) return add_exact(span, running_place, {});
   add_exact({span.begin, born_},
@@ -120,6 +136,34 @@ std::size_t History::size() const {
   std::size_t records = exact_.size();
   for (const Summary& summary : summaries_) records += summary.parts.size();
   return records;
+}
+
+void History::fold(const Folding& folding) {
+  folding.redirect(creator_.thread);
+  for (ExactWait& exact : exact_) folding.redirect(exact.waker);
+  for (Summary& summary : summaries_) {
+    if (std::ranges::none_of(summary.parts,
+                             [&](const Part& part) { return folding.takes(part.waker.thread); }))
+      continue;
+    for (Part part : std::exchange(summary.parts, {})) {
+      folding.redirect(part.waker.thread);
+      summary.add(part);
+    }
+  }
+}
+
+void History::absorb(const History& other) {
+  inherited_ = true;
+  summaries_.resize(1);
+  Summary& lives = summaries_.front();
+  for (const Summary& summary : other.summaries_) {
+    for (const Part& part : summary.parts) lives.add(part);
+    lives.span.end += summary.span.length();
+  }
+  if (other.born_ == Nanos::max()) return;
+  const Nanos end = std::max(other.ran_until_, other.exact_.empty() ? other.born_ : other.exact_.back().end);
+  other.add_exact_waits(lives, other.exact_.size(), end - other.exact_since());
+  lives.span.end += end - other.exact_since();
 }
 
 }  // namespace tsuite::why

@@ -33,9 +33,16 @@ class History {
   static constexpr std::size_t exact_waits = 256;
 
   /// Every interval of the thread must be announced, in order, by one of these.
-  void add_run(Span span) { start_at(span.begin); }
+  void add_run(Span span) {
+    start_at(span.begin);
+    ran_until_ = span.end;
+  }
   void add_wait(const Wait& wait, PlaceId place, Link waker);
   void add_gap(Span span);
+
+  void fold(const Folding& folding);
+  /// For an heir, which has no times of its own: any span of it is made up like all of its threads' lives.
+  void absorb(const History& other);
 
   /// Appends the pieces that make up `span`, which must end no later than the thread's present run.
   void collect(Span span, std::vector<Piece>& pieces) const;
@@ -69,11 +76,14 @@ class History {
     if (born_ == Nanos::max()) born_ = time;
   }
   void push(const ExactWait& exact);
+  void add_exact_waits(Summary& summary, std::size_t count, Nanos length) const;
   void summarise_oldest_waits();
   void merge_two_summaries();
   Nanos exact_since() const { return summaries_.empty() ? born_ : summaries_.back().span.end; }
 
   Nanos born_ = Nanos::max();
+  Nanos ran_until_;
+  bool inherited_ = false;  // then it has one summary, and nothing else
   Link creator_;
   std::vector<Summary> summaries_;
   std::vector<ExactWait> exact_;

@@ -161,7 +161,8 @@ void WaitJudge::add_answer(const Wait& wait, PlaceId id, const Thread& waker, Pl
     evidence.queued += span.clamp(other.last_delivery) - span.begin;
   }
   if (other.requester == wait.thread && !is_on_futex(place)) {
-    if (other.unanswered > 0_ns) evidence_.find(other.unanswered_key).value().in_request += other.unanswered;
+    if (const auto inner = evidence_.find(other.unanswered_key); inner != evidence_.end())
+      inner.value().in_request += other.unanswered;
     other.unanswered = 0_ns;
     other.requester = nullptr;
   }
@@ -183,7 +184,11 @@ Verdict WaitJudge::verdict(const Thread* thread, PlaceId id) const {
     found = evidence_.find(latest->second);
   if (found == evidence_.end() || place.wants_work || place.intent == Intent::work) return {Kind::work};
 
-  const Evidence& evidence = found->second;
+  return conclude(found->second, place);
+}
+
+Verdict WaitJudge::conclude(const Evidence& evidence, const Place& place) const {
+  if (evidence.settled) return *evidence.settled;
   Verdict verdict = is_for_child(place) ? weigh_child(evidence, place) : weigh(evidence, place);
   if (verdict.kind == Kind::pool) {
     verdict.queued = evidence.time;

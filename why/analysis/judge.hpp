@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "common/base/hash_map.hpp"
@@ -58,6 +59,8 @@ class WaitJudge {
   void begin_exit(const Thread& thread) { threads_[thread].exiting = true; }
   bool is_exiting(const Thread& thread) { return threads_[thread].exiting; }
   void forget(const Thread& thread) { threads_[thread] = {}; }
+  /// `places` are those that it was made with.
+  void fold(const Folding& folding, Places& places);
 
   /// By the waits so far. Without a thread, that of the last process seen at the place.
   Verdict verdict(const Thread* thread, PlaceId id) const;
@@ -86,6 +89,9 @@ class WaitJudge {
     Majority<PlaceId> waker_site;
     Majority<Key> partner;  // where the thread that it asked had been waiting
     PlaceId ask_site{};
+    /// For an heir with no process: the verdict on most of its threads' time. The rest is one process's.
+    std::optional<Verdict> settled;
+    Nanos settled_lead;
   };
 
   /// The children whose output one piece of code has read, each born after the one before had answered.
@@ -131,6 +137,8 @@ class WaitJudge {
   bool descends_from(const Thread& thread, const Thread& ancestor) const;
   static void visit(ThreadState& state, PlaceId place);
   void add_answer(const Wait& wait, PlaceId id, const Thread& waker, PlaceId waker_place, Evidence& evidence);
+  HashMap<Key, Key> settle(const Folding& folding, Places& places);
+  Verdict conclude(const Evidence& evidence, const Place& place) const;
   Verdict weigh(const Evidence& evidence, const Place& place) const;
   Verdict weigh_hint(const Evidence& evidence, const Place& place, Intent hint) const;
   Verdict weigh_feeding(const Evidence& evidence, const Place& place, Verdict otherwise) const;

@@ -8,6 +8,7 @@
 
 #include "common/base/text.hpp"
 #include "common/event/cgroup_path.hpp"
+#include "common/timeline/folding.hpp"
 
 namespace tsuite::why {
 namespace {
@@ -23,6 +24,8 @@ constexpr double least_read_back = 16;
 bool is_on_memory(Kind kind) { return kind == Kind::memory_max || kind == Kind::memory_high; }
 bool is_on_bytes(Kind kind) { return kind == Kind::read_bytes || kind == Kind::write_bytes; }
 bool is_on_reads(Kind kind) { return kind == Kind::read_bytes || kind == Kind::read_requests; }
+
+std::int32_t process_id(const Thread& thread) { return thread.shown_pid().value_or(thread.shown_tid()); }
 
 Nanos nanos_of(double seconds) { return Nanos(static_cast<std::int64_t>(std::min(seconds, 1e6) * 1e9)); }
 
@@ -75,8 +78,7 @@ void Limits::add_reading(const Event& event, const LimitStat& reading) {
   Limit& limit =
       limits_.try_emplace({reading.cgroup, reading.kind, reading.device}, Limit{reading, event.time})
           .first->second;
-  if (const Thread* thread = timeline_.find(event.tid))
-    limit.processes.insert(thread->shown_pid().value_or(thread->shown_tid()));
+  if (const Thread* thread = timeline_.find(event.tid)) limit.processes.insert(process_id(*thread));
   const Span span{limit.read_at, event.time};
   if (span.empty()) return;
   // A counter that falls was reset, or is that of a new cgroup of the same name.
@@ -108,7 +110,7 @@ std::vector<const Limits::Limit*> Limits::limits_over(const Thread& thread) cons
   const Catalog& catalog = timeline_.catalog();
   for (const auto& entry : limits_) {
     const Limit& limit = entry.second;
-    if (limit.processes.contains(thread.shown_pid().value_or(thread.shown_tid()))) {
+    if (limit.processes.contains(process_id(thread))) {
       named.push_back(&limit);
     } else if (thread.role != ThreadInfo::Role::kernel &&
                in_cgroup(catalog.name(thread.cgroup), catalog.name(limit.reading.cgroup))) {
@@ -230,6 +232,19 @@ Obstacle Limits::io_obstacle(Throttle throttle, const std::string& doing) const 
           .advice = fmt::format("Raise the limit (io.max, or blkio.throttle.{0}_{1}_device), or {0} {2}.",
                                 way, bytes ? "bps" : "iops", bytes ? "less" : "in larger pieces"),
           .estimated = !throttle.sure};
+}
+
+void Limits::fold(const Folding& folding) {
+  for (auto& [key, limit] : limits_) {
+    std::vector<std::int32_t> gone;
+    for (const Thread* thread : folding.threads()) {
+      const Thread& heir = folding.heir_of(*thread);
+      if (heir.shown_pid() || !limit.processes.contains(process_id(*thread))) continue;
+      limit.processes.insert(process_id(heir));
+      gone.push_back(process_id(*thread));
+    }
+    for (const std::int32_t id : gone) limit.processes.erase(id);
+  }
 }
 
 }  // namespace tsuite::why

@@ -19,6 +19,7 @@ class Limits {
   explicit Limits(const Timeline& timeline) : timeline_(timeline) {}
 
   void on_event(const Event& event, const Thread* thread);
+  void fold(const Folding& folding);
   /// For all of a thread's waits at one place, which took `time` and had these requests.
   std::optional<Obstacle> behind(const Thread& thread, const Place& place, Nanos time,
                                  const std::vector<DeviceUse>& devices) const;

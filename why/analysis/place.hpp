@@ -40,6 +40,7 @@ struct Place {
   bool for_work = false;     // its stack alone shows that, as in accept()
   bool wants_work = false;   // an idle kernel thread
   bool unsure = false;       // a futex whose waker may tell what it is for
+  bool of_one_process = false;  // a futex that no other process can reach
   /// Waits with the same value, unless 0, stand in one queue.
   std::uint64_t queue = 0;
   InterruptSource source = InterruptSource::unknown;  // for Activity::interrupt

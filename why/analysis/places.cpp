@@ -42,6 +42,7 @@ void describe_lock(const LockWait& lock, const Call& call, Place& place) {
   place.label = lock.named ? lock.name : says_kind ? lock.name.substr(0, lock.name.find(" in ")) : "";
   if (!is_kernel(lock.kind) && lock.identity == LockIdentity::address && call.address != 0) {
     place.queue = hash_of(call.key_space, call.key_offset - lock.offset);
+    place.of_one_process = call.key_space >> 63U == 0;
   } else if (is_lock(place.doing)) {
     place.queue = hash_text(lock.name);
   }
@@ -81,6 +82,21 @@ PlaceId Places::in_exit(PlaceId place) {
   last.held_up = false;
   last.intent = Intent::work;
   return intern(std::move(last));
+}
+
+PlaceId Places::inherited(const Thread& heir, PlaceId place) {
+  const Place& own = places_[raw(place)];
+  if (heir.folded == 0 || heir.shown_pid() || !(own.of_one_process || own.object.starts_with("pipe:[")))
+    return place;
+  if (const auto known = by_heir_.find(place); known != by_heir_.end()) return known->second;
+  Place shared = own;
+  if (own.of_one_process) {
+    shared.of_one_process = false;
+    shared.queue = is_lock(shared.doing) ? hash_text(shared.object) : 0;
+  } else {
+    shared.object = shared.label = "pipe:[*]";
+  }
+  return by_heir_[place] = intern(std::move(shared));
 }
 
 PlaceId Places::find_wait(const WaitKey& key) {

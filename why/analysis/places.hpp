@@ -23,6 +23,8 @@ class Places {
   PlaceId on_socket(PlaceId place, Intent intent, NameId peer);
   /// The same place, for a thread that is exiting.
   PlaceId in_exit(PlaceId place);
+  /// The same place for an heir. If its processes are gone, their own futexes and pipes are all alike.
+  PlaceId inherited(const Thread& heir, PlaceId place);
   /// Running, for a thread; otherwise an interrupt or unexplained time.
   PlaceId of_waker(const Wait& wait);
 
@@ -61,6 +63,7 @@ class Places {
   HashMap<WaitKey, PlaceId> by_wait_;
   HashMap<std::uint64_t, PlaceId> by_waker_;
   HashMap<std::uint64_t, PlaceId> by_socket_;
+  HashMap<PlaceId, PlaceId> by_heir_;
 };
 
 }  // namespace tsuite::why

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/timeline/folding.hpp"
+
 namespace tsuite::why {
 namespace {
 
@@ -155,6 +157,19 @@ std::optional<Obstacle> RunningTime::softirqs(const Thread& thread, const Totals
   }
   return taken_by("softirqs", "softirqs on its CPU, by an estimate from samples",
                   "See in /proc/softirqs which they are, and move their source or it to another CPU.", time);
+}
+
+void RunningTime::fold(const Folding& folding) {
+  folding.merge(totals_, [](Totals& sum, const Totals& part) {
+    for (const auto time :
+         {&Totals::running, &Totals::measured, &Totals::interrupts, &Totals::stolen, &Totals::most_softirqs})
+      sum.*time += part.*time;
+  });
+  const auto to_heir = [&](const Thread*& thread) { folding.redirect(thread); };
+  rekey(counts_, to_heir, [](SampleCounts& sums, const SampleCounts& parts) {
+    for (const auto& [stack, count] : parts) sums[stack] += count;
+  });
+  for (CpuState& cpu : cpus_) rekey(cpu.ran, to_heir);
 }
 
 }  // namespace tsuite::why

@@ -16,6 +16,7 @@ class RunningTime {
 
   void on_run(const Run& run);
   void on_event(const Event& event, const Thread* thread);
+  void fold(const Folding& folding);
   /// Every function with samples, hottest first.
   std::vector<HotFunction> hottest(const Thread& thread) const;
   /// Interrupts, softirqs, a hypervisor, or reclaim under a limit.

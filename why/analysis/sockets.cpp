@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.hpp"
+#include "common/timeline/folding.hpp"
 #include "why/analysis/places.hpp"
 
 namespace tsuite::why {
@@ -182,6 +183,9 @@ NameId Sockets::count_reply(const Wait& wait, const Connections::Server& server,
 
 std::optional<Obstacle> Sockets::remote(const Thread& thread, const Place& place) const {
   if (place.peer == NameId::none) return std::nullopt;
+  if (const auto known = bequeathed_.find(hash_of(process_of(thread), place.peer));
+      known != bequeathed_.end())
+    return known->second;
   const Connections::Server* server = connections_.end_at(process_of(thread), place.peer).server;
   const auto found = replies_.find(hash_of(process_of(thread), place.peer));
   if (server == nullptr || found == replies_.end()) return std::nullopt;
@@ -202,5 +206,13 @@ std::optional<Obstacle> Sockets::remote(const Thread& thread, const Place& place
                   replies.count == 0 ? "which had not replied" : "or the network on the way"),
       fmt::format("No wakeup leads into that process: look at it with tsuite why -p {}.", peer->shown_tid())};
 }
+
+void Sockets::bequeath(const Thread& thread, const Thread& heir, const Place& place) {
+  if (heir.shown_pid() || bequeathed_.size() >= most_entries) return;
+  if (std::optional<Obstacle> obstacle = remote(thread, place))
+    bequeathed_.try_emplace(hash_of(process_of(heir), place.peer), std::move(*obstacle));
+}
+
+void Sockets::fold(const Folding& folding) { folding.forget(errands_); }
 
 }  // namespace tsuite::why

@@ -29,6 +29,10 @@ class Sockets {
   /// one that no wakeup leads to.
   std::optional<Obstacle> remote(const Thread& thread, const Place& place) const;
 
+  /// Call it before fold(), for each place of each thread that leaves.
+  void bequeath(const Thread& thread, const Thread& heir, const Place& place);
+  void fold(const Folding& folding);
+
  private:
   /// What one thread has to do with one server.
   struct Talk {
@@ -64,6 +68,7 @@ class Sockets {
   HashMap<std::uint64_t, Talk> talks_;
   HashMap<std::uint64_t, Replies> replies_;
   PerThread<Errand> errands_;
+  HashMap<std::uint64_t, Obstacle> bequeathed_;  // by heir and peer, from the first process that had one
 };
 
 }  // namespace tsuite::why

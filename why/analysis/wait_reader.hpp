@@ -26,6 +26,12 @@ struct WaitReader {
     sockets.on_event(event, thread);
   }
 
+  void fold(const Folding& folding) {
+    disks.fold(folding);
+    sockets.fold(folding);
+    judge.fold(folding, places);
+  }
+
   /// Call it once for every wait.
   Reading read(const Wait& wait) {
     const RequestMatch request = disks.match(wait);

@@ -48,7 +48,7 @@ std::string groups_phrase(const std::vector<const Participant*>& threads) {
     } else if (groups.size() < most_names) {
       groups.push_back({thread});
     } else {
-      ++others;
+      others += thread->name.stands_for();
     }
   }
   std::vector<std::string> names;
@@ -99,7 +99,8 @@ class Writer {
     Wording wording = by_kind();
     wording.summary =
         fmt::format("{} lost {} of {} time{} {}.", groups_phrase(victims_), percent(lost_, wall_),
-                    victims_.size() == 1 ? "its" : "their", worst_phrase(), wording.summary);
+                    victims_.size() == 1 && victims_.front()->name.folded == 0 ? "its" : "their",
+                    worst_phrase(), wording.summary);
     if (const std::string outside = unseen_phrase(); !outside.empty())
       wording.advice += fmt::format(" For the functions of {}, trace with --follow.", outside);
     else if (lacks_user_frames())
@@ -182,7 +183,7 @@ class Writer {
   }
 
   std::string culprit_clause(std::string_view wakes) const {
-    if (culprits_.size() > 1 && set_of(culprits_) == set_of(victims_))
+    if ((culprits_.size() > 1 || culprits_.front()->name.folded > 1) && set_of(culprits_) == set_of(victims_))
       return "each other, " + culprit_activity(wakes);
     return fmt::format("{}, which {} {}", group_phrase(culprits_),
                        culprits_.size() == 1 && culprits_.front()->name.tid ? "was" : "were",
@@ -340,7 +341,8 @@ std::string word_no_findings(const WhyResult& result, const Findings& findings) 
     for (const Cause& wait : times.waits) {
       if (wait.place->doing == Activity::other && wait.place->stack == StackId::none) unread += wait.time;
     }
-    if (ratio(times.running, result.window.length()) >= 0.8) computing.push_back(times.thread);
+    if (times.thread->name.folded == 0 && ratio(times.running, result.window.length()) >= 0.8)
+      computing.push_back(times.thread);
   }
   std::string text = "Nothing is holding it up.";
   if (ratio(unread, wall) >= 0.2) {

@@ -198,7 +198,7 @@ std::vector<sched::Culprit> merged_delays(const std::vector<const Participant*>&
       const auto [entry, added] = sums.try_emplace({delay.cause, stem}, Sum{delay, {}});
       sched::Culprit& sum = entry->second.delay;
       if (!added) sum.time += delay.time;
-      if (sum.thread && (!delay.thread || sum.thread->tid != delay.thread->tid))
+      if (sum.thread && (!delay.thread || sum.thread->tid != delay.thread->tid || delay.thread->folded != 0))
         sum.thread = ThreadName{.comm = stem};
       entry->second.by_cpu[delay.cpu] += delay.time;
     }
@@ -217,7 +217,7 @@ std::vector<sched::Culprit> merged_delays(const std::vector<const Participant*>&
 
 std::string_view name_stem(std::string_view comm) {
   if (comm.starts_with("kworker/")) return "kworker";
-  const std::size_t last = comm.find_last_not_of("0123456789");
+  const std::size_t last = comm.find_last_not_of("0123456789*");
   if (last == std::string_view::npos || last + 1 == comm.size()) return comm;
   const std::size_t end = comm.substr(0, last + 1).find_last_not_of("-_/#:. ");
   return end == std::string_view::npos ? comm : comm.substr(0, end + 1);

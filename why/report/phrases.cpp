@@ -191,6 +191,7 @@ std::string delay_phrase(const sched::Culprit& delay) {
   switch (delay.cause) {
     case sched::Share::Cause::thread: {
       ThreadName holder = delay.thread.value_or(ThreadName{});
+      holder.folded = 0;
       holder.comm = name(holder.comm.value_or(holder.tid ? "?" : "many"));
       return fmt::format("behind {}{}{}", holder.label(), holder.tid ? "" : " threads", cpu);
     }

@@ -156,6 +156,14 @@ std::string small_parts(const ThreadGroup& group, const std::vector<CauseLine>& 
   return join(names, ", ");
 }
 
+/// Only here are all of an heir's threads meant, so only here are they counted.
+std::string group_title(const ThreadGroup& group) {
+  const std::vector<const Participant*> threads = group.threads();
+  return group.thread_count() > threads.size()
+             ? fmt::format("{} x{}", shared_name(threads), group.thread_count())
+             : threads_phrase(threads);
+}
+
 Table entry_table(const ThreadGroup& group, const ScreenSettings& settings) {
   struct Item {
     Nanos time;
@@ -202,8 +210,7 @@ Table entry_table(const ThreadGroup& group, const ScreenSettings& settings) {
   if (rest >= least) {
     add_line(row.details, lead_of(rest, wall, "the rest"), small_parts(group, waits, least));
   }
-  return {.title = fmt::format("{}   {} wall", threads_phrase(group.threads()), format_duration(wall)),
-          .rows = {row}};
+  return {.title = fmt::format("{}   {} wall", group_title(group), format_duration(wall)), .rows = {row}};
 }
 
 Table stall_table(std::string_view title, const Stall& stall, double least_share) {
@@ -236,13 +243,13 @@ Table stall_table(std::string_view title, const Stall& stall, double least_share
 /// One line, with as many names as fit.
 Table idle_table(const std::vector<const ThreadGroup*>& groups) {
   std::size_t left = 0;
-  for (const ThreadGroup* group : groups) left += group->members.size();
+  for (const ThreadGroup* group : groups) left += group->thread_count();
   std::string line = "Idle:";
   for (const ThreadGroup* group : groups) {
-    const std::string name = " " + threads_phrase(group->threads());
+    const std::string name = " " + group_title(*group);
     if (display_width(line + name) > screen_width - 24) break;
     line += (group == groups.front() ? "" : ",") + name;
-    left -= group->members.size();
+    left -= group->thread_count();
   }
   if (left > 0) line += " and " + counted(left, "more thread");
   return {.rows = {{.details = {line}}}};
@@ -360,7 +367,7 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
   std::size_t unseen = 0;
   for (const ThreadGroup& group : groups) {
     if (group.sum(&ThreadTimes::unknown) == group.wall()) {
-      unseen += group.members.size();
+      unseen += group.thread_count();
       continue;
     }
     if (group.idle && !settings.expand_idle) {

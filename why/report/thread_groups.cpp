@@ -61,6 +61,12 @@ Nanos ThreadGroup::wall() const {
          sum(&ThreadTimes::unknown);
 }
 
+std::uint64_t ThreadGroup::thread_count() const {
+  std::uint64_t count = 0;
+  for (const ThreadTimes* member : members) count += member->thread->name.stands_for();
+  return count;
+}
+
 std::vector<const Participant*> ThreadGroup::threads() const {
   std::vector<const Participant*> threads;
   threads.reserve(members.size());

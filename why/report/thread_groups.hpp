@@ -13,6 +13,7 @@ struct ThreadGroup {
 
   Nanos sum(Nanos ThreadTimes::*part) const;
   Nanos wall() const;
+  std::uint64_t thread_count() const;
   std::vector<const Participant*> threads() const;
 };
 

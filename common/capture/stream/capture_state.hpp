@@ -1,6 +1,7 @@
 // What the stages of a live capture share on the main thread.
 #pragma once
 
+#include <iterator>
 #include <utility>
 
 #include "common/base/hash_map.hpp"
@@ -35,7 +36,10 @@ class KnownThreads {
     return found == bound_.end() ? LocalTid::none : found->second;
   }
   /// False if that was known.
-  bool bind(Tid tid, LocalTid local) { return std::exchange(bound_[tid], local) != local; }
+  bool bind(Tid tid, LocalTid local) {
+    if (bound_.size() > 2 * bindings_kept_ + most_stale_bindings) drop_stale_bindings();
+    return std::exchange(bound_[tid], local) != local;
+  }
   bool two_ids() const { return two_ids_; }
 
   /// Null for a thread that is not known to be alive.
@@ -66,8 +70,17 @@ class KnownThreads {
     bool target = false;
   };
 
+  /// A thread switches again after its exit record, so its binding cannot go with that.
+  static constexpr std::size_t most_stale_bindings = 16384;
+  void drop_stale_bindings() {
+    for (auto binding = bound_.begin(); binding != bound_.end();)
+      binding = members_.contains(binding->second) ? std::next(binding) : bound_.erase(binding);
+    bindings_kept_ = bound_.size();
+  }
+
   bool two_ids_;
   HashMap<Tid, LocalTid> bound_;
+  std::size_t bindings_kept_ = 0;
   HashMap<LocalTid, Member> members_;
   HashMap<LocalTid, Process> processes_;
 };

@@ -77,7 +77,8 @@ void EventAssembler::apply(const PerfRecord& record) {
                 state_.attach(record.tid);
             }
             if (renamed.exec && record.pid == state_.launching) state_.launching = LocalTid::none;
-            add_untraced(record, record.tid, ThreadInfo{.comm = state_.catalog.intern(renamed.comm)});
+            add_untraced(record, record.tid,
+                         ThreadInfo{.comm = state_.catalog.intern_thread_name(renamed.comm)});
           },
           [&](const PerfRecord::Switched& switched) { on_switch(record, switched); },
           [&](const PerfRecord::Unfollowed& failure) {

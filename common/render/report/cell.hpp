@@ -46,8 +46,8 @@ class Cell {
   /// "0xffff8881".
   static Cell address(std::optional<std::uint64_t> value);
   /// A thread's ids. Every format marks those of the host, each in its own way.
-  static Cell tid(const ThreadName& name) { return of(Id{name.tid, name.host_ids}); }
-  static Cell pid(const ThreadName& name) { return of(Id{name.pid, name.host_ids}); }
+  static Cell tid(const ThreadName& name) { return of(Id{name.tid, name.host_ids, name.folded}); }
+  static Cell pid(const ThreadName& name) { return of(Id{name.pid, name.host_ids, 0}); }
 
   /// The same value, which a table writes as `text`.
   Cell shown_as(std::string text) &&;
@@ -58,6 +58,8 @@ class Cell {
   bool is_text() const { return is_text_; }
   bool is_id() const { return std::holds_alternative<Id>(value_); }
   bool is_host_id() const { return is_id() && std::get<Id>(value_).host; }
+  /// How many dead threads it stands for, in place of a tid.
+  std::uint64_t folded_threads() const { return is_id() ? std::get<Id>(value_).folded : 0; }
 
   /// For a table: printable, and "-" if not known.
   std::string display() const;
@@ -78,6 +80,7 @@ class Cell {
   struct Id {
     std::optional<std::int32_t> value;
     bool host;
+    std::uint64_t folded;
   };
 
   template <typename Kind>

@@ -90,8 +90,12 @@ Json Fields::object_of(const std::vector<Field>& fields) {
     object.set(key, field.nested            ? *field.nested
                     : field.members.empty() ? field.value.json()
                                             : object_of(field.members));
-    if (field.value.is_id() && (key.ends_with("tid") || key.ends_with("pid")))
-      object.set(key.substr(0, key.size() - 3) + "host_ids", field.value.is_host_id());
+    if (field.value.is_id() && (key.ends_with("tid") || key.ends_with("pid"))) {
+      const std::string prefix = key.substr(0, key.size() - 3);
+      object.set(prefix + "host_ids", field.value.is_host_id());
+      if (const std::uint64_t folded = field.value.folded_threads(); folded != 0)
+        object.set(prefix + "folded_threads", folded);
+    }
   }
   return object;
 }

@@ -8,6 +8,8 @@ namespace tsuite {
 namespace {
 
 constexpr std::uint64_t shared_key = 1ULL << 63U;
+/// The Call::key_space of the private futexes of all passing processes. No pid is so high.
+constexpr std::uint64_t passing_processes = UINT32_MAX;
 
 Call with_operation(Call call, std::uint64_t operation, std::uint64_t value) {
   call.operation = static_cast<std::uint32_t>(operation);
@@ -27,33 +29,66 @@ bool CallNamer::admit(std::uint64_t fingerprint) {
   return admitted;
 }
 
+bool CallNamer::after_many_processes(const ProcessImage& process) const {
+  return admitted_.size() >= many_processes && process.ended_processes() >= many_processes;
+}
+
+bool CallNamer::is_passing(const ProcessImage& process) const {
+  return after_many_processes(process) && process.age() < lasting_time;
+}
+
 CallId CallNamer::descriptor_call(Call call, std::uint64_t fd, const ProcessImage& process, LocalTid tid) {
-  const std::string_view name = descriptors_.name(process.pid(), tid, static_cast<std::int32_t>(fd));
-  if (!name.empty() && admit(hash_of(call.syscall, std::hash<std::string_view>()(name)))) {
-    call.object = catalog_.intern(name);
+  const auto fingerprint_of = [&](std::string_view text) {
+    return hash_of(call.syscall, std::hash<std::string_view>()(text));
+  };
+  std::string_view name = descriptors_.name(process.pid(), tid, static_cast<std::int32_t>(fd));
+  std::uint64_t fingerprint = fingerprint_of(name);
+  std::string shared;
+  if (!name.empty() && !admitted_.contains(fingerprint)) {
+    shared = shared_descriptor_name(name);
+    const bool crowded = shared.empty()
+                             ? is_passing(process)
+                             : pipes_and_sockets_ >= many_pipes_and_sockets || after_many_processes(process);
+    if (crowded && !sightings_.lasts(fingerprint, monotonic_now())) {
+      ++overflows_;
+      fingerprint = fingerprint_of(name = shared);
+    } else if (!shared.empty()) {
+      ++pipes_and_sockets_;
+    }
   }
+  if (!name.empty() && admit(fingerprint)) call.object = catalog_.intern(name);
   return catalog_.intern(call);
 }
 
 CallId CallNamer::futex_call(Call call, std::uint64_t address, ProcessImage& process, LocalTid tid) {
-  if (address == 0 || !admit(hash_of(process.pid(), address, call.operation))) return catalog_.intern(call);
+  if (address == 0) return catalog_.intern(call);
+  const Call bare = call;
   process.expect_mapped(address, tid);
   call.address = call.key_offset = address;
   call.key_space = static_cast<std::uint32_t>(raw(process.pid()));
-  if (const auto variable = process.variable_at(address)) {
-    if (!variable->name.empty()) call.object = catalog_.intern(variable->name);
-    call.mapping = catalog_.intern(variable->path);
-    return catalog_.intern(call);
-  }
-  const Region* region = process.space().find(address);
-  if (region == nullptr) return catalog_.intern(call);
-  call.mapping = catalog_.intern(process.name_of(*region));
+  const auto variable = process.variable_at(address);
+  const Region* region = variable ? nullptr : process.space().find(address);
   // Anonymous shared memory has an inode too, and System V's may be numbered 0.
-  const Mapping& file = region->mapping;
-  if ((call.operation & FUTEX_PRIVATE_FLAG) == 0 && (file.inode != 0 || file.device_minor != 0)) {
-    call.key_space = hash_of(file.device_major, file.device_minor, file.inode) | shared_key;
-    call.key_offset = region->file_offset(address);
+  if (region != nullptr && (call.operation & FUTEX_PRIVATE_FLAG) == 0) {
+    if (const Mapping& file = region->mapping; file.inode != 0 || file.device_minor != 0) {
+      call.key_space = hash_of(file.device_major, file.device_minor, file.inode) | shared_key;
+      call.key_offset = region->file_offset(address);
+    }
   }
+
+  const std::uint64_t fingerprint = hash_of(call.key_space, call.key_offset, address, call.operation);
+  const bool shared = (call.key_space & shared_key) != 0;
+  if (!admitted_.contains(fingerprint) && is_passing(process) &&
+      !(shared && sightings_.lasts(fingerprint, monotonic_now()))) {
+    ++overflows_;
+    call.address = call.key_offset = 0;
+    call.key_space = passing_processes;
+  } else if (!admit(fingerprint)) {
+    return catalog_.intern(bare);
+  }
+  if (variable && !variable->name.empty()) call.object = catalog_.intern(variable->name);
+  if (variable) call.mapping = catalog_.intern(variable->path);
+  if (region != nullptr) call.mapping = catalog_.intern(process.name_of(*region));
   return catalog_.intern(call);
 }
 

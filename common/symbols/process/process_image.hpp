@@ -21,6 +21,7 @@ class ProcessImage {
     Catalog& catalog;
     BinaryCache binaries;
     std::uint64_t refused_jit_maps = 0;
+    std::uint64_t ended_processes = 0;
   };
   /// The frames outside a frame, leaf first, by a hash of its address and stack pointer. None if they varied.
   using OuterFrames = HashMap<std::uint64_t, std::vector<FrameId>>;
@@ -29,6 +30,11 @@ class ProcessImage {
   ProcessImage(LocalTid pid, const ProcessImage& parent);
 
   LocalTid pid() const { return pid_; }
+  /// Since it was first met.
+  Nanos age() const { return monotonic_now() - met_; }
+  /// Of the whole trace.
+  std::uint64_t ended_processes() const { return machine_.ended_processes; }
+
   void map(const Mapping& mapping) { map(mapping, pid_); }
   /// Adds from /proc what is not known yet. `tid` is a thread to ask if the first one has exited.
   void load(LocalTid tid);
@@ -67,6 +73,7 @@ class ProcessImage {
   std::shared_ptr<OuterFrames> outer_frames_;
   std::optional<JitMap> jit_map_;
   Nanos next_load_;
+  Nanos met_ = monotonic_now();
   std::optional<std::uint64_t> heap_start_;
 };
 
@@ -79,7 +86,7 @@ class ProcessTable {
   ProcessImage& find(LocalTid pid, LocalTid tid);
   void fork(LocalTid parent, LocalTid child);
   void exec(LocalTid pid);
-  void exit(LocalTid pid) { processes_.erase(pid); }
+  void exit(LocalTid pid) { machine_.ended_processes += processes_.erase(pid); }
 
   ProcessImage::Machine& machine() { return machine_; }
 

@@ -1,0 +1,46 @@
+#include "common/symbols/calls/passing_objects.hpp"
+
+#include <fmt/format.h>
+
+#include "common/base/strings.hpp"
+
+namespace tsuite {
+namespace {
+
+constexpr std::size_t slot_count = 16384;
+/// Where Linux's default range of ports for outgoing connections begins.
+constexpr unsigned first_passing_port = 32768;
+
+bool has_passing_port(std::string_view end) {
+  return parse_integer<unsigned>(end.substr(end.rfind(':') + 1)).value_or(0) >= first_passing_port;
+}
+
+}  // namespace
+
+std::string shared_descriptor_name(std::string_view name) {
+  const std::size_t space = name.find(' ');
+  const std::string_view protocol = name.substr(0, space);
+  if (const std::size_t arrow = name.find("->");
+      arrow != std::string_view::npos && (protocol == "tcp" || protocol == "udp")) {
+    const std::string_view local = name.substr(space + 1, arrow - space - 1);
+    const std::string_view remote = name.substr(arrow + 2);
+    if (has_passing_port(local) == has_passing_port(remote)) return fmt::format("{} *", protocol);
+    return has_passing_port(local) ? fmt::format("{} *->{}", protocol, remote)
+                                   : fmt::format("{} {}->*", protocol, local);
+  }
+  const std::size_t bracket = name.find(":[");
+  if (name.starts_with('/') || bracket == std::string_view::npos || !name.ends_with(']')) return {};
+  const bool by_inode =
+      parse_integer<std::uint64_t>(name.substr(bracket + 2, name.size() - bracket - 3)).has_value();
+  return by_inode ? fmt::format("{}:[*]", name.substr(0, bracket)) : std::string();
+}
+
+bool Sightings::lasts(std::uint64_t fingerprint, Nanos now) {
+  slots_.resize(slot_count);
+  Slot& slot = slots_[fingerprint % slot_count];
+  if (slot.fingerprint == fingerprint) return now - slot.first_seen >= lasting_time;
+  if (slot.fingerprint == 0 || now - slot.first_seen > lasting_time * 4) slot = {fingerprint, now};
+  return false;
+}
+
+}  // namespace tsuite
