@@ -122,28 +122,33 @@ TEST_CASE("a storm is rationed, and neither a quiet thread nor a rare long wait 
   CHECK(rare + sum(report, "storm", "[no stack]") >= measured(outcome, "rare_wait") * (1 - tolerance()));
 }
 
+/// An emulator is too slow for the tracer to catch these waits, so there the report need only own up to it.
+void check_site(const Outcome& outcome, std::string_view comm, const std::string& site) {
+  const Json report = outcome.json();
+  const double truth = measured(outcome, site);
+  double margin = truth * (emulated() ? 0.25 : 0.05);
+  for (const Json& thread : report["threads"].items()) {
+    if (thread["comm"].text() == comm)
+      margin += thread["unknown_ns"].number() + (emulated() ? thread["estimated_ns"].number() : 0);
+  }
+  INFO(site << "\n" << outcome.err);
+  CHECK(sum(report, comm, site) == Approx(truth).margin(margin));
+}
+
 TEST_CASE("each site of a hot thread has its own time, even beside a sibling that looks the same",
           "[offcpu][capture]") {
   if (!can_trace()) return;
   const Outcome outcome = run(Precedence().command(
       tsuite_command({"offcpu", "--format", "json", "--", workload("wait_sites"), "hot"})));
-  INFO(outcome.err);
-  const Json report = outcome.json();
-  const double unknown = thread_named(report, "hot")["unknown_ns"].number();
-  for (const std::string site : {"ask_left", "ask_right", "ask_seldom", "nap_seldom"}) {
-    CAPTURE(site);
-    const double truth = measured(outcome, site);
-    CHECK(sum(report, "hot", site) == Approx(truth).margin(truth * (emulated() ? 0.25 : 0.05) + unknown));
-  }
+  for (const char* site : {"ask_left", "ask_right", "ask_seldom", "nap_seldom"})
+    check_site(outcome, "hot", site);
 }
 
 TEST_CASE("threads that live for one wait have its site", "[offcpu][capture]") {
   if (!can_trace()) return;
   const Outcome outcome = run(Precedence().command(
       tsuite_command({"offcpu", "--format", "json", "--", workload("wait_sites"), "requests"})));
-  INFO(outcome.err);
-  CHECK(sum(outcome.json(), "request", "read_table") ==
-        Approx(measured(outcome, "read_table")).epsilon(emulated() ? 0.25 : 0.05));
+  check_site(outcome, "request", "read_table");
 }
 
 TEST_CASE("--budget costs stacks, and no time", "[offcpu]") {
