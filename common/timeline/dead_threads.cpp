@@ -73,6 +73,11 @@ void drop_highest(std::vector<Tracked*>& threads, std::size_t count, Rank rank) 
 
 std::vector<Tracked*> choose_leavers(ThreadTable& table, const Scope& scope,
                                      std::span<const Thread* const> spared, bool last) {
+  // Those that lived outside --time have no row, and must not be counted in one.
+  for (Tracked& thread : table.slots()) {
+    const bool outside = thread.since < scope.time.begin || thread.born > scope.time.end;
+    if (thread.dead && thread.folded == 0 && outside) thread.selected = false;
+  }
   std::vector<Tracked*> leavers;
   for (const bool selected : {true, false}) {
     std::vector<Tracked*> dead;

@@ -97,6 +97,7 @@ class Timeline::Machine {
   std::uint64_t skewed_switches = 0;
   Nanos skew;  // the greatest among them
   bool has_folded = false;
+  bool has_folded_rows = false;  // The observers may be gone by the time of the summary.
 
  private:
   /// A switch-in of a thread that is still on another CPU may only mean that the clocks differ. If `patient`,
@@ -261,6 +262,8 @@ class Timeline::Machine {
     if (folding.threads().empty()) return;
 
     has_folded = true;
+    has_folded_rows =
+        std::ranges::count(reporter.observers, Observer::Dead::folded, &Observer::dead_threads) != 0;
     for (Tracked& thread : threads.slots()) folding.redirect(thread.waker);
     reporter.fold(folding);
     for (const Thread* thread : folding.threads()) threads.retire(threads.slots()[thread->index]);
@@ -426,10 +429,7 @@ TraceSummary Timeline::summary() const {
   if (info().features.has(Feature::wakeups))
     count_doubt(summary.warnings, "missing_wakeups", counters.missing_wakeups);
 
-  const auto folds = [](const Observer* observer) {
-    return observer->dead_threads() == Observer::Dead::folded;
-  };
-  if (machine.has_folded && std::ranges::any_of(machine.reporter.observers, folds)) {
+  if (machine.has_folded_rows) {
     std::uint64_t folded = 0;
     for (const Tracked& thread : machine.threads.slots())
       folded += thread.selected && !thread.vacant ? thread.folded : 0;

@@ -25,7 +25,7 @@ std::string describe_holder(const Culprit& culprit) {
     return fmt::format("behind {} processes named {}", culprit.processes, name.comm.value_or("?"));
   if (culprit.threads == 1) return "behind " + name.label();
   return fmt::format("behind {} threads of {} ({})", culprit.threads, name.comm.value_or("?"),
-                     name.marked(name.pid.value_or(*name.tid)));
+                     name.marked(name.pid.value_or(name.tid.value_or(0))));
 }
 
 std::string describe(const Culprit& culprit, bool with_priority) {

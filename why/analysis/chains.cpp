@@ -79,7 +79,8 @@ void ChainWalker::share_out(const Task& task, std::size_t first, bool pick_one) 
 
   // Totals have lost their order, but nobody was waiting for a thread that was waiting for it.
   const auto impossible = [&](const Piece& piece) {
-    return (task.estimated || piece.from_totals) &&
+    const bool several = piece.waker.thread != nullptr && piece.waker.thread->folded > 1;
+    return (task.estimated || piece.from_totals) && !several &&
            std::find(waiting_.begin(), waiting_.end(), piece.waker.thread) != waiting_.end();
   };
   pieces_.erase(std::remove_if(mine(), pieces_.end(), impossible), pieces_.end());

@@ -209,8 +209,11 @@ std::optional<Obstacle> Sockets::remote(const Thread& thread, const Place& place
 
 void Sockets::bequeath(const Thread& thread, const Thread& heir, const Place& place) {
   if (heir.shown_pid() || bequeathed_.size() >= most_entries) return;
-  if (std::optional<Obstacle> obstacle = remote(thread, place))
-    bequeathed_.try_emplace(hash_of(process_of(heir), place.peer), std::move(*obstacle));
+  std::optional<Obstacle> obstacle = remote(thread, place);
+  if (!obstacle || bequeathed_.contains(hash_of(process_of(heir), place.peer))) return;
+  obstacle->estimated = true;
+  obstacle->words += ", going by the first of them";
+  bequeathed_.emplace(hash_of(process_of(heir), place.peer), std::move(*obstacle));
 }
 
 void Sockets::fold(const Folding& folding) { folding.forget(errands_); }

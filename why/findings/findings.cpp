@@ -218,9 +218,11 @@ class ChainSorter {
     const Kind kind = trail.first->verdict.kind == Verdict::Kind::child
                           ? Kind::child
                           : (doing->place->doing == Activity::running ? Kind::cpu_work : Kind::slow_peer);
-    blame({kind, service_of(doing->thread->name.tid ? doing->thread : last.thread),
-           std::string(name_stem(doing->thread))},
-          doing);
+    blame(
+        {kind,
+         service_of(doing->thread->name.tid || doing->thread->name.folded != 0 ? doing->thread : last.thread),
+         std::string(name_stem(doing->thread))},
+        doing);
   }
 
   const Deadlocks& deadlocks_;

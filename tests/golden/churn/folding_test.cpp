@@ -206,6 +206,18 @@ TEST_CASE("only an heir of one process has a pid, and numbered names share a row
   CHECK(heirs(Children::numbered_threads) == Words{"job-* 1 null"});
 }
 
+TEST_CASE("threads that lived outside --time are in no row's count", "[folding]") {
+  const Reports reports(Children::threads);
+  const Json trace = reports.whole({"sched", "latency"})["trace"];
+  const double middle = (trace["start_ns"].number() + trace["duration_ns"].number() / 2) / 1e9;
+  const double length = trace["duration_ns"].number() / 1e9 / 10;
+  const Words part{"sched", "latency", "--time",
+                   std::to_string(middle) + "," + std::to_string(middle + length)};
+  const Sums whole = sums_of(reports.whole(part)["threads"], {"runtime_ns"});
+  CHECK(whole.at("reader") < rounds / 5);
+  CHECK(sums_of(reports.folded(part)["threads"], {"runtime_ns"}) == whole);
+}
+
 TEST_CASE("a target's threads are counted apart from the others", "[folding]") {
   const Reports reports(Children::threads);
   const Words readers{"sched", "latency", "--comm", "reader"};

@@ -45,10 +45,10 @@ TEST_CASE("a fork storm drops no process", "[capture]") {
   if (!can_trace()) return;
   const std::size_t count = emulated() ? 300 : 20'000;
   const Precedence precedence;
-  const Json report =
-      run(precedence.command({tsuite_program(), "sched", "latency", "--comm", "short-lived", "--format",
-                              "json", "--", workload("stress"), "forks", std::to_string(count)}))
-          .json();
+  const Json report = run(precedence.command({tsuite_program(), "sched", "latency", "--comm", "short-lived",
+                                              "--keep-dead", "20000", "--format", "json", "--",
+                                              workload("stress"), "forks", std::to_string(count)}))
+                          .json();
   CHECK(report["trace"]["lost_events"].integer() == 0);
   CHECK(threads_named(report, "short-lived").size() == count);
 
