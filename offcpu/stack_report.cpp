@@ -182,7 +182,9 @@ class StackReporter {
   Fields time_fields(const Times& times, bool with_running) const {
     // Without wakeups, the time on the run queue is hidden in the blocked time.
     const bool queue_known = has(Feature::wakeups) || times.run_queue > 0_ns;
-    const auto of_switches = [&](Cell cell) { return has_only_totals(timeline_.info()) ? Cell() : cell; };
+    const auto of_switches = [&](const Cell& cell) {
+      return has_only_totals(timeline_.info()) ? Cell() : cell;
+    };
     Fields fields;
     fields.add("waits", "WAITS", of_switches(times.waits))
         .json_only("off_cpu_ns", times.off_cpu())

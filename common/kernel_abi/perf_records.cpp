@@ -190,8 +190,8 @@ void read_counts(const Record& sample, const SampleParts& parts, std::vector<Cou
   readings.clear();
   const std::uint64_t format = sample.attribute->read_format;
   if (parts.counts.empty() || (format & PERF_FORMAT_ID) == 0) return;
-  const auto times = static_cast<std::size_t>(
-      8 * std::popcount(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)));
+  const auto times = 8 * static_cast<std::size_t>(std::popcount(
+                             format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)));
   const bool group = (format & PERF_FORMAT_GROUP) != 0;
   ByteCursor cursor(parts.counts, sample.order);
   // A group has its size and its times first. A lone counter has its times between its value and its id.

@@ -24,7 +24,7 @@ COMMANDS: dict[str, list[str]] = {
 
 
 def churn(bench: Bench) -> None:
-    """peak memory of each live command, and of reading its recording, under many short threads or processes (one round)"""
+    """peak memory of each command under a million short threads or processes (one round, of about an hour)"""
     workload = bench.build / "tests" / "workloads" / "churn"
     for mode in ("threads", "forks"):
         for name, command in COMMANDS.items():

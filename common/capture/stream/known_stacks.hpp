@@ -78,8 +78,8 @@ class KnownStacks {
   Site* find_site(const RawStack& sample, const Registers& registers);
   Site& add_site(const RawStack& sample, const Registers& registers, const Symbolizer::Resolved& resolved);
   Found answer(const Site& site, const RawStack& sample, std::uint64_t pc, Occasion occasion);
-  std::uint64_t kind_of(CallId call, Occasion occasion) const;
-  StackHalves split(StackId stack);
+  std::uint64_t kind_of(CallId id, Occasion occasion) const;
+  StackHalves split(StackId id);
   StackId join(StackId user, StackId kernel);
 
   Catalog& catalog_;

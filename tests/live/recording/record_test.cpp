@@ -103,12 +103,17 @@ TEST_CASE("On a full disk it fails with the cause, and what was written reads", 
   if (!can_trace()) return;
   const TempDir folder;
   const Process chatter({workload("record_chatter"), "120"});
-  const Outcome outcome =
-      run({"unshare", "-m", "sh", "-c",
-           R"(mkdir small && mount -t tmpfs -o size=32k tmpfs small && "$0" sched record -o small/x;
-                                  status=$?; cp small/x tsuite.data; exit $status)",
-           tsuite_program()},
-          {}, folder.path());
+  const Outcome outcome = run({"unshare", "-m", "sh", "-c",
+                               R"(mkdir small && mount -t tmpfs -o size=16m tmpfs small || exit 2
+              "$0" sched record -o small/x &
+              until "$0" sched latency -i small/x --format json 2>&1 | grep -q '"events": *[1-9]'; do
+                kill -0 $! || exit 2
+                sleep 0.1
+              done
+              cat /dev/zero >small/filler 2>/dev/null
+              wait $!; status=$?; cp small/x tsuite.data; exit $status)",
+                               tsuite_program()},
+                              {}, folder.path());
   CHECK(outcome.status == 1);
   CHECK(contains(outcome.err, "tsuite: error: cannot write small/x: No space left on device\n"));
   const Json trace = report_on(folder, {"sched", "latency"})["trace"];
