@@ -212,7 +212,10 @@ constexpr NameRule functions[] = {
 };
 
 constexpr NameRule files[] = {
-    {.names = "libc.so* libc-2* libc-*.so libpthread* ld-musl* libc.musl*",
+    // musl's conditions wait with the operation and value of glibc's mutexes, so its calls tell nothing.
+    {.names = "libc.so ld-musl* libc.musl*",
+     .traits = c_library | system_library | library | locking | raw_syscall},
+    {.names = "libc.so* libc-2* libc-*.so libpthread*",
      .traits = c_library | system_library | library | locking},
     {.names = "librt.* librt-* libdl.* ld-linux* ld-2* libstdc++* libc++* libgcc* [vdso] libaio.* "
               "liburing.*",

@@ -68,6 +68,12 @@ TEST_CASE("a wait that its own stack leaves open is settled by its waker, or sta
   CHECK(classify("c`", shared_bitset_wait, 3, "k`do_exit;k`exit_mm;k`futex_wake") == "join: [heap]");
 }
 
+TEST_CASE("musl's wait for a condition is not taken for glibc's for a mutex", "[frames]") {
+  CHECK(classify("c`;c`", plain_wait, 2) == "user-mutex: [heap]");
+  CHECK(classify("/lib/musl/libc.so`;/lib/musl/libc.so`", plain_wait, 2) == "futex: [heap]");
+  CHECK(classify("/lib/ld-musl-x86_64.so.1`", plain_wait, 2) == "futex: [heap]");
+}
+
 TEST_CASE("only waits on futexes are classified", "[frames]") {
   CHECK(classify("f;c`pthread_mutex_unlock", 128 + 1, 1) == "none");
   Story story;
