@@ -59,7 +59,7 @@ TEST_CASE("near its memory limit tsuite stops, and writes its report", "[live][c
   if (!can_trace() || !Cgroup::available(Cgroup::Controller::memory)) return;
   const Cgroup outer(Cgroup::Controller::memory);
   const Cgroup inner(&outer, Cgroup::Controller::memory);
-  outer.set_memory_limit(44 * limits::mib);
+  outer.set_memory_limit(128 * limits::mib);
   // The workload is outside the cgroup, and no dead thread is folded, so it is tsuite that fills it.
   const Process churn({workload("churn"), "threads", "100000000"});
   const Outcome outcome =
