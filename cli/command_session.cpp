@@ -57,7 +57,7 @@ CaptureRequest capture_request(const Arguments& arguments, const Plan& plan, con
     throw UsageError("--buffer-size is out of range", "it takes from 4K to 4G, for each CPU");
   }
   if (const auto percent = arguments.number("budget", 0.1, 400)) request.budget = *percent / 100;
-  if (output != nullptr) request.report_factor = output->format() == Format::json ? 6 : 2;
+  if (output != nullptr) request.report_factor = output->format() == Format::json ? 16 : 3;
   request.divert_command_output = output != nullptr && output->is_standard_output() && !output->is_terminal();
   const bool targeted = !scope.target.everything() || (!request.command.empty() && !request.whole_machine);
   const CallGraph usual = targeted ? CallGraph::dwarf : CallGraph::frame_pointers;
