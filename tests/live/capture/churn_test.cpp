@@ -62,9 +62,11 @@ TEST_CASE("near its memory limit tsuite stops, and writes its report", "[live][c
   outer.set_memory_limit(128 * limits::mib);
   // The workload is outside the cgroup, and no dead thread is folded, so it is tsuite that fills it.
   const Process churn({workload("churn"), "threads", "100000000"});
-  const Outcome outcome =
-      run(inner.command(tsuite_command({"why", "-p", std::to_string(churn.pid()), "--keep-dead", "100000000",
-                                        "-d", "120", "--format", "json"})));
+  // A tracer that is starved of CPU fills it with a backlog of events instead.
+  const Precedence precedence;
+  const Outcome outcome = run(precedence.command(
+      inner.command(tsuite_command({"why", "-p", std::to_string(churn.pid()), "--keep-dead", "100000000",
+                                    "-d", "120", "--format", "json"}))));
   const Json report = outcome.json();
   CHECK(contains(report["trace"]["doubts"].dump(), "memory_limit"));
   CHECK(contains(outcome.err, outer.path() + " was within"));
