@@ -1,6 +1,6 @@
 #include "common/base/units.hpp"
 
-#include <ctime>
+#include <algorithm>
 
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
@@ -19,11 +19,20 @@ Nanos namespace_offset() {
 
 }  // namespace
 
+Nanos nanos_of(const timespec& time) {
+  constexpr std::int64_t limit = 4'000'000'000;
+  return 1_s * std::clamp<std::int64_t>(time.tv_sec, -limit, limit) + Nanos(time.tv_nsec);
+}
+
+Nanos read_clock(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return nanos_of(now);
+}
+
 Nanos monotonic_now() {
   static const Nanos offset = namespace_offset();
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return 1_s * now.tv_sec + Nanos(now.tv_nsec) - offset;
+  return read_clock(CLOCK_MONOTONIC) - offset;
 }
 
 }  // namespace tsuite

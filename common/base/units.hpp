@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <ctime>
 #include <limits>
 
 namespace tsuite {
@@ -55,6 +56,10 @@ struct Span {
   constexpr bool operator==(const Span&) const = default;
 };
 
+/// Clamped, as a file's owner chooses its times.
+Nanos nanos_of(const timespec& time);
+/// The present reading of one of the system's clocks.
+Nanos read_clock(clockid_t clock);
 /// CLOCK_MONOTONIC, the clock of every live trace.
 Nanos monotonic_now();
 

@@ -18,11 +18,7 @@ std::optional<std::uint64_t> own_peak_bytes() {
 
 }  // namespace
 
-Nanos own_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return 1_s * time.tv_sec + Nanos(time.tv_nsec);
-}
+Nanos own_cpu_time() { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
 
 void CostMeter::start(Nanos begin) {
   window_.begin = begin;

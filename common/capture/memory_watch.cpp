@@ -14,8 +14,6 @@ constexpr std::uint64_t least_room = 8 * limits::mib;
 constexpr Nanos check_interval = 50_ms;
 /// Without a limit, only the setting of one is to be noticed.
 constexpr Nanos unlimited_interval = 1_s;
-/// v1 spells "no limit" as a number just under 2^63, and v2 as "max".
-constexpr std::uint64_t unlimited = std::uint64_t{1} << 62U;
 
 std::uint64_t less(std::uint64_t whole, std::uint64_t part) { return whole - std::min(whole, part); }
 
@@ -37,8 +35,9 @@ std::optional<MemoryWatch::Shortage> MemoryWatch::check() {
     const auto number = [&](const char* file) {
       return parse_integer<std::uint64_t>(trim(hierarchy_.read(cgroup, file)));
     };
-    const std::uint64_t limit = number(v2 ? "memory.max" : "memory.limit_in_bytes").value_or(unlimited);
-    if (limit >= unlimited) continue;
+    const std::uint64_t limit =
+        number(v2 ? "memory.max" : "memory.limit_in_bytes").value_or(cgroup_unlimited);
+    if (limit >= cgroup_unlimited) continue;
     next_check_ = now + check_interval;
     const std::uint64_t needed = least_room + report_factor_ * less(own_bytes(), first_bytes_);
     const std::uint64_t used = number(v2 ? "memory.current" : "memory.usage_in_bytes").value_or(0);

@@ -44,6 +44,9 @@ class CgroupHierarchy {
   std::vector<Mount> mounts_;
 };
 
+/// No limit is this high. v1 spells "no limit" as a number just under 2^63, and v2 as "max".
+inline constexpr std::uint64_t cgroup_unlimited = std::uint64_t{1} << 62U;
+
 /// The number after `name`, in a file of such lines as cpu.stat; 0 if there is none.
 std::uint64_t cgroup_counter(std::string_view text, std::string_view name);
 

@@ -11,9 +11,6 @@ namespace {
 using Kind = LimitStat::Kind;
 using Controller = CgroupLimits::Group::Controller;
 
-/// v1 spells "no limit" as a number just under 2^63.
-constexpr std::uint64_t unlimited = std::uint64_t{1} << 62U;
-
 struct IoNames {
   Kind kind;
   std::uint64_t unit;
@@ -89,7 +86,7 @@ std::vector<LimitStat> CgroupLimits::read_memory(const std::string& path) {
   const auto number = [&](const char* file) { return number_in(memory_.read(path, file)); };
   const std::uint64_t max = number(v2 ? "memory.max" : "memory.limit_in_bytes");
   const std::uint64_t high = v2 ? number("memory.high") : 0;
-  const auto is_set = [](std::uint64_t limit) { return limit != 0 && limit < unlimited; };
+  const auto is_set = [](std::uint64_t limit) { return limit != 0 && limit < cgroup_unlimited; };
   if (!is_set(max) && !is_set(high)) return {};
 
   const std::string stat = memory_.read(path, "memory.stat");

@@ -21,12 +21,6 @@ std::optional<Waited> read_waited(LocalTid tid) {
                 parse_integer<std::int64_t>(fields[2]).value_or(0)};
 }
 
-Nanos own_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return 1_s * time.tv_sec + Nanos(time.tv_nsec);
-}
-
 QueueDelay unsupported(const std::string& reason) {
   return {QueueDelay::Quality::not_supported, 0_ns, reason};
 }
@@ -110,9 +104,10 @@ void DelayMeter::poll() {
   if (listener_) {
     take_exits();
   } else if (ledger_ && monotonic_now() >= next_reading_) {
-    const Nanos before = own_cpu_time();
+    const Nanos before = read_clock(CLOCK_THREAD_CPUTIME_ID);
     read_family();
-    next_reading_ = monotonic_now() + (own_cpu_time() - before) * 50;  // at most 2% of a CPU
+    next_reading_ =
+        monotonic_now() + (read_clock(CLOCK_THREAD_CPUTIME_ID) - before) * 50;  // at most 2% of a CPU
   }
 }
 

@@ -13,9 +13,8 @@ namespace {
 
 using Role = SocketInfo::Role;
 
-/// Reading gets a hundredth of the time, and may run some way ahead.
-constexpr std::int64_t cost_factor = 100;
-constexpr Nanos credit = 4_s;
+/// A round that has begun may run this much further ahead of its pace.
+constexpr Nanos overdraft = 1_s;
 constexpr Nanos first_slice = 200_ms;
 constexpr Nanos slice = 10_ms;
 constexpr Nanos longest_step = 50_ms;
@@ -41,10 +40,10 @@ void SocketScanner::read_first() {
 void SocketScanner::read_more() {
   if (!state_.plan.features.has(Feature::sockets)) return;
   const Nanos start = monotonic_now();
-  if (!round_ && (start < next_round_ || paid_until_ > start + credit)) return;
-  if (paid_until_ > start + credit + slice * cost_factor) return;
+  if (!round_ && (start < next_round_ || !pacer_.affords(start))) return;
+  if (!pacer_.affords(start + overdraft)) return;
   advance(start + slice);
-  paid_until_ = std::max(paid_until_, start) + (monotonic_now() - start) * cost_factor;
+  pacer_.charge({start, monotonic_now()});
 }
 
 void SocketScanner::advance(Nanos deadline) {

@@ -104,8 +104,6 @@ bool add_simpleperf_symbols(std::string_view section, bool protobuf, Symbolizer&
   return cursor.ok();
 }
 
-Nanos nanos_of(const timespec& time) { return 1_s * time.tv_sec + Nanos(time.tv_nsec); }
-
 }  // namespace
 
 Stacks::Stacks(const Header& header, const TraceInfo& info, Nanos start, const ReadOptions& options,

@@ -20,9 +20,6 @@ constexpr Nanos trusted_for = 15_ms;
 /// A descriptor that kept its meaning is taken to have had it until it was closed.
 constexpr Nanos remembered_for = 1_s;
 constexpr std::size_t most_entries = 65536;
-/// The socket tables are slow to read: they get a fiftieth of the time, and may run some way ahead.
-constexpr std::int64_t table_cost_factor = 50;
-constexpr Nanos table_credit = 3_s;
 constexpr Nanos longest_table_read = 50_ms;
 
 /// "0100007F:1538" is 127.0.0.1:5432. Empty for port 0.
@@ -95,14 +92,14 @@ std::vector<SocketName> parse_unix_sockets(std::string_view table) {
 
 void DescriptorNames::read_sockets(LocalTid tid, const std::string& table) {
   const Nanos start = monotonic_now();
-  if (tables_paid_until_ > start + table_credit) return;
+  if (!tables_pacer_.affords(start)) return;
   const std::string text =
       read_until(fmt::format("/proc/{}/net/{}", raw(tid), table), start + longest_table_read);
   if (addresses_.size() > most_entries) addresses_.clear();
   for (SocketName& socket : table == "unix" ? parse_unix_sockets(text) : parse_inet_sockets(text)) {
     addresses_[socket.inode] = std::move(socket.addresses);
   }
-  tables_paid_until_ = std::max(tables_paid_until_, start) + (monotonic_now() - start) * table_cost_factor;
+  tables_pacer_.charge({start, monotonic_now()});
 }
 
 std::string DescriptorNames::describe_socket(const std::string& link, const std::string& fd_path,

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/base/hash_map.hpp"
+#include "common/base/pacer.hpp"
 #include "common/base/units.hpp"
 #include "common/event/ids.hpp"
 
@@ -38,7 +39,7 @@ class DescriptorNames {
 
   HashMap<std::uint64_t, Entry> descriptors_;
   HashMap<std::uint64_t, std::string> addresses_;  // by inode
-  Nanos tables_paid_until_;
+  Pacer tables_pacer_{50, 3_s};                    // the socket tables are slow to read
 };
 
 }  // namespace tsuite

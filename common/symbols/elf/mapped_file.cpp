@@ -11,11 +11,6 @@
 namespace tsuite {
 namespace {
 
-Nanos nanos_of(const timespec& time) {
-  constexpr std::int64_t limit = 4'000'000'000;  // a file's owner chooses its times
-  return 1_s * std::clamp<std::int64_t>(time.tv_sec, -limit, limit) + Nanos(time.tv_nsec);
-}
-
 bool changed_since(const struct stat& status, Nanos monotonic_time) {
   if (monotonic_time == 0_ns) return false;
   timespec now{};
