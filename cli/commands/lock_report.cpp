@@ -116,7 +116,8 @@ int run(const Arguments& arguments, View usual_view) {
   CommandSession session(
       arguments,
       Plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks, Feature::waker_stacks,
-                     Feature::calls, Feature::kernel_locks, Feature::lock_releases, Feature::lock_owners}},
+                     Feature::calls, Feature::kernel_locks, Feature::lock_releases, Feature::lock_owners,
+                     Feature::runtime_waits}},
       &output);
   lock::LockAnalysis analysis(session.timeline(), settings);
   session.play({&analysis});

@@ -33,8 +33,8 @@ int run(const Arguments& arguments) {
     throw UsageError("--critical-path has no place in a profile", "use --format table, json or csv");
   Plan plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks, Feature::waker_stacks,
                       Feature::bystander_stacks, Feature::calls, Feature::block_io, Feature::cgroups,
-                      Feature::sockets, Feature::lock_owners, Feature::limits, Feature::cpu_samples,
-                      Feature::cpu_times},
+                      Feature::sockets, Feature::lock_owners, Feature::runtime_waits, Feature::limits,
+                      Feature::cpu_samples, Feature::cpu_times},
             .needs = {Feature::switches},
             .sampling = {.incidental = true}};
   if (with_path) plan.wants.add(Feature::command_lines);

@@ -21,7 +21,7 @@ Features wanted_features(const Purposes& purposes, bool stacks_asked_for) {
   add_if(waits && stacks_asked_for, {Feature::switch_stacks});
   add_if(purposes.offcpu || purposes.lock, {Feature::switch_stacks, Feature::waker_stacks, Feature::calls});
   add_if(purposes.offcpu, {Feature::bystander_stacks, Feature::sockets});
-  add_if(purposes.offcpu || purposes.lock, {Feature::lock_owners});
+  add_if(purposes.offcpu || purposes.lock, {Feature::lock_owners, Feature::runtime_waits});
   add_if(purposes.offcpu, {Feature::cpu_times, Feature::command_lines});
   add_if(purposes.lock, {Feature::kernel_locks, Feature::lock_releases});
   add_if(purposes.offcpu || purposes.block, {Feature::block_io});

@@ -22,6 +22,7 @@
 #include "common/capture/stream/follower.hpp"
 #include "common/capture/stream/limit_scanner.hpp"
 #include "common/capture/stream/proc_scanner.hpp"
+#include "common/capture/stream/runtime_watch.hpp"
 #include "common/capture/stream/socket_scanner.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/linux/cgroups.hpp"
@@ -181,6 +182,7 @@ class Capture final : public LiveSource {
     scanner_.read_quotas(true);
     limits_.read(true);
     cpu_times_.read(true);
+    runtimes_.read(true);
     for (const Warning& warning : plan_.doubts) state_.warn(0_ns, warning, 0);
 
     memory_.start();
@@ -200,6 +202,7 @@ class Capture final : public LiveSource {
       scanner_.read_quotas(true);
       limits_.read(true);
       cpu_times_.read(true);
+      runtimes_.read(true);
       end_ = std::min(kernel_.now(), deadline());
     }
     state_.merger.add({.time = *end_, .payload = Mark{Mark::Kind::end}});
@@ -301,6 +304,7 @@ class Capture final : public LiveSource {
     if (follower_) follower_->follow(events_);
     limits_.read(false);
     cpu_times_.read(false);
+    runtimes_.read(false);
     collectors_->drainer->attach(std::exchange(state_.to_attach, {}), false);
     const bool watchful = cgroups_.any_quota() || plan_.features.has(Feature::switch_stacks);
     collectors_->drainer->set_interval(watchful ? watchful_interval : relaxed_interval);
@@ -330,6 +334,7 @@ class Capture final : public LiveSource {
   SocketScanner sockets_{state_};
   std::optional<Follower> follower_;
   CpuTimesReader cpu_times_{state_};
+  RuntimeWatch runtimes_{state_};
   CommandLineReader command_lines_{state_};
   std::optional<EventAssembler> assembler_;
   std::unique_ptr<Collectors> collectors_;

@@ -69,6 +69,8 @@ class Planner {
     }
     if (wants(Feature::lock_owners) && plan_.features.has(Feature::switch_stacks) && host_.real_processes)
       plan_.features.add(Feature::lock_owners);
+    if (wants(Feature::runtime_waits) && plan_.features.has(Feature::switch_stacks) && host_.real_processes)
+      plan_.features.add(Feature::runtime_waits);
     if (wants(Feature::cpu_times)) plan_.features.add(Feature::cpu_times);
     if (wants(Feature::command_lines) && !plan_.tracepoints.empty() && host_.real_processes)
       plan_.features.add(Feature::command_lines);

@@ -15,7 +15,7 @@ namespace tsuite {
 namespace {
 
 struct FrameKey : Frame {
-  std::size_t hash() const { return hash_of(address, function, module); }
+  std::size_t hash() const { return hash_of(address, function, module, line); }
 };
 
 struct CallKey : Call {

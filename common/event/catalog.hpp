@@ -13,6 +13,7 @@
 namespace tsuite {
 
 struct Frame {
+  /// `jit` is any code that a runtime has made or interprets.
   enum class Space : std::uint8_t { user, kernel, jit };
   /// User: the offset in the module's file. Kernel, JIT and unmapped code: the address itself.
   /// Outside the leaf it is a return address.
@@ -22,6 +23,9 @@ struct Frame {
   NameId module = NameId::none;    // the path as the process saw it, "[vdso]", "[kernel]" or "[ext4]"
   NameId build_id = NameId::none;  // in hexadecimal
   Space space = Space::user;
+  /// Only where a runtime tells them. For other code they are looked up in the binary, at the report.
+  NameId file = NameId::none;
+  std::uint32_t line = 0;
 
   bool operator==(const Frame&) const = default;
 };

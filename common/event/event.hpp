@@ -235,6 +235,30 @@ struct Rename {
   NameId to = NameId::none;
 };
 
+/// The name that the event's thread has in its language's runtime. It holds until the kernel's name changes.
+struct RuntimeName {
+  NameId name = NameId::none;
+};
+
+/// The runtime of the event's thread's process kept the program's threads stopped, as for a collection.
+struct RuntimePause {
+  Span span;     // it holds the pauses
+  Nanos paused;  // less than the span where their edges are not known
+  std::uint32_t pauses = 0;
+  NameId cause = NameId::none;  // in the runtime's words
+};
+
+/// Some of the tasks that a runtime runs on its threads, such as goroutines, were found waiting with the
+/// event's stack. The event's thread is any of their process's.
+struct TaskSample {
+  std::uint64_t object = 0;  // the address of what they wait on; 0 if there is none, or it cannot be told
+  Nanos weight;              // the waiting that they stand for, summed
+  std::uint32_t tasks = 0;
+  std::uint32_t unmoved = 0;     // those that the reading before found in the same wait
+  NameId reason = NameId::none;  // "mutex", "chan send"
+  NameId name = NameId::none;    // of the object, if it has one
+};
+
 /// A flight recording was saved for this stall of the event's thread.
 struct SavedStall {
   Span span;
@@ -271,7 +295,8 @@ using Payload = std::variant<Switch, HalfSwitch, Wakeup, Migrate, Fork, Exec, Ex
                              LockRelease, BlockIo, CpuSample, Other,
                              // The rest were not traced on a CPU: see is_traced().
                              ThreadInfo, Snapshot, SleeperStack, DeviceName, CgroupStat, Lost, Doubt, Mark,
-                             LockOwner, SocketInfo, LimitStat, CpuTimes, CommandLine, SavedStall, Rename>;
+                             LockOwner, SocketInfo, LimitStat, CpuTimes, CommandLine, SavedStall, Rename,
+                             RuntimeName, RuntimePause, TaskSample>;
 
 struct Event {
   Nanos time;  // from 0 to Nanos::max()

@@ -30,6 +30,7 @@ enum class Feature : std::uint8_t {
   cpu_times,
   command_lines,
   off_cpu_totals,  // the samples of `perf record --off-cpu`
+  runtime_waits,   // the pauses of language runtimes, and the waits of their tasks
 };
 
 class Features {

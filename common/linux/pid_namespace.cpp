@@ -20,6 +20,11 @@ std::optional<std::string> namespace_of(LocalTid pid) { return read_link(thread_
 
 }  // namespace
 
+std::optional<std::int32_t> innermost_id(ThreadIds thread) {
+  const std::vector<std::int64_t> ids = ids_of(thread.pid, thread.tid);
+  return ids.empty() ? std::nullopt : std::optional(static_cast<std::int32_t>(ids.back()));
+}
+
 PidNamespace::PidNamespace(ThreadIds member) : member_(member) {
   const std::vector<std::int64_t> ids = ids_of(member.pid, member.tid);
   depth_ = ids.size();

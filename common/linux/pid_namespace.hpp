@@ -13,6 +13,9 @@ struct ThreadIds {
   LocalTid tid = LocalTid::none;
 };
 
+/// The id that a thread has in its own namespace.
+std::optional<std::int32_t> innermost_id(ThreadIds thread);
+
 /// The PID namespace of one thread, which is the tracer's or lies below it.
 class PidNamespace {
  public:

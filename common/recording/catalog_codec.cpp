@@ -64,13 +64,16 @@ std::uint32_t CatalogEncoder::encode(NameId id) {
 
 std::uint32_t CatalogEncoder::encode(FrameId id) {
   return file_id(EntryType::frame, raw(id), [&](ByteWriter& body) {
-    const auto& [address, function, offset, module_path, build_id, space] = catalog_.frame(id);
+    const auto& [address, function, offset, module_path, build_id, space, file, line] = catalog_.frame(id);
     body.number(raw(space));
     body.number(encode(module_path));
     body.number(encode(build_id));
     body.number(encode(function));
     body.number(offset);
     body.signed_number(static_cast<std::int64_t>(address));
+    if (file == NameId::none && line == 0) return;
+    body.number(encode(file));
+    body.number(line);
   });
 }
 
@@ -148,6 +151,10 @@ FrameId CatalogDecoder::read_frame(ByteReader& in) {
   frame.function = read_id<NameId>(EntryType::name, in);
   frame.offset = static_cast<std::uint32_t>(in.number(UINT32_MAX));
   frame.address = static_cast<std::uint64_t>(in.signed_number());
+  if (!in.done()) {
+    frame.file = read_id<NameId>(EntryType::name, in);
+    frame.line = static_cast<std::uint32_t>(in.number(UINT32_MAX));
+  }
   return catalog_.intern(frame);
 }
 

@@ -249,7 +249,7 @@ void DroppedState::restate_thread(const Thread& thread, const Living& living, st
   const Parent parent = parent_of(thread, living);
   ThreadInfo facts{.pid = thread.pid,
                    .parent = parent.pid,
-                   .comm = thread.comm,
+                   .comm = thread.kernel_comm,
                    .cgroup = thread.cgroup,
                    .role = thread.role};
   if (info_.pid_namespace) {
@@ -258,6 +258,8 @@ void DroppedState::restate_thread(const Thread& thread, const Living& living, st
     facts.local_parent = parent.local_pid;
   }
   out.push_back({.tid = thread.tid, .payload = facts});
+  if (thread.comm != thread.kernel_comm)
+    out.push_back({.tid = thread.tid, .payload = RuntimeName{thread.comm}});
 }
 
 void DroppedState::restate_wait(const Wait& wait, std::vector<Event>& out) const {

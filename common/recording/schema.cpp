@@ -98,7 +98,7 @@ void describe(Schemas& all, std::uint32_t code, Members Kind::*... members) {
 
 /// Files hold these codes, and number the columns in this order: only ever add to the end of a list.
 Schemas make_schemas() {
-  static_assert(std::variant_size_v<Payload> == 28, "give the new kind of event a code below");
+  static_assert(std::variant_size_v<Payload> == 31, "give the new kind of event a code below");
   Schemas all;
   describe(all, 1, &Switch::next, &Switch::prev_comm, &Switch::next_comm, &Switch::prev_priority,
            &Switch::next_priority, &Switch::prev_state);
@@ -135,6 +135,10 @@ Schemas make_schemas() {
   describe(all, 26, &CommandLine::text);
   describe(all, 27, &SavedStall::span);
   describe(all, 28, &Rename::from, &Rename::to);
+  describe(all, 29, &RuntimeName::name);
+  describe(all, 30, &RuntimePause::span, &RuntimePause::paused, &RuntimePause::pauses, &RuntimePause::cause);
+  describe(all, 31, &TaskSample::object, &TaskSample::weight, &TaskSample::tasks, &TaskSample::unmoved,
+           &TaskSample::reason, &TaskSample::name);
   return all;
 }
 

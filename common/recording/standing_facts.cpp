@@ -5,11 +5,6 @@
 namespace tsuite::recording {
 namespace {
 
-/// In a PID namespace a process goes by two Tids, but has one LocalTid.
-Tid process_key(const Thread& thread) {
-  return thread.local_pid != LocalTid::none ? placeholder_tid(thread.local_pid) : thread.tid;
-}
-
 bool is_socket(const Event& event) { return event.as<SocketInfo>() != nullptr; }
 
 }  // namespace
@@ -22,7 +17,7 @@ void StandingFacts::on_event(const Event& event) {
           [&](const CommandLine&) { keep(event, 0); },
           [&](const Exec&) {
             if (const Thread* thread = timeline_.find(event.tid))
-              facts_.erase({Event{.payload = CommandLine{}}.payload.index(), process_key(*thread), 0, 0});
+              facts_.erase({Event{.payload = CommandLine{}}.payload.index(), thread->process_key(), 0, 0});
           },
           [&](const SocketInfo& reading) { keep(event, raw(reading.socket)); },
           [&](const LimitStat& reading) {
@@ -36,7 +31,7 @@ void StandingFacts::on_event(const Event& event) {
 void StandingFacts::keep(const Event& event, std::uint64_t subject, std::uint32_t part) {
   const Thread* thread = timeline_.find(event.tid);
   if (thread == nullptr && event.tid > Tid::idle) return;
-  const Key key{event.payload.index(), thread != nullptr ? process_key(*thread) : Tid::none, subject, part};
+  const Key key{event.payload.index(), thread != nullptr ? thread->process_key() : Tid::none, subject, part};
   const bool added = facts_.insert_or_assign(key, event).second;
   if (added && is_socket(event) && ++sockets_ > most_sockets) drop_older_sockets();
 }
@@ -55,7 +50,7 @@ void StandingFacts::drop_older_sockets() {
 std::map<Tid, Tid> StandingFacts::living_threads() const {
   std::map<Tid, Tid> living{{Tid::none, Tid::none}};
   for (const Thread* thread : timeline_.threads()) {
-    if (!thread->dead) living.try_emplace(process_key(*thread), thread->tid);
+    if (!thread->dead) living.try_emplace(thread->process_key(), thread->tid);
   }
   return living;
 }
@@ -73,7 +68,7 @@ void StandingFacts::restate(std::vector<Event>& out) const {
     const auto process = living.find(std::get<Tid>(key));
     if (process == living.end()) continue;
     const Thread* thread = timeline_.find(event.tid);
-    const bool stays = thread != nullptr && !thread->dead && process_key(*thread) == process->first;
+    const bool stays = thread != nullptr && !thread->dead && thread->process_key() == process->first;
     out.emplace_back(event).tid = stays ? thread->tid : process->second;
   }
 }

@@ -12,6 +12,7 @@
 #include "common/symbols/calls/syscall_sites.hpp"
 #include "common/symbols/kernel/kernel_frames.hpp"
 #include "common/symbols/process/process_image.hpp"
+#include "common/symbols/runtimes/runtime.hpp"
 #include "common/symbols/unwind/user_stack.hpp"
 
 namespace tsuite {
@@ -234,10 +235,20 @@ NameId Symbolizer::kernel_data_symbol(std::uint64_t address) { return state_->ke
 
 void Symbolizer::load_kernel_symbols() { state_->kernel.preload(); }
 
+Runtime* Symbolizer::runtime_of(LocalTid pid) const { return state_->processes.runtime_of(pid); }
+
+std::vector<std::pair<LocalTid, Runtime*>> Symbolizer::runtimes() const {
+  std::vector<std::pair<LocalTid, Runtime*>> found;
+  for (const ProcessImage* process : state_->processes.machine().with_runtimes)
+    found.emplace_back(process->pid(), process->known_runtime());
+  return found;
+}
+
 std::vector<Warning> Symbolizer::doubts() const {
   std::vector<Warning> found = state_->kernel.doubts();
   count_doubt(found, "refused_jit_maps", state_->processes.machine().refused_jit_maps);
   count_doubt(found, "unnamed_calls", state_->calls.overflows());
+  std::ranges::copy(state_->processes.machine().all_runtime_doubts(), std::back_inserter(found));
   return found;
 }
 

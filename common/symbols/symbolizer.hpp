@@ -18,6 +18,8 @@
 
 namespace tsuite {
 
+class Runtime;
+
 /// The parts of a perf sample that describe a stack.
 struct RawStack {
   LocalTid pid = LocalTid::none;
@@ -87,6 +89,11 @@ class Symbolizer {
   NameId kernel_data_symbol(std::uint64_t address);
   /// Reads the kernel's symbols now, rather than at their first use.
   void load_kernel_symbols();
+
+  /// A live process's language runtime is looked for once one of its stacks has been unwound, so that no
+  /// other process's memory is read. The readers are valid until the next fork, exec, exit or stack.
+  Runtime* runtime_of(LocalTid pid) const;
+  std::vector<std::pair<LocalTid, Runtime*>> runtimes() const;
 
   /// What went wrong so far, such as hidden kernel symbols.
   std::vector<Warning> doubts() const;

@@ -38,21 +38,16 @@ Likeness without_process(Likeness likeness) {
   return likeness;
 }
 
-/// The ids of the tracer's namespace and those of the host are kept apart by their sign.
-std::int64_t process_key(const Thread& thread) {
-  return thread.local_pid != LocalTid::none ? -std::int64_t{raw(thread.local_pid)} : raw(thread.pid);
-}
-
 Span life_of(const Tracked& thread) { return {thread.born, thread.dead ? thread.since : Nanos::max()}; }
 
 /// Ids are reused, so two threads are taken to be of one process only if their lives overlap.
 class Processes {
  public:
   void add(const Tracked& thread) {
-    if (thread.shown_pid()) lives_[process_key(thread)].push_back(life_of(thread));
+    if (thread.shown_pid()) lives_[thread.process_key()].push_back(life_of(thread));
   }
   bool has_that_of(const Tracked& dead) const {
-    const auto found = dead.shown_pid() ? lives_.find(process_key(dead)) : lives_.end();
+    const auto found = dead.shown_pid() ? lives_.find(dead.process_key()) : lives_.end();
     const auto overlaps = [own = life_of(dead)](Span life) {
       return life.begin < own.end && own.begin < life.end;
     };
@@ -60,7 +55,7 @@ class Processes {
   }
 
  private:
-  HashMap<std::int64_t, std::vector<Span>> lives_;
+  HashMap<Tid, std::vector<Span>> lives_;
 };
 
 /// Takes the `count` threads that rank highest out of the list.

@@ -23,7 +23,8 @@ struct Thread {
   Tid pid = Tid::none;
   LocalTid local_tid = LocalTid::none;  // `none` for a thread outside the tracer's PID namespace
   LocalTid local_pid = LocalTid::none;
-  NameId comm = NameId::none;
+  NameId comm = NameId::none;  // its runtime's name for it, or else the kernel's
+  NameId kernel_comm = NameId::none;
   NameId cgroup = NameId::none;
   Priority priority = no_priority;
   ThreadInfo::Role role = ThreadInfo::Role::unknown;
@@ -36,6 +37,10 @@ struct Thread {
   std::uint64_t folded = 0;
 
   std::uint64_t stands_for() const { return folded != 0 ? folded : 1; }
+  /// A trace that gives no processes has one for each thread.
+  Tid process() const { return pid != Tid::none ? pid : tid; }
+  /// One value for all of a process's threads, though in a PID namespace the process goes by two Tids.
+  Tid process_key() const { return local_pid != LocalTid::none ? placeholder_tid(local_pid) : process(); }
   /// The ids to print: the user's where the thread has them, and otherwise the host's.
   std::int32_t shown_tid() const { return local_tid != LocalTid::none ? raw(local_tid) : raw(tid); }
   std::optional<std::int32_t> shown_pid() const {

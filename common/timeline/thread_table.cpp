@@ -14,7 +14,8 @@ LocalTid same_number(Tid tid) { return LocalTid{raw(tid)}; }
 
 /// Gives a thread what /proc said of it under its placeholder id, where events have said nothing newer.
 void absorb(Tracked& thread, const Tracked& placeholder) {
-  if (thread.comm == NameId::none) thread.comm = placeholder.comm;
+  if (thread.kernel_comm == NameId::none) thread.kernel_comm = placeholder.kernel_comm;
+  if (thread.kernel_comm == placeholder.kernel_comm) thread.comm = placeholder.comm;
   if (thread.cgroup == NameId::none) thread.cgroup = placeholder.cgroup;
   thread.role = placeholder.role;
   thread.in_family = thread.in_family || placeholder.in_family;
@@ -105,7 +106,8 @@ void ThreadTable::describe(Tid tid, const ThreadInfo& facts) {
   Tracked& thread = facts.local_tid == LocalTid::none ? get(tid) : bind(tid, facts.local_tid);
   if (facts.pid != Tid::none) set_pid(thread, facts.pid);
   if (facts.local_pid != LocalTid::none) thread.local_pid = facts.local_pid;
-  if (facts.comm != NameId::none) thread.comm = facts.comm;
+  if (facts.comm != NameId::none && facts.comm != thread.kernel_comm)
+    thread.comm = thread.kernel_comm = facts.comm;
   if (facts.cgroup != NameId::none) thread.cgroup = facts.cgroup;
   if (facts.role != ThreadInfo::Role::unknown) thread.role = facts.role;
 
@@ -118,10 +120,17 @@ void ThreadTable::describe(Tid tid, const ThreadInfo& facts) {
   select(thread);
 }
 
+void ThreadTable::give_runtime_name(Tid tid, NameId name) {
+  Tracked* thread = find(tid);
+  if (thread == nullptr || name == NameId::none) return;
+  thread->comm = name;
+  select(*thread);
+}
+
 void ThreadTable::inherit(Tracked& child, const Tracked* parent, Fork::Kind kind) {
   if (kind == Fork::Kind::process && child.pid == Tid::none) set_pid(child, child.tid);
   if (parent != nullptr) {
-    if (child.comm == NameId::none) child.comm = parent->comm;
+    if (child.comm == NameId::none) child.comm = child.kernel_comm = parent->kernel_comm;
     if (child.cgroup == NameId::none) child.cgroup = parent->cgroup;
     if (kind == Fork::Kind::thread) {
       child.pid = parent->pid;
@@ -150,6 +159,7 @@ void ThreadTable::exchange_ids(Tracked& thread, Tid other_tid) {
 }
 
 void ThreadTable::on_exec(Tracked& thread) {
+  thread.comm = thread.kernel_comm;
   if (thread.pid == Tid::none) set_pid(thread, thread.tid);
   if (thread.role == ThreadInfo::Role::kernel) thread.role = ThreadInfo::Role::user;
   select(thread);
@@ -209,8 +219,11 @@ bool ThreadTable::matches(const Tracked& thread) const {
   if (thread.role == ThreadInfo::Role::tracer && !scope_.include_tracer) return false;
   const Target& target = scope_.target;
   if (target.everything() || thread.in_family) return true;
+  const auto named = [&](NameId name) {
+    return name != NameId::none && target.matches_comm(catalog_.name(name));
+  };
   return std::find(target.tids.begin(), target.tids.end(), thread.local_tid) != target.tids.end() ||
-         (thread.comm != NameId::none && target.matches_comm(catalog_.name(thread.comm))) ||
+         named(thread.comm) || (thread.kernel_comm != thread.comm && named(thread.kernel_comm)) ||
          (thread.cgroup != NameId::none && target.matches_cgroup(catalog_.name(thread.cgroup)));
 }
 

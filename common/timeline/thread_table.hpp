@@ -28,10 +28,12 @@ class ThreadTable {
   }
 
   void rename(Tracked& thread, NameId comm) {
-    if (comm == thread.comm || comm == NameId::none) return;
-    thread.comm = comm;
+    if (comm == thread.kernel_comm || comm == NameId::none) return;
+    thread.comm = thread.kernel_comm = comm;
     select(thread);
   }
+  /// The name holds until the kernel's changes.
+  void give_runtime_name(Tid tid, NameId name);
   void describe(Tid tid, const ThreadInfo& facts);
   /// `parent` is null if the trace does not say.
   void inherit(Tracked& child, const Tracked* parent, Fork::Kind kind);

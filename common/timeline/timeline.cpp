@@ -158,6 +158,7 @@ class Timeline::Machine {
 
                    [&](const ThreadInfo& facts) { describe(event, facts); },
                    [&](const Rename& names) { rename(event, names); },
+                   [&](const RuntimeName& known) { threads.give_runtime_name(event.tid, known.name); },
                    [&](const Snapshot& snapshot) { model.on_snapshot(event, snapshot); },
                    [&](const SleeperStack& reading) { model.on_sleeper_stack(event, reading); },
                    [&](const Doubt& doubt) { doubts.add(doubt, catalog); },
@@ -199,8 +200,8 @@ class Timeline::Machine {
     Tracked& caller = threads.get(event.tid);
     Tracked* child = caller.newest_child == Tid::none ? nullptr : threads.find(caller.newest_child);
     const bool fits_child =
-        child != nullptr && !child->dead && child->pid != child->tid && child->comm == names.from;
-    const bool fits_caller = caller.comm == names.from || caller.comm == NameId::none;
+        child != nullptr && !child->dead && child->pid != child->tid && child->kernel_comm == names.from;
+    const bool fits_caller = caller.kernel_comm == names.from || caller.kernel_comm == NameId::none;
     if (fits_caller != fits_child) threads.rename(fits_caller ? caller : *child, names.to);
   }
 

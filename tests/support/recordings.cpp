@@ -59,6 +59,13 @@ class Speller {
             [&](const CpuTimes& p) { say("cpu-times", p.interrupts, p.softirqs, p.stolen); },
             [&](const CommandLine& p) { say("command-line", p.text); },
             [&](const Rename& p) { say("rename", p.from, p.to); },
+            [&](const RuntimeName& p) { say("runtime-name", p.name); },
+            [&](const RuntimePause& p) {
+              say("pause", p.span.begin, p.span.end, p.paused, p.pauses, p.cause);
+            },
+            [&](const TaskSample& p) {
+              say("tasks", p.object, p.weight, p.tasks, p.unmoved, p.reason, p.name);
+            },
             [&](const SavedStall& p) { say("saved-stall", p.span.begin, p.span.end); },
         },
         any);

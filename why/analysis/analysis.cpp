@@ -115,7 +115,7 @@ void WhyAnalysis::keep_if_stall(const Wait& wait, PlaceId place, Link waker) {
   const Span part = reader_.hold_up(wait, place);
   if (!may_be_stall(wait, part)) return;
   const std::uint64_t group =
-      hash_of(process_of(*wait.thread), part == wait.queued ? 0 : reader_.places[place].code);
+      hash_of(wait.thread->process(), part == wait.queued ? 0 : reader_.places[place].code);
   const auto length = [](const std::unique_ptr<KeptWait>& one) { return one->stall.whole().length(); };
   const auto position = [&] {
     return std::ranges::upper_bound(stalls_, part.length(), std::greater(), length);

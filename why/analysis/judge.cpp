@@ -47,7 +47,7 @@ std::size_t shared_depth(const Catalog& catalog, StackId one, StackId other) {
 }  // namespace
 
 WaitJudge::Key WaitJudge::key_of(const Thread& thread, PlaceId place) const {
-  return std::uint64_t{static_cast<std::uint32_t>(process_of(thread))} << 32U |
+  return std::uint64_t{static_cast<std::uint32_t>(thread.process())} << 32U |
          raw(places_[place].for_one_use ? places_[place].like : place);
 }
 
@@ -56,8 +56,8 @@ bool WaitJudge::descends_from(const Thread& thread, const Thread& ancestor) cons
   for (int generation = 0; generation < most_generations && next != nullptr; ++generation) {
     const ThreadState* state = threads_.find(*next);
     next = state != nullptr ? state->creator : nullptr;
-    if (next != nullptr && process_of(*next) == process_of(ancestor))
-      return process_of(thread) != process_of(ancestor);
+    if (next != nullptr && next->process() == ancestor.process())
+      return thread.process() != ancestor.process();
   }
   return false;
 }

@@ -25,9 +25,7 @@ bool is_on_memory(Kind kind) { return kind == Kind::memory_max || kind == Kind::
 bool is_on_bytes(Kind kind) { return kind == Kind::read_bytes || kind == Kind::write_bytes; }
 bool is_on_reads(Kind kind) { return kind == Kind::read_bytes || kind == Kind::read_requests; }
 
-std::int32_t process_id(const Thread& thread) { return thread.shown_pid().value_or(thread.shown_tid()); }
-
-Nanos nanos_of(double seconds) { return Nanos(static_cast<std::int64_t>(std::min(seconds, 1e6) * 1e9)); }
+Nanos from_seconds(double seconds) { return Nanos(static_cast<std::int64_t>(std::min(seconds, 1e6) * 1e9)); }
 
 DeviceUse sum_of(const std::vector<DeviceUse>& devices) {
   DeviceUse sum;
@@ -78,7 +76,7 @@ void Limits::add_reading(const Event& event, const LimitStat& reading) {
   Limit& limit =
       limits_.try_emplace({reading.cgroup, reading.kind, reading.device}, Limit{reading, event.time})
           .first->second;
-  if (const Thread* thread = timeline_.find(event.tid)) limit.processes.insert(process_id(*thread));
+  if (const Thread* thread = timeline_.find(event.tid)) limit.processes.insert(thread->process_key());
   const Span span{limit.read_at, event.time};
   if (span.empty()) return;
   // A counter that falls was reset, or is that of a new cgroup of the same name.
@@ -92,10 +90,10 @@ void Limits::add_reading(const Event& event, const LimitStat& reading) {
     // I/O is counted when it is submitted, which may be long before the limit lets it pass.
     if (reading.limit != limit.reading.limit) limit.backlog = 0_ns;
     const double amount = growth * (is_on_bytes(reading.kind) ? 1024 : 1);
-    const Nanos due = limit.backlog + nanos_of(amount / static_cast<double>(reading.limit));
+    const Nanos due = limit.backlog + from_seconds(amount / static_cast<double>(reading.limit));
     const Nanos passed = std::min(due, span.length());
-    limit.backlog = nanos_of((due - passed).seconds());
-    limit.paced += nanos_of(passed.seconds() * share);
+    limit.backlog = from_seconds((due - passed).seconds());
+    limit.paced += from_seconds(passed.seconds() * share);
     if (ratio(passed, span.length()) >= near_the_rate) limit.biting += inside;
   }
   limit.reading = reading;
@@ -110,7 +108,7 @@ std::vector<const Limits::Limit*> Limits::limits_over(const Thread& thread) cons
   const Catalog& catalog = timeline_.catalog();
   for (const auto& entry : limits_) {
     const Limit& limit = entry.second;
-    if (limit.processes.contains(process_id(thread))) {
+    if (limit.processes.contains(thread.process_key())) {
       named.push_back(&limit);
     } else if (thread.role != ThreadInfo::Role::kernel &&
                in_cgroup(catalog.name(thread.cgroup), catalog.name(limit.reading.cgroup))) {
@@ -236,14 +234,14 @@ Obstacle Limits::io_obstacle(Throttle throttle, const std::string& doing) const 
 
 void Limits::fold(const Folding& folding) {
   for (auto& [key, limit] : limits_) {
-    std::vector<std::int32_t> gone;
+    std::vector<Tid> gone;
     for (const Thread* thread : folding.threads()) {
       const Thread& heir = folding.heir_of(*thread);
-      if (heir.shown_pid() || !limit.processes.contains(process_id(*thread))) continue;
-      limit.processes.insert(process_id(heir));
-      gone.push_back(process_id(*thread));
+      if (heir.shown_pid() || !limit.processes.contains(thread->process_key())) continue;
+      limit.processes.insert(heir.process_key());
+      gone.push_back(thread->process_key());
     }
-    for (const std::int32_t id : gone) limit.processes.erase(id);
+    for (const Tid id : gone) limit.processes.erase(id);
   }
 }
 

@@ -33,7 +33,7 @@ class Limits {
     double read_back = 0;  // pages
     Nanos paced;           // how long the I/O takes at the limit's rate
     Nanos backlog;         // the same, of what has yet to pass
-    std::set<std::int32_t> processes;
+    std::set<Tid> processes;
   };
   struct Throttle {
     const Limit* limit = nullptr;

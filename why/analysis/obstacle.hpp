@@ -13,7 +13,9 @@ enum class FindingKind : std::uint8_t {
   lock,
   deadlock,
   gil,
+  gc,
   pool,
+  event_loop,
   cpu_work,
   run_queue,
   interrupts,
@@ -30,8 +32,9 @@ enum class FindingKind : std::uint8_t {
 
 constexpr std::string_view kind_name(FindingKind kind) {
   constexpr std::array<std::string_view, raw(FindingKind::unknown) + 1> names = {
-      "lock",         "deadlock", "gil",  "pool",       "cpu-work",  "run-queue", "interrupts", "cpu-quota",
-      "memory-limit", "io-limit", "disk", "page-fault", "slow-peer", "remote",    "child",      "unknown"};
+      "lock",     "deadlock",   "gil",        "gc",        "pool",         "event-loop",
+      "cpu-work", "run-queue",  "interrupts", "cpu-quota", "memory-limit", "io-limit",
+      "disk",     "page-fault", "slow-peer",  "remote",    "child",        "unknown"};
   return names[raw(kind)];
 }
 

@@ -9,9 +9,6 @@
 
 namespace tsuite::why {
 
-/// A trace that gives no processes has one for each thread.
-inline Tid process_of(const Thread& thread) { return thread.pid != Tid::none ? thread.pid : thread.tid; }
-
 /// Stacks that differ only in their addresses are one place.
 class Places {
  public:

@@ -67,7 +67,7 @@ void Sockets::on_event(const Event& event, const Thread* /*thread*/) {
   if (found == nullptr || event.time >= timeline_.window().end) return;
   const auto process = [&](Tid tid) {
     const Thread* thread = timeline_.find(tid);
-    return thread != nullptr ? process_of(*thread) : tid;
+    return thread != nullptr ? thread->process() : tid;
   };
   SocketInfo reading = *found;
   if (reading.peer_pid != Tid::none) reading.peer_pid = process(reading.peer_pid);
@@ -76,13 +76,13 @@ void Sockets::on_event(const Event& event, const Thread* /*thread*/) {
 
 Sockets::Exchange Sockets::exchange(const Wait& wait, const Place& place) {
   if (!may_be_on_socket(place)) return {};
-  const Tid process = process_of(*wait.thread);
+  const Tid process = wait.thread->process();
   const Delivery delivery = wait.waker.estimated ? Delivery{} : deliveries_.of(wait.waker.stack);
   Exchange exchange{sender_of(wait, delivery)};
   // A Unix socket wakes its reader from the sender's own thread.
   const Thread* other = exchange.sender;
   if (other == nullptr && (delivery.network || !delivery.known)) other = wait.waker.thread;
-  if (other != nullptr && delivery.connects) connections_.add_link(process_of(*other), process);
+  if (other != nullptr && delivery.connects) connections_.add_link(other->process(), process);
   errands_[*wait.thread] = {};
   if (place.intent != Intent::unknown && place.intent != Intent::reply) return exchange;
 
@@ -90,7 +90,7 @@ Sockets::Exchange Sockets::exchange(const Wait& wait, const Place& place) {
   if (end.role == Role::accepted) {
     exchange.intent = Intent::work;
     if (other == nullptr) return exchange;
-    errands_[*wait.thread] = {process_of(*other), wait.blocked};
+    errands_[*wait.thread] = {other->process(), wait.blocked};
     int& asks = talk(*other, process, NameId::none).asks;
     if (!delivery.connects) asks = std::min(asks + 1, most_asks);
   } else if (end.role == Role::connected) {
@@ -105,8 +105,8 @@ Sockets::Exchange Sockets::exchange(const Wait& wait, const Place& place) {
 const Thread* Sockets::sender_of(const Wait& wait, Delivery delivery) {
   const Thread* under = wait.waker.under;
   if (under == nullptr || under == wait.thread) return nullptr;
-  const Tid from = process_of(*under);
-  const Tid to = process_of(*wait.thread);
+  const Tid from = under->process();
+  const Tid to = wait.thread->process();
   if (!delivery.known)
     return senders_.contains(hash_of(from, to)) || connections_.linked(from, to) ? under : nullptr;
   if (!delivery.sent) return nullptr;
@@ -116,12 +116,12 @@ const Thread* Sockets::sender_of(const Wait& wait, Delivery delivery) {
 }
 
 Connections::End Sockets::end_of(const Wait& wait, const Thread* other, Delivery delivery) const {
-  const Tid process = process_of(*wait.thread);
+  const Tid process = wait.thread->process();
   if (const NameId socket = timeline_.catalog().call(wait.call).object; socket != NameId::none) {
     const Connections::End end = connections_.end_at(process, socket);
     if (end.role != Role::unknown) return end;
   }
-  if (other != nullptr) return connections_.end_towards(process, process_of(*other));
+  if (other != nullptr) return connections_.end_towards(process, other->process());
   const bool by_network = delivery.known ? delivery.network : wait.waker.context == Context::softirq;
   return by_network ? connections_.end_towards_network(process) : Connections::End{};
 }
@@ -135,7 +135,7 @@ Sockets::Talk& Sockets::talk(const Thread& thread, Tid server, NameId address) {
 // as a wakeup of the server, unless that was busy or is elsewhere, or in a reading taken during the wait.
 Intent Sockets::intent_of_client(const Wait& wait, const Place& place, const Connections::End& end,
                                  const Thread* other) {
-  Talk& state = talk(*wait.thread, other != nullptr ? process_of(*other) : end.peer,
+  Talk& state = talk(*wait.thread, other != nullptr ? other->process() : end.peer,
                      end.server != nullptr ? end.server->name : NameId::none);
   const bool ended = other != nullptr || wait.waker.context == Context::softirq;
   const bool read =
@@ -150,7 +150,7 @@ Intent Sockets::intent_of_client(const Wait& wait, const Place& place, const Con
   // Asking for the next job is waiting for work. Its server sleeps on the request until another client comes.
   const Errand* errand = other != nullptr ? errands_.find(*other) : nullptr;
   const bool long_poll =
-      errand != nullptr && errand->client != Tid::none && errand->client != process_of(*wait.thread) &&
+      errand != nullptr && errand->client != Tid::none && errand->client != wait.thread->process() &&
       errand->asleep.within(wait.blocked).length() > std::min(wait.blocked.length() / 2, 1_ms);
   // Among all of a machine's processes, a request that outlasts the trace is most likely one of those.
   const bool standing = wait.open_begin && wait.open_end && timeline_.scope().target.everything();
@@ -167,7 +167,7 @@ Intent Sockets::intent_of_client(const Wait& wait, const Place& place, const Con
 
 NameId Sockets::count_reply(const Wait& wait, const Connections::Server& server, bool crossed) {
   if (replies_.size() > most_entries) replies_.clear();
-  Replies& replies = replies_[hash_of(process_of(*wait.thread), server.name)];
+  Replies& replies = replies_[hash_of(wait.thread->process(), server.name)];
   const Nanos length = wait.blocked.length();
   (crossed ? replies.crossed : replies.uncrossed) += length;
   if (crossed) return NameId::none;
@@ -183,11 +183,10 @@ NameId Sockets::count_reply(const Wait& wait, const Connections::Server& server,
 
 std::optional<Obstacle> Sockets::remote(const Thread& thread, const Place& place) const {
   if (place.peer == NameId::none) return std::nullopt;
-  if (const auto known = bequeathed_.find(hash_of(process_of(thread), place.peer));
-      known != bequeathed_.end())
+  if (const auto known = bequeathed_.find(hash_of(thread.process(), place.peer)); known != bequeathed_.end())
     return known->second;
-  const Connections::Server* server = connections_.end_at(process_of(thread), place.peer).server;
-  const auto found = replies_.find(hash_of(process_of(thread), place.peer));
+  const Connections::Server* server = connections_.end_at(thread.process(), place.peer).server;
+  const auto found = replies_.find(hash_of(thread.process(), place.peer));
   if (server == nullptr || found == replies_.end()) return std::nullopt;
   const Replies& replies = found->second;
   if (server->remote) {
@@ -210,10 +209,10 @@ std::optional<Obstacle> Sockets::remote(const Thread& thread, const Place& place
 void Sockets::bequeath(const Thread& thread, const Thread& heir, const Place& place) {
   if (heir.shown_pid() || bequeathed_.size() >= most_entries) return;
   std::optional<Obstacle> obstacle = remote(thread, place);
-  if (!obstacle || bequeathed_.contains(hash_of(process_of(heir), place.peer))) return;
+  if (!obstacle || bequeathed_.contains(hash_of(heir.process(), place.peer))) return;
   obstacle->estimated = true;
   obstacle->words += ", going by the first of them";
-  bequeathed_.emplace(hash_of(process_of(heir), place.peer), std::move(*obstacle));
+  bequeathed_.emplace(hash_of(heir.process(), place.peer), std::move(*obstacle));
 }
 
 void Sockets::fold(const Folding& folding) { folding.forget(errands_); }

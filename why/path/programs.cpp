@@ -3,15 +3,6 @@
 #include <algorithm>
 
 namespace tsuite::why {
-namespace {
-
-/// The ids of the tracer's namespace and those of the host are kept apart by their sign.
-std::int64_t process_key(const Thread& thread) {
-  if (thread.local_pid != LocalTid::none) return raw(thread.local_pid);
-  return -std::int64_t{raw(thread.pid != Tid::none ? thread.pid : thread.tid)};
-}
-
-}  // namespace
 
 void Programs::on_event(const Event& event, const Thread* thread) {
   if (const Fork* fork = event.as<Fork>()) {
@@ -44,14 +35,14 @@ Programs::Running Programs::before(const Thread& thread, Nanos time) const {
 
 std::optional<std::size_t> Programs::find(const Thread& thread) const {
   if (const auto* born = born_into_.find(thread); born != nullptr && *born) return *born;
-  const auto found = by_pid_.find(process_key(thread));
+  const auto found = by_pid_.find(thread.process_key());
   return found == by_pid_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::size_t Programs::index_of(const Thread& thread) {
   if (const std::optional<std::size_t> known = find(thread)) return *known;
   processes_.push_back({{0_ns, add_command(NameId::none)}});
-  return by_pid_[process_key(thread)] = processes_.size() - 1;
+  return by_pid_[thread.process_key()] = processes_.size() - 1;
 }
 
 std::size_t Programs::add_command(NameId text) {

@@ -36,7 +36,7 @@ class Programs {
   std::vector<NameId> commands_;
   std::vector<Process> processes_;
   PerThread<std::optional<std::size_t>> born_into_;
-  HashMap<std::int64_t, std::size_t> by_pid_;  // for threads that are older than the trace
+  HashMap<Tid, std::size_t> by_pid_;  // for threads that are older than the trace
 };
 
 }  // namespace tsuite::why

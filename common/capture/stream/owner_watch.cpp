@@ -4,6 +4,7 @@
 
 #include "common/symbols/locks/lock_words.hpp"
 #include "common/symbols/locks/owner_reader.hpp"
+#include "common/symbols/runtimes/runtime.hpp"
 
 namespace tsuite {
 namespace {
@@ -34,11 +35,25 @@ OwnerWatch::OwnerWatch(CaptureState& state)
   fcntl_ = state.catalog.intern("fcntl");
 }
 
+Runtime* OwnerWatch::runtime_of(LocalTid tid) const {
+  const KnownThreads::Member* member = state_.known.find(tid);
+  return member == nullptr ? nullptr : state_.symbolizer.runtime_of(member->pid);
+}
+
+std::optional<ThreadIds> OwnerWatch::owner_of(ThreadIds waiter, const SyscallState& call,
+                                              Round& round) const {
+  Runtime* runtime = state_.symbolizer.runtime_of(waiter.pid);
+  if (const auto owner = runtime == nullptr ? std::nullopt : runtime->lock_owner(waiter.tid, call))
+    return ThreadIds{waiter.pid, *owner};
+  return round.reader.owner(waiter, call);
+}
+
 void OwnerWatch::watch(LocalTid tid, CallId call, Nanos since) {
   if (!enabled_ || tid == LocalTid::none) return;
   const Call& made = state_.catalog.call(call);
   const bool on_lock = made.syscall == futex_
-                           ? FutexWait{made.address, made.operation, made.expected}.may_have_owner()
+                           ? FutexWait{made.address, made.operation, made.expected}.may_have_owner() ||
+                                 runtime_of(tid) != nullptr
                            : made.syscall == flock_ || made.syscall == fcntl_;
   if (on_lock && (state_.target.everything() || state_.known.is_target(tid)))
     watched_[tid] = {since + first_interval, first_interval};
@@ -79,7 +94,7 @@ void OwnerWatch::read_chain(LocalTid tid, Round& round) {
     const ThreadIds waiter = *next;
     const Nanos since = state_.kernel.now();
     const std::optional<Sleeper> sleeper = Sleeper::find(waiter.pid, waiter.tid);
-    next = sleeper ? round.reader.owner(waiter, sleeper->state()) : std::nullopt;
+    next = sleeper ? owner_of(waiter, sleeper->state(), round) : std::nullopt;
     const auto watched = watched_.find(waiter.tid);
     // An event without an owner takes back the one before.
     const bool news = next || (watched != watched_.end() && watched->second.has_owner);

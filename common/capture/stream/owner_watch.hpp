@@ -2,6 +2,8 @@
 #pragma once
 
 #include "common/capture/stream/capture_state.hpp"
+#include "common/linux/pid_namespace.hpp"
+#include "common/linux/proc.hpp"
 
 namespace tsuite {
 
@@ -31,6 +33,8 @@ class OwnerWatch {
   };
   struct Round;
 
+  Runtime* runtime_of(LocalTid tid) const;
+  std::optional<ThreadIds> owner_of(ThreadIds waiter, const SyscallState& call, Round& round) const;
   void read_round(Nanos now, bool all, Nanos allowance);
   void read_chain(LocalTid tid, Round& round);
   void reschedule(LocalTid tid, Nanos now, bool has_owner);

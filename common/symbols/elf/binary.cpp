@@ -224,6 +224,12 @@ std::string Binary::variable_at(std::uint64_t address) {
   return address == symbol->start ? name : fmt::format("{}+{:#x}", name, address - symbol->start);
 }
 
+std::optional<std::uint64_t> Binary::address_of(std::string_view name) {
+  load_symbols();
+  const auto variable = symbols_.variables.address_of(name);
+  return variable ? variable : symbols_.functions.address_of(name);
+}
+
 BinaryCache::BinaryCache(bool live, std::string symfs, Catalog& catalog)
     : live_(live), symfs_(std::move(symfs)), catalog_(catalog), forget_at_(spare_binaries) {}
 

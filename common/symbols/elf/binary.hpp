@@ -45,6 +45,8 @@ class Binary {
   const LoadLayout& layout();
   /// "name" or "name+0x40" for a virtual address; empty if no variable is there.
   std::string variable_at(std::uint64_t address);
+  /// The virtual address of a variable or a function. It reads all the symbols, so keep the answer.
+  std::optional<std::uint64_t> address_of(std::string_view name);
 
  private:
   void load_symbols();

@@ -73,6 +73,10 @@ SourceLines::~SourceLines() = default;
 const std::vector<SourceLine>& SourceLines::lines(FrameId frame, bool leaf) {
   const auto [answer, is_new] = state_->answers.try_emplace({frame, leaf});
   const Frame& found = state_->catalog.frame(frame);
+  if (is_new && found.file != NameId::none) {
+    answer->second = {
+        {state_->catalog.label(frame), std::string(state_->catalog.name(found.file)), found.line}};
+  }
   if (!is_new || found.space != Frame::Space::user) return answer->second;
   const auto [entry, added] = state_->tables.try_emplace({found.module, found.build_id});
   Lines& module = entry->second;

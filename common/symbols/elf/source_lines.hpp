@@ -28,9 +28,9 @@ class SourceLines {
   ~SourceLines();
 
   /// The frame's own function, with the catalog's label, and then those inlined into it, outermost first.
-  /// Each has the line that it was at. Empty for kernel and JIT frames, and without debug information.
-  /// `leaf`: the frame is the innermost user frame, so its address is not a return address.
-  /// The result is cached, and stays valid for this object's life.
+  /// Each has the line that it was at. Empty for kernel frames, without debug information, and where a
+  /// runtime did not tell. `leaf`: the frame is the innermost user frame, so its address is not a return
+  /// address. The result is cached, and stays valid for this object's life.
   const std::vector<SourceLine>& lines(FrameId frame, bool leaf);
   std::optional<CodeLocation> locate(FrameId frame);
 

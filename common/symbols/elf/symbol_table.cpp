@@ -53,6 +53,15 @@ void SymbolTable::sort() {
   entries_.shrink_to_fit();
 }
 
+std::optional<std::uint64_t> SymbolTable::address_of(std::string_view name) const {
+  for (const Entry& entry : entries_) {
+    if (names_.compare(entry.name, name.size(), name) != 0) continue;
+    const char next = names_[entry.name + name.size()];
+    if (next == '\0' || next == '@') return entry.start;
+  }
+  return std::nullopt;
+}
+
 std::optional<Symbol> SymbolTable::find(std::uint64_t address) const {
   auto at = std::upper_bound(entries_.begin(), entries_.end(), address,
                              [](std::uint64_t wanted, const Entry& entry) { return wanted < entry.start; });

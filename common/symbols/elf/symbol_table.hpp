@@ -26,6 +26,8 @@ class SymbolTable {
 
   /// Nothing for an address between symbols.
   std::optional<Symbol> find(std::uint64_t address) const;
+  /// By the name in the file, without a version. It reads the whole table.
+  std::optional<std::uint64_t> address_of(std::string_view name) const;
   bool empty() const { return entries_.empty(); }
 
  private:

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "common/base/strings.hpp"
+#include "common/symbols/elf/binary.hpp"
 
 namespace tsuite {
 namespace {
@@ -32,6 +33,16 @@ std::optional<Mapping> parse_line(std::string_view line) {
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> Region::load_bias() const {
+  for (const LoadLayout::Segment& segment : binary->layout().segments) {
+    if (segment.executable && segment.file_offset < mapping.file_offset + mapping.length &&
+        segment.file_offset + segment.size > mapping.file_offset) {
+      return mapping.start - mapping.file_offset + segment.file_offset - segment.address;
+    }
+  }
+  return std::nullopt;
+}
 
 void AddressSpace::split_at(std::uint64_t address) {
   const auto next = regions_.lower_bound(address);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct Region {
   std::uint64_t file_offset(std::uint64_t address) const {
     return address - mapping.start + mapping.file_offset;
   }
+  /// For code from a file: how far above the addresses that it was linked for it has been loaded.
+  std::optional<std::uint64_t> load_bias() const;
 };
 
 class AddressSpace {

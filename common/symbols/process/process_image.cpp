@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "common/linux/proc.hpp"
+#include "common/symbols/runtimes/live_process.hpp"
+#include "common/symbols/runtimes/runtime.hpp"
 
 namespace tsuite {
 namespace {
@@ -17,6 +19,20 @@ std::vector<Mapping> read_maps(LocalTid id) {
 }
 
 constexpr std::size_t fewest_between_sweeps = 4096;
+constexpr std::size_t most_runtime_doubts = 16;
+constexpr std::size_t most_unexamined = 1024;
+
+/// A server's workers all have the same ones.
+void add_doubts(Runtime& runtime, std::vector<Warning>& doubts) {
+  for (Warning& warning : runtime.doubts()) {
+    const auto same = std::ranges::find(doubts, warning.message, &Warning::message);
+    if (same != doubts.end()) {
+      same->count += warning.count;
+    } else if (doubts.size() < most_runtime_doubts) {
+      doubts.push_back(std::move(warning));
+    }
+  }
+}
 
 }  // namespace
 
@@ -27,7 +43,38 @@ ProcessImage::ProcessImage(LocalTid pid, Machine& machine)
       outer_frames_(std::make_shared<OuterFrames>()) {}
 
 ProcessImage::ProcessImage(LocalTid pid, const ProcessImage& parent)
-    : pid_(pid), machine_(parent.machine_), space_(parent.space_), outer_frames_(parent.outer_frames_) {}
+    : pid_(pid),
+      machine_(parent.machine_),
+      space_(parent.space_),
+      outer_frames_(parent.outer_frames_),
+      unexamined_(parent.unexamined_) {
+  if (parent.runtime_) unexamined_.push_back(parent.runtime_process_->code().mapping.start);
+}
+
+ProcessImage::~ProcessImage() {
+  if (!runtime_) return;
+  add_doubts(*runtime_, machine_.runtime_doubts);
+  machine_.with_runtimes.erase(this);
+}
+
+std::vector<Warning> ProcessImage::Machine::all_runtime_doubts() const {
+  std::vector<Warning> all = runtime_doubts;
+  for (const ProcessImage* process : with_runtimes) add_doubts(*process->runtime_, all);
+  return all;
+}
+
+Runtime* ProcessImage::seek_runtime() {
+  for (const std::uint64_t start : std::exchange(unexamined_, {})) {
+    const Region* code = space_->find(start);
+    if (runtime_ || code == nullptr || !code->binary) continue;
+    auto process = std::make_unique<LiveProcess>(pid_, *code, machine_.catalog);
+    runtime_ = find_runtime(*process);
+    if (!runtime_) continue;
+    runtime_process_ = std::move(process);
+    machine_.with_runtimes.insert(this);
+  }
+  return runtime_.get();
+}
 
 void ProcessImage::map(Mapping mapping, LocalTid user) {
   constexpr std::string_view deleted = " (deleted)";
@@ -36,6 +83,8 @@ void ProcessImage::map(Mapping mapping, LocalTid user) {
   if (mapping.path == "[vdso]") mapping.file_offset = 0;
   auto binary = mapping.executable ? machine_.binaries.binary_of(user, mapping) : nullptr;
   if (mapping.executable && !binary) jit_map();
+  if (binary && machine_.live && !runtime_ && unexamined_.size() < most_unexamined)
+    unexamined_.push_back(mapping.start);
   if (space_.use_count() > 1) space_ = std::make_shared<AddressSpace>(*space_);
   space_->map({std::move(mapping), std::move(binary)});
 }
@@ -102,17 +151,9 @@ std::optional<ProcessImage::Variable> ProcessImage::variable_at(std::uint64_t ad
   const Region* code = space_->binary_below(address);
   if (code == nullptr) return std::nullopt;
   // The end of .bss is anonymous memory, so it is the code that tells where the binary was loaded.
-  const LoadLayout& layout = code->binary->layout();
-  const Mapping& mapping = code->mapping;
-  for (const LoadLayout::Segment& segment : layout.segments) {
-    if (!segment.executable || segment.file_offset >= mapping.file_offset + mapping.length ||
-        segment.file_offset + segment.size <= mapping.file_offset) {
-      continue;
-    }
-    const std::uint64_t linked = code->file_offset(address) - segment.file_offset + segment.address;
-    if (layout.contains(linked)) return Variable{code->binary->variable_at(linked), mapping.path};
-  }
-  return std::nullopt;
+  const std::optional<std::uint64_t> bias = code->load_bias();
+  if (!bias || !code->binary->layout().contains(address - *bias)) return std::nullopt;
+  return Variable{code->binary->variable_at(address - *bias), code->mapping.path};
 }
 
 std::string_view ProcessImage::name_of(const Region& region) {
@@ -126,6 +167,11 @@ std::string_view ProcessImage::name_of(const Region& region) {
 ProcessTable::ProcessTable(bool live, const std::string& symfs, Catalog& catalog)
     : machine_{live, symfs, catalog, BinaryCache(live, symfs, catalog)},
       until_sweep_(fewest_between_sweeps) {}
+
+Runtime* ProcessTable::runtime_of(LocalTid pid) const {
+  const auto known = processes_.find(pid);
+  return known == processes_.end() ? nullptr : known->second.image->known_runtime();
+}
 
 ProcessImage& ProcessTable::find(LocalTid pid, LocalTid tid) {
   if (const auto known = processes_.find(pid); known != processes_.end()) return *known->second.image;

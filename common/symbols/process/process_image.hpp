@@ -3,14 +3,19 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "common/event/summary.hpp"
 #include "common/symbols/elf/binary.hpp"
 #include "common/symbols/process/address_space.hpp"
 #include "common/symbols/process/jit_map.hpp"
 
 namespace tsuite {
+
+class LiveProcess;
+class Runtime;
 
 class ProcessImage {
  public:
@@ -22,12 +27,17 @@ class ProcessImage {
     BinaryCache binaries;
     std::uint64_t refused_jit_maps = 0;
     std::uint64_t ended_processes = 0;
+    std::set<ProcessImage*> with_runtimes;
+    std::vector<Warning> runtime_doubts;  // of the processes that have ended
+
+    std::vector<Warning> all_runtime_doubts() const;
   };
   /// The frames outside a frame, leaf first, by a hash of its address and stack pointer. None if they varied.
   using OuterFrames = HashMap<std::uint64_t, std::vector<FrameId>>;
 
   ProcessImage(LocalTid pid, Machine& machine);
   ProcessImage(LocalTid pid, const ProcessImage& parent);
+  ~ProcessImage();
 
   LocalTid pid() const { return pid_; }
   /// Since it was first met.
@@ -59,18 +69,27 @@ class ProcessImage {
   /// "[heap]", "[anon]", "[stack]" or a path.
   std::string_view name_of(const Region& region);
 
+  /// The reader of a live process's language runtime; null if it has none. It reads the process's memory.
+  Runtime* runtime() { return unexamined_.empty() ? runtime_.get() : seek_runtime(); }
+  /// Null too if nobody has asked for it yet.
+  Runtime* known_runtime() const { return runtime_.get(); }
+
   /// Shared with forked children, whose stacks lie at the same addresses.
   OuterFrames& outer_frames() { return *outer_frames_; }
 
  private:
   void map(Mapping mapping, LocalTid user);
   JitMap& jit_map();
+  Runtime* seek_runtime();
   CodeSite jit_site(std::uint64_t address, bool return_address);
 
   LocalTid pid_;
   Machine& machine_;
   std::shared_ptr<AddressSpace> space_;  // shared with relatives until one of them maps something
   std::shared_ptr<OuterFrames> outer_frames_;
+  std::vector<std::uint64_t> unexamined_;  // where the binaries start that may hold a runtime
+  std::unique_ptr<LiveProcess> runtime_process_;
+  std::unique_ptr<Runtime> runtime_;
   std::optional<JitMap> jit_map_;
   Nanos next_load_;
   Nanos met_ = monotonic_now();
@@ -84,6 +103,8 @@ class ProcessTable {
 
   /// A live process is read from /proc when it is first met.
   ProcessImage& find(LocalTid pid, LocalTid tid);
+  /// See ProcessImage::known_runtime().
+  Runtime* runtime_of(LocalTid pid) const;
   void fork(LocalTid parent, LocalTid child);
   void exec(LocalTid pid);
   void exit(LocalTid pid) { machine_.ended_processes += processes_.erase(pid); }

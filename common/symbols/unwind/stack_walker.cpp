@@ -1,5 +1,7 @@
 #include "common/symbols/unwind/stack_walker.hpp"
 
+#include "common/symbols/runtimes/runtime.hpp"
+
 namespace tsuite {
 namespace {
 
@@ -120,12 +122,22 @@ bool StackWalker::leave_by_link_register(const Cursor& from, Cursor& to) {
   return true;
 }
 
+void StackWalker::add_frames(Walk& walk, const CodeSite& site) {
+  if (runtime_ == nullptr || !runtime_->name_frame(walk.cursor, site, memory_, walk.frames))
+    walk.frames.push_back(site.frame);
+}
+
 bool StackWalker::advance(Walk& walk, const CodeSite& site, CodeSite& next) {
   const Cursor& from = walk.cursor;
   Cursor to{.registers = from.registers, .interrupted = false};
   Stop stop;
   bool guessed = false;
-  if (site.dead_end || walk.frames.size() >= most_frames) {
+  const bool too_deep = std::max(walk.frames.size(), walk.return_slots.size()) >= most_frames;
+  if (const auto step =
+          runtime_ == nullptr || too_deep ? std::nullopt : runtime_->leave_frame(from, site, memory_)) {
+    to = step->caller;
+    stop = step->end;
+  } else if (site.dead_end || too_deep) {
     stop = Walk::End::lost;
   } else if (site.rule != nullptr) {
     stop = follow_rule(*site.rule, from, to);
@@ -139,7 +151,7 @@ bool StackWalker::advance(Walk& walk, const CodeSite& site, CodeSite& next) {
       if (!architecture_.link_register) to.registers.set(architecture_.return_address, to.registers.pc);
       next = *found;
       walk.cursor = to;
-      walk.frames.push_back(found->frame);
+      add_frames(walk, *found);
       walk.return_slots.push_back(to.return_slot);
       walk.inferred = walk.inferred || guessed;
       return true;
@@ -152,7 +164,7 @@ bool StackWalker::advance(Walk& walk, const CodeSite& site, CodeSite& next) {
 
 bool StackWalker::enter(Walk& walk) {
   const auto site = process_.site(walk.cursor.registers.pc, !walk.cursor.interrupted, &architecture_);
-  if (site) walk.frames.push_back(site->frame);
+  if (site) add_frames(walk, *site);
   return site.has_value();
 }
 

@@ -41,7 +41,7 @@ class StackWalker {
   static constexpr std::size_t most_frames = 1024;
 
   StackWalker(const Architecture& architecture, ProcessImage& process, ThreadMemory& memory)
-      : architecture_(architecture), process_(process), memory_(memory) {}
+      : architecture_(architecture), process_(process), runtime_(process.runtime()), memory_(memory) {}
 
   /// Adds the cursor's own frame to a walk. False if there is no code there.
   bool enter(Walk& walk);
@@ -59,11 +59,13 @@ class StackWalker {
   bool leave_by_link_register(const Cursor& from, Cursor& to);
   std::optional<std::uint64_t> frame_address(const UnwindRule& rule, const Cursor& cursor);
   Walk::End unreadable(std::uint64_t address) const;
+  void add_frames(Walk& walk, const CodeSite& site);
   bool advance(Walk& walk, const CodeSite& site, CodeSite& next);
   void step_to_end(Walk& walk);
 
   const Architecture& architecture_;
   ProcessImage& process_;
+  Runtime* runtime_;  // may be null
   ThreadMemory& memory_;
 };
 

@@ -33,12 +33,16 @@ std::optional<std::uint64_t> ThreadMemory::word(std::uint64_t address) {
 
 std::string read_live_memory(LocalTid tid, std::uint64_t address, std::size_t size) {
   std::string bytes(size, '\0');
-  const iovec here{bytes.data(), size};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process.
-  const iovec there{reinterpret_cast<void*>(address), size};
-  const ssize_t got = process_vm_readv(raw(tid), &here, 1, &there, 1, 0);
-  bytes.resize(got < 0 ? 0 : static_cast<std::size_t>(got));
+  bytes.resize(read_live_memory(tid, address, std::as_writable_bytes(std::span(bytes))));
   return bytes;
+}
+
+std::size_t read_live_memory(LocalTid tid, std::uint64_t address, std::span<std::byte> into) {
+  const iovec here{into.data(), into.size()};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process.
+  const iovec there{reinterpret_cast<void*>(address), into.size()};
+  const ssize_t got = process_vm_readv(raw(tid), &here, 1, &there, 1, 0);
+  return got < 0 ? 0 : static_cast<std::size_t>(got);
 }
 
 }  // namespace tsuite

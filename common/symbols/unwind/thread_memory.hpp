@@ -39,5 +39,7 @@ class ThreadMemory {
 
 /// Up to `size` bytes of a live thread's memory; fewer where it cannot be read.
 std::string read_live_memory(LocalTid tid, std::uint64_t address, std::size_t size);
+/// The same in place. Returns how many.
+std::size_t read_live_memory(LocalTid tid, std::uint64_t address, std::span<std::byte> into);
 
 }  // namespace tsuite

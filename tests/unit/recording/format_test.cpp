@@ -85,6 +85,9 @@ void tell_later_kinds(Story& story) {
   tell(LimitStat{1ULL << 40U, 7, name("/web"), 8U << 20U, LimitStat::Kind::write_requests});
   tell(CommandLine{name("cc -c big.c")});
   tell(Rename{name("app"), name("worker")});
+  tell(RuntimeName{name("http-nio-8080-exec-12")});
+  tell(RuntimePause{{1000_us, 1030_us}, 20_us, 2, name("G1 Evacuation Pause")});
+  tell(TaskSample{0xc000012340, 30_ms, 3, 2, name("mutex"), name("main.ledger")});
   tell(SavedStall{{1010_us, 1040_us}});
   story.add(1052, 1, CpuTimes{1_ms, 2_ms, 3_ms});
 }

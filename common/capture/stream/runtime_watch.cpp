@@ -1,0 +1,57 @@
+#include "common/capture/stream/runtime_watch.hpp"
+
+#include "common/symbols/runtimes/runtime.hpp"
+
+namespace tsuite {
+namespace {
+
+constexpr Nanos names_interval = 200_ms;
+
+}  // namespace
+
+void RuntimeWatch::read(bool edge) {
+  const auto runtimes = state_.symbolizer.runtimes();
+  if (runtimes.empty()) return;
+  const Nanos began = state_.kernel.now();
+  const bool names = edge || names_pacer_.affords(began);
+  HashMap<LocalTid, Watched> living;
+  for (const auto& [pid, runtime] : runtimes) {
+    Watched& watched = living[pid] = std::move(processes_[pid]);
+    if (!names || (!edge && began < watched.next_names)) continue;
+    watched.next_names = began + names_interval;
+    read_names(*runtime, watched);
+  }
+  processes_ = std::move(living);
+  const Nanos named = state_.kernel.now();
+  names_pacer_.charge({began, named});
+
+  if (!state_.plan.features.has(Feature::runtime_waits) || !(edge || waits_pacer_.affords(named))) return;
+  for (const auto& [pid, runtime] : runtimes) read_waits(pid, *runtime);
+  waits_pacer_.charge({named, state_.kernel.now()});
+}
+
+void RuntimeWatch::read_names(Runtime& runtime, Watched& watched) {
+  HashMap<LocalTid, NameId> names;
+  for (const auto& [tid, text] : runtime.thread_names()) {
+    if (text.empty()) continue;
+    const NameId name = names[tid] = state_.catalog.intern_thread_name(text);
+    const auto told = watched.names.find(tid);
+    if (told != watched.names.end() && told->second == name) continue;
+    state_.merger.add(
+        {.time = state_.kernel.now(), .tid = state_.known.stream_id(tid), .payload = RuntimeName{name}});
+  }
+  watched.names = std::move(names);
+}
+
+void RuntimeWatch::read_waits(LocalTid pid, Runtime& runtime) {
+  events_.clear();
+  const Nanos now = state_.kernel.now();
+  runtime.read_waits(now, events_);
+  for (Event& event : events_) {
+    event.time = now;
+    event.tid = state_.known.stream_id(pid);
+    state_.merger.add(event);
+  }
+}
+
+}  // namespace tsuite
