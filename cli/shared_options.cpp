@@ -25,6 +25,7 @@ constexpr FormatName format_names[] = {
     {Format::svg, "svg", ".svg"},
     {Format::pprof, "pprof", ".pprof .pb.gz .pprof.gz .prof"},
     {Format::perfetto, "perfetto", ".pftrace .perfetto-trace .perfetto"},
+    {Format::html, "html", ".html .htm"},
 };
 
 std::vector<std::string> names_of(const std::vector<Format>& formats) {

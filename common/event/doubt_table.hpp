@@ -72,6 +72,7 @@ inline constexpr DoubtKind doubt_table[] = {
     {"unknown_events", "<event has a kind or value|events have kinds or values> that this tsuite does not know, and <was|were> skipped", "read it with a newer tsuite"},
     {"unknown_fields", "<part of the recording is|parts of the recording are> from a newer tsuite, and <was|were> skipped", "read it with that one"},
     {"flight_too_short", "the flight recorder's memory held less than the time asked of --last", "raise --max-size"},
+    {"redacted", "this trace is redacted: paths, addresses, command lines and the names of uninvolved threads are stand-ins"},
 
     // Stacks and names.
     {"no_kernel_symbols:live", "kernel addresses are hidden, so kernel frames have no names", "run as root, with kernel.kptr_restrict below 2"},
@@ -136,6 +137,8 @@ inline constexpr DoubtKind doubt_table[] = {
     {"empty_baseline", "the baseline has no samples of the target"},
     {"unlike_counters", "the baseline sampled {}, and this profile {}", "record both with the same -e"},
     {"baseline", "in the baseline, {}"},
+    {"unlike_targets", "only one of the two runs is of the whole machine, so rows may be new or gone for that reason alone", "name the same threads in both with --comm, or give -a"},
+    {"unlike_traces", "only one of the two runs has {}, so rows may differ for that reason alone", "record both in the same way"},
     {"annotation", "{}: {}"},
     {"run_queue_delay:none", "there is no run-queue delay: {}"},
     {"run_queue_delay:partial", "the run-queue delay is a lower bound: {}"},

@@ -1,5 +1,6 @@
 #include "common/render/profile/profile.hpp"
 
+#include <cmath>
 #include <optional>
 
 #include "common/base/error.hpp"
@@ -30,6 +31,7 @@ struct Profile::Data {
   std::string title;
   Format format = Format::folded;
   bool is_time = false;
+  bool compares = false;
   std::string measure;
   std::string counted;
   std::vector<std::string> notes;
@@ -73,7 +75,29 @@ void Profile::add(std::span<const ProfileFrame> frames, std::int64_t weight, con
   data.tree.node(node).self += weight;
 }
 
+void Profile::compare_with(const Profile& before, double scale) {
+  if (before.folded_unit() != folded_unit()) {
+    throw Error("the baseline counts " + before.folded_unit() + ", and this profile " + folded_unit(),
+                "record both with the same -e");
+  }
+  const CallTree& earlier = before.tree();
+  std::vector<CallTree::Index> own(earlier.nodes().size(), CallTree::root);
+  for (std::size_t index = 1; index < own.size(); ++index) {
+    const CallTree::Node& node = earlier.nodes()[index];
+    const ProfileFrame& frame = earlier.frames()[node.frame];
+    own[index] = data_->tree.child(own[node.parent], frame.name, frame.kind);
+    data_->tree.node(own[index]).before += std::llround(static_cast<double>(node.self) * scale);
+  }
+  data_->compares = true;
+}
+
 const std::string& Profile::title() const { return data_->title; }
+
+const CallTree& Profile::tree() const { return data_->tree; }
+
+bool Profile::is_comparison() const { return data_->compares; }
+
+const std::vector<std::string>& Profile::notes() const { return data_->notes; }
 
 std::string Profile::folded_unit() const { return data_->is_time ? "us" : data_->measure; }
 
@@ -95,7 +119,8 @@ std::string Profile::render(const TraceSummary& trace) const {
                                             .notes = notes,
                                             .is_time = data.is_time,
                                             .count_name = data.measure,
-                                            .duration = trace.window.length()});
+                                            .duration = trace.window.length(),
+                                            .compare = data.compares});
     default: throw Error("stacks cannot be written in this format", "use --format folded, svg or pprof");
   }
 }

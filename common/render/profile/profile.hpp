@@ -13,6 +13,8 @@
 
 namespace tsuite {
 
+class CallTree;
+
 struct ProfileFrame {
   /// It sets the colour in a flame graph; kernel frames end in `_[k]` in folded text.
   enum class Kind : std::uint8_t { user, kernel, waker_user, waker_kernel, run_queue, thread, label, on_cpu };
@@ -56,7 +58,15 @@ class Profile {
   void add(std::span<const ProfileFrame> frames, std::int64_t weight, const ThreadName& thread = {},
            std::uint64_t count = 0);
 
+  /// Makes it the difference from an earlier profile, whose weights are multiplied by `scale`. Only for
+  /// Format::svg. Throws Error if the two measure different things.
+  void compare_with(const Profile& before, double scale);
+
   const std::string& title() const;
+  /// Empty for pprof.
+  const CallTree& tree() const;
+  bool is_comparison() const;
+  const std::vector<std::string>& notes() const;
   /// What the counts of folded text are: "us", or the name of the measure.
   std::string folded_unit() const;
 

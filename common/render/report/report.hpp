@@ -12,7 +12,7 @@
 
 namespace tsuite {
 
-enum class Format : std::uint8_t { table, json, csv, folded, svg, pprof, perfetto };
+enum class Format : std::uint8_t { table, json, csv, folded, svg, pprof, perfetto, html };
 
 /// What a report is made for.
 struct ReportStyle {
