@@ -65,6 +65,12 @@ inline constexpr DoubtKind doubt_table[] = {
     {"unmarked_preemption", "before Linux 4.17 switch records do not mark preemption: it counts as blocked", "record with perf sched record"},
     {"one_sided_switches", "perf record ran without -a, so the file has its threads' switches off the CPU and lacks those back on; most times are unknown or too low", "record again with -a, or add --switch-events"},
 
+    // Go.
+    {"unknown_runtime:go_table", "{} was built by {}, whose table of functions is not understood: it has only its native symbols, and its goroutines are not seen", "build it with Go 1.{} to 1.{}"},
+    {"unknown_runtime:go_release", "{} was built by {}, which tsuite does not know: its inlined calls and its goroutines are not seen", "build it with Go 1.{} to 1.{}"},
+    {"unknown_runtime:goroutines", "the goroutines of {} could not be read, so their waits are not seen: {}"},
+    {"unseen_goroutines", "{} is a Go program, and the trace has no samples of its goroutines, so their waits are not seen", "trace it live or with tsuite record, with -p and --call-graph dwarf"},
+
     // Recordings.
     {"recording_cut_short", "the recording is cut short at offset {}, so the trace ends early: it is truncated or still being written, or its recorder was killed or ran out of disk"},
     {"recording_damaged", "the recording is damaged at offset {} ({}), so the trace ends early", "copy it again, or record again"},
