@@ -65,6 +65,11 @@ inline constexpr DoubtKind doubt_table[] = {
     {"unmarked_preemption", "before Linux 4.17 switch records do not mark preemption: it counts as blocked", "record with perf sched record"},
     {"one_sided_switches", "perf record ran without -a, so the file has its threads' switches off the CPU and lacks those back on; most times are unknown or too low", "record again with -a, or add --switch-events"},
 
+    // Node.
+    {"unknown_runtime:node", "this build of Node, with V8 {}.{}, is not one whose memory tsuite can read, so its stacks have native frames", "start it with --perf-basic-prof --interpreted-frames-native-stack"},
+    {"unknown_js_frames", "JavaScript <frame has|frames have> no name, as the collector had moved <its function|their functions> before the stack was read"},
+    {"invisible_tasks:node", "Node's promises and asynchronous calls are invisible while they wait: only its threads show"},
+
     // Go.
     {"unknown_runtime:go_table", "{} was built by {}, whose table of functions is not understood: it has only its native symbols, and its goroutines are not seen", "build it with Go 1.{} to 1.{}"},
     {"unknown_runtime:go_release", "{} was built by {}, which tsuite does not know: its inlined calls and its goroutines are not seen", "build it with Go 1.{} to 1.{}"},
