@@ -65,6 +65,10 @@ inline constexpr DoubtKind doubt_table[] = {
     {"unmarked_preemption", "before Linux 4.17 switch records do not mark preemption: it counts as blocked", "record with perf sched record"},
     {"one_sided_switches", "perf record ran without -a, so the file has its threads' switches off the CPU and lacks those back on; most times are unknown or too low", "record again with -a, or add --switch-events"},
 
+    // Python.
+    {"unknown_runtime:python", "{} is not understood, so its stacks have only the interpreter's own functions", "tsuite reads the usual builds of CPython 3.9 and later"},
+    {"invisible_tasks:asyncio", "the target uses asyncio: a task that awaits is on no thread, so its waits do not show, and the loop's own wait counts as idle"},
+
     // Node.
     {"unknown_runtime:node", "this build of Node, with V8 {}.{}, is not one whose memory tsuite can read, so its stacks have native frames", "start it with --perf-basic-prof --interpreted-frames-native-stack"},
     {"unknown_js_frames", "JavaScript <frame has|frames have> no name, as the collector had moved <its function|their functions> before the stack was read"},
