@@ -20,6 +20,8 @@ constexpr unsigned kind_mask = (1U << kind_bits) - 1;
 static_assert(raw(Kind::on_cpu) == kind_mask);
 /// Far more of a name than any picture shows.
 constexpr std::size_t longest_name = 8192;
+constexpr std::size_t longest_tiny_stack = 8;  // in bytes
+constexpr std::size_t most_tiny_stacks = 16384;
 
 /// Seven bits in each byte, lowest first.
 void append_number(std::uint64_t value, std::string& bytes) {
@@ -92,9 +94,25 @@ void StackList::add(std::span<const std::string_view> frames, std::int64_t weigh
     append_number(name.text.size() << kind_bits | raw(name.kind), frames_);
     frames_ += name.text;
   }
+  if (frames_.size() > longest_tiny_stack) return store(frames_, weight, before);
+
+  const auto [entry, added] = tiny_indices_.try_emplace(frames_, tiny_.size());
+  if (added) tiny_.push_back({frames_});
+  tiny_[entry->second].weight += weight;
+  tiny_[entry->second].before += before;
+  if (tiny_.size() == most_tiny_stacks) store_tiny();
+}
+
+void StackList::store_tiny() {
+  for (const Tiny& stack : tiny_) store(stack.frames, stack.weight, stack.before);
+  tiny_.clear();
+  tiny_indices_.clear();
+}
+
+void StackList::store(std::string_view frames, std::int64_t weight, std::int64_t before) {
   record_.clear();
-  append_number(frames_.size(), record_);
-  record_ += frames_;
+  append_number(frames.size(), record_);
+  record_ += frames;
   append_number(static_cast<std::uint64_t>(weight), record_);
   append_number(static_cast<std::uint64_t>(before), record_);
 
@@ -108,6 +126,7 @@ void StackList::add(std::span<const std::string_view> frames, std::int64_t weigh
 }
 
 void StackList::mark_threads() {
+  store_tiny();
   for (const Place place : places_) {
     char* const stack = at(place);
     std::string_view frames = frames_of(stack);
@@ -234,6 +253,7 @@ class StackList::Selection {
 };
 
 void StackList::fill(CallTree& tree, const Room& room) {
+  store_tiny();
   std::sort(places_.begin(), places_.end(),
             [&](Place a, Place b) { return frames_of(at(a)) < frames_of(at(b)); });
   Selection selection(*this, room);

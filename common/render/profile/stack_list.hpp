@@ -46,6 +46,15 @@ class StackList {
   using Place = std::uint32_t;
   class Selection;
 
+  /// Its record would be larger than its line of text, so repeats are summed first.
+  struct Tiny {
+    std::string frames;
+    std::int64_t weight = 0;
+    std::int64_t before = 0;
+  };
+
+  void store(std::string_view frames, std::int64_t weight, std::int64_t before);
+  void store_tiny();
   char* at(Place place);
   std::int64_t scaled(std::int64_t before) const;
 
@@ -54,6 +63,8 @@ class StackList {
   /// one number, and its name. So stacks that share their first frames share their first bytes.
   std::vector<std::vector<char>> chunks_;
   std::deque<Place> places_;
+  std::vector<Tiny> tiny_;
+  HashMap<std::string, std::size_t> tiny_indices_;
   std::int64_t after_ = 0;
   std::int64_t before_ = 0;
   bool normalized_ = false;

@@ -262,15 +262,19 @@ TEST_CASE("counted stacks are refused past 1 GiB, a line of 4 MiB or 65,536 fram
       contains(capped("flame /dev/zero", 1'000'000, TempDir()).err, "/dev/zero is neither text nor a trace"));
 }
 
-TEST_CASE("flame takes no more than twice the size of stacks that share nothing", "[limits]") {
-  const auto peak_kib = [](std::size_t stacks) {
+TEST_CASE("flame takes no more than twice the size of its input", "[limits]") {
+  const bool tiny = GENERATE(false, true);
+  const auto peak_kib = [&](std::size_t size) {
     std::string text;
-    for (std::size_t stack = 0; stack < stacks; ++stack) {
-      for (int frame = 0; frame < 16; ++frame)
+    for (std::size_t stack = 0; text.size() < size; ++stack) {
+      if (tiny) text += static_cast<char>('a' + stack % 26);
+      for (int frame = 0; frame < 16 && !tiny; ++frame)
         text += fmt::format("{}function_{:07}_{:02}", frame == 0 ? "" : ";", stack, frame);
       text += " 1\n";
     }
-    // It stays alive for as long as nobody reads its picture.
+    // Enough names for a picture that fills the pipe, so that it stays alive for as long as nobody reads
+    // that.
+    for (int name = 0; name < 1000; ++name) text += fmt::format("main;function_{:0100} 100000\n", name);
     const TempDir folder;
     folder.write("file", text);
     const Outcome outcome =
@@ -280,8 +284,9 @@ TEST_CASE("flame takes no more than twice the size of stacks that share nothing"
             {}, folder.path());
     return std::pair(std::stoul(outcome.out.substr(outcome.out.find(':') + 1)), text.size() / limits::kib);
   };
-  const auto [small_peak, small_size] = peak_kib(5'000);
-  const auto [large_peak, large_size] = peak_kib(40'000);
+  const auto [small_peak, small_size] = peak_kib(3 * limits::mib / 2);
+  const auto [large_peak, large_size] = peak_kib(13 * limits::mib);
+  CAPTURE(tiny);
   CHECK(large_peak < small_peak + 2 * (large_size - small_size));
 }
 
