@@ -145,8 +145,9 @@ Nanos Drainer::drain(bool last) {
     queued_bytes_ += batch.bytes;
     queue_.push_back(std::move(batch));
     attaching_ = attaching_ && (busy || !to_attach_.empty());
-    eventfd_write(ready_.get(), 1);
   }
+  // Outside the lock, or on a shared CPU the main thread would wake only to wait for it.
+  eventfd_write(ready_.get(), 1);
   changed_.notify_all();
 
   // Come back by the time that the fullest ring, at this rate, is an eighth full again, or all have a good

@@ -17,17 +17,11 @@ using Purpose = ProbeSet::Purpose;
 using Reach = ProbeSet::Reach;
 using Rate = RingSet::Origin::Rate;
 
-/// Remaking the events gets a hundredth of the time. It may run ahead by this much, or where it is slow, as
-/// with many CPUs, by this many turns.
-constexpr std::int64_t reopening_cost_factor = 100;
-constexpr Nanos least_reopening_credit = 4_s;
-constexpr std::int64_t least_reopenings = 16;
 /// The ids of dead threads must leave the filters before the kernel gives them out again.
 constexpr Nanos longest_outdated = 250_ms;
 constexpr Nanos longest_wait_for_ids = 300_ms;
-/// New threads' stacks are copied from outside a hundred times a second, in bursts of two hundred.
+/// New threads' stacks are copied from outside a hundred times a second.
 constexpr Nanos copy_interval = 10_ms;
-constexpr Nanos copy_credit = 2_s;
 
 LocalTid newest_thread(const Kernel& kernel) {
   const std::string text = kernel.read_file("/proc/loadavg").value_or("");
@@ -55,8 +49,7 @@ Sampler::Sampler(const CapturePlan& plan, Kernel& kernel, LocalTid own_pid)
   }
   if (plan.budget) budget_.emplace(*plan.budget);
   reopen(false);
-  // The first event of each tracepoint costs far more than any later one.
-  usual_reopening_ = reopening_paid_until_ = 0_ns;
+  pace_.forgive();
 }
 
 void Sampler::attach(LocalTid thread) {
@@ -176,7 +169,7 @@ void Sampler::meet_newcomers(std::span<PerfRecord> records) {
   patience_ = sleepers.empty() ? Nanos::max() : interval;
   HashMap<LocalTid, bool> seen;
   for (PerfRecord* record : sleepers) {
-    if (copies_paid_until_ > now + copy_credit) break;
+    if (!copies_.affords(now)) break;
     if (!seen.emplace(record->tid, true).second || std::ranges::count(exited_, record->tid) != 0) continue;
     auto& sample = std::get<PerfRecord::Sample>(record->body);
     const Architecture& architecture = *Architecture::host();
@@ -186,7 +179,7 @@ void Sampler::meet_newcomers(std::span<PerfRecord> records) {
     const ByteSpan bytes = std::as_bytes(std::span(memory));
     sample.memory.assign(bytes.begin(), bytes.end());
     sample.copied_at = rings_.now();
-    copies_paid_until_ = std::max(copies_paid_until_, now) + interval;
+    copies_.charge({now, now + interval});
   }
 }
 
@@ -250,12 +243,9 @@ void Sampler::maintain(std::vector<PerfRecord>& records) {
     if (group.on_cpus) group.on_cpus->review(budget_ ? budget_->share() : 1, records);
     heat_changed = heat_changed || (group.on_cpus && group.on_cpus->stale());
   }
-  // A hot thread's whole stacks cost more than this until its events are replaced.
-  const Nanos hot_credit = reopening_credit_ * 2;
-  const Nanos debt = reopening_paid_until_ - now;
   const bool routine = (target_.outdated() || !hears_births_) && now - reopened_ >= longest_outdated;
-  const bool urgent = target_.lacks_members() && (debt < reopening_credit_ || target_.listed().empty());
-  if (afresh || urgent || (heat_changed && debt < hot_credit) || (routine && debt < reopening_credit_))
+  const bool urgent = target_.lacks_members() && (pace_.affords(now) || target_.listed().empty());
+  if (afresh || urgent || (heat_changed && pace_.affords_for_heat(now)) || (routine && pace_.affords(now)))
     reopen(afresh);
   const bool awaits_ids = target_.last_unbound() && now - *target_.last_unbound() < longest_wait_for_ids;
   if (awaits_ids && hears_births_ && plan_.late_copies_of) patience_ = 1_ms;
@@ -268,7 +258,7 @@ void Sampler::maintain(std::vector<PerfRecord>& records) {
 void Sampler::reopen(bool afresh) {
   const Nanos began = rings_.now();
   target_.remake();
-  hears_births_ = reopening_paid_until_ - began < reopening_credit_ * 3 / 4;
+  hears_births_ = pace_.affords_births(began);
   for (const bool listed : {true, false}) {
     for (Group& group : groups_) {
       if (!group.on_cpus || (group.on_cpus->set().reach == Reach::listed) != listed) continue;
@@ -280,11 +270,7 @@ void Sampler::reopen(bool afresh) {
     }
   }
   reopened_ = rings_.now();
-  const Nanos cost = (reopened_ - began) * reopening_cost_factor;
-  usual_reopening_ = usual_reopening_ == 0_ns ? cost : (usual_reopening_ * 7 + cost) / 8;
-  reopening_credit_ = std::max(least_reopening_credit, usual_reopening_ * least_reopenings);
-  reopening_paid_until_ =
-      std::min(std::max(reopening_paid_until_, began) + cost, began + reopening_credit_ * 2 + 1_s);
+  pace_.charge({began, reopened_});
 }
 
 }  // namespace tsuite

@@ -5,8 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "common/base/pacer.hpp"
 #include "common/capture/perf/cpu_budget.hpp"
 #include "common/capture/perf/probe_group.hpp"
+#include "common/capture/perf/reopening_pace.hpp"
 #include "common/capture/perf/task_events.hpp"
 
 namespace tsuite {
@@ -62,11 +64,8 @@ class Sampler {
   Nanos patience_ = Nanos::max();
   Nanos next_hotplug_check_;
   Nanos reopened_;
-  Nanos usual_reopening_;  // its cost, as time to be earned
-  Nanos reopening_credit_ = 1_s;
-  /// When the time spent on these will have been earned.
-  Nanos reopening_paid_until_;
-  Nanos copies_paid_until_;
+  ReopeningPace pace_;
+  Pacer copies_{1, 2_s};  // each is charged its interval
 };
 
 }  // namespace tsuite

@@ -9,8 +9,8 @@ namespace {
 
 constexpr Nanos burst = 200_ms;
 constexpr std::int64_t least_burst = 40;  // stacks
-/// The debt of all threads together that makes a crowd. A storm runs up one `burst` before its two are hot.
-constexpr Nanos crowd_debt = burst * 2;
+/// The debt of all threads together that makes a crowd. A storm runs up half of it before its two are hot.
+constexpr Nanos crowd_debt = burst * 4 * StackBudget::thread_rate / StackBudget::shared_rate;
 constexpr Nanos review_interval = 100_ms;
 constexpr Nanos cooling_time = 1_s;
 
@@ -66,7 +66,7 @@ std::vector<Tid> StackBudget::review(Nanos now) {
   if (now - reviewed_ < review_interval) return cooled;
   const double rate = static_cast<double>(sampled_ * period_) / (now - reviewed_).seconds();
   const auto allowed =
-      static_cast<double>(std::min(total_rate(), std::ssize(hot_) * own_rate() / 2)) / (sparing_ ? 10 : 1);
+      static_cast<double>(std::min(total_rate(), std::ssize(hot_) * own_rate() / 2)) / (sparing_ ? 5 : 1);
   if (!hot_.empty()) {
     const double wanted = std::max(rate / allowed, static_cast<double>(period_) / 4);
     const double change = wanted / static_cast<double>(period_);

@@ -16,7 +16,7 @@ class StackBudget {
   static constexpr std::int64_t thread_rate = 2000;
   /// What all the hot threads share, and what the others may take together before each is allowed a
   /// tenth as many. It is for each four CPUs.
-  static constexpr std::int64_t shared_rate = 4000;
+  static constexpr std::int64_t shared_rate = 1000;
 
   /// With `sparing`, hot threads get a tenth as many: their fingerprints tell the rest.
   explicit StackBudget(std::size_t cpus, bool sparing = false);

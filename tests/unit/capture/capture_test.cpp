@@ -123,6 +123,17 @@ TEST_CASE("the onset of a storm does not cost a starting thread its stacks, and 
   CHECK(starter_turns_hot(20));
 }
 
+TEST_CASE("a few threads that are each within their ration cannot keep up whole stacks together",
+          "[capture]") {
+  StackBudget budget(2, true);
+  int kept = 0;
+  // Four threads at 800 a second each, for five seconds.
+  for (int step = 0; step < 16'000; ++step)
+    kept += budget.admit(Tid{10 + step % 4}, 1_s + 5_s * step / 16'000) ? 1 : 0;
+  CHECK(budget.hot_threads().size() == 4);
+  CHECK(kept < 3000);
+}
+
 TEST_CASE("a thread's name cannot shift the fields of its stat", "[capture]") {
   const auto thread = parse_thread_stat(
       "42 (a) R 1 (b) D 7 42 42 0 -1 2097216 0 0 0 0 0 0 0 0 -81 0 1 0 5 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 3 "
