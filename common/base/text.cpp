@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 
 namespace tsuite {
@@ -59,9 +61,17 @@ void for_each_character(std::string_view text, Visit visit) {
   }
 }
 
+/// Nearly all text is, and streams write millions of rows.
+bool is_plain_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; });
+}
+
 std::string three_digits(double value, std::string_view unit) {
   const double size = std::abs(value);
-  return fmt::format("{:.{}f} {}", value, size < 9.995 ? 2 : (size < 99.95 ? 1 : 0), unit);
+  std::array<char, 32> digits{};
+  const auto written = std::to_chars(digits.begin(), digits.end(), value, std::chars_format::fixed,
+                                     size < 9.995 ? 2 : (size < 99.95 ? 1 : 0));
+  return std::string(digits.begin(), written.ptr).append(1, ' ').append(unit);
 }
 
 }  // namespace
@@ -111,6 +121,7 @@ std::string valid_utf8(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
+  if (is_plain_ascii(text)) return std::string(text);
   std::string result;
   for_each_character(text, [&](Character character, std::string_view bytes) {
     if (character.valid && !is_harmful(character.code)) {
@@ -144,8 +155,9 @@ std::string csv_field(std::string_view text, std::string_view separator) {
   if (first != std::string::npos && std::string_view("=+-@").find(field[first]) != std::string_view::npos) {
     field.insert(0, 1, '\'');
   }
+  const auto needs_quotes = [](char byte) { return byte == ',' || byte == ';' || byte == '"'; };
   // Quoting the empty name tells it from a value that is not known.
-  const bool plain = !field.empty() && field.find_first_of(",;\"") == std::string::npos &&
+  const bool plain = !field.empty() && std::ranges::none_of(field, needs_quotes) &&
                      field.find(separator) == std::string::npos && field.front() != ' ' &&
                      field.back() != ' ';
   if (plain) return field;
@@ -155,6 +167,7 @@ std::string csv_field(std::string_view text, std::string_view separator) {
 }
 
 std::size_t display_width(std::string_view text) {
+  if (is_plain_ascii(text)) return text.size();
   std::size_t width = 0;
   for_each_character(text, [&](Character character, std::string_view) {
     width += columns_of(character.code);
@@ -177,8 +190,10 @@ std::string shortened(std::string_view text, std::size_t width) {
 }
 
 std::string padded(std::string_view text, std::size_t width, bool align_right) {
-  const std::string fill(width - std::min(width, display_width(text)), ' ');
-  return align_right ? fill + std::string(text) : std::string(text) + fill;
+  const std::size_t fill = width - std::min(width, display_width(text));
+  std::string result(text.size() + fill, ' ');
+  text.copy(&result[align_right ? fill : 0], text.size());
+  return result;
 }
 
 std::string wrapped(std::string_view text, std::size_t width, std::size_t indent) {

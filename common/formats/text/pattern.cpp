@@ -10,7 +10,11 @@ namespace {
 std::size_t read_number(std::string_view text, int base, std::uint64_t& value) {
   const bool negative = base == 10 && text.starts_with('-');
   const std::size_t prefix = negative ? 1 : (base == 16 && text.starts_with("0x") ? 2 : 0);
-  const auto result = std::from_chars(text.data() + prefix, text.data() + text.size(), value, base);
+  const char* const begin = text.data() + prefix;
+  const char* const end = text.data() + text.size();
+  // With a constant base it is several times as fast.
+  const auto result =
+      base == 10 ? std::from_chars(begin, end, value, 10) : std::from_chars(begin, end, value, 16);
   if (negative) value = 0 - value;
   return result.ec == std::errc() ? static_cast<std::size_t>(result.ptr - text.data()) : 0;
 }

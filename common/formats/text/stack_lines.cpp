@@ -37,10 +37,17 @@ bool is_jit_map(std::string_view module) {
   return base_name(module).starts_with("perf-") && module.ends_with(".map");
 }
 
+/// The first place from `at` that is blank, or is not; else the end. find_first_of() would cost a call a
+/// letter.
+std::size_t next_place(std::string_view line, std::size_t at, bool blank) {
+  while (at < line.size() && is_blank(line[at]) != blank) ++at;
+  return at;
+}
+
 /// Where the address ends that the line begins with; 0 if it begins with none.
 std::size_t end_of_address(std::string_view line) {
-  const std::size_t begin = std::min(line.find_first_not_of(" \t"), line.size());
-  const std::size_t end = std::min(line.find_first_of(" \t", begin), line.size());
+  const std::size_t begin = next_place(line, 0, false);
+  const std::size_t end = next_place(line, begin, true);
   return parse_integer<std::uint64_t>(line.substr(begin, end - begin), 16) ? end : 0;
 }
 
@@ -68,7 +75,7 @@ bool is_source_line(std::string_view line) {
 }
 
 bool StackLines::parse_perf(std::string_view line, Parts& parts) {
-  const std::size_t blank = std::min(line.find_first_of(" \t"), line.size());
+  const std::size_t blank = next_place(line, 0, true);
   const std::optional<std::uint64_t> address = hexadecimal(line.substr(0, blank));
   if (!address) return false;
   std::string_view rest = trim(line.substr(blank));
