@@ -9,6 +9,7 @@
 
 #include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
+#include "common/render/report/abbreviation.hpp"
 
 namespace tsuite::lock {
 namespace {
@@ -114,7 +115,7 @@ std::string who_and_where(const Party& party) {
     if (i > 0 && longer.size() + mark.size() > text_width) break;
     text = longer;
   }
-  return shortened(printable(text), text_width - mark.size()).append(mark);
+  return abbreviated(printable(text), text_width - mark.size()).append(mark);
 }
 
 void add_parties(std::vector<std::string>& lines, std::string_view label, const std::vector<Party>& parties,

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "common/base/text.hpp"
+#include "common/render/report/abbreviation.hpp"
 #include "oncpu/profile/profile_report.hpp"
 
 namespace tsuite::oncpu {
@@ -81,7 +82,7 @@ Fields heat_fields(const HeatRow& row, const HeatMap& map, const Amount& hottest
   }
   return function_fields(row.function)
       .table_only("Self", Cell::share(row.self.share))
-      .table_only("Function", shortened(printable(marked_name(row.function)), name_width))
+      .table_only("Function", abbreviated(printable(marked_name(row.function)), name_width))
       .table_only(time_axis(map), shaded(row, map, hottest))
       .json_only("samples", std::move(counts))
       .json_only("ns", std::move(times))

@@ -6,6 +6,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "common/render/report/abbreviation.hpp"
 
 namespace tsuite::why {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 constexpr std::size_t longest_name = 44;
 constexpr std::size_t most_functions = 3;
 
-std::string name(std::string_view text) { return shortened(printable(text), longest_name); }
+std::string name(std::string_view text) { return abbreviated(printable(text), longest_name); }
 
 std::string joined(std::vector<std::string> pieces, std::string_view separator) {
   std::erase(pieces, "");

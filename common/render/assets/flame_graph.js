@@ -62,10 +62,19 @@
   }
   /** @param {Frame} frame @param {string} name */
   const describe = (frame, name) => frame.narrow ? name : `${name} (${measure(frame)})`;
-  /** @param {string} text @param {number} pixels */
-  function fit(text, pixels) {
+  /** A dotted name loses its package, and then its class, before its method.
+   * @param {string} name @param {number} room */
+  function abbreviate(name, room) {
+    const parts = /^[a-z_][^\s:+[]*[./]([^\s:+./]+)\.([a-z_<][^\s:+./]*)$/i.exec(name);
+    if (!parts || name.length <= room) return name;
+    const [, owner, method] = parts;
+    return [`..${owner}.${method}`, `..${method}`].find((text) => text.length <= room) ?? method;
+  }
+  /** @param {string} name @param {number} pixels */
+  function fit(name, pixels) {
     const room = Math.floor(pixels / letter);
     if (room < 3) return "";
+    const text = abbreviate(name, room);
     // Letters from U+1100 on are taken to be twice as wide.
     let used = 0, kept = "";
     for (const next of text) {

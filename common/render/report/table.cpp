@@ -6,11 +6,13 @@
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "common/render/report/abbreviation.hpp"
 
 namespace tsuite {
 namespace {
 
 constexpr std::size_t narrowest_text = 8;
+constexpr std::size_t usual_line = 128;
 
 std::string bold(const std::string& text, bool colour) {
   return colour ? "\x1b[1m" + text + "\x1b[0m" : text;
@@ -56,14 +58,16 @@ void fit(std::vector<Column>& columns, const Table& table, std::size_t rows, std
 
 std::string table_line(const std::vector<Column>& columns, const std::vector<Cell>& cells, bool cut_last) {
   std::string line;
+  line.reserve(usual_line);
   for (std::size_t i = 0; i < std::min(columns.size(), cells.size()); ++i) {
     const Column& column = columns[i];
     if (column.title.empty()) continue;
     const bool right = column.align == Column::Align::right;
     const bool whole = right || (!cut_last && i + 1 == columns.size());
-    const std::string text = cells[i].display();
-    line += padded(whole ? text : shortened(text, column.width), column.width, right);
-    line.append(column.gutter, ' ');
+    std::string text = cells[i].display();
+    if (!whole && text.size() > column.width) text = abbreviated(text, column.width);
+    const std::size_t fill = column.width - std::min(column.width, display_width(text));
+    line.append(right ? fill : 0, ' ').append(text).append((right ? 0 : fill) + column.gutter, ' ');
   }
   line.erase(line.find_last_not_of(' ') + 1);
   return line;
@@ -78,7 +82,7 @@ std::string table_heading(const std::vector<Column>& columns, bool colour) {
 
 std::string detail_lines(const Row& row, std::size_t width) {
   std::string text;
-  for (const std::string& detail : row.details) text += shortened(printable(detail), width) + '\n';
+  for (const std::string& detail : row.details) text += abbreviated(printable(detail), width) + '\n';
   return text;
 }
 
@@ -115,6 +119,7 @@ std::string csv_heading(const std::vector<Column>& columns, const CsvStyle& styl
 std::string csv_line(const std::vector<Column>& columns, const std::vector<Cell>& cells,
                      const CsvStyle& style) {
   std::string line;
+  line.reserve(usual_line);
   std::vector<std::string> host_ids;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (columns[i].key.empty()) continue;

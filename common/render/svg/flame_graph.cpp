@@ -10,6 +10,7 @@
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 #include "common/render/assets/assets.hpp"
+#include "common/render/report/abbreviation.hpp"
 #include "common/render/report/json.hpp"
 #include "common/render/svg/flame_layout.hpp"
 #include "common/render/svg/picture.hpp"
@@ -192,7 +193,7 @@ class FlameWriter {
   }
 
   std::string name(const FlameFrame& frame, std::size_t columns) const {
-    return shortened(printable(tree_.frames()[frame.frame].name), columns);
+    return abbreviated(printable(tree_.frames()[frame.frame].name), columns);
   }
 
   std::vector<LegendEntry> legend() const {
