@@ -130,16 +130,6 @@ class StackReporter {
     return report;
   }
 
- private:
-  Format format() const { return settings_.style.format; }
-  bool wall() const { return settings_.analysis.wall; }
-  bool has(Feature feature) const { return timeline_.info().features.has(feature); }
-
-  std::string title() const {
-    const std::string subject = wall() ? "Wall-clock time" : "Off-CPU time";
-    return settings_.title.value_or(settings_.analysis.wakers ? subject + " and wakers" : subject);
-  }
-
   /// Only what could change a reader's conclusions: a clean run has none.
   std::vector<Warning> warnings() const {
     std::vector<Warning> found;
@@ -177,6 +167,16 @@ class StackReporter {
           fmt::format("only the longest {} of {} stacks are shown", rows.size(), named_.rows.size()));
     }
     return profile;
+  }
+
+ private:
+  Format format() const { return settings_.style.format; }
+  bool wall() const { return settings_.analysis.wall; }
+  bool has(Feature feature) const { return timeline_.info().features.has(feature); }
+
+  std::string title() const {
+    const std::string subject = wall() ? "Wall-clock time" : "Off-CPU time";
+    return settings_.title.value_or(settings_.analysis.wakers ? subject + " and wakers" : subject);
   }
 
   Fields time_fields(const Times& times, bool with_running) const {
@@ -264,6 +264,16 @@ class StackReporter {
 
 Report report_stacks(const Timeline& timeline, const StackTimes& times, const StackReportSettings& settings) {
   return StackReporter(timeline, times, settings).report();
+}
+
+Profile stacks_profile(const Timeline& timeline, const StackTimes& times,
+                       const StackReportSettings& settings) {
+  return StackReporter(timeline, times, settings).profile();
+}
+
+std::vector<Warning> stack_warnings(const Timeline& timeline, const StackTimes& times,
+                                    const StackReportSettings& settings) {
+  return StackReporter(timeline, times, settings).warnings();
 }
 
 }  // namespace tsuite::offcpu

@@ -18,5 +18,10 @@ struct StackReportSettings {
 };
 
 Report report_stacks(const Timeline& timeline, const StackTimes& times, const StackReportSettings& settings);
+/// Its parts, for a page or a comparison.
+Profile stacks_profile(const Timeline& timeline, const StackTimes& times,
+                       const StackReportSettings& settings);
+std::vector<Warning> stack_warnings(const Timeline& timeline, const StackTimes& times,
+                                    const StackReportSettings& settings);
 
 }  // namespace tsuite::offcpu

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "common/base/text.hpp"
+#include "common/render/comparison/comparison.hpp"
 #include "sched/latency/report.hpp"
 
 namespace tsuite::sched {
@@ -48,16 +47,9 @@ struct Measures {
 
 Measures measures_of(const std::optional<Figures>& figures, const LatencyReport& run) {
   if (!figures) return {};
-  const double per_second = std::min(ratio(figures->delay(), run.window.length()), 1e9) * 1e9;
-  return {Nanos(std::lround(per_second)), figures->delays.percentile(50), figures->delays.percentile(99),
-          figures->delays.max(), figure_fields(*figures, run.has_wakeups).json()};
-}
-
-Cell change_cell(std::optional<Nanos> before, std::optional<Nanos> after) {
-  if (!before || !after || *before == 0_ns) return {};
-  const double factor = ratio(*after, *before);
-  return Cell::share(factor).shown_as(factor >= 10 ? fmt::format("x{:.0f}", factor)
-                                                   : fmt::format("{:+.0f}%", (factor - 1) * 100));
+  return {per_second(figures->delay(), run.window.length()), figures->delays.percentile(50),
+          figures->delays.percentile(99), figures->delays.max(),
+          figure_fields(*figures, run.has_wakeups).json()};
 }
 
 }  // namespace

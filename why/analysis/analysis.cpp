@@ -204,6 +204,13 @@ void WhyAnalysis::on_fold(const Folding& folding) {
   folding.merge(histories_, [](History& sum, const History& part) { sum.absorb(part); });
 }
 
+std::vector<Span> WhyAnalysis::stall_spans() const {
+  std::vector<Span> spans;
+  spans.reserve(stalls_.size());
+  for (const auto& kept : stalls_) spans.push_back(kept->stall.whole());
+  return spans;
+}
+
 std::size_t WhyAnalysis::size() const {
   std::size_t records = tree_.nodes().size();
   for (const Thread* thread : timeline_.threads()) {

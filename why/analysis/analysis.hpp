@@ -37,6 +37,8 @@ class WhyAnalysis : public Observer {
   void on_fold(const Folding& folding) override;
 
   WhyResult result() const;
+  /// The waits that may yet be among the stalls of the result.
+  std::vector<Span> stall_spans() const;
   /// How many records of history and of causes it holds.
   std::size_t size() const;
 
