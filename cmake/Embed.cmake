@@ -1,10 +1,10 @@
-# cmake -DFILES=PATH;... -DOUTPUT=PATH -P Embed.cmake
+# cmake -DFILES=PATH;... -DHEADER=PATH -DOUTPUT=PATH -P Embed.cmake
 # Writes a C++ source that holds each file as a string: flame_graph.js becomes assets::flame_graph_js.
-set(source "#include \"common/render/assets/assets.hpp\"\n")
+set(source "#include \"${HEADER}\"\n")
 foreach(file IN LISTS FILES)
   file(READ ${file} text)
-  if(text MATCHES "]]>")
-    message(FATAL_ERROR "${file} holds ]]>, which would end its CDATA section in the SVG.")
+  if(text MATCHES "]]>|</script|</style|<!--")
+    message(FATAL_ERROR "${file} holds ${CMAKE_MATCH_0}, which would end or upset its element in the SVG or page.")
   endif()
   get_filename_component(name ${file} NAME)
   string(MAKE_C_IDENTIFIER ${name} name)

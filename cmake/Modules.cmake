@@ -41,6 +41,6 @@ function(tsuite_embed module folder)
   set(embed ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
   set(source ${PROJECT_BINARY_DIR}/${module}_assets.cpp)
   add_custom_command(OUTPUT ${source} DEPENDS ${files} ${embed} COMMENT "Embedding ${folder}" VERBATIM
-                     COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DOUTPUT=${source} -P ${embed})
+                     COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DHEADER=${folder}/assets.hpp -DOUTPUT=${source} -P ${embed})
   target_sources(tsuite_${module} PRIVATE ${source})
 endfunction()

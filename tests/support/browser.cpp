@@ -14,11 +14,11 @@ namespace tsuite::test {
 namespace {
 
 /// Runs before the picture's own scripts.
-constexpr std::string_view watcher = R"(<script><![CDATA[
+constexpr std::string_view watcher = R"(
 window.faults = [];
 window.addEventListener("error", event => faults.push(event.message));
 for (const dialog of ["alert", "confirm", "prompt"]) window[dialog] = () => { faults.push(dialog); };
-]]></script>)";
+)";
 
 /// The answer replaces the picture, in hexadecimal, which survives the printing of the document.
 constexpr std::string_view reporter = R"(
@@ -31,16 +31,21 @@ window.addEventListener("load", () => {
 });
 )";
 
-std::string with_probe(std::string_view svg, std::string_view script) {
-  const std::size_t opening = svg.find('>', svg.find("<svg"));
-  const std::size_t closing = svg.rfind("</svg>");
+bool is_page(std::string_view document) { return document.starts_with("<!DOCTYPE html>"); }
+
+std::string with_probe(std::string_view document, std::string_view script) {
+  const bool page = is_page(document);
+  const std::size_t opening = document.find('>', document.find(page ? "<body" : "<svg"));
+  const std::size_t closing = document.rfind(page ? "</body>" : "</svg>");
   if (opening == std::string_view::npos || closing == std::string_view::npos) {
-    throw std::runtime_error("this is not an SVG");
+    throw std::runtime_error("this is neither an SVG nor a page");
   }
-  std::string text(svg);
-  text.insert(closing, "<script><![CDATA[function probe() {\n" + std::string(script) + "\n}" +
-                           std::string(reporter) + "]]></script>");
-  return text.insert(opening + 1, watcher);
+  const auto element = [&](const std::string& code) {
+    return page ? "<script>" + code + "</script>" : "<script><![CDATA[" + code + "]]></script>";
+  };
+  std::string text(document);
+  text.insert(closing, element("function probe() {\n" + std::string(script) + "\n}" + std::string(reporter)));
+  return text.insert(opening + 1, element(std::string(watcher)));
 }
 
 std::string printed_document(const TempDir& folder, const std::string& path) {
@@ -68,7 +73,8 @@ bool have_browser() { return have_program("chromium"); }
 
 Json run_in_browser(std::string_view svg, std::string_view script) {
   const TempDir folder;
-  const std::string document = printed_document(folder, folder.write("picture.svg", with_probe(svg, script)));
+  const std::string document = printed_document(
+      folder, folder.write(is_page(svg) ? "page.html" : "picture.svg", with_probe(svg, script)));
   constexpr std::string_view label = "answer:";
   const std::size_t start = document.rfind(label);
   if (start == std::string::npos) {
