@@ -57,7 +57,8 @@ CaptureRequest capture_request(const Arguments& arguments, const Plan& plan, con
     throw UsageError("--buffer-size is out of range", "it takes from 4K to 4G, for each CPU");
   }
   if (const auto percent = arguments.number("budget", 0.1, 400)) request.budget = *percent / 100;
-  if (output != nullptr) request.report_factor = output->format() == Format::json ? 16 : 3;
+  if (output != nullptr)
+    request.report_factor = output->format() == Format::json || output->format() == Format::html ? 16 : 3;
   request.divert_command_output = output != nullptr && output->is_standard_output() && !output->is_terminal();
   const bool targeted = !scope.target.everything() || (!request.command.empty() && !request.whole_machine);
   const CallGraph usual = targeted ? CallGraph::dwarf : CallGraph::frame_pointers;
@@ -104,7 +105,12 @@ SessionRequest session_request(const Arguments& arguments, const Plan& plan, Out
 }  // namespace
 
 CommandSession::CommandSession(const Arguments& arguments, const Plan& plan, Output* output)
-    : Session(session_request(arguments, plan, output)),
+    : CommandSession(arguments, redact_if_asked(arguments, session_request(arguments, plan, output)),
+                     output) {}
+
+CommandSession::CommandSession(const Arguments& arguments, PreparedRequest prepared, Output* output)
+    : Session(std::move(prepared.request)),
+      earlier_status_(prepared.command_status),
       output_(output),
       symfs_(arguments.text("symfs").value_or("")) {
   if (output != nullptr && info().pid_namespace) output->expect_host_ids();
@@ -113,7 +119,7 @@ CommandSession::CommandSession(const Arguments& arguments, const Plan& plan, Out
 CommandSession::~CommandSession() { ProgressLine::clear(); }
 
 ReportStyle CommandSession::report_style() {
-  ReportStyle style = output_->report_style();
+  ReportStyle style = output_ != nullptr ? output_->report_style() : ReportStyle();
   style.find_lines = line_finder(catalog(), symfs_);
   return style;
 }
@@ -151,7 +157,7 @@ int CommandSession::finish(const std::vector<Warning>& warnings) {
   warn(trace.warnings);
   warn(warnings);
   if (trace.cost && !told_cost_) inform("the trace cost " + trace.cost->text());
-  return command_status();
+  return live() ? command_status() : earlier_status_;
 }
 
 }  // namespace tsuite::cli

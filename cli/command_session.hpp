@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/messages.hpp"
+#include "cli/redaction.hpp"
 #include "cli/shared_options.hpp"
 #include "session/session.hpp"
 
@@ -57,6 +58,9 @@ class CommandSession : public Session {
   int finish(const std::vector<Warning>& warnings = {});
 
  private:
+  CommandSession(const Arguments& arguments, PreparedRequest prepared, Output* output);
+
+  int earlier_status_;  // see PreparedRequest
   Output* output_;
   std::string symfs_;
   bool told_cost_ = false;  // in the report

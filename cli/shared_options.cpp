@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cli/redaction.hpp"
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 
@@ -117,6 +118,8 @@ void declare_source_options(Options& options) {
   options.value("time", "A,B", "only this window, in the trace's own seconds");
   options.value("kallsyms", "FILE", "the kernel symbols of the machine that made it");
   options.value("symfs", "DIR", "a folder that holds that machine's binaries");
+  options.group("Sharing");
+  declare_redact_option(options);
 }
 
 void declare_follow_option(Options& options) {
@@ -139,6 +142,8 @@ Output::Settings output_settings(const Arguments& arguments, const std::vector<F
   }
   const std::optional<std::size_t> chosen = arguments.choice("format", names_of(formats));
   settings.format = chosen ? formats[*chosen] : format_for_path(settings.path, formats);
+  if (settings.format == Format::html && arguments.has("interval"))
+    throw UsageError("a page is of a whole run", "leave out --interval");
   if (const auto rows = arguments.integer("entries", 1, INT64_MAX))
     settings.row_limit = static_cast<std::size_t>(*rows);
   return settings;

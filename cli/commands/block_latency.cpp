@@ -2,17 +2,35 @@
 #include "block/render.hpp"
 #include "cli/command.hpp"
 #include "cli/command_session.hpp"
+#include "cli/pages.hpp"
 
 namespace tsuite::cli {
 namespace {
 
-const std::vector<Format> formats = {Format::table, Format::json, Format::csv};
+const std::vector<Format> formats = {Format::table, Format::json, Format::csv, Format::html};
 
 void declare(Options& options) {
   options.flag("hist", "draw the distribution of latency for each device and operation");
   options.value("over", "DURATION", "list each request that takes longer; a bare number is in ms");
   declare_source_options(options);
   declare_output_options(options, formats);
+}
+
+int write_page(CommandSession& session, block::LatencyAnalysis& analysis, std::optional<Nanos> over,
+               bool histograms) {
+  Table slow{.title = "Slow requests", .columns = block::slow_fields({}).columns()};
+  const auto add_row = [&](const block::SlowRequest& request) {
+    if (slow.rows.size() == page::tables_style.row_limit) {
+      ++slow.rows_not_made;
+    } else {
+      slow.rows.push_back(block::slow_fields(request).row());
+    }
+  };
+  if (over) analysis.report_slow(*over, add_row);
+  session.play({&analysis});
+  Report tables = block::render_latency(analysis.result(), page::tables_style, histograms);
+  if (over) tables.tables.push_back(std::move(slow));
+  return finish_page(begin_page("block latency", session), session, page::disks_view, tables);
 }
 
 int run(const Arguments& arguments) {
@@ -22,6 +40,7 @@ int run(const Arguments& arguments) {
   CommandSession session(arguments, plan, &output);
 
   block::LatencyAnalysis analysis(session.timeline());
+  if (output.format() == Format::html) return write_page(session, analysis, over, arguments.has("hist"));
   std::optional<RowStream> slow;
   if (over) {
     slow.emplace(output, "slow", block::slow_fields({}).columns());

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include "cli/baseline.hpp"
 #include "cli/command.hpp"
 #include "cli/command_session.hpp"
+#include "cli/pages.hpp"
 #include "cli/profile_options.hpp"
 #include "common/base/error.hpp"
 #include "common/event/doubt_table.hpp"
@@ -12,8 +14,8 @@ namespace {
 
 using namespace oncpu;
 
-const std::vector<Format> formats = {Format::table,  Format::json, Format::csv,
-                                     Format::folded, Format::svg,  Format::pprof};
+const std::vector<Format> formats = {Format::table, Format::json,  Format::csv, Format::folded,
+                                     Format::svg,   Format::pprof, Format::html};
 
 enum class ViewKind : std::uint8_t { flat, callees, callers, over_time, annotation, comparison, stacks };
 
@@ -24,8 +26,7 @@ void declare(Options& options) {
   options.value("min-percent", "N", "leave out branches of the tree below this (default 0.5)");
   options.flag("over-time", "a heat map of the hottest functions against time");
   options.value("annotate", "FUNCTION", "a function's samples by source line and by instruction");
-  options.value("baseline", "FILE", "compare with this earlier profile");
-  options.value("baseline-time", "A,B", "only this window of the baseline");
+  declare_baseline_options(options);
   declare_profile_options(options, "99, or 999 for a command");
   declare_source_options(options);
   declare_output_options(options, formats);
@@ -37,15 +38,16 @@ ViewKind choose_view(const Arguments& arguments, Format format) {
                                                                {"over-time", ViewKind::over_time},
                                                                {"annotate", ViewKind::annotation},
                                                                {"baseline", ViewKind::comparison}};
-  const bool of_stacks = format != Format::table && format != Format::json && format != Format::csv;
+  const bool of_stacks = format == Format::folded || format == Format::svg || format == Format::pprof;
   ViewKind chosen = ViewKind::flat;
   std::string chosen_by;
   for (const auto& [option, kind] : views) {
     // -g is a habit from perf, and does no harm beside what shows stacks anyway.
     if (!arguments.has(option) || (kind == ViewKind::callees && (of_stacks || chosen == ViewKind::callers)))
       continue;
-    if (of_stacks)
-      throw UsageError(fmt::format("--{} has no form in this format", option), "use table, json or csv");
+    if (of_stacks && !(kind == ViewKind::comparison && format == Format::svg))
+      throw UsageError(fmt::format("--{} has no form in this format", option),
+                       "use table, json, csv or html");
     if (chosen != ViewKind::flat) {
       throw UsageError(fmt::format("--{} and --{} are different views", chosen_by, option),
                        "give one of them");
@@ -57,28 +59,20 @@ ViewKind choose_view(const Arguments& arguments, Format format) {
     throw UsageError("--baseline-time needs --baseline");
   if (arguments.text("annotate") == "") throw UsageError("--annotate needs a function's name");
   if (arguments.text("baseline") == "") throw UsageError("--baseline needs a file's name");
-  return of_stacks ? ViewKind::stacks : chosen;
+  return of_stacks && chosen == ViewKind::flat ? ViewKind::stacks : chosen;
 }
 
 /// A profile, with the session that owns its catalog.
-struct Baseline {
+struct EarlierProfile {
   std::unique_ptr<CommandSession> session;
   Samples samples;
   std::vector<Warning> warnings;
 };
 
-/// Names, cgroups and CPUs mean the same in both runs; ids and times do not.
-Baseline read_baseline(const Arguments& arguments, const SampleFilter& filter) {
-  Arguments shared;
-  for (const char* name : {"comm", "cgroup", "cpus", "self", "symfs", "kallsyms"}) {
-    if (arguments.has(name)) shared.values[name] = arguments.values.at(name);
-  }
-  if (const auto window = arguments.text("baseline-time")) shared.values["time"] = {*window};
-  const Plan plan{.wants = {Feature::cpu_samples},
-                  .needs = {Feature::cpu_samples},
-                  .counted = filter.counter,
-                  .input = *arguments.text("baseline")};
-  Baseline baseline{std::make_unique<CommandSession>(shared, plan, nullptr)};
+EarlierProfile read_baseline(const Arguments& arguments, const SampleFilter& filter) {
+  const Plan plan{
+      .wants = {Feature::cpu_samples}, .needs = {Feature::cpu_samples}, .counted = filter.counter};
+  EarlierProfile baseline{open_baseline(arguments, plan, false)};
   SampleCollector collector(baseline.session->timeline(), filter);
   baseline.session->play({&collector}, [&] { return collector.found_target(); });
   baseline.samples = collector.take();
@@ -88,16 +82,37 @@ Baseline read_baseline(const Arguments& arguments, const SampleFilter& filter) {
   return baseline;
 }
 
+Profile difference(const EarlierProfile& baseline, CommandSession& session, const Samples& samples) {
+  Profile profile = stack_profile(samples, page::flame_style);
+  subtract_baseline(profile, session.timeline().window().length(),
+                    stack_profile(baseline.samples, page::flame_style),
+                    baseline.session->timeline().window().length());
+  return profile;
+}
+
+int write_page(CommandSession& session, const Samples& samples, const Report& tables,
+               const EarlierProfile& baseline) {
+  std::vector<std::pair<page::View, Profile>> flames;
+  if (baseline.session) flames.emplace_back(page::difference_flame, difference(baseline, session, samples));
+  flames.emplace_back(page::on_cpu_flame, stack_profile(samples, page::flame_style));
+  return finish_page(begin_page("cpu report", session), session,
+                     baseline.session ? page::changes_view : page::View{"functions", "Functions"}, tables,
+                     flames);
+}
+
 int run(const Arguments& arguments) {
   constexpr std::size_t heat_map_rows = 12;
   const ProfileSettings settings = read_profile_settings(arguments);
   const double least_share = arguments.number("min-percent", 0, 100).value_or(0.5) / 100;
   const Output::Settings destination = output_settings(arguments, formats);
   const ViewKind kind = choose_view(arguments, destination.format);
-  const ProfileView view{{destination.format, destination.row_limit}, settings.grouping, settings.ranking};
+  const bool as_page = destination.format == Format::html;
+  const ProfileView view{
+      as_page ? page::tables_style : ReportStyle{destination.format, destination.row_limit},
+      settings.grouping, settings.ranking};
   Output output(destination);
-  const Baseline baseline =
-      kind == ViewKind::comparison ? read_baseline(arguments, settings.filter) : Baseline{};
+  const EarlierProfile baseline =
+      kind == ViewKind::comparison ? read_baseline(arguments, settings.filter) : EarlierProfile{};
 
   CommandSession session(arguments,
                          {.wants = {Feature::cpu_samples},
@@ -124,13 +139,15 @@ int run(const Arguments& arguments) {
   } else if (kind == ViewKind::comparison) {
     report = comparison_report(baseline.samples, samples, view);
     append(report.warnings, baseline.warnings);
+    if (destination.format == Format::svg)
+      report.document = difference(baseline, session, samples).document();
   } else {
     report = kind == ViewKind::stacks
                  ? Report{.document = stack_profile(samples, session.report_style()).document(),
                           .warnings = sample_warnings(samples)}
                  : flat_report(samples, view);
   }
-  return session.finish(std::move(report));
+  return as_page ? write_page(session, samples, report, baseline) : session.finish(std::move(report));
 }
 
 const Registration registration({

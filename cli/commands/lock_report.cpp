@@ -3,12 +3,15 @@
 
 #include <algorithm>
 
+#include "cli/baseline.hpp"
 #include "cli/command.hpp"
 #include "cli/command_session.hpp"
+#include "cli/pages.hpp"
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "lock/analysis.hpp"
 #include "lock/report/render.hpp"
+#include "lock/report/tally.hpp"
 
 namespace tsuite::cli {
 namespace {
@@ -17,7 +20,7 @@ using lock::Field;
 using lock::View;
 
 std::vector<Format> formats() {
-  return {Format::table, Format::json, Format::csv, Format::folded, Format::svg, Format::pprof};
+  return {Format::table, Format::json, Format::csv, Format::folded, Format::svg, Format::pprof, Format::html};
 }
 
 void declare(Options& options) {
@@ -34,6 +37,7 @@ void declare(Options& options) {
   options.flag("verbose,v", "whole stacks under each row");
   options.value("stacks", "SIDE", "whose stacks folded, svg and pprof hold: waiters (default) or holders");
   options.value("field-separator,x", "TEXT", "write CSV with this separator");
+  declare_baseline_options(options);
   options.group("Filters");
   options.value("type-filter,Y", "KINDS", "only these kinds, such as spinlock, rwsem:W or user-mutex");
   options.value("lock-filter,L", "LOCKS", "only these locks, by name, glob or address");
@@ -96,16 +100,28 @@ Output::Settings read_output(const Arguments& arguments) {
     settings.format = Format::csv;
     settings.separator = *separator;
   }
-  if (arguments.has("stacks") && !lock::holds_stacks(settings.format)) {
+  if (arguments.has("stacks") && settings.format != Format::html && !lock::holds_stacks(settings.format)) {
     if (arguments.has("format") || settings.format != Format::table) {
       throw UsageError("--stacks goes with the formats folded, svg and pprof", "try -o locks.svg");
     }
     settings.format = Format::folded;
   }
-  if (arguments.has("hist") && settings.format != Format::table && settings.format != Format::json) {
-    throw UsageError("--hist goes with the formats table and json", "try --format json");
+  if (arguments.has("hist") && settings.format != Format::table && settings.format != Format::json &&
+      settings.format != Format::html) {
+    throw UsageError("--hist goes with the formats table, json and html", "try --format json");
   }
   return settings;
+}
+
+int write_page(CommandSession& session, const lock::LockResult& result, const lock::ReportOptions& options,
+               const std::optional<Comparison>& comparison) {
+  const auto flame = [&](lock::Side side) {
+    return lock::lock_profile(result, session.catalog(), side, page::flame_style);
+  };
+  return finish_page(begin_page("lock report", session, comparison), session, page::locks_view,
+                     lock::lock_report(result, session.catalog(), options, page::tables_style),
+                     {{{"waiters", "Waiters"}, flame(lock::Side::waiters)},
+                      {{"holders", "Holders"}, flame(lock::Side::holders)}});
 }
 
 int run(const Arguments& arguments, View usual_view) {
@@ -113,16 +129,26 @@ int run(const Arguments& arguments, View usual_view) {
   lock::ReportOptions options = read_report_options(arguments);
   Output output(read_output(arguments));
   options.most_histograms = output.row_limit().value_or(options.most_histograms);
-  CommandSession session(
-      arguments,
-      Plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks, Feature::waker_stacks,
-                     Feature::calls, Feature::kernel_locks, Feature::lock_releases, Feature::lock_owners,
-                     Feature::runtime_waits}},
-      &output);
-  lock::LockAnalysis analysis(session.timeline(), settings);
-  session.play({&analysis});
+  const Plan plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks,
+                            Feature::waker_stacks, Feature::calls, Feature::kernel_locks,
+                            Feature::lock_releases, Feature::lock_owners, Feature::runtime_waits}};
+  const auto analyse = [&](CommandSession& session) {
+    lock::LockAnalysis analysis(session.timeline(), settings);
+    session.play({&analysis});
+    return analysis.result();
+  };
+  const auto tally = [&](CommandSession& session, const lock::LockResult& result) {
+    return lock::tally(result, session.catalog(), session.timeline().window().length(), options.side);
+  };
+  const Baseline baseline(arguments, plan, output.format(),
+                          [&](CommandSession& earlier) { return tally(earlier, analyse(earlier)); });
+  CommandSession session(arguments, plan, &output);
+  const lock::LockResult result = analyse(session);
+  const auto comparison = baseline.compare(session, [&] { return tally(session, result); });
+  if (output.format() == Format::html) return write_page(session, result, options, comparison);
   return session.finish(
-      lock::lock_report(analysis.result(), session.catalog(), options, session.report_style()));
+      with_comparison(lock::lock_report(result, session.catalog(), options, session.report_style()),
+                      comparison, output.report_style()));
 }
 
 const Registration by_lock({

@@ -1,10 +1,13 @@
 // tsuite offcpu
 #include <fmt/core.h>
 
+#include "cli/baseline.hpp"
 #include "cli/command.hpp"
 #include "cli/command_session.hpp"
+#include "cli/pages.hpp"
 #include "common/base/error.hpp"
 #include "offcpu/stack_report.hpp"
+#include "offcpu/tally.hpp"
 
 namespace tsuite::cli {
 namespace {
@@ -16,7 +19,7 @@ constexpr const char* delimiter_advice =
     "-d is the duration here; for offcputime's delimiter use --delimited";
 
 std::vector<Format> formats() {
-  return {Format::folded, Format::svg, Format::pprof, Format::table, Format::json, Format::csv};
+  return {Format::folded, Format::svg, Format::pprof, Format::table, Format::json, Format::csv, Format::html};
 }
 
 void declare(Options& options) {
@@ -39,6 +42,7 @@ void declare(Options& options) {
   options.value("by", "comm|thread", "merge threads of one name (the default), or keep them apart");
   options.flag("folded,f", "the same as --format folded");
   options.value("title", "TEXT", "the heading of the flame graph or table");
+  declare_baseline_options(options);
   options.clash('d', delimiter_advice);
   declare_source_options(options);
   declare_output_options(options, formats());
@@ -115,6 +119,9 @@ Plan make_plan(const Arguments& arguments, const StackSettings& settings) {
 
 Output::Settings read_output(const Arguments& arguments) {
   Output::Settings settings = output_settings(arguments, formats());
+  if (arguments.has("baseline") && !arguments.has("format") && !settings.path.ends_with(".folded") &&
+      settings.format == Format::folded)
+    settings.format = Format::table;
   if (!arguments.has("folded")) return settings;
   if (arguments.has("format") && settings.format != Format::folded) {
     throw UsageError("-f asks for folded stacks, and --format for something else", "give one of them");
@@ -123,16 +130,37 @@ Output::Settings read_output(const Arguments& arguments) {
   return settings;
 }
 
+int write_page(CommandSession& session, const offcpu::StackTimes& times, offcpu::StackReportSettings settings,
+               const std::optional<Comparison>& comparison) {
+  settings.style.format = page::flame_style.format;
+  const Profile flame = offcpu::stacks_profile(session.timeline(), times, settings);
+  settings.style = {page::tables_style.format, page::tables_style.row_limit, settings.style.find_lines};
+  return finish_page(begin_page("offcpu", session, comparison), session, {"stacks", "Stacks"},
+                     offcpu::report_stacks(session.timeline(), times, settings),
+                     {{settings.analysis.wall ? page::wall_flame : page::off_cpu_flame, flame}});
+}
+
 int run(const Arguments& arguments) {
   offcpu::StackReportSettings settings = read_settings(arguments);
   const Plan plan = make_plan(arguments, settings.analysis);
   Output output(read_output(arguments));
+  const Baseline baseline(arguments, plan, output.format(), [&](CommandSession& earlier) {
+    offcpu::StackTimesAnalysis analysis(earlier.timeline(), settings.analysis);
+    earlier.play({&analysis});
+    settings.style = earlier.report_style();
+    return offcpu::tally(earlier.timeline(), analysis.result(), settings);
+  });
   CommandSession session(arguments, plan, &output);
   offcpu::StackTimesAnalysis analysis(session.timeline(), settings.analysis);
   session.play({&analysis});
 
   settings.style = session.report_style();
-  return session.finish(offcpu::report_stacks(session.timeline(), analysis.result(), settings));
+  const offcpu::StackTimes times = analysis.result();
+  const auto comparison =
+      baseline.compare(session, [&] { return offcpu::tally(session.timeline(), times, settings); });
+  if (output.format() == Format::html) return write_page(session, times, settings, comparison);
+  return session.finish(with_comparison(offcpu::report_stacks(session.timeline(), times, settings),
+                                        comparison, settings.style));
 }
 
 const Registration registration({

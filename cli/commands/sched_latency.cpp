@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/baseline.hpp"
 #include "cli/command.hpp"
 #include "cli/command_session.hpp"
+#include "cli/pages.hpp"
 #include "common/base/error.hpp"
-#include "common/event/doubt_table.hpp"
+#include "page/timeline/timeline_json.hpp"
 #include "sched/latency/report.hpp"
 
 namespace tsuite::cli {
@@ -14,7 +16,7 @@ using namespace sched;
 
 constexpr std::int64_t most_outliers = 10'000;
 
-std::vector<Format> formats() { return {Format::table, Format::json, Format::csv}; }
+std::vector<Format> formats() { return {Format::table, Format::json, Format::csv, Format::html}; }
 
 void declare(Options& options) {
   options.value("by", "KEY", "a row for each thread (default), process, comm, cpu or cgroup");
@@ -141,23 +143,41 @@ LatencyReport read_baseline(const Arguments& arguments, Plan plan, const Latency
   LatencyAnalysis analysis(session.timeline(), {.grouping = settings.grouping, .order = settings.order});
   session.play({&analysis});
   LatencyReport report = analysis.result();
-  append(report.warnings, session.summary().warnings);
-  for (Warning& warning : report.warnings) {
-    warning = {"baseline_" + warning.name, 0, doubt("baseline", warning.text()).message};
-  }
+  report.warnings = of_baseline(append(report.warnings, session.summary().warnings));
   return report;
 }
 
+int write_page(CommandSession& session, LatencyAnalysis& analysis, LatencyView view,
+               const std::optional<LatencyReport>& baseline) {
+  page::ActivityLog activity(session.timeline(), analysis);
+  session.play({&analysis, &activity});
+  const LatencyReport report = analysis.result();
+  view.style = page::tables_style;
+  page::Page page = begin_page("sched latency", session);
+  if (baseline) {
+    page.add_tables(page::changes_view,
+                    {.tables = {render_comparison(*baseline, report, view).tables.front()}});
+    page.warn(baseline->warnings);
+  }
+  page::add_delays(page, activity, session.timeline(), report.outliers->delays);
+  return finish_page(std::move(page), session, page::delay_view, render_latency(report, view));
+}
+
 int run(const Arguments& arguments) {
-  const LatencySettings settings = read_settings(arguments);
+  const Output::Settings destination = output_settings(arguments, formats());
+  const bool as_page = destination.format == Format::html;
+  LatencySettings settings = read_settings(arguments);
+  if (as_page) settings.blame = true;
+  if (as_page && settings.outliers == 0) settings.outliers = page::most_stalls;
   const Plan plan = plan_for(arguments, settings);
-  Output output(output_settings(arguments, formats()));
+  Output output(destination);
   const LatencyView view = view_for(arguments, output);
   std::optional<LatencyReport> baseline;
   if (arguments.has("baseline")) baseline = read_baseline(arguments, plan, settings);
 
   CommandSession session(arguments, plan, &output);
   LatencyAnalysis analysis(session.timeline(), settings);
+  if (as_page) return write_page(session, analysis, view, baseline);
   if (view.periodic) {
     PeriodPrinter printer(session.timeline(), analysis, view, output);
     session.play({&analysis, &printer});

@@ -85,7 +85,36 @@ std::string target_of(const Target& target) {
   return join(parts, " ");
 }
 
-/// What the trace says of itself. Its table stands on end: each title is a row.
+Table on_end(const Fields& fields) {
+  Table table{.columns = {{"Trace", "", Column::Align::left}, {" ", "", Column::Align::left}}};
+  const std::vector<Column> columns = fields.columns();
+  const Row row = fields.row();
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!columns[i].title.empty() && row.cells[i].is_known())
+      table.rows.push_back({{columns[i].title, row.cells[i]}});
+  }
+  return table;
+}
+
+Fields count_fields(const EventCount& kind) {
+  return Fields()
+      .add("name", "Event", kind.name)
+      .add("count", "Count", kind.count)
+      .add("with_stack", "With a stack", kind.with_stack);
+}
+
+Fields use_fields(const Use& use) {
+  const std::string verdict =
+      !use.works ? "no: it needs " : (use.lacking.empty() ? "yes" : "in part: it lacks ");
+  return Fields()
+      .add("command", "Report", use.command)
+      .add("works", "Works", Cell(use.works).shown_as(verdict + std::string(use.lacking)))
+      .align_left()
+      .add("lacks", Cell::known(use.lacking));
+}
+
+}  // namespace
+
 Fields trace_fields(const Timeline& timeline) {
   const TraceInfo& info = timeline.info();
   const TraceSummary summary = timeline.summary();
@@ -116,36 +145,6 @@ Fields trace_fields(const Timeline& timeline) {
       .table_only("Lost events",
                   !summary.lost_uncounted ? lost : (summary.lost_events == 0 ? "some" : lost + " or more"));
 }
-
-Table on_end(const Fields& fields) {
-  Table table{.columns = {{"Trace", "", Column::Align::left}, {" ", "", Column::Align::left}}};
-  const std::vector<Column> columns = fields.columns();
-  const Row row = fields.row();
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (!columns[i].title.empty() && row.cells[i].is_known())
-      table.rows.push_back({{columns[i].title, row.cells[i]}});
-  }
-  return table;
-}
-
-Fields count_fields(const EventCount& kind) {
-  return Fields()
-      .add("name", "Event", kind.name)
-      .add("count", "Count", kind.count)
-      .add("with_stack", "With a stack", kind.with_stack);
-}
-
-Fields use_fields(const Use& use) {
-  const std::string verdict =
-      !use.works ? "no: it needs " : (use.lacking.empty() ? "yes" : "in part: it lacks ");
-  return Fields()
-      .add("command", "Report", use.command)
-      .add("works", "Works", Cell(use.works).shown_as(verdict + std::string(use.lacking)))
-      .align_left()
-      .add("lacks", Cell::known(use.lacking));
-}
-
-}  // namespace
 
 void Inventory::count(const Event& event) {
   const Span window = timeline_.window();

@@ -18,6 +18,9 @@ struct EventCount {
   std::uint64_t with_stack = 0;
 };
 
+/// What the trace says of itself. Its table stands on end: each title is a row.
+Fields trace_fields(const Timeline& timeline);
+
 class Inventory {
  public:
   explicit Inventory(const Timeline& timeline) : timeline_(timeline) {}

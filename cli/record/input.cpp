@@ -23,6 +23,17 @@ void catch_requests() {
 
 }  // namespace
 
+TraceInfo info_to_record(Session& session) {
+  const Scope& scope = session.timeline().scope();
+  TraceInfo info = session.info();
+  if (const Target& named = scope.target; !session.live() && !named.everything()) {
+    info.target = named;
+    info.target_is_command = info.target_is_command && named.pids == session.info().target.pids;
+  }
+  if (!scope.cpus.empty()) info.shown_cpus = scope.cpus;
+  return info;
+}
+
 RecordingInput::RecordingInput(const Arguments& arguments, const RecordSettings& settings, bool to_stream)
     : feeds_timeline_(settings.watches_stalls()), sampling_(settings.plan.sampling) {
   catch_requests();
@@ -34,12 +45,7 @@ std::span<const Event> RecordingInput::next() {
   const std::span<const Event> events = session_->next();
   Timeline& timeline = session_->timeline();
   if (!events.empty()) reached_ = events.back().time;
-  info_ = session_->info();
-  if (const Target& named = timeline.scope().target; !session_->live() && !named.everything()) {
-    info_.target = named;
-    info_.target_is_command = info_.target_is_command && named.pids == session_->info().target.pids;
-  }
-  if (!timeline.scope().cpus.empty()) info_.shown_cpus = timeline.scope().cpus;
+  info_ = info_to_record(*session_);
   if (feeds_timeline_) timeline.feed(events);
   for (const Event& event : events) {
     if (const auto* sample = event.as<CpuSample>()) counter_ = sample->counter;

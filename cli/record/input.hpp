@@ -9,13 +9,16 @@
 
 namespace tsuite::cli {
 
+/// The source's, with the target and CPUs that the options name.
+TraceInfo info_to_record(Session& session);
+
 class RecordingInput {
  public:
   /// A live trace starts here. `to_stream` keeps a traced command's output out of the recording.
   RecordingInput(const Arguments& arguments, const RecordSettings& settings, bool to_stream);
 
   CommandSession& session() { return *session_; }
-  /// The source's, with the target that the options name. Brought up to date by next().
+  /// Brought up to date by next().
   const TraceInfo& info() const { return info_; }
   /// The next events; none at the end.
   std::span<const Event> next();

@@ -71,6 +71,7 @@ void declare_record_options(Options& options, bool with_sampling) {
   options.value("input,i", "FILE", "convert this trace, of any readable format, instead of tracing");
   options.value("kallsyms", "FILE", "with -i: the kernel symbols of the machine that was traced");
   options.value("symfs", "DIR", "with -i: a folder that holds that machine's binaries");
+  declare_redact_option(options);
   if (with_sampling) {
     options.group("CPU samples");
     options.value("freq,F", "HZ", "samples a second (default: 99, or 999 for a command)");

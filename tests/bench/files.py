@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import random
+import re
 import subprocess
 from pathlib import Path
 from typing import Iterator
@@ -62,8 +64,21 @@ def length(bench: Bench) -> None:
     show_ratio("memory, long / short", [cost.megabytes for cost in large], [cost.megabytes for cost in small], "1")
 
 
-def random_switches(cpus: int, threads: int, switches: int) -> Iterator[str]:
-    """ftrace text in which a random CPU's thread wakes a random sleeper, and gives way to it."""
+def stall_step(phase: int, stamp: str, cpu: int, victim: int) -> str:
+    hog = victim + 1
+    if phase == 20_000:
+        return f"hog-{hog} {stamp} sched_waking: comm=victim pid={victim} prio=120 target_cpu={cpu:03}\n"
+    old, new, state = (("hog", hog), ("victim", victim), "R") if phase == 30_000 else \
+        (("victim", victim), ("hog", hog), "S")
+    return (f"{old[0]}-{old[1]} {stamp} sched_switch: prev_comm={old[0]} prev_pid={old[1]} prev_prio=120 "
+            f"prev_state={state} ==> next_comm={new[0]} next_pid={new[1]} next_prio=120\n")
+
+
+def random_switches(cpus: int, threads: int, switches: int, stalls: int = 0) -> Iterator[str]:
+    """ftrace text in which a random CPU's thread wakes a random sleeper, and gives way to it.
+
+    With `stalls`, that many times one more thread waits 100 ms for a CPU of its own.
+    """
     chance = random.Random(1)
     on_cpu = list(range(1, cpus + 1))
     asleep = list(range(cpus + 1, threads + 1))
@@ -72,6 +87,8 @@ def random_switches(cpus: int, threads: int, switches: int) -> Iterator[str]:
         old, new = on_cpu[cpu], asleep[slot]
         on_cpu[cpu], asleep[slot] = new, old
         woken = 1_000_000 + 10 * step
+        if stalls and (phase := step % (switches // stalls)) in (20_000, 30_000, 30_001):
+            yield stall_step(phase, f"[{cpus:03}] d..2. {woken / 1e6:.6f}:", cpus, threads + 1)
         head = f"work-{old} [{cpu:03}] d..2."
         yield (f"{head} {woken / 1e6:.6f}: sched_waking: comm=work pid={new} prio=120 target_cpu={cpu:03}\n"
                f"{head} {(woken + chance.randint(1, 9)) / 1e6:.6f}: sched_switch: prev_comm=work prev_pid={old} "
@@ -95,3 +112,40 @@ def width(bench: Bench) -> None:
         show_costs(costs)
         narrow, wide = costs.values()
         show_ratio(f".{ending}, wide / narrow", seconds(wide), seconds(narrow), "at most 2")
+
+
+# The page's clock starts when the browser begins to fetch it.
+PAGE_STOPWATCH = """<script>
+const times = [performance.now()];
+for (const link of ["#timeline", "#timeline?stall=1", "#flames", "#delay"]) {
+  const start = performance.now();
+  location.hash = link;
+  route();
+  main.getBoundingClientRect();
+  times.push(performance.now() - start);
+}
+document.documentElement.textContent = `took ${times[0]} ${Math.max(...times.slice(1))} ms`;
+</script></body>"""
+
+
+def open_page(bench: Bench, path: Path) -> list[float]:
+    """The seconds until the first view is there, and those of the slowest of the others."""
+    timed = bench.folder / "timed.html"
+    timed.write_text(path.read_text().replace("</body>", PAGE_STOPWATCH))
+    printed = output_of(["chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+                         "--disable-background-networking", "--disable-component-update", "--disable-sync",
+                         *(["--no-sandbox"] if os.geteuid() == 0 else []), "--window-size=1440,900",
+                         f"--user-data-dir={bench.folder}/profile", "--dump-dom", timed.as_uri()])
+    return [float(time) / 1000 for time in re.findall(r"took (\S+) (\S+) ms", printed)[0]]
+
+
+def page(bench: Bench) -> None:
+    """`why -o FILE.html` on 2 million generated switches with 10 stalls, and the page in headless Chromium"""
+    text, path = bench.folder / "page.txt", bench.folder / "page.html"
+    with text.open("w") as file:
+        file.writelines(random_switches(4, 100, 2_000_000, stalls=10))
+    show_costs({"writing it": [cost_of(bench.tsuite("why", "-i", text, "-o", path))]})
+    show("the page", [path.stat().st_size / 1e6], "MB", "at most 10")
+    first, slowest = zip(*bench.in_turn({"page": lambda: open_page(bench, path)})["page"])
+    show("until the findings show", first, "s", "at most 2")
+    show("the slowest other view", slowest, "s")
