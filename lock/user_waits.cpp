@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/frames/java_names.hpp"
 #include "common/timeline/folding.hpp"
 
 namespace tsuite::lock {
@@ -74,6 +75,20 @@ void UserWaits::note_if_unexplained(const Wait& wait) {
 }
 
 void UserWaits::on_wait(const Wait& wait) {
+  const bool shown = wait.state == TaskState::sleeping && timeline_.shows(wait.thread, wait.cpu);
+  const LockWait* futex = shown ? classifier_.classify(wait.stack, wait.call, wait.state).futex() : nullptr;
+  const bool on_monitor = futex != nullptr && futex->kind == LockKind::monitor;
+  // With a borrowed stack, the lock that was read may not be this row's.
+  const Thread* owner = wait.estimated ? nullptr : owners_.holder(wait);
+  if (!on_monitor && !retries_.holds_any()) return add(wait, owner);
+  const bool timed_out = wait.waker.thread == nullptr && owner == nullptr && !wait.open_end;
+  const RetriedWaits::Result result =
+      retries_.add(wait, on_monitor ? names_.of(futex->name) + 1 : 0, timed_out, wait.queued.end);
+  if (result.earlier) add(*result.earlier, nullptr);
+  if (result.joined) add(*result.joined, owner);
+}
+
+void UserWaits::add(const Wait& wait, const Thread* owner) {
   if (wait.state != TaskState::sleeping && wait.state != TaskState::blocked) return;
   if (wait.newborn || wait.whole().empty() || !timeline_.shows(wait.thread, wait.cpu)) return;
   if (wait.stack == StackId::none && wait.call == CallId::none) {
@@ -89,8 +104,6 @@ void UserWaits::on_wait(const Wait& wait) {
 
   const Known& known = know(*futex, wait);
   Lock& lock = *known.lock;
-  // With a borrowed stack, the lock that was read may not be this row's.
-  const Thread* owner = wait.estimated ? nullptr : owners_.holder(wait);
   const bool woken = owner == nullptr && is_woken_by_holder(lock, wait);
   const Contention contention{
       .origin = &known.origin,
@@ -113,8 +126,10 @@ void UserWaits::on_wait(const Wait& wait) {
     report(contention, wait.whole(), {owner, stack, classifier_.release_site(stack), false, true},
            split ? &lock.releases : nullptr);
   } else if (woken) {
-    report(contention, wait.whole(), holder(wait.waker.thread, wait.waker.stack),
-           split ? &lock.releases : nullptr);
+    const Holder last = holder(wait.waker.thread, wait.waker.stack);
+    const bool handed_on = futex->runtime == hotspot_runtime && !split && !contention.idle;
+    report(contention, wait.whole(), last,
+           handed_on ? &handovers_.add(wait, *futex, last) : (split ? &lock.releases : nullptr));
     settle_timeouts(lock, split);
   } else if (retries && !wait.open_end && lock.timed_out.size() < most_timed_out) {
     lock.timed_out.push_back({contention, wait.whole(), wait.blocked.end});
@@ -171,6 +186,7 @@ void UserWaits::report(Contention contention, Span span, const Holder& last, con
 }
 
 void UserWaits::finish() {
+  for (const Wait& wait : retries_.take_all()) add(wait, nullptr);
   for (Lock& lock : locks_) {
     for (const TimedOut& wait : lock.timed_out) sink_.add(wait.contention);
     lock.timed_out.clear();
@@ -214,6 +230,8 @@ const UserWaits::Known& UserWaits::know(const LockWait& futex, const Wait& wait)
 
 void UserWaits::fold(const Folding& folding) {
   for (const Thread* thread : folding.threads()) owners_.forget(*thread);
+  retries_.fold(folding);
+  handovers_.clear();
   const auto drop_the_gone = [&](HashMap<Tid, bool>& ids) {
     for (auto id = ids.begin(); id != ids.end();) {
       const Thread* thread = timeline_.find(id->first);

@@ -8,8 +8,10 @@
 
 #include "common/frames/wait_classifier.hpp"
 #include "common/timeline/lock_owners.hpp"
+#include "common/timeline/retried_waits.hpp"
 #include "common/timeline/timeline.hpp"
 #include "lock/contention.hpp"
+#include "lock/handovers.hpp"
 #include "lock/release_log.hpp"
 
 namespace tsuite::lock {
@@ -59,6 +61,7 @@ class UserWaits {
     std::size_t hash() const { return hash_of(reinterpret_cast<std::uintptr_t>(futex), process); }
   };
 
+  void add(const Wait& wait, const Thread* owner);
   const LockWait* classify(const Wait& wait);
   void note_if_unexplained(const Wait& wait);
   const LockWait* file_lock(const Wait& wait);
@@ -74,6 +77,8 @@ class UserWaits {
   WaitClassifier& classifier_;
   ContentionSink& sink_;
   LockOwners owners_;
+  RetriedWaits retries_;
+  Handovers handovers_{timeline_.catalog()};
   std::map<std::pair<StackId, CallId>, LockWait> file_locks_;
   HashMap<KnownKey, const Known*> known_by_key_;
   std::deque<Known> known_;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "common/base/strings.hpp"
+#include "common/frames/java_names.hpp"
 #include "common/frames/wait_classifier.hpp"
 
 namespace tsuite {
@@ -158,6 +159,7 @@ std::optional<LockWait> WaitClassifier::futex_wait(const Question& question, boo
   wait.maybe_signal =
       wait.runtime == "CPython" && wait.kind == LockKind::user_semaphore && !reading.python_with;
   give_name(wait, catalog_, call, rule.lock_name);
+  refine_java_wait(catalog_, question.stack, wait);
   return wait;
 }
 

@@ -138,6 +138,8 @@ std::string readable_name(std::string_view symbol) {
 std::string plain_name(std::string_view function, Frame::Space space) {
   if (space == Frame::Space::kernel) return std::string(plain_kernel_name(function));
   if (space == Frame::Space::user) function = function.substr(0, function.find('@', 1));
+  if (function.ends_with(".<init>") || function.ends_with(".<clinit>"))
+    return std::string(function);  // Java's
   if (function.ends_with(".abi0")) function.remove_suffix(".abi0"sv.size());
   std::string name = without_signature(function);
   name.resize(without_clone_suffix(name).size());

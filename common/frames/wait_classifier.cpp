@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/frames/java_names.hpp"
+
 namespace tsuite {
 namespace {
 
@@ -152,6 +154,10 @@ WaitMeaning WaitClassifier::answer(const Question& question) {
   if (idle && (wait.unexplained() || wait.activity == Activity::disk)) return {Activity::other, "work", true};
 
   if (is_futex_code(rule) || wait.unexplained()) wait.lock = futex_wait(question, is_futex_code(rule));
+  // A runtime may sleep on a futex, so as to be interruptible.
+  if (const NameRule* known = reading.locking.rule;
+      wait.lock && known != nullptr && known->activity == Activity::sleep)
+    return {Activity::sleep};
   if (wait.lock) {
     wait.activity = is_idle(wait.lock->kind) || wait.lock->maybe_signal ? Activity::condition
                     : wait.lock->kind == LockKind::futex                ? Activity::futex
@@ -204,12 +210,13 @@ CallSite WaitClassifier::site_from(StackId stack, FrameId innermost) {
   bool reached = std::ranges::find(frames, innermost) == frames.end();
   CallSite site;
   std::string first_nameless;
+  const Traits foreign = is_only_java_runtime(catalog_, frames) ? trait::system_library : trait::library;
   for (auto id = frames.rbegin(); id != frames.rend() && site.functions.size() < most_functions; ++id) {
     const Frame& frame = catalog_.frame(*id);
     reached = reached || *id == innermost;
     if (frame.space == Frame::Space::kernel || !reached) continue;
     const FunctionMeaning& function = function_of(*id);
-    if (function.is(trait::library | trait::boilerplate)) {
+    if (function.is(foreign | trait::boilerplate)) {
       const bool called_by_program = site.functions.empty() && first_nameless.empty();
       const bool plain_c =
           function.is(trait::system_library) && function.name.find("::") == std::string::npos;

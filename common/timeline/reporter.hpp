@@ -11,6 +11,8 @@ namespace tsuite {
 /// None of this changes a thread's state, so open intervals can be reported at the end of each period.
 class Reporter {
  public:
+  explicit Reporter(const Catalog& catalog) : estimator_(catalog) {}
+
   /// How a wait ends.
   enum class Ending : std::uint8_t {
     ran,       // with a switch-in

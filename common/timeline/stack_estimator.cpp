@@ -1,5 +1,6 @@
 #include "common/timeline/stack_estimator.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace tsuite {
@@ -7,6 +8,7 @@ namespace {
 
 /// A thread with fewer stacks than this is not about to be rationed, and is spared the table.
 constexpr std::uint32_t busy_after = 32;
+constexpr std::size_t most_alike = 16'384;
 
 /// A wait for a lock and a wait for a client may be as long as each other, but have different wakers.
 std::size_t kind_of(const Wait& wait) {
@@ -30,17 +32,41 @@ void StackEstimator::complete(Wait& wait, bool rationed, Nanos blocked, Nanos wh
   const auto length = static_cast<std::uint64_t>((wait.preempted() ? whole : blocked).count());
   const auto own = static_cast<int>(std::bit_width(length));
   if (wait.stack != StackId::none) {
+    if (wait.estimated || !borrowed_.empty()) choose_among_alike(wait, own);
     by_length[static_cast<std::size_t>(own)] = {wait.stack, wait.call};
-    return;
+  } else if (const Sample* sample = nearest(by_length, own)) {
+    wait.stack = sample->stack;
+    wait.call = sample->call;
+    wait.estimated = true;
   }
+}
+
+const StackEstimator::Sample* StackEstimator::nearest(const ByLength& by_length, int own) {
   for (const int step : {0, -1, 1, -2, 2}) {
     const int index = own + step;
     const auto near = static_cast<std::size_t>(index);
-    if (near >= classes || by_length[near].stack == StackId::none) continue;
-    wait.stack = by_length[near].stack;
-    wait.call = by_length[near].call;
-    wait.estimated = true;
-    return;
+    if (near < classes && by_length[near].stack != StackId::none) return &by_length[near];
+  }
+  return nullptr;
+}
+
+// A fingerprint seldom reaches past a runtime's own frames, so a wait has borrowed the stack of whichever
+// site at that depth was unwound last. Its length tells such sites apart better.
+void StackEstimator::choose_among_alike(Wait& wait, int own) {
+  auto known = borrowed_.find(wait.stack);
+  if (known == borrowed_.end() && !wait.estimated) return;
+  const std::span<const FrameId> frames = catalog_.stack(wait.stack).frames;
+  if (known == borrowed_.end()) {
+    const auto is_runtimes = [&](FrameId id) { return catalog_.frame(id).space == Frame::Space::jit; };
+    known = borrowed_.emplace(wait.stack, std::ranges::any_of(frames, is_runtimes)).first;
+  }
+  if (!known->second) return;
+  if (alike_.size() == most_alike) alike_.clear();
+  ByLength& by_length = alike_[hash_of(wait.thread->index, wait.call, kind_of(wait), frames.size())];
+  if (!wait.estimated) {
+    by_length[static_cast<std::size_t>(own)] = {wait.stack, wait.call};
+  } else if (const Sample* sample = nearest(by_length, own)) {
+    wait.stack = sample->stack;
   }
 }
 

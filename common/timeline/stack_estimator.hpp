@@ -3,8 +3,10 @@
 
 #include <array>
 #include <memory>
+#include <unordered_map>
 
 #include "common/base/hash_map.hpp"
+#include "common/event/catalog.hpp"
 #include "common/timeline/intervals.hpp"
 
 namespace tsuite {
@@ -16,6 +18,8 @@ class StackEstimator {
  public:
   /// From this length a wait has its own stack or none.
   static constexpr Nanos too_long = 100_ms;
+
+  explicit StackEstimator(const Catalog& catalog) : catalog_(catalog) {}
 
   /// Learns from a wait that has a stack, and fills in a rationed one that has none. The lengths are
   /// unclipped.
@@ -38,8 +42,14 @@ class StackEstimator {
     std::unique_ptr<std::array<ByLength, kinds>> by_kind;
   };
 
+  static const Sample* nearest(const ByLength& by_length, int own);
+  void choose_among_alike(Wait& wait, int own);
+
+  const Catalog& catalog_;
   PerThread<Samples> threads_;
   HashMap<std::uint64_t, Sample> wakers_;
+  HashMap<StackId, bool> borrowed_;  // true for those with a runtime's frames
+  std::unordered_map<std::uint64_t, ByLength> alike_;
 };
 
 }  // namespace tsuite

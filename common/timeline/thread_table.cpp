@@ -106,8 +106,7 @@ void ThreadTable::describe(Tid tid, const ThreadInfo& facts) {
   Tracked& thread = facts.local_tid == LocalTid::none ? get(tid) : bind(tid, facts.local_tid);
   if (facts.pid != Tid::none) set_pid(thread, facts.pid);
   if (facts.local_pid != LocalTid::none) thread.local_pid = facts.local_pid;
-  if (facts.comm != NameId::none && facts.comm != thread.kernel_comm)
-    thread.comm = thread.kernel_comm = facts.comm;
+  if (facts.comm != NameId::none && facts.comm != thread.kernel_comm) set_kernel_name(thread, facts.comm);
   if (facts.cgroup != NameId::none) thread.cgroup = facts.cgroup;
   if (facts.role != ThreadInfo::Role::unknown) thread.role = facts.role;
 
@@ -118,6 +117,13 @@ void ThreadTable::describe(Tid tid, const ThreadInfo& facts) {
     children_[parent].push_back(tid);
   }
   select(thread);
+}
+
+// A new thread has its runtime's name before it gives the kernel as much of that as fits.
+void ThreadTable::set_kernel_name(Tracked& thread, NameId comm) {
+  if (thread.comm == thread.kernel_comm || !catalog_.name(thread.comm).starts_with(catalog_.name(comm)))
+    thread.comm = comm;
+  thread.kernel_comm = comm;
 }
 
 void ThreadTable::give_runtime_name(Tid tid, NameId name) {

@@ -29,10 +29,10 @@ class ThreadTable {
 
   void rename(Tracked& thread, NameId comm) {
     if (comm == thread.kernel_comm || comm == NameId::none) return;
-    thread.comm = thread.kernel_comm = comm;
+    set_kernel_name(thread, comm);
     select(thread);
   }
-  /// The name holds until the kernel's changes.
+  /// The name holds until the kernel's changes to one that it does not begin with.
   void give_runtime_name(Tid tid, NameId name);
   void describe(Tid tid, const ThreadInfo& facts);
   /// `parent` is null if the trace does not say.
@@ -50,6 +50,7 @@ class ThreadTable {
   const std::deque<Tracked>& slots() const { return slots_; }
 
  private:
+  void set_kernel_name(Tracked& thread, NameId comm);
   Tracked& create(Tid tid, const Tracked* predecessor);
   Tracked& bind(Tid tid, LocalTid local);
   void take_census();

@@ -87,7 +87,7 @@ class Timeline::Machine {
   const TraceInfo& info;
   const Catalog& catalog;
   const Scope scope;
-  Reporter reporter;
+  Reporter reporter{catalog};
   ThreadTable threads;
   SchedulerModel model;
   DoubtLedger doubts;

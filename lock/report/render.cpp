@@ -319,8 +319,7 @@ std::vector<std::string> notes_on(const LockResult& result, const LockRow& sum) 
            row.waiters.front().path == std::vector{std::string(nameless_jit_code)};
   };
   if (std::any_of(result.rows.begin(), result.rows.end(), lacks_java_names)) {
-    notes.emplace_back(
-        "For Java methods' names, use -XX:+PreserveFramePointer and run 'jcmd PID Compiler.perfmap' first.");
+    notes.emplace_back("For Java methods' names, trace the JVM with -p and --call-graph dwarf.");
   }
   return notes;
 }

@@ -44,18 +44,47 @@ void WhyAnalysis::on_run(const Run& run) {
 void WhyAnalysis::on_wait(const Wait& wait) {
   walker_.earn();
   auto [place, waker] = reader_.read(wait);
-  if (const Thread* holder = owners_.holder(wait)) {
+  pauses_.add_wait(wait, reader_.places[place]);
+  const Thread* holder = owners_.holder(wait);
+  if (holder != nullptr) waker = {holder, running_place};
+  const auto add = [&, place = place, waker = waker](const Wait& whole) {
     // Its chain needs the holder's own open wait, which may come later.
-    waker = {holder, running_place};
-    open_waits_.push_back({wait, place, holder});
-  } else if (timeline_.shows(wait.cpu)) {
-    add_times(wait, place, waker);
+    if (holder != nullptr) return open_waits_.push_back({whole, place, holder});
+    if (timeline_.shows(whole.cpu)) add_times(whole, place, waker);
+  };
+  if (!retries_.holds_any() && reader_.places[place].lock != LockKind::monitor) {
+    add(wait);
+  } else if (const std::optional<Wait> joined = join_retries(wait, place, waker)) {
+    add(*joined);
   }
   histories_[*wait.thread].add_wait(wait, place, waker);
   next_delay_.reset();
 }
 
+// Whoever ends the last sleep for a Java monitor stands for the timer that ended those before.
+std::optional<Wait> WhyAnalysis::join_retries(const Wait& wait, PlaceId place, Link waker) {
+  const std::uint64_t lock =
+      reader_.places[place].lock == LockKind::monitor ? reader_.places[place].queue : 0;
+  const bool timed_out = lock != 0 && waker.thread == nullptr && !wait.open_end;
+  Wait asleep = wait;
+  if (timed_out) {
+    asleep.queued.end = asleep.queued.begin;
+    if (timeline_.shows(wait.cpu)) totals_[*wait.thread].times.runnable += wait.queued.length();
+  }
+  const RetriedWaits::Result result = retries_.add(asleep, lock, timed_out, wait.queued.end);
+  if (result.earlier) add_timed_out(*result.earlier);
+  if (result.joined && result.since < wait.blocked.begin)
+    histories_[*wait.thread].set_wakers(result.since, waker);
+  return result.joined;
+}
+
+void WhyAnalysis::add_timed_out(const Wait& wait) {
+  if (!timeline_.shows(wait.cpu)) return;
+  add_times(wait, reader_.places.of_wait(wait, RequestMatch::none), {nullptr, reader_.places.of_waker(wait)});
+}
+
 void WhyAnalysis::on_window_end(Span /*window*/) {
+  for (const Wait& wait : retries_.take_all()) add_timed_out(wait);
   for (const HeldWait& open : open_waits_) {
     if (timeline_.shows(open.wait.cpu)) add_times(open.wait, open.place, {open.holder, running_place});
   }
@@ -155,6 +184,7 @@ void WhyAnalysis::on_event(const Event& event, const Thread* thread) {
   limits_.on_event(event, thread);
   running_.on_event(event, thread);
   owners_.on_event(event);
+  pauses_.on_event(event);
   if (const SavedStall* saved = event.as<SavedStall>()) saved_for_ = {timeline_.find(event.tid), saved->span};
 }
 
@@ -177,6 +207,7 @@ void WhyAnalysis::on_fold(const Folding& folding) {
   reader_.fold(folding);
   limits_.fold(folding);
   running_.fold(folding);
+  retries_.fold(folding);
   for (const Thread* thread : folding.threads()) owners_.forget(*thread);
   for (HeldWait& open : open_waits_) folding.redirect(open.wait.waker);
   walker_.renumber(tree_.fold(folding, reader_.places));

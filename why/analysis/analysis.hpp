@@ -5,12 +5,14 @@
 #include <optional>
 
 #include "common/timeline/lock_owners.hpp"
+#include "common/timeline/retried_waits.hpp"
 #include "common/timeline/timeline.hpp"
 #include "sched/blame/blame.hpp"
 #include "sched/blame/delay_sums.hpp"
 #include "why/analysis/chains.hpp"
 #include "why/analysis/disk_waits.hpp"
 #include "why/analysis/limits.hpp"
+#include "why/analysis/pauses.hpp"
 #include "why/analysis/result.hpp"
 #include "why/analysis/wait_reader.hpp"
 
@@ -63,6 +65,8 @@ class WhyAnalysis : public Observer {
     const Thread* holder;
   };
 
+  std::optional<Wait> join_retries(const Wait& wait, PlaceId place, Link waker);
+  void add_timed_out(const Wait& wait);
   void add_times(const Wait& wait, PlaceId place, Link waker);
   bool may_be_stall(const Wait& wait, Span part) const;
   bool caused_save(const Thread& thread, Span span) const;
@@ -77,6 +81,8 @@ class WhyAnalysis : public Observer {
   Limits limits_;
   RunningTime running_;
   LockOwners owners_;
+  RetriedWaits retries_;
+  Pauses pauses_{timeline_};
   PerThread<Totals> totals_;
   PerThread<History> histories_;
   CauseTree tree_;

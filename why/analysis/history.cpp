@@ -45,6 +45,13 @@ void History::add_gap(Span span) {
   push({span.begin, span.end, span.end, nullptr, Link().place, unexplained_place(Unexplained::gap)});
 }
 
+void History::set_wakers(Nanos since, Link waker) {
+  for (auto exact = exact_.rbegin(); exact != exact_.rend() && exact->begin >= since; ++exact) {
+    exact->waker = waker.thread;
+    exact->waker_place = waker.place;
+  }
+}
+
 void History::push(const ExactWait& exact) {
   start_at(exact.begin);
   if (exact_.size() == 2 * exact_waits) summarise_oldest_waits();

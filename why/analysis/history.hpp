@@ -39,6 +39,8 @@ class History {
   }
   void add_wait(const Wait& wait, PlaceId place, Link waker);
   void add_gap(Span span);
+  /// For the sleeps from then on, which have turned out to be one wait.
+  void set_wakers(Nanos since, Link waker);
 
   void fold(const Folding& folding);
   /// For an heir, which has no times of its own: any span of it is made up like all of its threads' lives.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 
 #include "common/base/units.hpp"
@@ -38,6 +39,15 @@ constexpr std::string_view kind_name(FindingKind kind) {
   return names[raw(kind)];
 }
 
+/// Of one process, over the window.
+struct PauseTotals {
+  Nanos stopped;         // how long any of its threads was held back
+  bool counted = false;  // the rest is known, from the runtime's own counters
+  std::uint64_t collections = 0;
+  Nanos collecting;
+  Nanos other;  // in other pauses, and in bringing the threads to a stop
+};
+
 /// A limit, another machine, or the machine's own work. Those of one kind and object make one finding.
 struct Obstacle {
   FindingKind kind = FindingKind::unknown;
@@ -47,6 +57,7 @@ struct Obstacle {
   std::string advice;  // whole sentences
   bool estimated = false;
   Nanos time;  // only for what is taken from a running thread
+  std::optional<PauseTotals> pauses;
 };
 
 }  // namespace tsuite::why

@@ -4,7 +4,9 @@
 #include <functional>
 
 #include "common/base/strings.hpp"
+#include "common/frames/java_names.hpp"
 #include "common/frames/name_hints.hpp"
+#include "why/analysis/pauses.hpp"
 
 namespace tsuite::why {
 namespace {
@@ -151,12 +153,13 @@ Place Places::describe_wait(const WaitKey& key) {
       place.doing == Activity::user_lock && classifier_.passes_through(key.stack, trait::counts);
   if (system_v) place.queue = hash_names(catalog_, place);
   const bool maybe_signal =
-      system_v || (place.lock == LockKind::user_semaphore && wait.lock->runtime.empty());
+      system_v || (place.lock == LockKind::user_semaphore &&
+                   (wait.lock->runtime.empty() || wait.lock->runtime == hotspot_runtime));
   place.for_one_use = place.doing == Activity::condition && place.label.empty() && wait.lock &&
                       wait.lock->runtime.empty() && !place.site.in_kernel &&
                       catalog_.stack(key.stack).quality != Stack::Quality::truncated;
   place.held_up = (is_lock(place.doing) && !maybe_signal) || is_storage(place.doing) ||
-                  place.doing == Activity::stopped || stuck;
+                  place.doing == Activity::stopped || stuck || is_pause(place);
   if (!place.site.in_kernel && (!wait.lock || wait.lock->runtime.empty()))
     place.hint = hint_of_waiter(place.site.functions);
   return place;

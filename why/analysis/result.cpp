@@ -157,6 +157,7 @@ class ResultBuilder {
     if (!added) return known->second;
     const Place& place = result_.places[raw(id)];
     known->second = analysis_.reader_.sockets.remote(thread, place);
+    if (!known->second) known->second = analysis_.pauses_.behind(thread, place);
     if (!known->second)
       known->second = analysis_.limits_.behind(thread, place, analysis_.tree_.time_of(thread, id), devices);
     return known->second;

@@ -111,7 +111,8 @@ class Writer {
  private:
   Wording by_kind() const {
     if (const auto& obstacle = finding_.obstacle)
-      return {via() + "to " + obstacle->words + comma(site()), obstacle->advice, obstacle->object};
+      return {via() + "to " + obstacle->words + (obstacle->pauses ? "" : comma(site())), obstacle->advice,
+              obstacle->object};
     switch (finding_.kind) {
       case Kind::lock:
       case Kind::gil: return lock();

@@ -207,6 +207,16 @@ Json culprit_json(const Finding& finding, const Catalog& catalog) {
   return fields.json();
 }
 
+Json pauses_json(const PauseTotals& totals) {
+  const auto if_counted = [&](auto value) { return totals.counted ? std::optional(value) : std::nullopt; };
+  return Fields()
+      .add("stopped_ns", totals.stopped)
+      .add("collections", if_counted(totals.collections))
+      .add("collecting_ns", if_counted(totals.collecting))
+      .add("other_ns", if_counted(totals.other))
+      .json();
+}
+
 Fields finding_fields(const Finding& finding, const Catalog& catalog) {
   const Wording wording = word_finding(finding);
   Fields fields;
@@ -231,6 +241,8 @@ Fields finding_fields(const Finding& finding, const Catalog& catalog) {
     const Verdict& verdict = finding.wait->parts.front().cause->verdict;
     fields.add("queued_ns", verdict.queued).add("served_ns", verdict.served);
   }
+  if (finding.obstacle && finding.obstacle->pauses)
+    fields.json_only("pauses", pauses_json(*finding.obstacle->pauses));
   if (finding.kind == FindingKind::deadlock) {
     fields.json_only("cycle", json_list(finding.cycle, [&](const OpenWait& wait) {
                        return thread_fields(wait.thread->name)

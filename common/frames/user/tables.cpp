@@ -17,6 +17,8 @@ constexpr NameRule files[] = {
               "liburing.*",
      .traits = system_library | library},
     {.names = "python python2* python3* libpython*", .traits = cpython},
+    {.names = "libjvm.so libjli.so [jvm]", .traits = library | locking},
+    {.names = "libjava.so libnio.so libnet.so", .traits = library | locking | boilerplate},
 };
 
 /// A runtime's locks come before the parking that they are built on, and the C library comes last.

@@ -1,5 +1,6 @@
 #include "common/base/error.hpp"
 #include "lock/report/render.hpp"
+#include "tests/support/process.hpp"
 #include "tests/unit/lock/lock_story.hpp"
 
 namespace tsuite::test {
@@ -205,6 +206,25 @@ TEST_CASE("a monitor's waiters each have their own futex, and are grouped by cal
   const lock::LockResult result = analyse(story);
   CHECK(rows_of(result) == Lines{"Java monitor in Bank.pay monitor 2x 90"});
   CHECK(!result.rows[0].address);
+}
+
+TEST_CASE("a Java monitor's timeouts are one wait, and those who pass it on are not blamed for it",
+          "[lock][java]") {
+  Story story;
+  cast(story);
+  const std::string_view waiting = "Bank.pay;[monitor of Vault];ObjectMonitor::EnterI;pthread_cond_timedwait";
+  const auto wait = [&](std::int64_t us, Cpu cpu) {
+    story.run(us, cpu, 0).with_stack(waiting).with_call(futex(story, 0x7000 + 0x100U * cpu, bitset_wait, 0));
+  };
+  wait(10, 0);
+  wait(10, 2);
+  story.wake(30, 0, 1).in_interrupt().run(30, 0, 1);
+  wait(30, 0);
+  story.wake(100, 1, 1, 0).with_stack("Bank.audit;ObjectMonitor::exit").run(100, 0, 1);
+  story.wake(120, 0, 3, 2).with_stack("Bank.pay;ObjectMonitor::exit").run(120, 2, 3).end(200);
+  const lock::LockResult result = analyse(story);
+  CHECK(rows_of(result) == Lines{"monitor of Vault monitor 2x 200"});
+  CHECK(contains(table_of(story, result), "holder  90%  flusher (2) in Bank.audit"));
 }
 
 TEST_CASE("a Python lock that threads do not take turns at is an Event or a Queue, and idle", "[lock]") {

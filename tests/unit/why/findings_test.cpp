@@ -95,6 +95,43 @@ TEST_CASE("A lock's finding names its holder and what it was doing, beside an id
     CHECK(thread["held_ns"].integer() == (thread["tid"].integer() == 1 ? 60'000'000 : 0));
 }
 
+TEST_CASE("A Java monitor's timeouts are one stall, which its holder is blamed for",
+          "[why][findings][java]") {
+  Play play{"server", "rotator"};
+  play.nap(10, 90, 2, "Log.rotate");
+  for (const auto& [from, to] : {std::pair{10, 11}, {11, 19}, {19, 83}}) {
+    play.wait_on(from, 1, "Log.write;ObjectMonitor::EnterI", "pthread_cond_timedwait", "", 0x1000);
+    play.story.wake(to * 1000, 0, 1).in_interrupt().with_stack(timer).run(to * 1000, 0, 1);
+  }
+  play.wait_on(83, 1, "Log.write;ObjectMonitor::EnterI", "pthread_cond_timedwait", "", 0x1000);
+  play.wake(90, 2, 1, "Log.rotate;ObjectMonitor::exit;do_futex_[k]");
+  const Json report = play.end(100);
+  CHECK(only_finding(report)["summary"].text() ==
+        "server (1) lost 80% of its time to Java monitor in Log.write, held by rotator (2), which was "
+        "sleeping in Log.rotate.");
+  CHECK(report["stalls"].items().size() == 1);
+  CHECK(report["stalls"].items().at(0)["ns"].integer() == 80'000'000);
+}
+
+TEST_CASE("A JVM's pauses are one finding, with the JVM's own count if it has one", "[why][findings][java]") {
+  const bool counted = GENERATE(true, false);
+  Play play{"server", "loader", "VM Thread"};
+  play.wait_on(10, 2, "Cache.fill;VMThread::execute", "pthread_cond_wait", "", 0x1000);
+  play.wait_on(12, 1, "Shop.serve;SafepointSynchronize::block", "syscall", "", 0x2000);
+  for (const int tid : {1, 2}) play.wake(50, 3, tid, "SafepointSynchronize::end;do_futex_[k]");
+  if (counted)
+    play.story.add(60'000, 0,
+                   RuntimePause{{1_ms, 60_ms}, 39_ms, 1, play.story.catalog.intern("Allocation Failure")});
+  const Json finding = only_finding(play.end(100));
+  CHECK(finding["kind"].text() == "gc");
+  CHECK(finding["ns"].integer() == 78'000'000);
+  CHECK(finding["estimated"].boolean() != counted);
+  CHECK(finding["pauses"].dump() ==
+        (counted ? R"({"stopped_ns":40000000,"collections":1,"collecting_ns":39000000,"other_ns":0})"
+                 : R"({"stopped_ns":40000000,"collections":null,"collecting_ns":null,"other_ns":null})"));
+  CHECK(finding["advice"].text().starts_with("Most of it was set off in Cache.fill."));
+}
+
 TEST_CASE("One long stall is a finding, however small its share", "[why][findings]") {
   const std::int64_t length = GENERATE(10, 30);
   Play play{"server", "rotator"};
