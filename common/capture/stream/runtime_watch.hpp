@@ -27,7 +27,7 @@ class RuntimeWatch {
   CaptureState& state_;
   HashMap<LocalTid, Watched> processes_;
   /// Each takes at most that part of a CPU, whatever the number of processes and tasks.
-  Pacer names_pacer_{200, 100_ms};
+  Pacer names_pacer_{200, 2_s};
   Pacer waits_pacer_{50, 100_ms};
   std::vector<Event> events_;
 };

@@ -1,5 +1,7 @@
 #include "common/symbols/runtimes/runtime.hpp"
 
+#include "common/symbols/runtimes/java/hotspot.hpp"
+
 namespace tsuite {
 namespace {
 
@@ -7,7 +9,7 @@ namespace {
 using Finder = std::unique_ptr<Runtime> (*)(RuntimeProcess&);
 
 const std::vector<Finder>& finders() {
-  static const std::vector<Finder> all = {};
+  static const std::vector<Finder> all = {java::find_hotspot};
   return all;
 }
 

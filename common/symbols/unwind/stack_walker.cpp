@@ -123,8 +123,10 @@ bool StackWalker::leave_by_link_register(const Cursor& from, Cursor& to) {
 }
 
 void StackWalker::add_frames(Walk& walk, const CodeSite& site) {
+  const std::size_t before = walk.frames.size();
   if (runtime_ == nullptr || !runtime_->name_frame(walk.cursor, site, memory_, walk.frames))
     walk.frames.push_back(site.frame);
+  walk.named = walk.frames.size() > before;
 }
 
 bool StackWalker::advance(Walk& walk, const CodeSite& site, CodeSite& next) {

@@ -34,6 +34,7 @@ struct Walk {
   std::vector<std::uint64_t> return_slots;  // each cursor's so far
   End end = End::lost;
   bool inferred = false;
+  bool named = true;  // the cursor's frame added to `frames`
 };
 
 class StackWalker {

@@ -197,6 +197,8 @@ bool StackRecovery::still_called_from_there(const Cursor& cursor) {
 std::optional<Walk> StackRecovery::read_outer_frames(const Walk& walk) {
   memory_.extend(tid_);
   Walk rest = walk;
+  // What names an interpreted frame may have lain beyond the copy.
+  if (!rest.named) walker_.enter(rest);
   if (!walker_.step(rest)) return rest.end == Walk::End::entry ? std::optional(rest) : std::nullopt;
   const Cursor caller = rest.cursor;
   walker_.finish(rest);
@@ -207,8 +209,11 @@ std::optional<Walk> StackRecovery::read_outer_frames(const Walk& walk) {
       std::equal(outer, rest.frames.end(), known->second.begin(), known->second.end())) {
     return rest;
   }
-  const Verdict verdict =
-      caller.interrupted ? Verdict::possible : calls_.check(caller.registers.pc, walk.cursor.inside());
+  // An interpreter pushes return addresses that follow no call.
+  const bool generated = process_.runtime() != nullptr && !process_.space().find(caller.inside())->binary;
+  const Verdict verdict = caller.interrupted || generated
+                              ? Verdict::possible
+                              : calls_.check(caller.registers.pc, walk.cursor.inside());
   if (verdict == Verdict::proven || (verdict == Verdict::possible && still_called_from_there(walk.cursor)))
     return rest;
   return std::nullopt;
