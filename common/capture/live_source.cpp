@@ -38,6 +38,7 @@ constexpr Nanos join_margin = 3_ms;
 /// Between batches, when nothing calls for haste; and when long waits or quotas must be caught in the act.
 constexpr Nanos relaxed_interval = 50_ms;
 constexpr Nanos watchful_interval = 20_ms;
+constexpr Nanos frugal_interval = 100_ms;
 
 std::string cpu_model(const Kernel& kernel) {
   const std::string text = kernel.read_file("/proc/cpuinfo").value_or("");
@@ -307,7 +308,8 @@ class Capture final : public LiveSource {
     runtimes_.read(false);
     collectors_->drainer->attach(std::exchange(state_.to_attach, {}), false);
     const bool watchful = cgroups_.any_quota() || plan_.features.has(Feature::switch_stacks);
-    collectors_->drainer->set_interval(watchful ? watchful_interval : relaxed_interval);
+    collectors_->drainer->set_interval(plan_.frugal ? frugal_interval
+                                                    : (watchful ? watchful_interval : relaxed_interval));
   }
 
   /// The kernel waits out a grace period for each tracepoint that it lets go, so the report is written

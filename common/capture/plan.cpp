@@ -62,15 +62,16 @@ class Planner {
     plan_.follows_offspring = !target_.pids.empty() || !target_.comms.empty() || !target_.cgroups.empty();
     plan_.two_ids = host_.pid_namespace;
     plan_.budget = request_.budget;
+    plan_.frugal = request_.pace == Pace::frugal;
     if (wants(Feature::cgroups) || !target_.cgroups.empty()) plan_.features.add(Feature::cgroups);
     if (wants(Feature::switches) || wants(Feature::wakeups) || wants(Feature::switch_stacks) ||
         wants(Feature::kernel_locks) || wants(Feature::block_io)) {
       plan_scheduler_events();
     }
-    if (wants(Feature::lock_owners) && plan_.features.has(Feature::switch_stacks) && host_.real_processes)
-      plan_.features.add(Feature::lock_owners);
-    if (wants(Feature::runtime_waits) && plan_.features.has(Feature::switch_stacks) && host_.real_processes)
-      plan_.features.add(Feature::runtime_waits);
+    if (plan_.features.has(Feature::switch_stacks) && host_.real_processes && may_read_memory()) {
+      if (wants(Feature::lock_owners)) plan_.features.add(Feature::lock_owners);
+      if (wants(Feature::runtime_waits)) plan_.features.add(Feature::runtime_waits);
+    }
     if (wants(Feature::cpu_times)) plan_.features.add(Feature::cpu_times);
     if (wants(Feature::command_lines) && !plan_.tracepoints.empty() && host_.real_processes)
       plan_.features.add(Feature::command_lines);
@@ -88,6 +89,9 @@ class Planner {
   bool wants(Feature feature) const { return request_.wants.has(feature); }
   bool stacks() const { return request_.call_graph != CallGraph::none; }
   bool dwarf() const { return request_.call_graph == CallGraph::dwarf; }
+  /// The words of locks, and the code before a fingerprint.
+  bool may_read_memory() const { return request_.pace == Pace::brief || targeted_ || dwarf(); }
+  bool takes_fingerprints() const { return may_read_memory() && !plan_.frugal; }
 
   std::optional<std::uint64_t> tracepoint_id(TracepointName tracepoint) const {
     return parse_integer<std::uint64_t>(trim(kernel_.tracepoint_file(tracepoint, "id").value_or("")));
@@ -161,7 +165,7 @@ class Planner {
       plan_.features.add(Feature::waker_stacks);
     }
     add_stacks(Purpose::scheduler_stacks, own, others);
-    if (plan_.features.has(Feature::switch_stacks) && Architecture::host() != nullptr)
+    if (plan_.features.has(Feature::switch_stacks) && Architecture::host() != nullptr && takes_fingerprints())
       plan_fingerprints(plan_.sets.back());
   }
 
@@ -212,6 +216,7 @@ class Planner {
   /// Whole stacks for the target, or for everybody if there is none; kernel stacks for the others.
   void add_stacks(Purpose purpose, const std::vector<Probe>& own, const std::vector<Probe>& others) {
     ProbeSet set{.purpose = purpose, .attributes = basic_attributes(PERF_TYPE_TRACEPOINT)};
+    set.spares_the_hot = purpose == Purpose::scheduler_stacks && takes_fingerprints();
     set.attributes.sample_period = 1;
     set.attributes.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
     if (!others.empty() && (targeted_ || own.empty())) {

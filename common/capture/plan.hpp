@@ -51,6 +51,7 @@ struct ProbeSet {
   Reach reach = Reach::everyone;
   bool user_frames = true;  // or else, for an unlisted thread, only if it is the target's
   std::optional<Fingerprints> fingerprints;
+  bool spares_the_hot = false;  // see StackBudget
 
   bool rationed() const { return purpose == Purpose::scheduler_stacks || purpose == Purpose::lock_stacks; }
 };
@@ -70,6 +71,7 @@ struct CapturePlan {
   /// The tracepoint at which an unlisted thread of the target may have its stack copied from outside.
   std::optional<std::uint64_t> late_copies_of;
   std::optional<double> budget;  // in CPUs
+  bool frugal = false;           // see Pace
   Features features;
   bool idle_samples = false;  // the profile takes in the idle task
   Nanos sample_interval;

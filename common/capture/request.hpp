@@ -15,6 +15,13 @@ class Kernel;
 /// How user frames are found. With `none` there are no stacks, but for the kernel's at contended locks.
 enum class CallGraph : std::uint8_t { none, frame_pointers, dwarf };
 
+/// How much a trace may ask of the machine.
+enum class Pace : std::uint8_t {
+  brief,
+  lasting,  // over the whole machine with frame pointers, it reads no process's memory
+  frugal,   // and it takes far fewer stacks and readings
+};
+
 struct Sampling {
   std::uint32_t frequency = 99;
   /// A name that find_counter() knows. Empty: cycles where the machine counts them, else cpu-clock; and for
@@ -44,6 +51,7 @@ struct CaptureRequest {
   std::string command_line;
   /// Also take the stacks of the processes that the target waits for.
   bool follow = false;
+  Pace pace = Pace::brief;
   /// Making the report takes this many times the memory that its analysis has gathered.
   std::uint32_t report_factor = 0;
   /// A stand-in, which must outlive the trace; null for the running kernel.

@@ -80,7 +80,7 @@ Nanos CpuCgroups::throttled_in(std::string_view stat) const {
                                                               : cgroup_counter(stat, "throttled_time")));
 }
 
-std::vector<Event> CpuCgroups::read(Catalog& catalog) {
+std::vector<Event> CpuCgroups::read(Catalog& catalog, Nanos recheck) {
   std::vector<Event> events;
   const Nanos now = kernel_.now();
   for (auto entry = watched_.begin(); entry != watched_.end();) {
@@ -91,7 +91,7 @@ std::vector<Event> CpuCgroups::read(Catalog& catalog) {
         continue;
       }
       read_quota(path, watched);
-      watched.next_check = now + 500_ms;
+      watched.next_check = now + recheck;
     }
     if (const std::string text = watched.quota_us == 0 ? "" : hierarchy_.read(path, "cpu.stat");
         !text.empty()) {

@@ -30,7 +30,8 @@ class CpuCgroups {
   void watch(std::string_view path);
   /// The watched cgroups that have a quota, as CgroupStat events stamped with the time of each reading.
   /// One without a quota says that its cgroup or an ancestor has one, and is out of reach.
-  std::vector<Event> read(Catalog& catalog);
+  /// Quotas themselves are read again after `recheck`.
+  std::vector<Event> read(Catalog& catalog, Nanos recheck = 500_ms);
   /// Whether the last read() found any.
   bool any_quota() const { return any_quota_; }
 

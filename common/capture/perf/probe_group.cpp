@@ -14,10 +14,7 @@ constexpr std::string_view no_thread_filter = "common_pid<0";
 }  // namespace
 
 ProbeGroup::ProbeGroup(const ProbeSet& set, std::size_t index, RingSet& rings)
-    : set_(set),
-      index_(index),
-      rings_(rings),
-      budget_(rings.rings().size(), set.purpose == ProbeSet::Purpose::scheduler_stacks) {}
+    : set_(set), index_(index), rings_(rings), budget_(rings.rings().size(), set.spares_the_hot) {}
 
 void ProbeGroup::on_exit(LocalTid thread) {
   const auto hot = hot_.find(thread);

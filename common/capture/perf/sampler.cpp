@@ -22,6 +22,8 @@ constexpr Nanos longest_outdated = 250_ms;
 constexpr Nanos longest_wait_for_ids = 300_ms;
 /// New threads' stacks are copied from outside a hundred times a second.
 constexpr Nanos copy_interval = 10_ms;
+/// Of the usual rations of stacks.
+constexpr double frugal_share = 0.25;
 
 LocalTid newest_thread(const Kernel& kernel) {
   const std::string text = kernel.read_file("/proc/loadavg").value_or("");
@@ -236,11 +238,12 @@ void Sampler::maintain(std::vector<PerfRecord>& records) {
     budget_->review(now, own_cpu_time());
     if (budget_->exhausted()) records.push_back({.time = now, .body = PerfRecord::OverBudget{}});
   }
+  const double share = std::min(budget_ ? budget_->share() : 1, plan_.frugal ? frugal_share : 1);
   bool heat_changed = false;
   for (Group& group : groups_) {
     if (group.on_tasks && afresh) group.on_tasks->reopen();
     if (group.on_tasks) group.on_tasks->maintain(rings_.now() + 2_ms, records);
-    if (group.on_cpus) group.on_cpus->review(budget_ ? budget_->share() : 1, records);
+    if (group.on_cpus) group.on_cpus->review(share, records);
     heat_changed = heat_changed || (group.on_cpus && group.on_cpus->stale());
   }
   const bool routine = (target_.outdated() || !hears_births_) && now - reopened_ >= longest_outdated;

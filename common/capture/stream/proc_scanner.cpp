@@ -19,6 +19,11 @@ constexpr Nanos reading_time = 3_ms;
 /// For the threads that were asleep before the trace: until its window opens, and after it has closed.
 constexpr Nanos first_reading_time = 250_ms;
 constexpr Nanos last_reading_time = 2_s;
+/// Shorter waits can take the stack of a like one.
+constexpr Nanos frugal_long_wait = 100_ms;
+/// How often a cgroup is looked at for a new quota.
+constexpr Nanos quota_check = 500_ms;
+constexpr Nanos frugal_quota_check = 5_s;
 
 }  // namespace
 
@@ -159,7 +164,9 @@ void ProcScanner::on_change(const Event& event) {
 void ProcScanner::read_quotas(bool now_or_never) {
   const Nanos began = state_.kernel.now();
   if (!with_cgroups_ || (began < next_reading_ && !now_or_never)) return;
-  for (const Event& reading : cgroups_.read(state_.catalog)) state_.merger.add(reading);
+  for (const Event& reading :
+       cgroups_.read(state_.catalog, state_.plan.frugal ? frugal_quota_check : quota_check))
+    state_.merger.add(reading);
   // However many cgroups there are, this takes at most a fiftieth of a CPU.
   next_reading_ = began + std::clamp((state_.kernel.now() - began) * 50, 15_ms, 500_ms);
 }
@@ -221,9 +228,17 @@ void ProcScanner::follow_sleepers(std::span<const Event> events, Nanos now) {
       if (!half->in) leave(event, half->state);
     }
   }
-  const Nanos deadline = state_.kernel.now() + reading_time;
+  read_long_sleepers(now);
+  read_unread(reading_time * 5);
+  owners_.read_due(now);
+}
+
+void ProcScanner::read_long_sleepers(Nanos now) {
+  const Nanos began = state_.kernel.now();
+  if (state_.plan.frugal && !frugal_pacer_.affords(began)) return;
+  const Nanos deadline = began + reading_time;
   for (auto entry = asleep_since_.begin(); entry != asleep_since_.end();) {
-    if (now - entry->second < long_wait) {
+    if (now - entry->second < (state_.plan.frugal ? frugal_long_wait : long_wait)) {
       ++entry;
       continue;
     }
@@ -232,8 +247,7 @@ void ProcScanner::follow_sleepers(std::span<const Event> events, Nanos now) {
     if (const KnownThreads::Member* member = state_.known.find(tid)) read_sleeper(member->pid, tid);
     entry = asleep_since_.erase(entry);
   }
-  read_unread(reading_time * 5);
-  owners_.read_due(now);
+  frugal_pacer_.charge({began, state_.kernel.now()});
 }
 
 }  // namespace tsuite

@@ -2,6 +2,7 @@
 // sleepers, cgroups and devices.
 #pragma once
 
+#include "common/base/pacer.hpp"
 #include "common/capture/stream/capture_state.hpp"
 #include "common/capture/stream/owner_watch.hpp"
 #include "common/linux/cgroups.hpp"
@@ -37,6 +38,7 @@ class ProcScanner {
 
  private:
   void read_sleeper(LocalTid pid, LocalTid tid);
+  void read_long_sleepers(Nanos now);
   void read_unread(Nanos allowance);
   NameId cgroup_of(LocalTid pid, LocalTid tid);
   void target_if_matching(LocalTid tid, NameId comm, NameId cgroup);
@@ -47,6 +49,7 @@ class ProcScanner {
   bool with_cgroups_;
   bool with_sleepers_;
   Nanos next_reading_;
+  Pacer frugal_pacer_{500, 5_s};  // of reading sleepers
   HashMap<Tid, Nanos> asleep_since_;
   std::vector<ThreadIds> unread_;  // the target's are last, and are read first
   OwnerWatch owners_;
