@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "cli/record/record.hpp"
-#include "cli/record/stall_watch.hpp"
 #include "common/base/text.hpp"
 #include "common/recording/flight_recorder.hpp"
+#include "why/watch/stall_watch.hpp"
 
 namespace tsuite::cli {
 namespace {
@@ -48,11 +48,9 @@ class Flight {
 
   /// Tells the user of the stall, and returns the event that tells the file.
   Cause announce_stall() {
-    const StallWatch::Stall stall = watch_.take_stall();
+    const why::StallWatch::Stall stall = watch_.take_stall();
     inform(stall.description);
-    // In a PID namespace, a thread that slept from before the trace has its Tid only once it is woken.
-    const Nanos time = input_.info().pid_namespace ? stall.span.end - 1_ns : stall.span.begin;
-    return Event{.time = time, .tid = stall.tid, .payload = SavedStall{stall.span}};
+    return stall.marker(input_.info());
   }
 
   void save_stall(Nanos now) {
@@ -97,7 +95,7 @@ class Flight {
   recording::Destination& destination_;
   const RecordSettings& settings_;
   recording::FlightRecorder recorder_;
-  StallWatch watch_;
+  why::StallWatch watch_;
   Nanos quiet_until_;
   std::int64_t stalls_ = 0;
   std::int64_t saves_ = 0;

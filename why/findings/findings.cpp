@@ -373,6 +373,8 @@ Findings find_causes(const WhyResult& result) {
     sorted = sort_chains(result, deadlocks, blameless);
   Findings findings{.stalls = std::move(sorted.stalls), .unclear = unclear_waits(result)};
   for (auto& [identity, sums] : sorted.sums) {
+    for (const auto& [victim, time] : sums.victims)
+      findings.held.push_back({victim->thread, identity.kind, time});
     if (is_significant(identity.kind, sums, result.window))
       findings.list.push_back(finding_of(identity.kind, sums));
   }

@@ -33,11 +33,19 @@ struct Finding {
   Nanos culprit_time() const;
 };
 
+struct HeldTime {
+  const Participant* thread = nullptr;
+  FindingKind kind = FindingKind::unknown;
+  Nanos time;
+};
+
 struct Findings {
   std::vector<Finding> list;        // longest first
   std::vector<FindingKind> stalls;  // the kind of each of the result's stalls
   /// Large waits that may or may not be hold-ups.
   std::vector<CauseLine> unclear;
+  /// All of each thread's hold-ups, those too small for a finding included.
+  std::vector<HeldTime> held;
 };
 
 /// They point into `result`.

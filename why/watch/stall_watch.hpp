@@ -7,7 +7,7 @@
 #include "common/timeline/timeline.hpp"
 #include "why/analysis/wait_reader.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::why {
 
 class StallWatch final : public Observer {
  public:
@@ -20,6 +20,12 @@ class StallWatch final : public Observer {
     Tid tid = Tid::none;
     Span span;
     std::string description;
+    ThreadName thread;
+    NameId cgroup = NameId::none;
+    bool ended = false;
+
+    /// The event that tells a recording of it.
+    Event marker(const TraceInfo& info) const;
   };
 
   /// A stall counts once it passes its threshold and ends; one that goes on counts at `patience` too.
@@ -48,15 +54,15 @@ class StallWatch final : public Observer {
   };
 
   bool passes(Span span, std::optional<Nanos> threshold, bool ended) const;
-  std::optional<why::PlaceId> judge(const Wait& wait, OpenWait& open);
-  void note(const Wait& wait, Span span, const why::Place* place);
+  std::optional<PlaceId> judge(const Wait& wait, OpenWait& open);
+  void note(const Wait& wait, Span span, const Place* place);
 
   const Timeline& timeline_;
   Thresholds thresholds_;
-  std::optional<why::WaitReader> reader_;
+  std::optional<WaitReader> reader_;
   std::size_t retired_ = 0;  // since the reader was made
   PerThread<OpenWait> open_;
   std::optional<Stall> worst_;
 };
 
-}  // namespace tsuite::cli
+}  // namespace tsuite::why

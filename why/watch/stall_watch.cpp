@@ -1,4 +1,4 @@
-#include "cli/record/stall_watch.hpp"
+#include "why/watch/stall_watch.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "common/base/text.hpp"
 #include "common/timeline/folding.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::why {
 namespace {
 
 /// The reader keeps something for each place, and for each process that was there. Past either of these it
@@ -21,6 +21,11 @@ constexpr std::size_t most_retired = 20'000;
 StallWatch::StallWatch(const Timeline& timeline, const Thresholds& thresholds)
     : timeline_(timeline), thresholds_(thresholds) {
   if (thresholds.hold_up) reader_.emplace(timeline);
+}
+
+Event StallWatch::Stall::marker(const TraceInfo& info) const {
+  // In a PID namespace, a thread that slept from before the trace has its Tid only once it is woken.
+  return {.time = info.pid_namespace ? span.end - 1_ns : span.begin, .tid = tid, .payload = SavedStall{span}};
 }
 
 StallWatch::Stall StallWatch::take_stall() { return *std::exchange(worst_, std::nullopt); }
@@ -38,7 +43,7 @@ void StallWatch::on_wait(const Wait& piece) {
   open.queued = wait.queued;
 
   const bool ended = !wait.open_end;
-  const std::optional<why::PlaceId> place = judge(wait, open);
+  const std::optional<PlaceId> place = judge(wait, open);
   if (!open.counted && timeline_.shows(wait.thread, wait.cpu)) {
     const bool may_be_held = reader_ && wait.thread->role != ThreadInfo::Role::kernel;
     const bool long_enough = place && passes(wait.whole(), thresholds_.hold_up, ended);
@@ -60,7 +65,7 @@ bool StallWatch::passes(Span span, std::optional<Nanos> threshold, bool ended) c
 
 // The judge must see a wait whole, as `why` does. One that goes on is shown to it once, when it could count,
 // and the rest when it ends.
-std::optional<why::PlaceId> StallWatch::judge(const Wait& wait, OpenWait& open) {
+std::optional<PlaceId> StallWatch::judge(const Wait& wait, OpenWait& open) {
   if (!reader_) return std::nullopt;
   if (wait.open_end && (open.judged_until || !passes(wait.whole(), thresholds_.hold_up, false)))
     return std::nullopt;
@@ -72,7 +77,7 @@ std::optional<why::PlaceId> StallWatch::judge(const Wait& wait, OpenWait& open) 
   return reader_->read(rest).place;
 }
 
-void StallWatch::note(const Wait& wait, Span span, const why::Place* place) {
+void StallWatch::note(const Wait& wait, Span span, const Place* place) {
   if (worst_ && worst_->span.length() >= span.length()) return;
   const std::string length = format_duration(span.length());
   const std::string what =
@@ -80,9 +85,13 @@ void StallWatch::note(const Wait& wait, Span span, const why::Place* place) {
           ? fmt::format("{} {} for a CPU", wait.open_end ? "has waited" : "waited", length)
           : fmt::format("{} held up for {} ({}{}{})", wait.open_end ? "has been" : "was", length,
                         activity_name(place->doing), place->label.empty() ? "" : " ", place->label);
-  worst_ = {wait.thread->tid, span,
+  worst_ = {wait.thread->tid,
+            span,
             fmt::format("{} {}, from {}", timeline_.name_of(wait.thread).label(), what,
-                        format_timestamp(span.begin))};
+                        format_timestamp(span.begin)),
+            timeline_.name_of(wait.thread),
+            wait.thread->cgroup,
+            !wait.open_end};
 }
 
 void StallWatch::on_wakeup(Nanos time, const Thread& wakee, const Waker& waker) {
@@ -111,4 +120,4 @@ void StallWatch::on_fold(const Folding& folding) {
   retired_ += folding.threads().size();
 }
 
-}  // namespace tsuite::cli
+}  // namespace tsuite::why
