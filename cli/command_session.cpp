@@ -51,7 +51,8 @@ CaptureRequest capture_request(const Arguments& arguments, const Plan& plan, con
                          .kallsyms = arguments.text("kallsyms").value_or(""),
                          .symfs = arguments.text("symfs").value_or(""),
                          .command_line = arguments.command_line,
-                         .follow = arguments.has("follow")};
+                         .follow = arguments.has("follow"),
+                         .pace = plan.pace};
   if (request.buffer_size &&
       (*request.buffer_size < 4096 || *request.buffer_size > std::uint64_t{4} << 30U)) {
     throw UsageError("--buffer-size is out of range", "it takes from 4K to 4G, for each CPU");

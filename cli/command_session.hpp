@@ -31,6 +31,7 @@ struct Plan {
   std::optional<std::string> counted;  // the same
   Nanos period;                        // see Scope
   Sampling sampling;                   // for Feature::cpu_samples
+  Pace pace = Pace::brief;
   /// Read this file whatever the options say, with their filters: --baseline.
   std::string input;
 };

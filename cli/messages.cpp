@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <string>
 
 #include "common/base/file.hpp"
@@ -11,7 +12,7 @@
 namespace tsuite::cli {
 namespace {
 
-bool progress_showing = false;
+std::atomic<bool> progress_showing = false;
 
 }  // namespace
 
@@ -40,7 +41,7 @@ void ProgressLine::operator()(std::uint64_t events, double share) {
 }
 
 void ProgressLine::clear() {
-  if (std::exchange(progress_showing, false)) write_all(STDERR_FILENO, "\r\x1b[K");
+  if (progress_showing.exchange(false)) write_all(STDERR_FILENO, "\r\x1b[K");
 }
 
 }  // namespace tsuite::cli

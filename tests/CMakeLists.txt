@@ -12,7 +12,7 @@ add_compile_options(-O0)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(tsuite_test_support STATIC ${sources})
 target_link_libraries(tsuite_test_support PUBLIC tsuite_block tsuite_lock tsuite_offcpu tsuite_oncpu tsuite_sched
-                      tsuite_session tsuite_why Catch2::Catch2)
+                      tsuite_monitor tsuite_session tsuite_why Catch2::Catch2)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
                             TSUITE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

@@ -7,6 +7,7 @@
 #include "cli/command.hpp"
 #include "cli/command_session.hpp"
 #include "cli/pages.hpp"
+#include "cli/periods.hpp"
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "lock/analysis.hpp"
@@ -38,6 +39,7 @@ void declare(Options& options) {
   options.value("stacks", "SIDE", "whose stacks folded, svg and pprof hold: waiters (default) or holders");
   options.value("field-separator,x", "TEXT", "write CSV with this separator");
   declare_baseline_options(options);
+  declare_period_options(options);
   options.group("Filters");
   options.value("type-filter,Y", "KINDS", "only these kinds, such as spinlock, rwsem:W or user-mutex");
   options.value("lock-filter,L", "LOCKS", "only these locks, by name, glob or address");
@@ -124,6 +126,20 @@ int write_page(CommandSession& session, const lock::LockResult& result, const lo
                       {{"holders", "Holders"}, flame(lock::Side::holders)}});
 }
 
+int run_in_periods(const Arguments& arguments, const Plan& plan, Output& output,
+                   const lock::Settings& settings, const lock::ReportOptions& options) {
+  return report_periods(arguments, plan, output, [&](CommandSession& session, const PeriodWriter& write) {
+    Periodic<lock::LockAnalysis> periods(
+        session.timeline(),
+        [&] { return std::make_unique<lock::LockAnalysis>(session.timeline(), settings); },
+        [&](lock::LockAnalysis& analysis, Span window) {
+          write(lock::lock_report(analysis.result(), session.catalog(), options, session.report_style()),
+                window);
+        });
+    session.play({&periods});
+  });
+}
+
 int run(const Arguments& arguments, View usual_view) {
   const lock::Settings settings = read_settings(arguments, usual_view);
   lock::ReportOptions options = read_report_options(arguments);
@@ -132,6 +148,7 @@ int run(const Arguments& arguments, View usual_view) {
   const Plan plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks,
                             Feature::waker_stacks, Feature::calls, Feature::kernel_locks,
                             Feature::lock_releases, Feature::lock_owners, Feature::runtime_waits}};
+  if (arguments.has("interval")) return run_in_periods(arguments, plan, output, settings, options);
   const auto analyse = [&](CommandSession& session) {
     lock::LockAnalysis analysis(session.timeline(), settings);
     session.play({&analysis});

@@ -5,6 +5,7 @@
 #include "cli/command.hpp"
 #include "cli/command_session.hpp"
 #include "cli/pages.hpp"
+#include "cli/periods.hpp"
 #include "common/base/error.hpp"
 #include "offcpu/stack_report.hpp"
 #include "offcpu/tally.hpp"
@@ -32,6 +33,7 @@ void declare(Options& options) {
   options.flag("kernel-threads-only,k", "leave out user threads");
   options.flag("wall", "add time on the CPU, so that each thread adds up to its wall time");
   options.value("freq,F", "HZ", "CPU samples a second for --wall (default 99)");
+  declare_period_options(options);
   options.group("Stacks");
   options.flag("user-stacks-only,U", "leave out kernel frames");
   options.flag("kernel-stacks-only,K", "leave out user frames");
@@ -105,7 +107,8 @@ Plan make_plan(const Arguments& arguments, const StackSettings& settings) {
   }
   // Totals cannot be cut or filtered.
   if (!settings.wakers && !settings.wall && !settings.filter.states && settings.filter.shortest == 0_ns &&
-      settings.filter.longest == Nanos::max() && !arguments.has("time") && !arguments.has("cpus")) {
+      settings.filter.longest == Nanos::max() && !arguments.has("time") && !arguments.has("cpus") &&
+      !arguments.has("interval")) {
     plan.instead.add(Feature::off_cpu_totals);
   }
   if (settings.wall) plan.wants.add(Feature::cpu_samples);
@@ -140,10 +143,26 @@ int write_page(CommandSession& session, const offcpu::StackTimes& times, offcpu:
                      {{settings.analysis.wall ? page::wall_flame : page::off_cpu_flame, flame}});
 }
 
+int run_in_periods(const Arguments& arguments, const Plan& plan, Output& output,
+                   offcpu::StackReportSettings settings) {
+  using Analysis = offcpu::StackTimesAnalysis;
+  return report_periods(arguments, plan, output, [&](CommandSession& session, const PeriodWriter& write) {
+    Timeline& timeline = session.timeline();
+    settings.style = session.report_style();
+    Periodic<Analysis> periods(
+        timeline, [&] { return std::make_unique<Analysis>(timeline, settings.analysis); },
+        [&](Analysis& analysis, Span window) {
+          write(offcpu::report_stacks(timeline, analysis.result(), settings), window);
+        });
+    session.play({&periods});
+  });
+}
+
 int run(const Arguments& arguments) {
   offcpu::StackReportSettings settings = read_settings(arguments);
   const Plan plan = make_plan(arguments, settings.analysis);
   Output output(read_output(arguments));
+  if (arguments.has("interval")) return run_in_periods(arguments, plan, output, settings);
   const Baseline baseline(arguments, plan, output.format(), [&](CommandSession& earlier) {
     offcpu::StackTimesAnalysis analysis(earlier.timeline(), settings.analysis);
     earlier.play({&analysis});

@@ -2,7 +2,10 @@
 #include "cli/command.hpp"
 #include "cli/command_session.hpp"
 #include "cli/pages.hpp"
+#include "cli/periods.hpp"
+#include "cli/why_plan.hpp"
 #include "common/base/error.hpp"
+#include "monitor/why_periods.hpp"
 #include "page/why/why_page.hpp"
 #include "why/analysis/analysis.hpp"
 #include "why/path/render.hpp"
@@ -22,6 +25,7 @@ void declare(Options& options) {
   options.flag("critical-path", "also the chain of threads and commands that set the length");
   options.value("min-share", "PERCENT", "show lines with this much of an entry's time (default: 2)");
   declare_baseline_options(options);
+  declare_period_options(options);
   declare_follow_option(options);
   declare_source_options(options);
   declare_output_options(options, formats);
@@ -32,6 +36,19 @@ Tally tally_of(CommandSession& session) {
   why::WhyAnalysis analysis(session.timeline(), blame);
   session.play({&blame, &analysis});
   return why::tally(analysis.result(), session.catalog());
+}
+
+int run_in_periods(const Arguments& arguments, const Plan& plan, Output& output,
+                   const why::ScreenSettings& screen) {
+  if (arguments.has("critical-path"))
+    throw UsageError("--critical-path is of a whole run", "leave out --interval");
+  return report_periods(arguments, plan, output, [&](CommandSession& session, const PeriodWriter& write) {
+    monitor::WhyPeriods periods(
+        session.timeline(), {}, [&](const why::WhyResult& result, const sched::Blame&) {
+          write(why::render(result, session.catalog(), session.report_style(), screen), result.window);
+        });
+    session.play({});
+  });
 }
 
 int run(const Arguments& arguments) {
@@ -46,18 +63,14 @@ int run(const Arguments& arguments) {
     throw UsageError("--critical-path has no place in a profile", "use --format table, json, csv or html");
   if (with_path && arguments.has("baseline") && !as_page && output.format() != Format::json)
     throw UsageError("--critical-path and --baseline each fill this format", "use --format json or html");
-  Plan plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks, Feature::waker_stacks,
-                      Feature::bystander_stacks, Feature::calls, Feature::block_io, Feature::cgroups,
-                      Feature::sockets, Feature::lock_owners, Feature::runtime_waits, Feature::limits,
-                      Feature::cpu_samples, Feature::cpu_times},
-            .needs = {Feature::switches},
-            .sampling = {.incidental = true}};
+  Plan plan = why_plan();
   if (with_path) plan.wants.add(Feature::command_lines);
+  screen.entries = output.row_limit();
+  screen.one_screen = output.is_terminal();
+  if (arguments.has("interval")) return run_in_periods(arguments, plan, output, screen);
   const Baseline baseline(arguments, plan, output.format(), tally_of);
   if (as_page) plan.wants.bits |= Features{Feature::kernel_locks, Feature::lock_releases}.bits;
   CommandSession session(arguments, plan, &output);
-  screen.entries = output.row_limit();
-  screen.one_screen = output.is_terminal();
 
   sched::Blame blame(session.timeline());
   why::WhyAnalysis analysis(session.timeline(), blame,

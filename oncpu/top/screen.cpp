@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "common/base/strings.hpp"
+#include "common/base/error.hpp"
 #include "common/base/text.hpp"
 
 namespace tsuite::oncpu {
@@ -34,6 +34,17 @@ std::map<Function, std::vector<std::string>> caller_lines(const Samples& samples
   return lines;
 }
 
+/// The branch of the tree of callers that begins at a function.
+std::vector<CallNode> callers_of(const Samples& samples, const Function& function) {
+  std::vector<CallNode> branch;
+  bool inside = false;
+  for (const CallNode& node : call_tree(samples, Direction::callers, 0)) {
+    if (node.depth == 0) inside = node.function == function;
+    if (inside) branch.push_back(node);
+  }
+  return branch;
+}
+
 }  // namespace
 
 Report interval_report(const Samples& samples, Span interval, const ProfileView& view, bool callers) {
@@ -58,20 +69,37 @@ Report interval_report(const Samples& samples, Span interval, const ProfileView&
   return report;
 }
 
-std::vector<std::string> screen_lines(const Table& table, const std::string& status, Terminal::Size size,
-                                      std::optional<std::size_t> row_limit, bool colour) {
-  // Rows below the screen must not set the widths of the columns.
-  Table visible{.title = table.title, .columns = table.columns};
-  const std::size_t shown = std::min({table.rows.size(), size.rows, row_limit.value_or(size.rows)});
-  visible.rows.assign(table.rows.begin(), table.rows.begin() + static_cast<std::ptrdiff_t>(shown));
+std::string row_name(const HotSpot& row) {
+  const ThreadName& thread = row.origin.thread;
+  return fmt::format("{} {} {} {} {}", thread.label(), thread.pid.value_or(0),
+                     row.origin.cpu.value_or(no_cpu), row.function.path, row.function.name);
+}
 
-  std::vector<std::string> lines;
-  const std::string text = render_table(visible, {.width = size.columns});
-  for (const std::string_view line : split(text, '\n')) lines.push_back(shortened(line, size.columns));
-  if (colour && lines.size() > 1) lines[1] = fmt::format("\x1b[7m{}\x1b[m", padded(lines[1], size.columns));
-  lines.resize(size.rows - 1);
-  lines.push_back(shortened(printable(status), size.columns));
-  return lines;
+Report function_page(const Samples& samples, const HotSpot& row, SourceLines& sources) {
+  if (row.function.name.empty()) return {.notes = {"Only a function has a page: add symbol to --sort."}};
+  const ProfileView view;
+  Report page;
+  const std::vector<CallNode> callers = callers_of(samples, row.function);
+  if (!samples.has_callers) {
+    page.tables.push_back({.title = "For the callers of a function, start with -g."});
+  } else if (!callers.empty()) {
+    page.tables = tree_report(samples, callers, Direction::callers, view).tables;
+    page.tables.front().title = "Callers of " + row.function.name;
+  }
+  if (row.self.samples == 0) {
+    page.notes = {row.function.name + " has no samples of its own."};
+    return page;
+  }
+  try {
+    std::vector<Annotation> annotations = annotate(samples, row.function.name, sources);
+    std::erase_if(annotations, [&](const Annotation& one) { return one.function != row.function; });
+    Report code = annotation_report(samples, annotations, view);
+    append(page.tables, code.tables);
+    page.warnings = std::move(code.warnings);
+  } catch (const Error& error) {
+    page.notes = {error.what()};
+  }
+  return page;
 }
 
 }  // namespace tsuite::oncpu

@@ -5,15 +5,15 @@
 #include <vector>
 
 #include "oncpu/profile/profile_report.hpp"
-#include "oncpu/top/terminal.hpp"
 
 namespace tsuite::oncpu {
 
 /// The flat profile of the interval. In a table, `callers` adds the commonest callers under each function.
 Report interval_report(const Samples& samples, Span interval, const ProfileView& view, bool callers);
 
-/// The table, cut to the terminal, above a last line that holds `status`.
-std::vector<std::string> screen_lines(const Table& table, const std::string& status, Terminal::Size size,
-                                      std::optional<std::size_t> row_limit, bool colour);
+/// What tells a row from the others, from one interval to the next.
+std::string row_name(const HotSpot& row);
+/// The page behind a row: its callers, and its samples by line and instruction.
+Report function_page(const Samples& samples, const HotSpot& row, SourceLines& sources);
 
 }  // namespace tsuite::oncpu

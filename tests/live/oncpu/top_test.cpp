@@ -4,49 +4,10 @@
 
 #include "tests/live/oncpu/fixture.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/tmux.hpp"
 
 namespace tsuite::test {
 namespace {
-
-/// A shell with job control, in a tmux server of its own.
-class Tmux {
- public:
-  Tmux() {
-    command({"new-session", "-d", "-x", "100", "-y", "20", "-c", folder_.path(), "PS1='ready$ ' ENV= sh -i"});
-  }
-  ~Tmux() { command({"kill-server"}); }
-  Tmux(const Tmux&) = delete;
-  Tmux& operator=(const Tmux&) = delete;
-
-  std::string command(std::vector<std::string> words) const {
-    words.insert(words.begin(), {"tmux", "-S", folder_.file("socket"), "-f", "/dev/null"});
-    return run(words).out;
-  }
-  void type(const std::string& line) const { command({"send-keys", line, "Enter"}); }
-  std::string screen() const { return command({"capture-pane", "-p"}); }
-  std::string ask(const std::string& format) const {
-    return std::string(trim(command({"display", "-p", format})));
-  }
-
-  bool eventually(const std::function<bool()>& condition) const {
-    if (test::eventually(condition)) return true;
-    UNSCOPED_INFO(screen());
-    return false;
-  }
-  bool shows(std::string_view text) const {
-    return eventually([&] { return contains(screen(), text); });
-  }
-
-  /// The screen, the cursor, wrapping and the keyboard's modes.
-  std::string state() const {
-    return ask("#{alternate_on} #{cursor_flag} #{wrap_flag} ") +
-           run({"stty", "-g", "-F", ask("#{pane_tty}")}).out;
-  }
-  std::string file(std::string_view name) const { return folder_.file(name); }
-
- private:
-  TempDir folder_;
-};
 
 TEST_CASE("cpu top follows a resize, and gives the terminal back however it ends", "[oncpu]") {
   if (!can_trace() || !have_program("tmux")) return;
@@ -66,7 +27,7 @@ TEST_CASE("cpu top follows a resize, and gives the terminal back however it ends
   tmux.command({"resize-window", "-x", "70", "-y", "8"});
   CHECK(tmux.eventually([&] {
     const std::string screen = tmux.screen();
-    return screen.starts_with("Last") && screen.ends_with("\nq: quit  space: pause\n");
+    return screen.starts_with("Last") && screen.ends_with("\nq: quit  space: pause  Enter: open\n");
   }));
   tmux.command({"send-keys", "C-z"});
   CHECK(restored());
@@ -85,6 +46,26 @@ TEST_CASE("cpu top follows a resize, and gives the terminal back however it ends
     tmux.type(fmt::format("echo after $(({}))", signal));
     REQUIRE(tmux.shows(fmt::format("after {}", signal)));
   }
+}
+
+TEST_CASE("Enter in cpu top opens a function's callers and its code", "[oncpu][top]") {
+  if (!can_trace() || !have_program("tmux") || !have_program("objdump")) return;
+  const Process target({workload("cpu_split"), "120000"});
+  const Tmux tmux;
+  tmux.command({"resize-window", "-x", "100", "-y", "60"});
+  REQUIRE(tmux.shows("ready$"));
+  tmux.type(fmt::format("{} cpu top -g -p {} -I 500ms", tsuite_program(), target.pid()));
+  REQUIRE(tmux.shows("[.] three_quarters"));
+  tmux.command({"send-keys", "Space"});
+  REQUIRE(tmux.shows("Paused"));
+  const std::string list = tmux.screen();
+  const std::size_t name = list.find("] ", list.find("\n> ")) + 2;
+  const std::string function = list.substr(name, list.find_first_of(" \n", name) - name);
+  tmux.command({"send-keys", "Enter"});
+  REQUIRE(tmux.shows("Callers of " + function));
+  for (const char* part : {"main", "cpu_split.cpp:", "Instruction"}) CHECK(contains(tmux.screen(), part));
+  tmux.command({"send-keys", "Left"});
+  CHECK(tmux.shows("Paused"));
 }
 
 TEST_CASE("cpu top prints plain snapshots into a pipe", "[oncpu]") {

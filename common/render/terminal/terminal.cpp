@@ -1,4 +1,4 @@
-#include "oncpu/top/terminal.hpp"
+#include "common/render/terminal/terminal.hpp"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -14,7 +14,7 @@
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 
-namespace tsuite::oncpu {
+namespace tsuite {
 namespace {
 
 // The alternate screen, without a cursor and without wrapping; and back.
@@ -128,4 +128,4 @@ void Terminal::draw(const std::vector<std::string>& lines) const {
   if (!write_all(STDOUT_FILENO, bytes)) throw OutputClosed();
 }
 
-}  // namespace tsuite::oncpu
+}  // namespace tsuite

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace tsuite::oncpu {
+namespace tsuite {
 
 /// Draws on the alternate screen of standard output. The terminal is put back on destruction, on Ctrl-Z, and
 /// before a signal kills the process. Only one may exist at a time.
@@ -40,4 +40,4 @@ class Terminal {
   Size size_;
 };
 
-}  // namespace tsuite::oncpu
+}  // namespace tsuite

@@ -1,0 +1,37 @@
+// The analysis of `why`, for each period.
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "session/periodic.hpp"
+#include "why/analysis/analysis.hpp"
+
+namespace tsuite::monitor {
+
+class WhyPeriods {
+ public:
+  using Take = std::function<void(why::WhyResult, const sched::Blame&)>;
+
+  /// It adds itself to the timeline.
+  WhyPeriods(Timeline& timeline, const why::Settings& settings, Take take)
+      : blame_(timeline),
+        periods_(
+            timeline,
+            [this, &timeline, settings] {
+              return std::make_unique<why::WhyAnalysis>(timeline, blame_, settings);
+            },
+            [this, give = std::move(take)](why::WhyAnalysis& analysis, Span /*window*/) {
+              give(analysis.result(), blame_);
+              blame_.clear();
+            }) {
+    timeline.add(blame_);
+    timeline.add(periods_);
+  }
+
+ private:
+  sched::Blame blame_;  // It lasts, as a quota's readings explain the time before them.
+  Periodic<why::WhyAnalysis> periods_;
+};
+
+}  // namespace tsuite::monitor

@@ -1,0 +1,233 @@
+// The monitor on the running kernel, read by Prometheus and node_exporter themselves.
+#include <sched.h>
+
+#include <cctype>
+#include <csignal>
+#include <regex>
+
+#include "common/base/ranges.hpp"
+#include "common/linux/proc.hpp"
+#include "tests/live/capture/tracing.hpp"
+#include "tests/support/cgroup.hpp"
+#include "tests/support/monitoring.hpp"
+
+namespace tsuite::test {
+namespace {
+
+struct Monitored {
+  explicit Monitored(std::vector<std::string> options, const std::vector<std::string>& prefix = {},
+                     int wanted_port = 0)
+      : process(command(std::move(options), prefix, wanted_port)) {
+    process.await("tracing");
+    port = port_in(process.err());
+  }
+
+  static std::vector<std::string> command(std::vector<std::string> options, std::vector<std::string> words,
+                                          int port) {
+    options.insert(options.begin(),
+                   {"monitor", "--listen", fmt::format("127.0.0.1:{}", port), "--interval", "250ms"});
+    append(words, tsuite_command(options));
+    return words;
+  }
+
+  std::string page() const { return http_get(port, "/metrics"); }
+  /// One that covers all that has happened so far.
+  std::string fresh_page() const {
+    const auto traced = [&] { return metric(page(), "tsuite_traced_seconds_total"); };
+    const double enough = traced() + 1;
+    REQUIRE(eventually([&] { return traced() >= enough; }));
+    return page();
+  }
+
+  Process process;
+  int port = 0;
+};
+
+std::vector<std::string> spinner(const std::string& name) {
+  static const int cpu = sched_getcpu();
+  return {workload("pinned_spinners"), name, std::to_string(cpu), "1"};
+}
+
+std::string quoted(const std::string& label, const std::string& value) { return label + "=\"" + value + '"'; }
+
+class Prometheus {
+ public:
+  Prometheus(int target, const Precedence& precedence)
+      : process_(precedence.command({"prometheus", "--config.file=" + configuration(target),
+                                     "--storage.tsdb.path=" + folder_.path(),
+                                     fmt::format("--web.listen-address=127.0.0.1:{}", port_)})) {
+    process_.await("Server is ready");
+  }
+
+  std::vector<Json> query(std::string_view text) const {
+    std::string path = "/api/v1/query?query=";
+    for (const char character : text) path += fmt::format("%{:02x}", static_cast<unsigned char>(character));
+    const Json reply = Json::parse(http_get(port_, path));
+    if (!reply.has("data")) FAIL(text << ": " << reply.dump());
+    return reply["data"]["result"].items();
+  }
+
+ private:
+  std::string configuration(int target) const {
+    return folder_.write(
+        "prometheus.yml",
+        fmt::format("rule_files: [{}]\nscrape_configs:\n- job_name: tsuite\n"
+                    "  scrape_interval: 1s\n  static_configs:\n  - targets: [127.0.0.1:{}]\n",
+                    source_file("deploy/alerts.yml"), target));
+  }
+
+  TempDir folder_;
+  int port_ = free_port();
+  Process process_;
+};
+
+TEST_CASE("Prometheus names a planted neighbour, and answers the dashboard's queries", "[monitor]") {
+  if (!can_trace() || !have_program("prometheus") || !Cgroup::available()) return;
+  const Precedence precedence;
+  const Monitored monitor({}, precedence.command({}));
+  const Prometheus prometheus(monitor.port, precedence);
+  REQUIRE(eventually([&] { return !prometheus.query("up == 1").empty(); }));
+  const Cgroup home;
+  const Cgroup next_door;
+  next_door.set_top_weight();
+  const Process victim(home.command(spinner("victim")));
+  victim.await("ready");
+  const Process neighbour(next_door.command(spinner("neighbour")));
+  const std::string question = fmt::format(
+      R"(topk(1, sum by (behind) (increase(tsuite_delay_seconds_total{{cgroup="{}"}}[10s]))) > 0.5)",
+      home.path());
+  std::vector<Json> answer;
+  REQUIRE(eventually([&] { return !(answer = prometheus.query(question)).empty(); }));
+  neighbour.signal(SIGKILL);
+  victim.signal(SIGKILL);
+  CHECK(answer.front()["metric"]["behind"].text() == next_door.path());
+
+  for (const Json& panel :
+       Json::parse(read_file(source_file("deploy/dashboard.json")).value())["panels"].items()) {
+    std::string query = panel["targets"].items().at(0)["expr"].text();
+    query = std::regex_replace(query, std::regex(R"(\$__rate_interval)"), "1m");
+    query = std::regex_replace(query, std::regex(R"(\$(instance|cgroup))"), ".*");
+    CAPTURE(query);
+    // No stack need be unsure.
+    CHECK((!prometheus.query(query).empty() || contains(query, "unsure")));
+  }
+  const Outcome lint = run({"promtool", "check", "metrics"}, monitor.page());
+  INFO(lint.out << lint.err);
+  CHECK(lint.status == 0);
+}
+
+TEST_CASE("The monitor's throttled time is that of cpu.stat", "[monitor]") {
+  if (!can_trace() || !Cgroup::available()) return;
+  const Cgroup home;
+  home.set_quota(10_ms);
+  home.set_top_weight();
+  const Process victim(home.command(spinner("victim")));
+  victim.await("ready");
+  const auto halt = [&] {
+    victim.signal(SIGSTOP);
+    const std::string stat = fmt::format("/proc/{}/stat", victim.pid());
+    REQUIRE(eventually([&] { return contains(read_file(stat).value(), ") T "); }));
+    sleep_for(250_ms);  // The kernel counts a stop when it ends.
+  };
+  halt();
+  const Monitored monitor({"--cgroup", home.path(), "--interval", "1500ms"});
+  const Nanos before = home.throttled();
+  victim.signal(SIGCONT);
+  sleep_for(2_s);
+  halt();
+  const double kernels = (home.throttled() - before).seconds();
+  const std::string page = monitor.fresh_page();
+  const double ours = metric(page, "tsuite_delay_seconds_total", {"throttled", quoted("quota", home.path())});
+  CHECK(ours <= kernels * 1.1);
+  CHECK(ours + metric(page, "tsuite_unknown_seconds_total") >= kernels * 0.85);
+}
+
+TEST_CASE("On the whole machine, a lock's victims are held up for as long as they measure", "[monitor]") {
+  if (!can_trace() || !Cgroup::available()) return;
+  const Cgroup home;
+  home.set_top_weight();
+  const Monitored monitor({"--by", "comm", "--max-groups", "10000"});
+  const Outcome outcome = run(home.command({workload("incidents"), "slow-holder"}));
+  const double lost = std::stod(outcome.out.substr(5)) / 1e9;
+  const std::string page = monitor.fresh_page();
+  const double held = metric(page, "tsuite_held_seconds_total", {"{comm=\"shopper\""});
+  CHECK(held + metric(page, "tsuite_unsure_blocked_seconds_total", {"shopper", "missing"}) >= lost * 0.8);
+  CHECK(metric(page, "tsuite_held_seconds_total", {"{comm=\"shopper\"", quoted("kind", "lock")}) >= held / 2);
+  CHECK(metric(page, "tsuite_blocked_seconds_total", {"shopper", quoted("reason", "user-lock")}) <=
+        lost * 1.2);
+}
+
+TEST_CASE("A stall is saved with its culprit, and profiles reach a folder and a server", "[monitor]") {
+  if (!can_trace() || !have_program("python3")) return;
+  const TempDir folder;
+  const PyroscopeStandIn server;
+  const Outcome outcome = run(Precedence().command(tsuite_command(
+      {"monitor", "--by", "comm", "--stall", "45ms", "--save", folder.path(), "--profiles", folder.path(),
+       "--push", server.url(), "--", "sh", "-c", "exec \"$0\" rare-stall >&2", workload("incidents")})));
+  INFO(outcome.out << outcome.err);
+  REQUIRE(outcome.status == 0);
+  const std::vector<Json> stalls = json_lines(outcome.out);
+  REQUIRE_FALSE(stalls.empty());
+  CHECK(stalls.back()["comm"].text() == "shopper");
+  CHECK(stalls.back()["kind"].text() == "lock");
+  CHECK(stalls.back()["finding"]["culprit"]["comm"].text() == "indexer");
+  CHECK(path_exists(stalls.back()["recording"].text()));
+  CHECK(std::ranges::any_of(server.profiles(), [](const Json& profile) {
+    return profile["labels"]["service_name"].text() == "shopper" &&
+           contains(profile["stacks"].dump(), "find_product");
+  }));
+  CHECK(contains(join(list_directory(folder.path()), " "), "-shopper.off-cpu.pb.gz"));
+}
+
+TEST_CASE("node_exporter serves the textfile beside its own metrics", "[monitor]") {
+  if (!can_trace() || !have_program("prometheus-node-exporter")) return;
+  const TempDir folder;
+  REQUIRE(run_tsuite({"monitor", "--textfile", folder.file("tsuite.prom"), "-d", "300ms"}).status == 0);
+  const int port = free_port();
+  const Process exporter({"prometheus-node-exporter", fmt::format("--web.listen-address=127.0.0.1:{}", port),
+                          "--collector.disable-defaults", "--collector.textfile",
+                          "--collector.textfile.directory=" + folder.path()});
+  std::string page;
+  REQUIRE(eventually([&] { return !(page = http_get(port, "/metrics")).empty(); }));
+  CHECK(contains(page, "\nnode_textfile_scrape_error 0\n"));
+  CHECK(metric(page, "tsuite_traced_seconds_total") == 0.3);
+  CHECK_FALSE(contains(exporter.err(), "level=error"));
+}
+
+TEST_CASE("A monitor renews its trace, leaves nothing however it ends, and starts again", "[monitor]") {
+  if (!can_trace()) return;
+  int port = 0;
+  for (const int signal : {SIGKILL, SIGTERM}) {
+    Monitored monitor({"--max-growth", "0"}, {}, port);
+    port = monitor.port;
+    REQUIRE(eventually([&] { return metric(monitor.page(), "tsuite_trace_starts_total") >= 2; }));
+    CHECK(metric(monitor.page(), "tsuite_traced_seconds_total") >= 1.5);
+    CHECK(http_get(port, "/healthz") == "ok\n");
+    const pid_t pid = monitor.process.pid();
+    const std::vector<LocalTid> family = with_descendants({LocalTid{pid}});
+    monitor.process.signal(signal);
+    CHECK(monitor.process.wait().status == (signal == SIGKILL ? 128 + SIGKILL : 0));
+    CHECK(eventually([&] { return !has_instance(pid) && !any_process_alive(family); }));
+    CHECK_FALSE(connect_to(port));
+  }
+}
+
+TEST_CASE("The unit's capabilities are enough", "[monitor][deploy]") {
+  if (!can_trace() || !have_program("setpriv")) return;
+  const std::string unit = read_file(source_file("deploy/tsuite-monitor.service")).value();
+  std::string set = "--bounding-set=-all";
+  const std::regex capability("CAP_([A-Z_]+)");
+  for (std::sregex_iterator match(unit.begin(), unit.end(), capability); match != std::sregex_iterator();
+       ++match)
+    set += ",+" + match->str(1);
+  std::ranges::transform(set, set.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const Process sleeper({"setpriv", "--reuid=65534", "sleep", "100"});
+  sleeper.await_sleep();
+  const Monitored monitor({"-p", std::to_string(sleeper.pid())}, {"setpriv", "--no-new-privs", set});
+  const std::string page = monitor.fresh_page();
+  INFO(monitor.process.err());
+  CHECK(metric(page, "tsuite_blocked_seconds_total", {quoted("reason", "sleep")}) >= 1);
+}
+
+}  // namespace
+}  // namespace tsuite::test
