@@ -4,6 +4,9 @@ include(GNUInstallDirs)
 install(TARGETS tsuite RUNTIME)
 install(FILES README.md CONTRIBUTING.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC OPTIONAL)
+# The package has no script that would enable the unit.
+install(FILES deploy/tsuite-monitor.service DESTINATION lib/systemd/system)
+install(FILES deploy/alerts.yml deploy/daemonset.yaml deploy/dashboard.json DESTINATION ${CMAKE_INSTALL_DATADIR}/tsuite)
 
 # tsuite prints its own man page and completions, so a cross build needs one that runs here.
 set(TSUITE_HOST_PROGRAM "" CACHE FILEPATH "In a cross build: a tsuite of the same version for this machine")
