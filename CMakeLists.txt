@@ -47,6 +47,7 @@ tsuite_module(monitor USES offcpu session why LIBRARIES PkgConfig::HTTP)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tsuite ${sources})
 target_link_libraries(tsuite PRIVATE tsuite_monitor tsuite_page tsuite_redact tsuite_session Boost::program_options)
+target_precompile_headers(tsuite REUSE_FROM tsuite_headers)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS TSUITE_VERSION="${PROJECT_VERSION}")
 include(cmake/Packaging.cmake OPTIONAL)
 

@@ -9,6 +9,19 @@ if(TSUITE_SANITIZE)
   target_link_options(tsuite_flags INTERFACE -fsanitize=${TSUITE_SANITIZE})
 endif()
 
+# tsuite_precompile(TARGET HEADER...)
+# Makes a target whose precompiled headers others can reuse. Parsing those is a good part of a build.
+function(tsuite_precompile name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_link_libraries(${name} PRIVATE tsuite_flags)
+  target_precompile_headers(${name} PRIVATE ${ARGN})
+endfunction()
+
+set(TSUITE_COMMON_HEADERS <algorithm> <array> <charconv> <deque> <functional> <map> <memory> <optional> <set> <span>
+    <string> <string_view> <variant> <vector> <fmt/core.h> <tsl/robin_map.h>)
+tsuite_precompile(tsuite_headers ${TSUITE_COMMON_HEADERS})
+
 # tsuite_module(FOLDER [USES MODULE...] [LIBRARIES LIBRARY...])
 # Makes the library tsuite_NAME, named after the folder, from every source under it. The build fails if one of
 # its files includes a header from a module that USES does not lead to.
@@ -32,6 +45,7 @@ function(tsuite_module folder)
 
   add_library(tsuite_${name} STATIC ${files} ${stamp})
   target_link_libraries(tsuite_${name} PUBLIC tsuite_flags ${module_LIBRARIES})
+  target_precompile_headers(tsuite_${name} REUSE_FROM tsuite_headers)
   set_target_properties(tsuite_${name} PROPERTIES VISIBLE_FOLDERS "${visible}")
 endfunction()
 
