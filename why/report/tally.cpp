@@ -1,6 +1,6 @@
 #include "why/report/tally.hpp"
 
-#include "why/report/cause_lines.hpp"
+#include "why/findings/findings.hpp"
 #include "why/report/estimates.hpp"
 #include "why/report/render.hpp"
 
@@ -10,6 +10,19 @@ namespace {
 /// Files, pipes and sockets have other names in another run.
 std::string kind_of(const Place& place) {
   return is_lock(place.doing) && !place.label.empty() ? place.label : std::string(activity_name(place.doing));
+}
+
+/// Those that are no thread's wait, such as interrupts, or the waits of a runtime's tasks.
+void add_other_findings(const WhyResult& result, Tally& tally) {
+  for (const Finding& finding : find_causes(result).list) {
+    if (finding.wait || !finding.queued.empty() || !finding.cycle.empty()) continue;
+    const std::string_view name =
+        finding.victims.empty() ? "tasks" : name_stem(finding.victims.front().thread->thread);
+    tally.entries.push_back({.name = std::string(name),
+                             .kind = std::string(kind_name(finding.kind)),
+                             .time = finding.time,
+                             .exact = true});
+  }
 }
 
 }  // namespace
@@ -30,6 +43,7 @@ Tally tally(const WhyResult& result, const Catalog& catalog) {
                                .harmful = wait.verdict.held_up()});
     }
   }
+  add_other_findings(result, tally);
   tally.only_harmful = true;
   tally.warnings = result.warnings;
   const Estimates estimates(result);

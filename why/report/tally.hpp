@@ -6,8 +6,8 @@
 
 namespace tsuite::why {
 
-/// The hold-ups, by the threads' name, the lock or reason, and the call site. Findings would not do, as one
-/// that fell just short of being a finding would seem to have gone.
+/// The hold-ups, by the threads' name, the lock or reason, and the call site. Findings alone would not do, as
+/// one that fell just short of being a finding would seem to have gone.
 Tally tally(const WhyResult& result, const Catalog& catalog);
 
 }  // namespace tsuite::why

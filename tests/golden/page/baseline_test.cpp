@@ -54,6 +54,23 @@ TEST_CASE("More sleep after a fix is not called worse", "[baseline]") {
   CHECK(verdict_at(fixed.report({"why", "--baseline", slow.path()}), "rest") == "no row");
 }
 
+TEST_CASE("A finding that is no wait is compared too", "[baseline]") {
+  const auto spinner = [](Nanos stolen_in_a_step) {
+    Story story;
+    story.info.features.add(Feature::cpu_times);
+    story.thread(1, "spinner").begin(0).run(0, 0, 1);
+    for (std::int64_t step = 0; step <= 10; ++step)
+      story.add(100'000 * step, 0, CpuTimes{.stolen = stolen_in_a_step * step});
+    return LedgerFile(story.end(1'000'000));
+  };
+  const LedgerFile before = spinner(60_ms);
+  const Json row =
+      spinner(30_ms).report({"why", "--baseline", before.path()})["baseline"]["rows"].items().at(0);
+  CHECK(row["kind"].text() == "interrupts");
+  CHECK(row["verdict"].text() == "better");
+  CHECK(row["per_second_ns"].number() == Approx(300e6).epsilon(0.15));
+}
+
 TEST_CASE("A wait that only lost its stacks is not called gone", "[baseline]") {
   Story story;
   Ledger().tell(story);
