@@ -1,5 +1,5 @@
 // Waits and the chains of causes behind them, as trees.
-/* global el, duration, percent, threadLabel, toneOf */
+/* global el, duration, percent, stemOf, toneOf */
 /* exported chip, bar, chainTree, stackList */
 "use strict";
 
@@ -25,7 +25,8 @@ function wordsOf(line) {
   // Without samples, all that is known of a running thread is where it ended the wait.
   const wakes = line.doing === "running" && !line.hottest?.length;
   const where = [line.object && `on ${line.object}`, line.site && (wakes ? `(wakes it in ${line.site})` : `in ${line.site}`)];
-  return [typeof line.comm === "string" && threadLabel(line), ...where].filter(Boolean).join(" ") || "no thread is known";
+  // It stands for all threads of that name, and has the id of only one.
+  return [stemOf(line), ...where].filter(Boolean).join(" ") || "no thread is known";
 }
 
 /** @param {Line} line @param {number} whole @param {number} least @returns {HTMLElement} */

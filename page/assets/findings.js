@@ -37,7 +37,10 @@ function stallOf(finding) {
   return (report.stalls ?? []).findIndex(stall => {
     const alike = (report.findings ?? [])
       .filter(one => one.kind === stall.kind && one.victims.some(({ tid }) => tid === stall.tid));
-    return alike.includes(finding) && (alike.length === 1 || (Boolean(stall.object) && stall.object === finding.object));
+    const [cause] = stall.chain[0]?.causes ?? [];
+    const fitting = alike.length === 1 ? alike : alike.filter(one => stall.object && one.object ? stall.object === one.object
+      : cause?.comm && one.culprit && stemOf(cause) === stemOf(one.culprit));
+    return fitting.length === 1 && fitting[0] === finding;
   });
 }
 

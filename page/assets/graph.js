@@ -5,7 +5,7 @@
 
 /**
  * A node, or a point that an edge passes.
- * @typedef {{layer: number, width: number, x: number, links: Spot[]}} Spot
+ * @typedef {{island: number, layer: number, width: number, x: number, links: Spot[]}} Spot
  */
 
 const nodeHeight = 46;
@@ -35,6 +35,13 @@ function depthsOf(count, edges) {
   return depths.map((depth, node) => depth > 0 || below[node].length === 0 ? depth
     : Math.min(...below[node].map(next => depths[next])) - 1);
 }
+
+/**
+ * For each node, a number that it shares with all that it is joined to. Each island is drawn apart.
+ * @param {number} count @param {GraphEdge[]} edges
+ */
+const islandsOf = (count, edges) => edges.reduce(
+  (islands, { from, to }) => islands.map(island => island === islands[to] ? islands[from] : island), [...Array(count).keys()]);
 
 /**
  * Moves each spot towards those that it is linked to, keeping a layer's spots apart.
@@ -71,13 +78,13 @@ function captionOf(node) {
 
 /**
  * Nodes take the even layers, so that each edge has a spot of its own for its label.
- * @param {GraphNode[]} nodes @param {GraphEdge[]} edges
+ * @param {GraphNode[]} nodes @param {GraphEdge[]} edges @param {number[]} islands
  */
-function layOut(nodes, edges) {
+function layOut(nodes, edges, islands) {
   const depths = depthsOf(nodes.length, edges);
   /** @type {Spot[]} */
   const spots = nodes.map((node, index) => ({
-    layer: 2 * depths[index], x: index, links: [],
+    island: islands[index], layer: 2 * depths[index], x: index, links: [],
       width: 36 + letterWidth * Math.max(cut(node.name).length, 0.85 * captionOf(node).length),
   }));
   const paths = edges.map(({ from, to }) => {
@@ -86,13 +93,13 @@ function layOut(nodes, edges) {
     const layers = Array.from({ length: Math.abs(spots[to].layer - spots[from].layer) - 1 },
       (_, at) => spots[from].layer + step * (at + 1));
     for (const layer of from === to ? [spots[from].layer + 1]
-      : layers) path.push({ layer, x: from, links: [], width: path.length === 1 ? 76 : 4 });
+      : layers) path.push({ island: islands[from], layer, x: from, links: [], width: path.length === 1 ? 76 : 4 });
     spots.push(...path.slice(1));
     path.push(spots[to]);
     path.slice(1).forEach((spot, at) => spot.links.push(path[at]) && path[at].links.push(spot));
     return path;
   });
-  spread(spots);
+  for (const island of new Set(islands)) spread(spots.filter(spot => spot.island === island));
   return { spots, paths };
 }
 
@@ -136,15 +143,22 @@ function nodeShape(node, spot, marked) {
     shape("text", { class: "caption", x: spot.x, y: y + 13 }, captionOf(node)));
 }
 
-/** @param {URLSearchParams} state @returns {Shown} */
-function graphView(state) {
-  const { nodes, edges, left_out } = report.graph ?? { nodes: [], edges: [], left_out: 0 };
-  if (edges.length === 0) return { element: el("div", "document", el("p", "note", "The trace shows no hold-up of any thread.")) };
-  const { spots, paths } = layOut(nodes, edges);
+/** @param {Spot[]} spots @param {SVGElement[]} shapes */
+function picture(spots, shapes) {
   const margin = 16;
   const left = Math.min(...spots.map(spot => spot.x - spot.width / 2)) - margin;
   const width = Math.max(...spots.map(spot => spot.x + spot.width / 2)) + margin - left;
   const height = Math.max(...spots.map(heightOf)) + nodeHeight / 2 + 2 * margin;
+  return shape("svg", { viewBox: `${left} ${-margin} ${width} ${height}`, width, style: `min-width: ${0.75 * width}px` },
+    ...shapes);
+}
+
+/** @param {URLSearchParams} state @returns {Shown} */
+function graphView(state) {
+  const { nodes, edges, left_out } = report.graph ?? { nodes: [], edges: [], left_out: 0 };
+  if (edges.length === 0) return { element: el("div", "document", el("p", "note", "The trace shows no hold-up of any thread.")) };
+  const islands = islandsOf(nodes.length, edges);
+  const { spots, paths } = layOut(nodes, edges, islands);
   const wires = edges.map((edge, at) => edgeShape(edge, paths[at], edges[0].ns));
   const boxes = nodes.map((node, at) => nodeShape(node, spots[at], node.stem === state.get("name")));
   const sentences = edges.map(edge => el("li", { tabindex: 0 },
@@ -162,15 +176,13 @@ function graphView(state) {
   edges.forEach((own, at) => [wires[at], sentences[at]].forEach(part => lights(part, edge => edge === own)));
   return {
     element: el("div", "split",
-      el("div", "graph", shape("svg",
-        { viewBox: `${left} ${-margin} ${width} ${height}`,
-          style: `max-width: ${width * 1.15}px; min-width: ${width * 0.7}px; min-height: ${height * 0.75}px`,
-                                        role: "img", "aria-label": "Who waits for whom" }, ...wires, ...boxes)),
+      el("div", "graph", ...[...new Set(islands)].map(island => picture(spots.filter(spot => spot.island === island),
+        [...wires.filter((_, at) => islands[edges[at].from] === island), ...boxes.filter((_, at) => islands[at] === island)]))),
       el("aside", "panel", el("h3", {}, "Who waits for whom"),
         el("p", "note",
           "An arrow leads to what was waited for. Its time is what the target's threads lost along it, summed over them, ",
           "whether they waited there or further up. Waiting for work is left out.",
-            left_out > 0 && ` So are ${counted(left_out, "lighter arrow")}.`),
+          left_out > 0 && ` So are ${counted(left_out, "lighter arrow")}.`),
         el("ul", "edges", ...sentences))),
   };
 }

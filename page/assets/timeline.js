@@ -48,7 +48,7 @@ class TimelineView {
       legend([["running", "running"], ["runnable", "waiting for a CPU"], ["lock-soft", "lock"], ["disk-soft", "disk"],
               ["peer-soft", "socket, pipe, child"], ["rest-soft", "other waits"], ["bystander", "outside the target"],
                 ["unknown", "unknown"]]),
-      this.data.left_out > 0 && el("span", "note", `No lane for ${counted(this.data.left_out, "less busy thread")}.`));
+      this.data.left_out > 0 && el("span", "note", `No lane for ${counted(this.data.left_out, "less busy or dead thread")}.`));
   }
 
   /** @param {number} from @param {number} to */

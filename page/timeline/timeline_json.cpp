@@ -197,7 +197,9 @@ Json timeline_json(const ActivityLog& activity, const Timeline& timeline, const 
   for (std::size_t at = 0; at < threads.size(); ++at)
     lanes.push(encoder.thread_lane(*threads[at], slices[at], by_thread[indices[at]]));
   const auto in_target = [](const std::vector<const Thread*>& some) {
-    return std::ranges::count(some, true, &Thread::selected);
+    std::uint64_t count = 0;
+    for (const Thread* thread : some) count += thread->selected ? thread->stands_for() : 0;
+    return count;
   };
   return encoder.lists()
       .set("lanes", std::move(lanes))
