@@ -3,6 +3,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/frames/java_names.hpp"
+#include "common/frames/python_frames.hpp"
 #include "common/frames/wait_classifier.hpp"
 
 namespace tsuite {
@@ -72,9 +73,10 @@ void give_name(LockWait& wait, const Catalog& catalog, const Call& call, std::st
   } else {
     wait.name = rule_name.empty() ? base_name(catalog.name(call.mapping)) : rule_name;
     if (wait.name.empty()) wait.name = kind_name(wait.kind);
-    // The interpreter's own functions tell a Python programmer nothing.
-    if (wait.site == FrameId::none || wait.runtime == "CPython") return;
+    if (wait.site == FrameId::none) return;
     const Frame& site = catalog.frame(wait.site);
+    // The interpreter's own functions tell a Python programmer nothing.
+    if (wait.runtime == "CPython" && catalog.name(site.module) != python_module) return;
     // The bare address of compiled Java or JavaScript changes from one compilation to the next.
     if (site.function != NameId::none || (site.space == Frame::Space::user && site.module != NameId::none)) {
       wait.name += " in " + catalog.label(wait.site);
@@ -116,9 +118,9 @@ LockKind WaitClassifier::LockingFrames::kind_by_call(const Call& call) const {
 
 /// On Linux the interpreter has no mutex or condition but the GIL's: its other locks are semaphores.
 bool WaitClassifier::LockingFrames::is_gil(std::string_view symbol) const {
-  if (rule != library_rule) return rule == &gil_rule();
-  if (holds_gil(symbol)) return library_kind() != LockKind::user_semaphore;
-  return called_by_cpython && library_kind() == LockKind::condition;
+  if (rule == &gil_rule() || (called_by_cpython && library_kind() == LockKind::condition)) return true;
+  if (!holds_gil(symbol)) return false;
+  return library_rule != nullptr ? library_kind() != LockKind::user_semaphore : rule == nullptr;
 }
 
 std::optional<LockWait> WaitClassifier::futex_wait(const Question& question, bool in_futex_code) {
@@ -137,6 +139,18 @@ std::optional<LockWait> WaitClassifier::futex_wait(const Question& question, boo
   const bool on_mutex = has_arguments && (is_pi(call) || (is_glibc_mutex(call) && !reading.raw_syscall));
   if (kind == LockKind::condition && rule.runtime.empty() && on_mutex) kind = LockKind::user_mutex;
   if (kind == LockKind::futex && has_arguments) kind = reading.kind_by_call(call);
+  const bool on_semaphore =
+      kind == LockKind::user_semaphore || (rule.runtime == "CPython" && kind != LockKind::gil) ||
+      (kind == LockKind::futex && reading.called_by_cpython && command_of(call) == Command::wait_bitset);
+  const NameRule* in_python = on_semaphore ? python_wait(catalog_, question.stack) : nullptr;
+  if (in_python != nullptr) {
+    const bool own_futex = rule.identity == LockIdentity::site;
+    rule = *in_python;
+    kind = rule.takes.value_or(kind);
+    if (own_futex) rule.identity = LockIdentity::site;
+  }
+  if (kind == LockKind::user_semaphore && catalog_.name(call.mapping) == python_module)
+    rule.identity = LockIdentity::address;
   if (kind == LockKind::futex) kind = question.woken_as;
   if (kind == LockKind::user_semaphore && question.woken_as == LockKind::join) {
     kind = LockKind::join;
@@ -156,8 +170,8 @@ std::optional<LockWait> WaitClassifier::futex_wait(const Question& question, boo
       wait.step = LockWait::Step::hand_over;
     }
   }
-  wait.maybe_signal =
-      wait.runtime == "CPython" && wait.kind == LockKind::user_semaphore && !reading.python_with;
+  wait.maybe_signal = wait.runtime == "CPython" && wait.kind == LockKind::user_semaphore &&
+                      !reading.python_with && in_python == nullptr;
   give_name(wait, catalog_, call, rule.lock_name);
   refine_java_wait(catalog_, question.stack, wait);
   return wait;

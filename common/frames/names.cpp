@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "common/base/strings.hpp"
+#include "common/frames/python_frames.hpp"
 
 // Keeps libiberty from declaring a basename() that clashes with the C library's.
 #define HAVE_DECL_BASENAME 1
@@ -159,6 +160,7 @@ bool matches(std::string_view patterns, std::string_view name) {
 }
 
 FunctionMeaning meaning_of(std::string_view function, Frame::Space space, std::string_view module) {
+  if (is_python_module(module)) return meaning_of_python(function, module);
   FunctionMeaning meaning{.name = plain_name(function, space)};
   for (const NameRule& rule : rules_for(space)) {
     if (!matches(rule.names, meaning.name)) continue;
@@ -175,8 +177,7 @@ FunctionMeaning meaning_of(std::string_view function, Frame::Space space, std::s
   for (const NameRule& rule : file_rules()) {
     if (matches(rule.names, base_name(module))) meaning.traits |= rule.traits;
   }
-  // A stripped interpreter's static functions, take_gil among them, are no use as a call site.
-  if (meaning.is(trait::cpython) && meaning.name.empty()) meaning.traits |= trait::locking;
+  if (is_python_machinery(meaning, module)) meaning.traits |= trait::library | trait::locking;
   return meaning;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/frames/java_names.hpp"
+#include "common/frames/python_frames.hpp"
 
 namespace tsuite {
 namespace {
@@ -233,6 +234,7 @@ CallSite WaitClassifier::site_from(StackId stack, FrameId innermost) {
     site.functions.insert(site.functions.begin(), first_nameless);
     site.nameless = true;
   }
+  if (site.functions.empty()) site.functions = python_library_site(catalog_, stack, most_functions);
   if (site.functions.empty()) site = {.functions = kernel_path(stack, innermost), .in_kernel = true};
   return site;
 }

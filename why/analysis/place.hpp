@@ -31,6 +31,7 @@ struct Place {
   /// A wait here is a hold-up whatever else is seen: a lock, a disk, a fault. WaitJudge decides for the rest.
   bool held_up = false;
   std::optional<LockKind> lock;
+  LockWait::Step step = LockWait::Step::acquire;
   Intent intent = Intent::unknown;  // as the rules, or the socket, tell
   Intent hint = Intent::unknown;    // as the names of the site suggest
   NameId peer = NameId::none;       // the socket that the wait was on, where Sockets knows it

@@ -35,9 +35,15 @@ std::uint64_t queue_of_poll(const Place& place) {
   return hash_text(place.site.functions.front());
 }
 
+/// It is the program's to use as it likes, as one of the C library's is.
+bool is_python_condition(const LockWait& lock) {
+  return lock.runtime == "CPython" && lock.kind == LockKind::condition;
+}
+
 void describe_lock(const LockWait& lock, const Call& call, Place& place) {
   place.object = lock.name;
   place.lock = lock.kind;
+  place.step = lock.step;
   // A name made from the call site would repeat it, so only its first part is shown, if that says anything.
   const bool says_kind =
       is_kernel(lock.kind) || (!lock.runtime.empty() && lock.identity == LockIdentity::site);
@@ -45,7 +51,7 @@ void describe_lock(const LockWait& lock, const Call& call, Place& place) {
   if (!is_kernel(lock.kind) && lock.identity == LockIdentity::address && call.address != 0) {
     place.queue = hash_of(call.key_space, call.key_offset - lock.offset);
     place.of_one_process = call.key_space >> 63U == 0;
-  } else if (is_lock(place.doing)) {
+  } else if (is_lock(place.doing) || is_python_condition(lock)) {
     place.queue = hash_text(lock.name);
   }
 }
@@ -160,7 +166,7 @@ Place Places::describe_wait(const WaitKey& key) {
                       catalog_.stack(key.stack).quality != Stack::Quality::truncated;
   place.held_up = (is_lock(place.doing) && !maybe_signal) || is_storage(place.doing) ||
                   place.doing == Activity::stopped || stuck || is_pause(place);
-  if (!place.site.in_kernel && (!wait.lock || wait.lock->runtime.empty()))
+  if (!place.site.in_kernel && (!wait.lock || wait.lock->runtime.empty() || is_python_condition(*wait.lock)))
     place.hint = hint_of_waiter(place.site.functions);
   return place;
 }

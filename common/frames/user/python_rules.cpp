@@ -32,6 +32,7 @@ constexpr NameRule functions[] = {
               "acquire_timed lock_PyThread_* rlock_acquire rlock_release eval_frame_handle_pending "
               "Py_HandlePending",
      .traits = locking},
+    {.names = "Thread._bootstrap* Thread.run _WorkItem.run", .traits = boilerplate},
     // Before 3.13, a join waits for a lock that the dying thread releases.
     {.names = "PyThreadState_Clear release_sentinel", .wakes = join},
     // Up to 3.13, `with lock:` calls a bound method through these, and `lock.acquire()` does not.

@@ -88,6 +88,26 @@ TEST_CASE("only waits on futexes are classified", "[frames]") {
   CHECK(wait->name == "user-mutex in f");
 }
 
+TEST_CASE("Python's frames tell a lock from what is built on one", "[frames][python]") {
+  const auto kind = [](const std::string& callers) {
+    return classify("[python]`serve;" + callers + "python3.11`;python3.11`PyThread_acquire_lock_timed;c`;c`",
+                    bitset_wait, 0);
+  };
+  const std::string waiting = "[python stdlib]`Condition.wait;";
+  CHECK(kind("") == "user-semaphore: Python lock in serve");
+  CHECK(kind("[python]`free;") == "user-semaphore: Python lock in free");
+  CHECK(kind("[python]`Queue.get;") == "user-semaphore: Python lock in Queue.get");
+  CHECK(kind("[python stdlib]`_worker;[python stdlib]`Handler.acquire;") ==
+        "user-semaphore: Python lock in serve");
+  CHECK(kind(waiting) == "condition: Python condition in serve");
+  CHECK(kind("[python stdlib]`Queue.get;" + waiting) == "condition: Python queue in serve");
+  CHECK(kind("/usr/lib/python3.11/lib-dynload/_queue.so`;") == "condition: Python queue in serve");
+  CHECK(kind("[python stdlib]`Thread.join;[python stdlib]`Thread._wait_for_tstate_lock;") ==
+        "join: Python thread in serve");
+  CHECK(classify("[python]`serve;" + waiting + "python3.11`;c`pthread_cond_timedwait;c`", bitset_wait, 0) ==
+        "gil: CPython GIL");
+}
+
 TEST_CASE("CPython's GIL is contention, though it is a condition wait", "[frames]") {
   CHECK(classify("python3.11`_PyEval_EvalFrameDefault;python3.11`take_gil;c`pthread_cond_timedwait",
                  bitset_wait, 0) == "gil: CPython GIL");
