@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "common/frames/python_frames.hpp"
+#include "common/symbols/runtimes/runtime.hpp"
+
 namespace tsuite {
 namespace {
 
@@ -18,6 +21,14 @@ Call with_operation(Call call, std::uint64_t operation, std::uint64_t value) {
     call.expected = std::min(static_cast<std::uint32_t>(value), 3U);
   }
   return call;
+}
+
+/// Its variable is left out, as one inside _PyRuntime would pass for the GIL.
+CallId as_python_lock(Catalog& catalog, CallId id) {
+  Call call = catalog.call(id);
+  call.object = NameId::none;
+  call.mapping = catalog.intern(python_module);
+  return catalog.intern(call);
 }
 
 }  // namespace
@@ -103,7 +114,12 @@ CallId CallNamer::name(Syscall syscall, const Arguments& arguments, ProcessImage
       if (const auto entry = single ? memory.word(first) : std::nullopt)
         return descriptor_call(call, *entry, process, tid);
       break;
-    case Syscall::Shape::futex: return futex_call(with_operation(call, second, third), first, process, tid);
+    case Syscall::Shape::futex: {
+      Runtime* runtime = process.known_runtime();
+      const auto lock = runtime != nullptr ? runtime->lock_behind(first, memory) : std::nullopt;
+      const CallId id = futex_call(with_operation(call, second, third), lock.value_or(first), process, tid);
+      return lock ? as_python_lock(catalog_, id) : id;
+    }
     case Syscall::Shape::futex_wait:
       return futex_call(with_operation(call, FUTEX_WAIT_BITSET | (fourth & FUTEX_PRIVATE_FLAG), second),
                         first, process, tid);

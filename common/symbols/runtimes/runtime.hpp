@@ -13,6 +13,7 @@
 
 namespace tsuite {
 
+class HeapStacks;
 struct SyscallState;
 
 /// A reader answers only what it is sure of, and overrides only what its runtime has. It is made as soon as
@@ -44,6 +45,13 @@ class Runtime {
                                           ThreadMemory& /*memory*/) {
     return std::nullopt;
   }
+
+  /// Where each waiter sleeps on a futex in its own stack: the address of the lock that it waits for.
+  virtual std::optional<std::uint64_t> lock_behind(std::uint64_t /*futex*/, ThreadMemory& /*memory*/) {
+    return std::nullopt;
+  }
+  /// For frames that are not on the thread's stack. It is the same each time.
+  virtual std::shared_ptr<HeapStacks> heap_stacks() { return nullptr; }
 
   // These are of the present moment.
 
