@@ -1,17 +1,14 @@
 #include "common/capture/drainer.hpp"
 
 #include <poll.h>
-#include <sched.h>
 #include <sys/eventfd.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstring>
 
 #include "common/base/error.hpp"
+#include "common/capture/urgent_thread.hpp"
 #include "common/linux/proc.hpp"
 
 namespace tsuite {
@@ -25,21 +22,6 @@ constexpr std::size_t greatest_backlog = std::size_t{512} << 20U;
 constexpr double good_batch = 2 << 20;
 /// An event gets its timestamp a little before it can be read.
 constexpr Nanos commit_margin = 2_ms;
-
-/// The highest ordinary priority keeps up with a full machine, and unlike real time cannot starve it.
-/// From Linux 6.12, a short slice also gets a waking thread its CPU sooner.
-void take_priority() {
-  struct {
-    std::uint32_t size = 48;
-    std::uint32_t policy = SCHED_OTHER;
-    std::uint64_t flags = 0;
-    std::int32_t nice = -20;
-    std::uint32_t priority = 0;
-    std::uint64_t slice_ns = 300'000;
-    std::uint64_t unused[2] = {};
-  } attributes;
-  if (sched_getscheduler(0) == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
 
 Fd make_event_fd() {
   Fd fd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
@@ -98,11 +80,7 @@ std::optional<RingBatch> Drainer::take() {
 }
 
 void Drainer::run() {
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, nullptr);
-  prctl(PR_SET_NAME, "tsuite-drain");
-  take_priority();
+  become_urgent_thread("tsuite-drain");
   try {
     // While threads are being attached the main thread may be waiting for that, and takes nothing.
     while (!finishing_ && !cutoff_.reached())

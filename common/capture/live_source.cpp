@@ -20,6 +20,7 @@
 #include "common/capture/stream/cpu_times.hpp"
 #include "common/capture/stream/event_assembler.hpp"
 #include "common/capture/stream/follower.hpp"
+#include "common/capture/stream/heap/heap_watch.hpp"
 #include "common/capture/stream/limit_scanner.hpp"
 #include "common/capture/stream/proc_scanner.hpp"
 #include "common/capture/stream/runtime_watch.hpp"
@@ -184,6 +185,7 @@ class Capture final : public LiveSource {
     limits_.read(true);
     cpu_times_.read(true);
     runtimes_.read(true);
+    heaps_.follow_runtimes();
     for (const Warning& warning : plan_.doubts) state_.warn(0_ns, warning, 0);
 
     memory_.start();
@@ -288,6 +290,7 @@ class Capture final : public LiveSource {
     if (last) stop();  // The cutoff may have come since over() was asked.
     const Nanos until = last ? Nanos::max() : std::min(batch.complete_until - join_margin, deadline());
     assembler_->take(std::move(batch));
+    heaps_.follow_runtimes();
     if (last) {
       for (const Warning& warning : state_.symbolizer.doubts())
         state_.merger.add({.time = *end_, .payload = warning.for_stream(state_.catalog)});
@@ -297,8 +300,13 @@ class Capture final : public LiveSource {
     state_.merger.release(until, events_);
     assembler_->mark_rationed(events_);
     command_lines_.insert_into(events_);
-    if (last) return close();
-    if (end_) return;
+    if (!end_) look_around(until);
+    heaps_.insert_into(events_);
+    if (last) close();
+  }
+
+  /// Reads from the machine what the latest events call for, and what is due.
+  void look_around(Nanos until) {
     scanner_.follow_sleepers(events_, until);
     scanner_.read_quotas(false);
     sockets_.read_more();
@@ -316,6 +324,7 @@ class Capture final : public LiveSource {
   /// meanwhile.
   void close() {
     command_lines_.release_watcher();
+    heaps_.stop();
     closing_ = std::async(std::launch::async, [open = std::move(collectors_)]() mutable { open.reset(); });
     priority_.reset();
     if (command_) command_->terminate();
@@ -337,6 +346,7 @@ class Capture final : public LiveSource {
   std::optional<Follower> follower_;
   CpuTimesReader cpu_times_{state_};
   RuntimeWatch runtimes_{state_};
+  HeapWatch heaps_{state_};
   CommandLineReader command_lines_{state_};
   std::optional<EventAssembler> assembler_;
   std::unique_ptr<Collectors> collectors_;

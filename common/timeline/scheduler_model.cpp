@@ -300,7 +300,9 @@ void SchedulerModel::on_snapshot(const Event& event, const Snapshot& snapshot) {
 void SchedulerModel::on_sleeper_stack(const Event& event, const SleeperStack& reading) {
   Tracked* thread = threads_.find(event.tid);
   if (thread == nullptr || thread->since > reading.since) return;
-  if (thread->stack != StackId::none && (!thread->borrowed || reading.borrowed)) return;
+  // One that took no time was not read from the thread: it corrects the stack that the wait has.
+  const bool corrects = reading.since == event.time;
+  if (!corrects && thread->stack != StackId::none && (!thread->borrowed || reading.borrowed)) return;
   if (thread->phase != Phase::blocked && thread->phase != Phase::runnable) return;
   thread->stack = event.stack;
   thread->call = event.call;

@@ -13,6 +13,7 @@ void RuntimeWatch::read(bool edge) {
   const auto runtimes = state_.symbolizer.runtimes();
   if (runtimes.empty()) return;
   const Nanos began = state_.kernel.now();
+  const Nanos used = read_clock(CLOCK_THREAD_CPUTIME_ID);
   const bool names = edge || names_pacer_.affords(began);
   HashMap<LocalTid, Watched> living;
   for (const auto& [pid, runtime] : runtimes) {
@@ -23,7 +24,8 @@ void RuntimeWatch::read(bool edge) {
   }
   processes_ = std::move(living);
   const Nanos named = state_.kernel.now();
-  names_pacer_.charge({began, named});
+  // One long wait for a CPU, or for the process's memory, must not put the names off for seconds.
+  names_pacer_.charge({began, began + (read_clock(CLOCK_THREAD_CPUTIME_ID) - used)});
 
   if (!state_.plan.features.has(Feature::runtime_waits) || !(edge || waits_pacer_.affords(named))) return;
   for (const auto& [pid, runtime] : runtimes) read_waits(pid, *runtime);

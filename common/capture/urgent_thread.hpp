@@ -1,0 +1,9 @@
+// For the tracer's threads that do little, but must do it on time.
+#pragma once
+
+namespace tsuite {
+
+/// Names the calling thread, leaves signals to the others, and raises its priority where that is allowed.
+void become_urgent_thread(const char* name);
+
+}  // namespace tsuite
