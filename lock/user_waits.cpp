@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/frames/java_names.hpp"
+#include "common/frames/python_frames.hpp"
 #include "common/timeline/folding.hpp"
 
 namespace tsuite::lock {
@@ -15,8 +16,10 @@ constexpr std::string_view file_runtime = "file";
 
 /// Semaphores and bare futexes serve as locks and as signals alike. Where no thread ended the wait, nothing
 /// suggests that one held it.
-bool is_idle_wait(LockKind kind, const Wait& wait) {
+bool is_idle_wait(const LockWait& futex, const Wait& wait) {
+  const LockKind kind = futex.kind;
   if (is_idle(kind)) return true;
+  if (futex.runtime == "CPython" && !futex.maybe_signal) return false;
   if (kind != LockKind::futex && kind != LockKind::user_semaphore) return false;
   return wait.waker.kind == Waker::Kind::interrupt ||
          (wait.waker.kind == Waker::Kind::unknown && wait.open_end);
@@ -75,6 +78,7 @@ void UserWaits::note_if_unexplained(const Wait& wait) {
 }
 
 void UserWaits::on_wait(const Wait& wait) {
+  if (wait.preempted() && !trying_.empty()) note_preemption(wait);
   const bool shown = wait.state == TaskState::sleeping && timeline_.shows(wait.thread, wait.cpu);
   const LockWait* futex = shown ? classifier_.classify(wait.stack, wait.call, wait.state).futex() : nullptr;
   const bool on_monitor = futex != nullptr && futex->kind == LockKind::monitor;
@@ -105,37 +109,73 @@ void UserWaits::add(const Wait& wait, const Thread* owner) {
   const Known& known = know(*futex, wait);
   Lock& lock = *known.lock;
   const bool woken = owner == nullptr && is_woken_by_holder(lock, wait);
-  const Contention contention{
-      .origin = &known.origin,
-      .thread = wait.thread,
-      .time = wait.whole().length(),
-      .queued = wait.queued.length(),
-      .open = wait.open_begin || wait.open_end,
-      .idle = is_signal(lock, *futex, wait) ||
-              (owner == nullptr ? is_idle_wait(futex->kind, wait) : is_idle(futex->kind)),
-      .estimated = wait.estimated || (woken && wait.waker.estimated),
-      .borrowed = wait.estimated};
+  Contention contention{.origin = &known.origin,
+                        .thread = wait.thread,
+                        .time = wait.whole().length(),
+                        .queued = wait.queued.length(),
+                        .open = wait.open_begin || wait.open_end,
+                        .idle = is_signal(lock, *futex, wait) ||
+                                (owner == nullptr ? is_idle_wait(*futex, wait) : is_idle(futex->kind)),
+                        .estimated = wait.estimated || (woken && wait.waker.estimated),
+                        .borrowed = wait.estimated};
   // Locks known only by their call site may be several, so one's release says nothing of another's waiters.
   const bool split = futex->identity != LockIdentity::site && !contention.idle;
   const bool retries = futex->kind == LockKind::gil || futex->kind == LockKind::monitor;
   if ((split || retries) && (woken || futex->step == LockWait::Step::hand_over))
     note_release(lock, *futex, wait);
 
+  Span span = wait.whole();
+  const bool gil = futex->kind == LockKind::gil;
+  if (gil) join_earlier_tries(*(trying_[wait.thread->tid] = &lock), contention, span);
   if (owner != nullptr) {
     const StackId stack = owners_.holder_stack(wait);
     report(contention, wait.whole(), {owner, stack, classifier_.release_site(stack), false, true},
            split ? &lock.releases : nullptr);
-  } else if (woken) {
+  } else if (woken && (!gil || futex->step == LockWait::Step::acquire)) {
     const Holder last = holder(wait.waker.thread, wait.waker.stack);
     const bool handed_on = futex->runtime == hotspot_runtime && !split && !contention.idle;
-    report(contention, wait.whole(), last,
+    report(contention, span, last,
            handed_on ? &handovers_.add(wait, *futex, last) : (split ? &lock.releases : nullptr));
     settle_timeouts(lock, split);
   } else if (retries && !wait.open_end && lock.timed_out.size() < most_timed_out) {
-    lock.timed_out.push_back({contention, wait.whole(), wait.blocked.end});
+    lock.timed_out.push_back({contention, span, wait.blocked.end, span.end});
   } else {
     sink_.add(contention);
   }
+}
+
+/// The thread has not moved between its tries, so any exact stack is that of them all.
+void UserWaits::join_earlier_tries(Lock& lock, Contention& contention, Span& span) {
+  const auto earlier = std::ranges::find_if(lock.timed_out, [&](const TimedOut& wait) {
+    return wait.contention.thread == contention.thread && span.begin - wait.resumed <= longest_gil_retry;
+  });
+  if (earlier == lock.timed_out.end()) return;
+  const Contention& before = earlier->contention;
+  if (before.borrowed == contention.borrowed ? before.time > contention.time : contention.borrowed) {
+    contention.origin = before.origin;
+    contention.estimated = before.estimated;
+    contention.borrowed = before.borrowed;
+  }
+  contention.time += before.time;
+  contention.queued += before.queued;
+  contention.open = contention.open || before.open;
+  span.begin = earlier->span.begin;
+  lock.timed_out.erase(earlier);
+}
+
+void UserWaits::note_preemption(const Wait& wait) {
+  const auto lock = trying_.find(wait.thread->tid);
+  if (lock == trying_.end()) return;
+  for (TimedOut& earlier : lock->second->timed_out) {
+    if (earlier.contention.thread == wait.thread && wait.queued.begin - earlier.resumed <= longest_gil_retry)
+      earlier.resumed = wait.queued.end;
+  }
+}
+
+bool UserWaits::may_try_again(const TimedOut& wait) const {
+  if (wait.contention.origin->lock.kind != LockKind::gil || wait.contention.thread->dead) return false;
+  const std::optional<Wait> next = timeline_.current_wait(*wait.contention.thread);
+  return (next ? next->blocked.begin : timeline_.now()) - wait.resumed <= longest_gil_retry;
 }
 
 /// Threads take turns at a lock, whereas a signal goes one way.
@@ -166,6 +206,7 @@ void UserWaits::note_release(Lock& lock, const LockWait& futex, const Wait& wait
 
 void UserWaits::settle_timeouts(Lock& lock, bool split) {
   std::erase_if(lock.timed_out, [&](const TimedOut& wait) {
+    if (may_try_again(wait)) return false;
     const ReleaseLog::Release* next = lock.releases.first_from(wait.woken, wait.contention.thread);
     if (next != nullptr) report(wait.contention, wait.span, next->holder, split ? &lock.releases : nullptr);
     return next != nullptr;
@@ -176,7 +217,7 @@ void UserWaits::report(Contention contention, Span span, const Holder& last, con
   if (releases != nullptr) {
     // What was released once the waiter was runnable did not keep it asleep.
     const Span asleep{span.begin, span.end - contention.queued};
-    releases->share_out(asleep, asleep.length(), contention.thread, last, shares_);
+    releases->share_out(asleep, contention.time - contention.queued, contention.thread, last, shares_);
     charge(shares_, last, contention.queued);
   } else {
     shares_ = {{last, contention.time}};
@@ -188,7 +229,11 @@ void UserWaits::report(Contention contention, Span span, const Holder& last, con
 void UserWaits::finish() {
   for (const Wait& wait : retries_.take_all()) add(wait, nullptr);
   for (Lock& lock : locks_) {
-    for (const TimedOut& wait : lock.timed_out) sink_.add(wait.contention);
+    for (const TimedOut& wait : lock.timed_out) {
+      const ReleaseLog::Release* next = lock.releases.first_from(wait.woken, wait.contention.thread);
+      next != nullptr ? report(wait.contention, wait.span, next->holder, nullptr)
+                      : sink_.add(wait.contention);
+    }
     lock.timed_out.clear();
   }
 }
@@ -232,6 +277,7 @@ void UserWaits::fold(const Folding& folding) {
   for (const Thread* thread : folding.threads()) owners_.forget(*thread);
   retries_.fold(folding);
   handovers_.clear();
+  trying_.clear();
   const auto drop_the_gone = [&](HashMap<Tid, bool>& ids) {
     for (auto id = ids.begin(); id != ids.end();) {
       const Thread* thread = timeline_.find(id->first);

@@ -42,6 +42,7 @@ class UserWaits {
     Contention contention;
     Span span;
     Nanos woken;
+    Nanos resumed;  // when it last got a CPU on its way to the next try
   };
   struct Lock {
     ReleaseLog releases;
@@ -70,6 +71,9 @@ class UserWaits {
   static bool is_signal(Lock& lock, const LockWait& futex, const Wait& wait);
   static bool is_woken_by_holder(Lock& lock, const Wait& wait);
   void note_release(Lock& lock, const LockWait& futex, const Wait& wait);
+  static void join_earlier_tries(Lock& lock, Contention& contention, Span& span);
+  void note_preemption(const Wait& wait);
+  bool may_try_again(const TimedOut& wait) const;
   void settle_timeouts(Lock& lock, bool split);
   void report(Contention contention, Span span, const Holder& last, const ReleaseLog* releases);
 
@@ -87,6 +91,7 @@ class UserWaits {
   NameNumbers names_;
   /// For a futex that only its wakers explain: the last such stack.
   HashMap<CallId, StackId> telling_wakers_;
+  HashMap<Tid, Lock*> trying_;  // the GIL that each thread has waited for
   std::vector<Share> shares_;
   Unread unread_;
   Unread unexplained_;

@@ -17,8 +17,9 @@ inline constexpr std::string_view python_library_module = "[python stdlib]";
 /// The native function that runs them.
 inline constexpr std::string_view python_loop = "_PyEval_EvalFrameDefault";
 
-/// A thread that waits for the GIL wakes every 5 ms to ask for it, and sleeps again within this long.
-inline constexpr Nanos longest_gil_retry = 250_us;
+/// A thread that waits for the GIL wakes every 5 ms to ask for it, and sleeps again within this long, even if
+/// interrupts or a hypervisor come between.
+inline constexpr Nanos longest_gil_retry = 4_ms;
 
 constexpr bool is_python_module(std::string_view module) {
   return module == python_module || module == python_library_module;

@@ -1,6 +1,7 @@
 #include "why/analysis/analysis.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <utility>
 
@@ -52,7 +53,11 @@ void WhyAnalysis::on_wait(const Wait& wait) {
     if (holder != nullptr) return open_waits_.push_back({whole, place, holder});
     if (timeline_.shows(whole.cpu)) add_times(whole, place, waker);
   };
-  if (!retries_.holds_any() && reader_.places[place].lock != LockKind::monitor) {
+  if (const auto earlier = gil_.end_before(wait, place)) add_ended_gil_wait(*earlier);
+  if (reader_.places[place].lock == LockKind::gil && timeline_.shows(wait.cpu)) {
+    totals_[*wait.thread].times.runnable += wait.queued.length();
+    if (const auto whole = gil_.add(wait, place, waker)) add_gil_wait(*whole);
+  } else if (!retries_.holds_any() && reader_.places[place].lock != LockKind::monitor) {
     add(wait);
   } else if (const std::optional<Wait> joined = join_retries(wait, place, waker)) {
     add(*joined);
@@ -85,6 +90,7 @@ void WhyAnalysis::add_timed_out(const Wait& wait) {
 
 void WhyAnalysis::on_window_end(Span /*window*/) {
   for (const Wait& wait : retries_.take_all()) add_timed_out(wait);
+  for (const GilWaits::Whole& whole : gil_.end_all()) add_ended_gil_wait(whole);
   for (const HeldWait& open : open_waits_) {
     if (timeline_.shows(open.wait.cpu)) add_times(open.wait, open.place, {open.holder, running_place});
   }
@@ -102,6 +108,38 @@ void WhyAnalysis::add_times(const Wait& wait, PlaceId place, Link waker) {
     const Nanos due = thread.selected ? walker_.due(tree_, node, wait.blocked.length()) : 0_ns;
     if (due > 0_ns) times.estimated_causes += walker_.explain(tree_, node, wait.blocked, due, waker);
   }
+  keep_if_long(wait, place, waker);
+}
+
+void WhyAnalysis::add_gil_wait(const GilWaits::Whole& whole) {
+  const Wait& wait = whole.stall;
+  ThreadTimes& times = totals_[*wait.thread].times;
+  times.blocked += whole.blocked;
+  if (wait.estimated) times.estimated_stacks += whole.blocked;
+  const Nanos began = whole.tenures.front().span.begin;
+  const CauseTree::NodeId node =
+      tree_.add_wait(*wait.thread, whole.place, {began, began + whole.blocked}, wait.estimated);
+  Nanos due = wait.thread->selected ? walker_.due(tree_, node, whole.blocked) : 0_ns;
+  Nanos left;
+  for (const GilWaits::Tenure& tenure : whole.tenures) left += tenure.span.length();
+  for (const auto& [span, holder] : whole.tenures) {
+    const Nanos part(std::llround(ratio(span.length(), left) * static_cast<double>(due.count())));
+    if (part > 0_ns) times.estimated_causes += walker_.explain(tree_, node, span, part, holder);
+    due -= part;
+    left -= span.length();
+  }
+  keep_if_long(wait, whole.place, whole.chief_holder);
+}
+
+/// For one that ended before the wait in hand, whose delay is not its own.
+void WhyAnalysis::add_ended_gil_wait(const GilWaits::Whole& whole) {
+  auto delay = std::exchange(next_delay_, nullptr);
+  add_gil_wait(whole);
+  next_delay_ = std::move(delay);
+}
+
+void WhyAnalysis::keep_if_long(const Wait& wait, PlaceId place, Link waker) {
+  const Thread& thread = *wait.thread;
   if (may_be_stall(wait, wait.whole())) keep_if_stall(wait, place, waker);
   std::unique_ptr<KeptWait>& longest = totals_[thread].longest;
   if (settings_.stalls && thread.selected &&
@@ -200,6 +238,7 @@ void WhyAnalysis::spare(std::vector<const Thread*>& threads) const {
 }
 
 void WhyAnalysis::on_fold(const Folding& folding) {
+  for (const GilWaits::Whole& whole : gil_.end_all()) add_ended_gil_wait(whole);
   for (const CauseTree::Node& node : tree_.nodes()) {
     if (folding.takes(node.thread))
       reader_.sockets.bequeath(*node.thread, folding.heir_of(*node.thread), reader_.places[node.place]);

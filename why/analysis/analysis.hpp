@@ -11,6 +11,7 @@
 #include "sched/blame/delay_sums.hpp"
 #include "why/analysis/chains.hpp"
 #include "why/analysis/disk_waits.hpp"
+#include "why/analysis/gil_waits.hpp"
 #include "why/analysis/limits.hpp"
 #include "why/analysis/pauses.hpp"
 #include "why/analysis/result.hpp"
@@ -68,6 +69,9 @@ class WhyAnalysis : public Observer {
   std::optional<Wait> join_retries(const Wait& wait, PlaceId place, Link waker);
   void add_timed_out(const Wait& wait);
   void add_times(const Wait& wait, PlaceId place, Link waker);
+  void add_gil_wait(const GilWaits::Whole& whole);
+  void add_ended_gil_wait(const GilWaits::Whole& whole);
+  void keep_if_long(const Wait& wait, PlaceId place, Link waker);
   bool may_be_stall(const Wait& wait, Span part) const;
   bool caused_save(const Thread& thread, Span span) const;
   bool make_room(Nanos length, std::uint64_t group);
@@ -85,6 +89,7 @@ class WhyAnalysis : public Observer {
   Pauses pauses_{timeline_};
   PerThread<Totals> totals_;
   PerThread<History> histories_;
+  GilWaits gil_{reader_.places, histories_};
   CauseTree tree_;
   ChainWalker walker_;
   std::vector<HeldWait> open_waits_;

@@ -213,7 +213,9 @@ class Writer {
                     share >= 0.9 ? "" : percent(finding_.culprit_time(), finding_.time) + " of that time ",
                     culprit_clause("unlocks"));
     const Activity doing = finding_.culprit.front().place().doing;
-    if (finding_.kind == Kind::gil) {
+    const std::string computing = finding_.kind == Kind::gil ? hottest_phrase(culprits_) : "";
+    if (doing == Activity::runnable && !computing.empty()) wording.summary += ", and ran " + computing;
+    if (finding_.kind == Kind::gil && doing == Activity::running) {
       wording.advice = "Move the computing to other processes, or to code that releases the GIL.";
     } else if (doing == Activity::running) {
       wording.advice = "Do less while the lock is held, or split it so that fewer threads share it.";

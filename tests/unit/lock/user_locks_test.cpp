@@ -182,7 +182,7 @@ TEST_CASE("being preempted inside a futex call is no wait for the lock", "[lock]
   CHECK(analyse(story).rows.empty());
 }
 
-TEST_CASE("a wait for the GIL that times out is charged to the next thread to drop it", "[lock]") {
+TEST_CASE("tries for the GIL are one wait, which is charged to the next thread to drop it", "[lock]") {
   Story story;
   cast(story);
   const Call call = futex(story, 0x7000, bitset_wait, 0);
@@ -190,7 +190,7 @@ TEST_CASE("a wait for the GIL that times out is charged to the next thread to dr
   story.run(62, 0, 0).with_stack(in_gil_wait).with_call(call);
   story.wake(70, 1, 1, 0).with_stack("crunch;drop_gil;pthread_cond_signal").run(72, 0, 1).end(100);
   const lock::LockResult result = analyse(story);
-  CHECK(rows_of(result) == Lines{"CPython GIL gil 2x 60"});
+  CHECK(rows_of(result) == Lines{"CPython GIL gil 1x 60"});
   CHECK(parties_of(result.rows[0].holders) == Lines{"flusher crunch 60?"});
 }
 

@@ -68,6 +68,43 @@ Json only_finding(const Json& report) {
   return findings.front();
 }
 
+TEST_CASE("tries for the GIL are one wait, shared out among its holders", "[why][python]") {
+  Play play({"waiter", "hog", "napper"});
+  const auto try_for_gil = [&](std::int64_t ms, int tid) {
+    play.wait_on(ms, tid, "serve;take_gil", "pthread_cond_timedwait", "gil", 0x7000);
+  };
+  play.nap(1, 198, 3, "doze");
+  try_for_gil(198, 3);
+  for (std::int64_t ms = 0; ms < 195; ms += 5) {
+    try_for_gil(ms, 1);
+    const std::int64_t us = (ms + 5) * 1000;
+    play.story.wake(us, 0, 1).in_interrupt().with_stack(timer).run(us, 0, 1);
+  }
+  try_for_gil(195, 1);
+  play.wake(199, 2, 3, "crunch;drop_gil;pthread_cond_signal");
+  play.wake(200, 3, 1, "doze;drop_gil;pthread_cond_signal");
+  const Json report = play.end(210);
+  const Json finding = only_finding(report);
+  CHECK(finding["kind"].text() == "gil");
+  CHECK(finding["culprit"]["comm"].text() == "hog");
+  CHECK(report["stalls"].items().at(0)["ns"].integer() == 200'000'000);
+  const Cause& wait = times_of(play.result, 1).waits.at(0);
+  CHECK(wait.causes.at(0).thread->name.comm == "hog");
+  CHECK(wait.causes.at(0).time == 199_ms);
+}
+
+TEST_CASE("a thread that took the GIL while its waiter had no CPU did not hold it before", "[why][python]") {
+  Play play({"waiter", "newcomer"});
+  play.nap(0, 99, 2, "doze");
+  play.wait_on(1, 1, "serve;take_gil", "pthread_cond_timedwait", "gil", 0x7000);
+  play.story.wake(6000, 0, 1).in_interrupt().with_stack(timer).run(100'000, 0, 1);
+  play.wait_on(100, 1, "serve;take_gil", "pthread_cond_timedwait", "gil", 0x7000);
+  play.wake(101, 2, 1, "doze;drop_gil;pthread_cond_signal");
+  CHECK(play.end(110)["stalls"].items().at(0)["ns"].integer() == 5'000'000);
+  for (const Cause& cause : times_of(play.result, 1).waits.at(0).causes)
+    CHECK(cause.time == (cause.thread == nullptr ? 5_ms : 1_ms));
+}
+
 TEST_CASE("A lock's finding names its holder and what it was doing, beside an idle pool", "[why][findings]") {
   Play play{"server", "rotator", "spare-1", "spare-2"};
   for (const int spare : {3, 4})
