@@ -1,6 +1,8 @@
 // What a thread that sleeps on a futex is waiting for.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/base/strings.hpp"
 #include "common/frames/java_names.hpp"
 #include "common/frames/python_frames.hpp"
@@ -33,6 +35,21 @@ bool is_futex_wait(std::string_view syscall, const Call& call) {
          is_pi(call);
 }
 
+/// A stripped libgomp names none of its waits. Its locks wait on -1, and its barriers on a generation.
+const NameRule* openmp_rule(const Catalog& catalog, StackId stack, const Call& call, bool from_program) {
+  static constexpr NameRule lock{.takes = LockKind::user_mutex, .runtime = "OpenMP"};
+  static constexpr NameRule barrier{.takes = LockKind::barrier, .runtime = "OpenMP"};
+  static constexpr NameRule pool{.takes = LockKind::park, .runtime = "OpenMP"};
+  const std::span<const FrameId> frames = catalog.stack(stack).frames;
+  const auto leaf = std::find_if(frames.rbegin(), frames.rend(), [&](FrameId frame) {
+    return catalog.frame(frame).space != Frame::Space::kernel;
+  });
+  if (leaf == frames.rend() || !base_name(catalog.name(catalog.frame(*leaf).module)).starts_with("libgomp"))
+    return nullptr;
+  if (call.expected == UINT32_MAX) return &lock;
+  return from_program ? &barrier : &pool;
+}
+
 struct Symbol {
   std::string_view name;
   std::uint64_t offset = 0;
@@ -52,6 +69,8 @@ std::uint32_t offset_in_lock(const LockWait& wait, const Call& call, const Symbo
     offset = wait.access == LockAccess::write ? 4 : 0;
   } else if (wait.kind == LockKind::user_rwlock && command_of(call) == Command::wait_bitset) {
     offset = 8 + second_word;  // glibc's phase and writer words
+  } else if (wait.kind == LockKind::user_mutex && wait.runtime.empty() && symbol.offset == 4) {
+    offset = 4;  // musl's mutex starts with its type
   } else if (wait.kind == LockKind::condition && wait.runtime != "Rust") {
     // glibc alternates between two words near the end of a condition's 48 bytes.
     offset =
@@ -134,6 +153,10 @@ std::optional<LockWait> WaitClassifier::futex_wait(const Question& question, boo
   NameRule rule = reading.is_gil(catalog_.name(call.object)) ? gil_rule()
                   : reading.rule != nullptr                  ? *reading.rule
                                                              : NameRule{};
+  if (const NameRule* openmp =
+          has_arguments ? openmp_rule(catalog_, question.stack, call, reading.site != FrameId::none)
+                        : nullptr)
+    rule = *openmp;
   LockKind kind = rule.takes.value_or(LockKind::futex);
   // A condition wait ends by taking its mutex again.
   const bool on_mutex = has_arguments && (is_pi(call) || (is_glibc_mutex(call) && !reading.raw_syscall));

@@ -41,6 +41,10 @@ constexpr NameRule functions[] = {
     {.names = "syscall* internal_syscall_cancel *futex_wait* *futex_wake* futex_abstimed_wait* "
               "futex_lock_pi* lll_* timedwait* pthread_mutex_* pthread_rwlock_* pthread_cond_*",
      .traits = locking},
+    // musl's, where it is linked in.
+    {.names = "sccp __cp_begin __cp_end __timedwait* __wait __lock __unlock __lockfile __unlockfile",
+     .traits = library | locking},
+    {.names = "libc_start_main_stage2", .traits = entry | boilerplate},
     {.names = "syscall", .traits = library | raw_syscall},
     // Those named after their system call need no row.
     {.names = "sleep usleep", .activity = Activity::sleep},

@@ -19,10 +19,11 @@ constexpr NameRule functions[] = {
      .takes = user_rwlock,
      .runtime = "Rust",
      .access = LockAccess::write},
+    {.names = "std::sync::barrier::Barrier::wait", .takes = barrier, .runtime = "Rust"},
     {.names = "std::sys::*Condvar*::wait* std::sys*::Once*::call std::sys*::Once*::wait",
      .takes = condition,
      .runtime = "Rust"},
-    {.names = "std::thread::*park* std::sys*::Parker*::park* std::sync::mpmc::*",
+    {.names = "std::thread::*park* std::sys*::Parker*::park* std::sync::mpmc::* std::sync::mpsc::*",
      .takes = park,
      .runtime = "Rust"},
     {.names = "std::sys::*Thread*::join std::thread::*Join*::join", .takes = join, .runtime = "Rust"},
@@ -41,8 +42,9 @@ constexpr NameRule functions[] = {
               "std::sync::*RwLock* std::sync::*Condvar* core::ptr::drop_in_place parking_lot::* "
               "parking_lot_core::*",
      .traits = locking},
-    {.names = "core::* alloc::* parking_lot* mio::*", .traits = library},
-    {.names = "std::sys::backtrace::*", .traits = boilerplate},
+    {.names = "tokio::runtime::scheduler::*::Context::park*", .intent = Intent::work},
+    {.names = "core::* alloc::* parking_lot* mio::* tokio::*", .traits = library},
+    {.names = "std::sys*::backtrace::*", .traits = boilerplate},
 
     // Abseil, OpenMP, GLib, libuv and the C++ library.
     {.names = "absl::*CondVar::Wait* absl::*Mutex::Await* absl::*Mutex::LockWhen* "
@@ -54,10 +56,13 @@ constexpr NameRule functions[] = {
      .lock_name = "absl::Mutex",
      .runtime = "Abseil",
      .identity = site},
+    // A stripped library has no name for the part of CondVar::Wait that sleeps.
+    {.names = "AbslInternalPerThreadSemWait*", .takes = condition, .runtime = "Abseil"},
     {.names = "gomp_mutex_lock* GOMP_critical_*start omp_set_lock g_mutex_lock*", .takes = user_mutex},
     {.names = "gomp_*barrier_wait* GOMP_barrier", .takes = barrier},
     {.names = "g_cond_wait* std::__atomic_futex_unsigned_base::_M_futex_wait*", .takes = condition},
-    {.names = "absl::*synchronization_internal::* absl::*Mutex::* AbslInternalPerThreadSem* g_mutex_* "
+    {.names = "absl::*synchronization_internal::* absl::*Mutex::* absl::*BlockingCounter::* "
+              "AbslInternalPerThreadSem* g_mutex_* "
               "uv_mutex_* uv_cond_* uv_rwlock_* uv_sem_* gthread_* glibcxx_rwlock_* std::mutex::* "
               "std::*_mutex::* std::__shared_mutex_pthread::* std::lock_guard::* std::unique_lock::* "
               "std::scoped_lock::* std::shared_lock::* std::condition_variable::* std::__condvar::*",

@@ -18,7 +18,8 @@ Call with_operation(Call call, std::uint64_t operation, std::uint64_t value) {
   call.operation = static_cast<std::uint32_t>(operation);
   const std::uint32_t command = call.operation & 0x7fU;
   if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_WAIT_REQUEUE_PI) {
-    call.expected = std::min(static_cast<std::uint32_t>(value), 3U);
+    const auto word = static_cast<std::uint32_t>(value);
+    call.expected = word == UINT32_MAX ? word : std::min(word, 3U);
   }
   return call;
 }

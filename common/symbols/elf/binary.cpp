@@ -12,6 +12,7 @@
 #include "common/symbols/elf/debug_files.hpp"
 #include "common/symbols/elf/elf_file.hpp"
 #include "common/symbols/unwind/machine_code.hpp"
+#include "common/symbols/unwind/musl_code.hpp"
 
 namespace tsuite {
 namespace {
@@ -140,6 +141,7 @@ void Binary::load_tables() {
     constexpr std::size_t start_up_tables = 1024;
     const bool few = binary->section_bytes(".eh_frame").size() < start_up_tables;
     auto debug_file = few && !binary->has_section(".symtab") ? file_.open_debug_file(*binary) : nullptr;
+    musl_ = MuslCode::read(*binary);
     tables_.emplace_back(std::move(binary));
     if (debug_file && debug_file->has_section(".debug_frame")) tables_.emplace_back(std::move(debug_file));
   }
@@ -184,7 +186,8 @@ std::optional<UnwindRule> Binary::find_rule(std::uint64_t address, bool return_a
   for (const UnwindTables& tables : tables_) {
     if (auto rule = tables.rule_at(address - (return_address ? 1 : 0), architecture)) return rule;
   }
-  return std::nullopt;
+  const bool x86 = architecture.kind == Architecture::Kind::x86_64;
+  return musl_ && x86 ? musl_->rule_at(address, return_address) : std::nullopt;
 }
 
 CodeSite Binary::site(std::uint64_t file_offset, bool return_address, const Architecture* architecture) {

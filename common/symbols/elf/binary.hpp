@@ -14,6 +14,8 @@
 
 namespace tsuite {
 
+class MuslCode;
+
 struct CodeSite {
   FrameId frame = FrameId::none;
   bool entry = false;                // by its name or place, the stack may end here
@@ -65,6 +67,7 @@ class Binary {
   BinarySymbols symbols_;
   bool tables_loaded_ = false;
   std::deque<UnwindTables> tables_;  // the binary's, and its debug file's if it has none
+  std::shared_ptr<const MuslCode> musl_;
 
   HashMap<std::uint64_t, CodeSite> leaves_;
   HashMap<std::uint64_t, CodeSite> returns_;
