@@ -5,6 +5,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/frames/python_frames.hpp"
+#include "common/frames/user/tables.hpp"
 
 // Keeps libiberty from declaring a basename() that clashes with the C library's.
 #define HAVE_DECL_BASENAME 1
@@ -122,6 +123,7 @@ bool matches_pattern(std::string_view pattern, std::string_view name) {
 }
 
 std::span<const NameRule> rules_for(Frame::Space space) {
+  if (space == Frame::Space::jit) return jit_rules();
   return space == Frame::Space::kernel ? kernel_rules() : user_rules();
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/frames/java_names.hpp"
 #include "common/frames/python_frames.hpp"
+#include "common/frames/user/node_rules.hpp"
 
 namespace tsuite {
 namespace {
@@ -212,12 +213,13 @@ CallSite WaitClassifier::site_from(StackId stack, FrameId innermost) {
   CallSite site;
   std::string first_nameless;
   const Traits foreign = is_only_java_runtime(catalog_, frames) ? trait::system_library : trait::library;
+  const bool scripted = has_own_javascript(catalog_, frames);
   for (auto id = frames.rbegin(); id != frames.rend() && site.functions.size() < most_functions; ++id) {
     const Frame& frame = catalog_.frame(*id);
     reached = reached || *id == innermost;
     if (frame.space == Frame::Space::kernel || !reached) continue;
     const FunctionMeaning& function = function_of(*id);
-    if (function.is(foreign | trait::boilerplate)) {
+    if (function.is(foreign | trait::boilerplate) || (scripted && catalog_.name(frame.module) != js_module)) {
       const bool called_by_program = site.functions.empty() && first_nameless.empty();
       const bool plain_c =
           function.is(trait::system_library) && function.name.find("::") == std::string::npos;

@@ -45,6 +45,7 @@ void WhyAnalysis::on_run(const Run& run) {
 void WhyAnalysis::on_wait(const Wait& wait) {
   walker_.earn();
   auto [place, waker] = reader_.read(wait);
+  loops_.on_wait(wait, place);
   pauses_.add_wait(wait, reader_.places[place]);
   const Thread* holder = owners_.holder(wait);
   if (holder != nullptr) waker = {holder, running_place};
@@ -91,6 +92,7 @@ void WhyAnalysis::add_timed_out(const Wait& wait) {
 void WhyAnalysis::on_window_end(Span /*window*/) {
   for (const Wait& wait : retries_.take_all()) add_timed_out(wait);
   for (const GilWaits::Whole& whole : gil_.end_all()) add_ended_gil_wait(whole);
+  loops_.on_window_end();
   for (const HeldWait& open : open_waits_) {
     if (timeline_.shows(open.wait.cpu)) add_times(open.wait, open.place, {open.holder, running_place});
   }
@@ -210,6 +212,7 @@ std::unique_ptr<WhyAnalysis::KeptWait> WhyAnalysis::keep(const Wait& wait, Place
 
 void WhyAnalysis::on_gap(const Gap& gap) {
   histories_[*gap.thread].add_gap(gap.span);
+  loops_.on_gap(gap);
   if (timeline_.shows(gap.cpu)) totals_[*gap.thread].times.unknown += gap.span.length();
 }
 
@@ -223,6 +226,7 @@ void WhyAnalysis::on_event(const Event& event, const Thread* thread) {
   running_.on_event(event, thread);
   owners_.on_event(event);
   pauses_.on_event(event);
+  loops_.on_event(event, thread);
   if (const SavedStall* saved = event.as<SavedStall>()) saved_for_ = {timeline_.find(event.tid), saved->span};
 }
 
@@ -247,6 +251,7 @@ void WhyAnalysis::on_fold(const Folding& folding) {
   limits_.fold(folding);
   running_.fold(folding);
   retries_.fold(folding);
+  loops_.fold(folding);
   for (const Thread* thread : folding.threads()) owners_.forget(*thread);
   for (HeldWait& open : open_waits_) folding.redirect(open.wait.waker);
   walker_.renumber(tree_.fold(folding, reader_.places));

@@ -13,6 +13,7 @@
 #include "why/analysis/disk_waits.hpp"
 #include "why/analysis/gil_waits.hpp"
 #include "why/analysis/limits.hpp"
+#include "why/analysis/loop_turns.hpp"
 #include "why/analysis/pauses.hpp"
 #include "why/analysis/result.hpp"
 #include "why/analysis/wait_reader.hpp"
@@ -87,6 +88,7 @@ class WhyAnalysis : public Observer {
   LockOwners owners_;
   RetriedWaits retries_;
   Pauses pauses_{timeline_};
+  LoopTurns loops_{timeline_, reader_.places};
   PerThread<Totals> totals_;
   PerThread<History> histories_;
   GilWaits gil_{reader_.places, histories_};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "common/frames/user/node_rules.hpp"
+
 namespace tsuite::why {
 namespace {
 
@@ -50,6 +52,7 @@ bool SampleReader::in_foreign_softirq(StackId stack) {
 std::string SampleReader::function_of(StackId stack) {
   const std::span<const FrameId> frames = catalog_.stack(stack).frames;
   const CallSite site = classifier_.call_site(stack, {Activity::running});
+  if (!site.functions.empty() && has_own_javascript(catalog_, frames)) return site.functions.front();
   // Code without names goes by its file: each of its addresses would have only a sample or two.
   if (site.nameless) return site.functions.front().substr(0, site.functions.front().rfind("+0x"));
   for (auto id = frames.rbegin(); id != frames.rend(); ++id) {

@@ -75,6 +75,7 @@ class ResultBuilder {
       ThreadTimes& times = result_.threads.emplace_back(totals->times);
       times.thread = participant(thread, NameId::none);
       times.waits = std::move(waits[thread->index]);
+      analysis_.loops_.report(*thread, *times.thread, result_);
       if (!totals->longest) continue;
       times.stall = stall_of(*totals->longest);
     }

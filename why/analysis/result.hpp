@@ -9,6 +9,7 @@
 
 #include "common/event/summary.hpp"
 #include "sched/blame/explanation.hpp"
+#include "why/analysis/blocked_loop.hpp"
 #include "why/analysis/disk_waits.hpp"
 #include "why/analysis/judge.hpp"
 #include "why/analysis/place.hpp"
@@ -110,6 +111,7 @@ struct WhyResult {
   std::vector<Stall> stalls;
   std::vector<Stall> lesser_stalls;  // the longest of causes that `stalls` has no room for
   std::vector<OpenWait> open_waits;
+  std::vector<BlockedLoop> blocked_loops;
   std::vector<Warning> warnings;
 
   std::vector<Place> places;

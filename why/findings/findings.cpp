@@ -5,6 +5,7 @@
 #include <set>
 
 #include "why/findings/deadlocks.hpp"
+#include "why/findings/event_loop.hpp"
 
 namespace tsuite::why {
 namespace {
@@ -378,6 +379,7 @@ Findings find_causes(const WhyResult& result) {
     if (is_significant(identity.kind, sums, result.window))
       findings.list.push_back(finding_of(identity.kind, sums));
   }
+  add_blocked_loops(result, findings.list);
   std::ranges::stable_sort(findings.list, std::greater(), &Finding::time);
   if (findings.list.size() > most_findings) findings.list.resize(most_findings);
   return findings;

@@ -29,6 +29,7 @@ struct Finding {
   std::vector<sched::Culprit> delays;
   std::optional<Obstacle> obstacle;
   std::vector<OpenWait> cycle;  // of a deadlock
+  const BlockedLoop* loop = nullptr;
 
   Nanos culprit_time() const;
 };

@@ -7,6 +7,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "why/findings/event_loop.hpp"
 #include "why/findings/findings.hpp"
 #include "why/report/phrases.hpp"
 
@@ -118,6 +119,7 @@ class Writer {
       case Kind::gil: return lock();
       case Kind::deadlock: return deadlock();
       case Kind::pool: return pool();
+      case Kind::event_loop: return word_blocked_loop(finding_, hottest_phrase(culprits_));
       case Kind::run_queue:
       case Kind::cpu_quota: return run_queue();
       case Kind::disk:

@@ -51,7 +51,7 @@ void RuntimeWatch::read_waits(LocalTid pid, Runtime& runtime) {
   runtime.read_waits(now, events_);
   for (Event& event : events_) {
     event.time = now;
-    event.tid = state_.known.stream_id(pid);
+    event.tid = state_.known.stream_id(event.tid == Tid::none ? pid : LocalTid{raw(event.tid)});
     state_.merger.add(event);
   }
 }

@@ -16,6 +16,8 @@ constexpr NameRule files[] = {
     {.names = "librt.* librt-* libdl.* ld-linux* ld-2* libstdc++* libc++* libgcc* [vdso] libaio.* "
               "liburing.*",
      .traits = system_library | library},
+    {.names = "libabsl_synchronization.* libgomp* libomp.so* libomp-* libiomp5*",
+     .traits = library | locking},
     {.names = "python python2* python3* libpython*", .traits = cpython},
     {.names = "libjvm.so libjli.so [jvm]", .traits = library | locking},
     {.names = "libjava.so libnio.so libnet.so", .traits = library | locking | boilerplate},
@@ -24,8 +26,8 @@ constexpr NameRule files[] = {
 /// A runtime's locks come before the parking that they are built on, and the C library comes last.
 std::vector<NameRule> joined_tables() {
   std::vector<NameRule> all;
-  for (const auto table :
-       {python_rules(), java_rules(), server_rules(), go_rules(), library_rules(), libc_rules()})
+  for (const auto table : {python_rules(), java_rules(), server_rules(), go_rules(), node_rules(),
+                           library_rules(), libc_rules()})
     all.insert(all.end(), table.begin(), table.end());
   return all;
 }
@@ -35,6 +37,10 @@ std::vector<NameRule> joined_tables() {
 std::span<const NameRule> user_rules() {
   static const std::vector<NameRule> all = joined_tables();
   return all;
+}
+
+std::span<const NameRule> jit_rules() {
+  return user_rules().first(user_rules().size() - library_rules().size() - libc_rules().size());
 }
 
 std::span<const NameRule> file_rules() { return files; }

@@ -52,11 +52,15 @@ std::size_t JitSymbols::add_lines(std::string_view text) {
 void JitSymbols::add_line(std::string_view line) {
   const auto start = take_hex(line);
   const auto size = take_hex(line);
-  if (!start || !size || *start + *size <= *start || line.empty() || code_.size() >= most_symbols) return;
-  auto first = code_.lower_bound(*start);
-  if (first != code_.begin() && std::prev(first)->first + std::prev(first)->second.size > *start) --first;
-  const auto next = code_.erase(first, code_.lower_bound(*start + *size));
-  code_.emplace_hint(next, *start, Code{*size, std::string(line.substr(0, longest_name))});
+  if (start && size) add(*start, *size, line);
+}
+
+void JitSymbols::add(std::uint64_t start, std::uint64_t size, std::string_view name) {
+  if (start + size <= start || name.empty() || code_.size() >= most_symbols) return;
+  auto first = code_.lower_bound(start);
+  if (first != code_.begin() && std::prev(first)->first + std::prev(first)->second.size > start) --first;
+  const auto next = code_.erase(first, code_.lower_bound(start + size));
+  code_.emplace_hint(next, start, Code{size, std::string(name.substr(0, longest_name))});
 }
 
 std::optional<Symbol> JitSymbols::find(std::uint64_t address) const {

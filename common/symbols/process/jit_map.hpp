@@ -21,6 +21,7 @@ class JitSymbols {
  public:
   /// Returns the bytes used: a line without its end is left for the next time.
   std::size_t add_lines(std::string_view text);
+  void add(std::uint64_t start, std::uint64_t size, std::string_view name);
   std::optional<Symbol> find(std::uint64_t address) const;
 
  private:

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "common/linux/proc.hpp"
+#include "common/symbols/process/jit_dump.hpp"
 #include "common/symbols/runtimes/live_process.hpp"
+#include "common/symbols/runtimes/node/js_names.hpp"
 #include "common/symbols/runtimes/runtime.hpp"
 
 namespace tsuite {
@@ -83,6 +85,8 @@ void ProcessImage::map(Mapping mapping, LocalTid user) {
   if (mapping.path == "[vdso]") mapping.file_offset = 0;
   auto binary = mapping.executable ? machine_.binaries.binary_of(user, mapping) : nullptr;
   if (mapping.executable && !binary) jit_map();
+  if (mapping.executable && !jit_dump_)
+    jit_dump_ = JitDump::open(mapping, machine_.live ? std::optional(user) : std::nullopt, machine_.symfs);
   if (binary && machine_.live && !runtime_ && unexamined_.size() < most_unexamined)
     unexamined_.push_back(mapping.start);
   if (space_.use_count() > 1) space_ = std::make_shared<AddressSpace>(*space_);
@@ -117,7 +121,12 @@ JitMap& ProcessImage::jit_map() {
 CodeSite ProcessImage::jit_site(std::uint64_t address, bool return_address) {
   Frame frame{.address = address, .module = machine_.catalog.intern("[jit]"), .space = Frame::Space::jit};
   const bool refused_before = jit_map().refused();
-  if (const auto symbol = jit_map().find(address - (return_address ? 1 : 0))) {
+  const std::uint64_t inside = address - (return_address ? 1 : 0);
+  std::optional<Symbol> symbol = jit_map().find(inside);
+  if (!symbol && jit_dump_) symbol = jit_dump_->find(inside);
+  if (const auto script = symbol ? node::js_frame_of_label(machine_.catalog, symbol->name) : std::nullopt) {
+    frame = *script;
+  } else if (symbol) {
     frame.function = machine_.catalog.intern(symbol->name);
     frame.offset = static_cast<std::uint32_t>(address - symbol->start);
   }

@@ -14,6 +14,7 @@
 
 namespace tsuite {
 
+class JitDump;
 class LiveProcess;
 class Runtime;
 
@@ -91,6 +92,7 @@ class ProcessImage {
   std::unique_ptr<LiveProcess> runtime_process_;
   std::unique_ptr<Runtime> runtime_;
   std::optional<JitMap> jit_map_;
+  std::shared_ptr<JitDump> jit_dump_;
   Nanos next_load_;
   Nanos met_ = monotonic_now();
   std::optional<std::uint64_t> heap_start_;

@@ -1,6 +1,7 @@
 #include "common/symbols/runtimes/runtime.hpp"
 
 #include "common/symbols/runtimes/java/hotspot.hpp"
+#include "common/symbols/runtimes/node/node.hpp"
 #include "common/symbols/runtimes/python/python.hpp"
 
 namespace tsuite {
@@ -10,7 +11,7 @@ namespace {
 using Finder = std::unique_ptr<Runtime> (*)(RuntimeProcess&);
 
 const std::vector<Finder>& finders() {
-  static const std::vector<Finder> all = {java::find_hotspot, find_python};
+  static const std::vector<Finder> all = {java::find_hotspot, find_python, find_node};
   return all;
 }
 

@@ -60,8 +60,9 @@ class Runtime {
   virtual std::optional<LocalTid> lock_owner(LocalTid /*waiter*/, const SyscallState& /*call*/) {
     return std::nullopt;
   }
-  /// Appends the RuntimePause and TaskSample events since the last time. The caller sets their thread and
-  /// time, and asks some 50 times a second, or less often if that is dear.
+  /// Appends the RuntimePause and TaskSample events since the last time. The caller sets their time, and
+  /// asks some 50 times a second, or less often if that is dear. One of a single thread has its LocalTid in
+  /// `tid`.
   virtual void read_waits(Nanos /*now*/, std::vector<Event>& /*events*/) {}
 
   /// What it could not read, such as a version that it does not know.

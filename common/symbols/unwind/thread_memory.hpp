@@ -22,6 +22,8 @@ class ThreadMemory {
   std::optional<std::uint64_t> word(std::uint64_t address);
   bool is_past_copy(std::uint64_t address) const { return address >= base_ && !in_copy(address); }
 
+  LocalTid thread = LocalTid::none;  // whose stack it is, during a walk
+
  private:
   struct Block {
     std::uint64_t start;

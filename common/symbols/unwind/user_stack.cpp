@@ -154,6 +154,9 @@ class StackRecovery {
   void complete(Walk& walk);
   /// For a walk that needs a register which /proc does not give: searches the stack for the caller.
   void scan(Walk& walk);
+  /// For a sample in assembly that keeps its caller's stack pointer below its own, where no copy reaches, as
+  /// OpenSSL's hashes do. They keep it in their frame too: a word that points up at a return address.
+  void leave_realigned_frame(Walk& walk);
 
  private:
   std::optional<Walk> read_outer_frames(const Walk& walk);
@@ -173,6 +176,7 @@ using Verdict = CallChecker::Verdict;
 
 constexpr std::uint64_t word = 8;
 constexpr std::uint64_t most_scanned = 256U << 10U;
+constexpr std::uint64_t largest_realigned_frame = 4096;
 constexpr int most_candidates = 256;
 constexpr std::size_t most_remembered = 4096;
 
@@ -309,6 +313,31 @@ void StackRecovery::scan(Walk& walk) {
   walk.inferred = true;
 }
 
+void StackRecovery::leave_realigned_frame(Walk& walk) {
+  const auto site = process_.site(walk.cursor.registers.pc, false, &architecture_);
+  if (!site || site->rule == nullptr || site->rule->frame_address.operations.empty()) return;
+  const std::uint64_t bottom = walk.cursor.registers.get(architecture_.stack_pointer).value_or(0);
+  for (std::uint64_t at = bottom; at - bottom < largest_realigned_frame; at += word) {
+    const std::uint64_t slot = memory_.word(at).value_or(0);
+    if (slot <= at || slot - bottom > largest_realigned_frame) continue;
+    Walk trial = walk;
+    trial.cursor = {.registers = walk.cursor.registers, .interrupted = false, .return_slot = slot};
+    trial.cursor.registers.pc = memory_.word(slot).value_or(0);
+    trial.cursor.registers.set(architecture_.stack_pointer, slot + word);
+    for (const UnwindRule::Saved& saved : site->rule->saved)
+      trial.cursor.registers.set(saved.number, memory_.word(slot + word + saved.where.offset));
+    if (!walker_.enter(trial) ||
+        calls_.check(trial.cursor.registers.pc, walk.cursor.inside()) != Verdict::proven)
+      continue;
+    trial.return_slots.push_back(slot);
+    walker_.finish(trial);
+    if (trial.end != Walk::End::entry && trial.end != Walk::End::past_copy) continue;
+    walk = std::move(trial);
+    walk.inferred = true;
+    return;
+  }
+}
+
 FrameId unmapped_frame(const ThreadView& thread, std::uint64_t address) {
   return thread.catalog.intern(Frame{.address = address});
 }
@@ -354,7 +383,10 @@ UserStack name_chain(const ThreadView& thread, std::span<const std::uint64_t> ch
 
 UserStack unwind_sample(const ThreadView& thread, const Architecture& architecture,
                         const Registers& registers, ThreadMemory memory) {
+  memory.thread = thread.tid;
   Walk walk = walk_from(thread, StackWalker(architecture, thread.process, memory), registers);
+  if (walk.end != Walk::End::entry && walk.cursor.interrupted && thread.live)
+    StackRecovery(architecture, thread.process, thread.tid, memory).leave_realigned_frame(walk);
   if (walk.end == Walk::End::past_copy && thread.live) {
     StackRecovery(architecture, thread.process, thread.tid, memory).complete(walk);
   }
@@ -364,6 +396,7 @@ UserStack unwind_sample(const ThreadView& thread, const Architecture& architectu
 UserStack unwind_sleeper(const ThreadView& thread, const Architecture& architecture,
                          const Registers& registers) {
   ThreadMemory memory;
+  memory.thread = thread.tid;
   memory.extend(thread.tid);
   Walk walk = walk_from(thread, StackWalker(architecture, thread.process, memory), registers);
   StackRecovery(architecture, thread.process, thread.tid, memory).scan(walk);

@@ -1,0 +1,34 @@
+#include "common/symbols/runtimes/node/source_positions.hpp"
+
+namespace tsuite::node {
+namespace {
+
+/// Seven bits to a byte, lowest first.
+std::optional<std::uint64_t> take_number(std::string_view& table) {
+  std::uint64_t value = 0;
+  for (unsigned shift = 0; shift < 64 && !table.empty(); shift += 7) {
+    const auto byte = static_cast<std::uint8_t>(table.front());
+    table.remove_prefix(1);
+    value |= std::uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) return value;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+// An entry is two steps, each with its sign in the lowest bit. The code's sign only marks a statement.
+SourcePosition find_position(std::string_view table, std::uint64_t offset) {
+  SourcePosition position;
+  std::uint64_t code = 0;  // one more than the offset, as the function's entry is at -1
+  while (true) {
+    const auto code_step = take_number(table);
+    const auto source_step = take_number(table);
+    if (!code_step || !source_step) return position;
+    code += *code_step >> 1U;
+    if (code > offset + 1) return position;
+    position.bits += (*source_step & 1U) != 0 ? ~(*source_step >> 1U) : *source_step >> 1U;
+  }
+}
+
+}  // namespace tsuite::node
