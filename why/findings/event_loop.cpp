@@ -67,7 +67,8 @@ Wording word_blocked_loop(const Finding& finding, const std::string& hottest) {
   if (line.place().doing != Activity::running) {
     const std::string site = site_phrase(line, 1, true);
     return {lead + "asleep in a synchronous call" + (site.empty() ? "" : ", " + site),
-            "Use the asynchronous form of that call, or make it in a worker thread.", line.place().object};
+            "Use the asynchronous form of that call, or make it in a worker thread.",
+            line.place().doing == Activity::poll ? "" : line.place().object};
   }
   const std::string& call = finding.loop->call;
   if (hottest.empty() || call.empty()) {

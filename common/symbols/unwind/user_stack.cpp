@@ -324,8 +324,10 @@ void StackRecovery::leave_realigned_frame(Walk& walk) {
     trial.cursor = {.registers = walk.cursor.registers, .interrupted = false, .return_slot = slot};
     trial.cursor.registers.pc = memory_.word(slot).value_or(0);
     trial.cursor.registers.set(architecture_.stack_pointer, slot + word);
-    for (const UnwindRule::Saved& saved : site->rule->saved)
-      trial.cursor.registers.set(saved.number, memory_.word(slot + word + saved.where.offset));
+    for (const UnwindRule::Saved& saved : site->rule->saved) {
+      if (saved.where.in_memory)
+        trial.cursor.registers.set(saved.number, memory_.word(slot + word + saved.where.offset));
+    }
     if (!walker_.enter(trial) ||
         calls_.check(trial.cursor.registers.pc, walk.cursor.inside()) != Verdict::proven)
       continue;

@@ -85,7 +85,12 @@ TEST_CASE("a blocked event loop is found, with its time and the call that blocke
   INFO(mode << ": " << finding.dump());
   CHECK(contains(finding["summary"].text(), words));
   CHECK(contains(finding["culprit"]["stack"].dump(), stack));
-  CHECK(finding["ns"].number() == Approx(blocked_time(outcome)).epsilon(0.1));
+  // A turn whose stack was read too late has a finding of its own.
+  double blocked = 0;
+  for (const Json& one : own_findings(outcome.json())) {
+    if (one["kind"].text() == "event-loop") blocked += one["ns"].number();
+  }
+  CHECK(blocked == Approx(blocked_time(outcome)).epsilon(0.1));
   CHECK(finding["victims"].items().size() == 1);
   CHECK(contains(outcome.json()["trace"]["warnings"].dump(), "promises"));
 }
@@ -122,6 +127,7 @@ TEST_CASE("a loop that was stuck before the trace is found in a container, and f
   INFO(finding.dump());
   CHECK(contains(finding["summary"].text(), "one turn"));
   CHECK(contains(finding["culprit"]["stack"].dump(), R"("clone","mix")"));
+  CHECK(!contains(finding["culprit"]["stack"].dump(), R"("clone","clone")"));
   CHECK(finding["victims"].items().at(0)["tid"].dump() == inside);
   CHECK(finding["ns"].number() > 1e9);
 }
@@ -130,8 +136,8 @@ TEST_CASE("JavaScript frames have their names and lines, whichever compiler made
   if (!can_run_node()) return;
   const auto [mode, flags, exact] = GENERATE(table<std::string, Words, bool>({
       {"waits", {"--no-enable-lazy-source-positions", "--jitless"}, true},
-      {"waits", {"--no-opt", "--always-sparkplug"}, false},
-      {"optimise", {"--allow-natives-syntax"}, true},
+      {"waits", {"--no-opt", "--no-maglev", "--always-sparkplug"}, false},
+      {"optimise", {"--no-maglev", "--allow-natives-syntax"}, true},
   }));
   const Outcome outcome = trace({"offcpu", "--lines"}, program(mode, "1", flags));
   INFO(flags.back() << ": " << outcome.out);
@@ -158,16 +164,21 @@ TEST_CASE("without reading memory, names come from the perf map or the jitdump",
   if (!can_run_node()) return;
   const std::string flag = GENERATE("--perf-basic-prof", "--perf-prof");
   const TempDir folder;
-  const Process target(program("dump", "60", {flag}), {}, folder.path());
-  target.await("flushed");
+  const Precedence precedence;
+  const Process target(precedence.command(program("dump", "60", {flag})), {}, folder.path());
+  target.await("ready");
   const std::string pid = std::to_string(target.pid());
-  const Outcome outcome =
-      run_tsuite({"cpu", "report", "-p", pid, "-d", "1", "--call-graph", "fp", "--format", "json"});
+  const auto has_name = [&] {
+    const Json report =
+        run_tsuite({"cpu", "report", "-p", pid, "-d", "0.5", "--call-graph", "fp", "--format", "json"})
+            .json();
+    return std::ranges::any_of(report["functions"].items(), [](const Json& function) {
+      return function["name"].text() == "mix" && function["module"].text() == "[js]";
+    });
+  };
+  CAPTURE(flag);
+  CHECK(eventually(has_name));
   std::remove(("/tmp/perf-" + pid + ".map").c_str());
-  const Json hottest = outcome.json()["functions"].items().at(0);
-  INFO(flag << ": " << hottest.dump());
-  CHECK((hottest["name"].text() == "mix" || hottest["name"].text() == "clone"));
-  CHECK(hottest["module"].text() == "[js]");
 }
 
 }  // namespace

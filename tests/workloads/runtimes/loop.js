@@ -1,8 +1,9 @@
 // node loop.js MODE SECONDS: an event loop that is blocked, or only busy. It prints how long it was blocked,
 // by its own clock. Tests find the lines that they expect by the comments on them.
+/* eslint-env node, es2020 */
 'use strict';
 const childProcess = require('child_process');
-const crypto = require('crypto');
+const {pbkdf2, pbkdf2Sync} = require('crypto');
 const fs = require('fs');
 const threads = require('worker_threads');
 
@@ -37,7 +38,7 @@ function makeThumbnail() {
 }
 
 function hashPassword() {
-  for (const end = cpuMs() + blockMs; cpuMs() < end;) crypto.pbkdf2Sync('a', 'b', 20000, 32, 'sha256');
+  for (const end = cpuMs() + blockMs; cpuMs() < end;) pbkdf2Sync('a', 'b', 20000, 32, 'sha256');
 }
 
 function blockEvery(ms, blocker) {
@@ -90,10 +91,10 @@ function churn() {
 }
 
 // V8 writes its jitdump only when two megabytes have gathered.
-function flushJitdump() {
-  for (let round = 0; round < 20; ++round) clone(10);
-  for (let index = 0; index < 4000; ++index) sink += 'ab ab'.replace(new RegExp(`(a|b)+${index}`, 'g'), '').length;
-  fs.writeSync(2, 'flushed\n');
+function fillJitdump() {
+  clone(20);
+  for (let index = 0; index < 300; ++index) sink += 'ab ab'.replace(new RegExp(`(a|b)+${++sink}`, 'g'), '').length;
+  setImmediate(fillJitdump);
 }
 
 const modes = {
@@ -103,13 +104,10 @@ const modes = {
   compute: () => blockEvery(200, renderPage),
   busy: () => {
     shortTurns();
-    setInterval(() => crypto.pbkdf2('a', 'b', 2000, 32, 'sha256', () => {}), 20);
+    setInterval(() => pbkdf2('a', 'b', 2000, 32, 'sha256', () => {}), 20);
   },
   stuck: () => setImmediate(() => clone(seconds * 1000)),
-  dump: () => {
-    flushJitdump();
-    modes.stuck();
-  },
+  dump: fillJitdump,
   worker: () => new threads.Worker(__filename, {workerData: ['exec', seconds]}),
   waits: waitOften,
   optimise,

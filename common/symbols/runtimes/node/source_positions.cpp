@@ -17,15 +17,15 @@ std::optional<std::uint64_t> take_number(std::string_view& table) {
 
 }  // namespace
 
-// An entry is two steps, each with its sign in the lowest bit. The code's sign only marks a statement.
-SourcePosition find_position(std::string_view table, std::uint64_t offset) {
+// An entry is two steps, one in the code and one in the source. The second has its sign in the lowest bit.
+SourcePosition find_position(std::string_view table, std::uint64_t offset, std::uint32_t flag_bits) {
   SourcePosition position;
   std::uint64_t code = 0;  // one more than the offset, as the function's entry is at -1
   while (true) {
     const auto code_step = take_number(table);
     const auto source_step = take_number(table);
     if (!code_step || !source_step) return position;
-    code += *code_step >> 1U;
+    code += *code_step >> flag_bits;
     if (code > offset + 1) return position;
     position.bits += (*source_step & 1U) != 0 ? ~(*source_step >> 1U) : *source_step >> 1U;
   }

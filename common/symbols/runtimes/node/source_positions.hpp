@@ -24,6 +24,6 @@ struct SourcePosition {
 };
 
 /// That of the last entry at or before `offset`.
-SourcePosition find_position(std::string_view table, std::uint64_t offset);
+SourcePosition find_position(std::string_view table, std::uint64_t offset, std::uint32_t flag_bits);
 
 }  // namespace tsuite::node

@@ -72,7 +72,8 @@ std::optional<V8Code::Site> V8Code::read_site(const Object& code, std::uint64_t 
   if (!functions_.find(site.function)) site.function = heap_.field(site.function, wrapped_function);
   if (!functions_.find(site.function)) return std::nullopt;
 
-  SourcePosition position = find_position(heap_.byte_array(code.field(fields.code_positions)), offset);
+  SourcePosition position =
+      find_position(heap_.byte_array(code.field(fields.code_positions)), offset, fields.position_flags);
   const std::string inlinings = position.inlining() ? heap_.byte_array(data->field(inlinings_at)) : "";
   while (const auto index = position.inlining()) {
     if (*index >= inlinings.size() / sizeof(Inlining) || site.frames.size() == deepest_inlining)
@@ -94,7 +95,8 @@ const V8Code::Site* V8Code::find(std::uint64_t address) {
   if (const auto entry = known_.find(address); entry != known_.end()) {
     const Known& known = entry->second;
     const auto code = code_of(known.instructions);
-    if (code && identity_of(*code) == known.identity) return known.site ? &*known.site : nullptr;
+    if (code ? identity_of(*code) == known.identity : heap_.is_gone())
+      return known.site ? &*known.site : nullptr;
   }
   const V8Layout::Fields& fields = heap_.layout().fields;
   const Tagged instructions = instructions_before(address);

@@ -54,6 +54,7 @@ std::optional<Object> V8Frames::function_of_bytecode(const Slots& slots) {
 /// Nothing unless the frame is the interpreter's or baseline code's. Its offset is saved only for a call.
 std::optional<FrameId> V8Frames::bytecode_frame(const Slots& slots, bool calling) {
   if (!slots.of_function()) return std::nullopt;
+  const std::uint64_t key = hash_of(slots.bytecode.bits, calling ? slots.offset.integer().value_or(0) : 0);
   std::optional<FrameId> frame;
   if (const auto function = function_of_bytecode(slots)) {
     // It counts from the tagged pointer.
@@ -63,9 +64,11 @@ std::optional<FrameId> V8Frames::bytecode_frame(const Slots& slots, bool calling
                 ? functions_.frame_in_bytecode(*function, slots.bytecode, static_cast<std::uint32_t>(offset))
                 : functions_.frame(*function);
   } else if (!heap_.object(slots.bytecode, heap_.layout().types.bytecode)) {
-    return std::nullopt;
+    const auto last = last_frames_.find(key);
+    return last != last_frames_.end() && heap_.is_gone() ? std::optional(last->second) : std::nullopt;
   }
-  if (frame) return frame;
+  if (last_frames_.size() == most_owners) last_frames_.clear();
+  if (frame) return last_frames_[key] = *frame;
   ++unknown_frames_;
   return heap_.catalog().intern(unknown_js_frame(heap_.catalog()));
 }
@@ -94,6 +97,10 @@ bool V8Frames::name_frame(const Cursor& cursor, const CodeSite& site, ThreadMemo
   // The innermost frame's code may be one of V8's routines, run in the frame of the function that called it.
   if (optimised == nullptr && cursor.interrupted && !compiled) frames.push_back(site.frame);
   const std::size_t before = frames.size();
+  // A loop that was optimised while it ran has taken over the interpreter's frame.
+  if (const auto own = optimised != nullptr ? functions_.find(function) : std::nullopt;
+      own && functions_.owns(*own, slots.bytecode))
+    return true;
   if (const auto frame = bytecode_frame(slots, !cursor.interrupted)) {
     frames.push_back(*frame);
   } else if (cursor.interrupted) {
@@ -109,7 +116,8 @@ std::optional<Runtime::Step> V8Frames::leave_frame(const Cursor& cursor, const C
   const Slots slots = read_slots(cursor, memory);
   const bool typed = !slots.context.is_object() && slots.context.bits - 1 < largest_frame_type;
   const std::uint64_t frame = cursor.registers.get(architecture_.frame_pointer).value_or(0);
-  const auto caller = typed || slots.of_function() ? memory.word(frame + word) : std::nullopt;
+  const bool half_made = frame - cursor.registers.get(architecture_.stack_pointer).value_or(0) <= word;
+  const auto caller = half_made || typed || slots.of_function() ? memory.word(frame + word) : std::nullopt;
   if (!caller) return std::nullopt;
   Cursor outer{.registers = cursor.registers, .interrupted = false, .return_slot = frame + word};
   outer.registers.pc = *caller;

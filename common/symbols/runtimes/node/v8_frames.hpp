@@ -45,7 +45,8 @@ class V8Frames {
   V8Heap heap_;
   V8Functions functions_{heap_};
   V8Code code_{heap_, functions_};
-  HashMap<std::uint64_t, Tagged> owners_;  // the function that each bytecode was last found in
+  HashMap<std::uint64_t, Tagged> owners_;        // the function that each bytecode was last found in
+  HashMap<std::uint64_t, FrameId> last_frames_;  // by bytecode and offset, for when the process has gone
   std::uint64_t unknown_frames_ = 0;
 };
 

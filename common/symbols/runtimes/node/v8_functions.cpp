@@ -143,7 +143,8 @@ std::optional<FrameId> V8Functions::frame_in_bytecode(const Object& function, Ta
   const auto [entry, added] = found->by_bytecode_offset.try_emplace(offset);
   if (added) {
     const Tagged table = heap_.field(bytecode, heap_.layout().fields.bytecode_positions);
-    entry.value() = frame_at(*found, find_position(heap_.byte_array(table), offset));
+    entry.value() = frame_at(
+        *found, find_position(heap_.byte_array(table), offset, heap_.layout().fields.position_flags));
     kept_ += word;
   }
   return entry->second;

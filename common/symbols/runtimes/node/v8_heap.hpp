@@ -54,6 +54,8 @@ class V8Heap {
 
   /// Every read draws on an allowance, so that a hostile heap cannot take all of the tracer's time.
   std::size_t read(std::uint64_t address, std::span<std::byte> into);
+  /// Whether the process has ended. Its last stacks are read after that.
+  bool is_gone() { return !types_.empty() && !process_.get<std::uint8_t>(types_.begin()->first); }
   /// Of an object of any type, or of one that has moved and left its bytes behind. Zero if unreadable.
   Tagged field(Tagged object, std::uint64_t offset);
   std::optional<ObjectType> type_in_map(Tagged map);

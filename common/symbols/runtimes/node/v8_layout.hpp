@@ -31,6 +31,7 @@ struct V8Layout {
     std::uint32_t function_scope = 0;
     std::uint32_t function_script = 0;
     std::uint32_t bytecode_positions = 0;
+    std::uint32_t position_flags = 0;  // how many bits lie below each step in a table of positions
     bool scope_starts_with_range = false;
   };
   struct Types {
