@@ -136,10 +136,13 @@ TEST_CASE("JavaScript frames have their names and lines, whichever compiler made
   if (!can_run_node()) return;
   const auto [mode, flags, exact] = GENERATE(table<std::string, Words, bool>({
       {"waits", {"--no-enable-lazy-source-positions", "--jitless"}, true},
-      {"waits", {"--no-opt", "--no-maglev", "--always-sparkplug"}, false},
-      {"optimise", {"--no-maglev", "--allow-natives-syntax"}, true},
+      {"waits", {"--no-opt", "--always-sparkplug"}, false},
+      {"optimise", {"--allow-natives-syntax"}, true},
   }));
-  const Outcome outcome = trace({"offcpu", "--lines"}, program(mode, "1", flags));
+  // Node 24's Maglev does not record what it has inlined, and Node 18 has no Maglev.
+  Words all = flags;
+  if (run({node(), "--no-maglev", "-e", ""}).status == 0) all.emplace_back("--no-maglev");
+  const Outcome outcome = trace({"offcpu", "--lines"}, program(mode, "1", all));
   INFO(flags.back() << ": " << outcome.out);
   const double waited = weight_of(outcome.out, {"FutexEmulation::"});
   REQUIRE(waited > 0);
