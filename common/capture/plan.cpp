@@ -353,6 +353,8 @@ class Planner {
     plan_.features.add(Feature::cpu_samples);
     set.probes = {{counter.name, counter.config, ""}};
     if (dwarf() && !copies) ask_for_stack_copy(attributes);
+    attributes.exclude_callchain_user =
+        0;  // Only frame pointers lead from Go's system stack to the goroutine.
     if (!on_cpus) return add_on_tasks(std::move(set));
     plan_.sets.push_back(std::move(set));
     if (copies) plan_.sets.push_back(std::move(*copies));

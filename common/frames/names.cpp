@@ -5,6 +5,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/frames/python_frames.hpp"
+#include "common/frames/user/go_names.hpp"
 #include "common/frames/user/tables.hpp"
 
 // Keeps libiberty from declaring a basename() that clashes with the C library's.
@@ -176,6 +177,9 @@ FunctionMeaning meaning_of(std::string_view function, Frame::Space space, std::s
     if (meaning.syscall.empty()) meaning.syscall = rule.syscall;
   }
   if (space == Frame::Space::kernel) return meaning;
+  // This is no row, as Java has packages named "io" and "net" too.
+  if (space == Frame::Space::user && go::is_library(meaning.name))
+    meaning.traits |= trait::library | trait::system_library;
   for (const NameRule& rule : file_rules()) {
     if (matches(rule.names, base_name(module))) meaning.traits |= rule.traits;
   }

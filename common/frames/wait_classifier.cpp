@@ -4,6 +4,7 @@
 
 #include "common/frames/java_names.hpp"
 #include "common/frames/python_frames.hpp"
+#include "common/frames/user/go_names.hpp"
 #include "common/frames/user/node_rules.hpp"
 
 namespace tsuite {
@@ -214,6 +215,7 @@ CallSite WaitClassifier::site_from(StackId stack, FrameId innermost) {
   std::string first_nameless;
   const Traits foreign = is_only_java_runtime(catalog_, frames) ? trait::system_library : trait::library;
   const bool scripted = has_own_javascript(catalog_, frames);
+  std::vector<std::string> of_go;  // They are all that its scheduler and its HTTP server have.
   for (auto id = frames.rbegin(); id != frames.rend() && site.functions.size() < most_functions; ++id) {
     const Frame& frame = catalog_.frame(*id);
     reached = reached || *id == innermost;
@@ -224,6 +226,8 @@ CallSite WaitClassifier::site_from(StackId stack, FrameId innermost) {
       const bool plain_c =
           function.is(trait::system_library) && function.name.find("::") == std::string::npos;
       if (called_by_program && plain_c && !function.name.empty()) site.call = public_name(function.name);
+      if (plain_c && of_go.size() < most_functions && go::is_library(function.name))
+        of_go.push_back(function.name);
     } else if (!function.name.empty()) {
       site.functions.push_back(function.name);
     } else if (first_nameless.empty() && frame.module != NameId::none) {
@@ -237,6 +241,7 @@ CallSite WaitClassifier::site_from(StackId stack, FrameId innermost) {
     site.nameless = true;
   }
   if (site.functions.empty()) site.functions = python_library_site(catalog_, stack, most_functions);
+  if (site.functions.empty() && !of_go.empty()) site = {.functions = std::move(of_go)};
   if (site.functions.empty()) site = {.functions = kernel_path(stack, innermost), .in_kernel = true};
   return site;
 }

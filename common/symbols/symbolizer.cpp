@@ -176,7 +176,7 @@ Symbolizer::Resolved Symbolizer::resolve(const RawStack& raw_stack) {
     return {state.intern_stack({}), call};
   UserStack user =
       stack_pointer && !raw_stack.memory.empty()
-          ? unwind_sample(thread, *architecture, registers, memory)
+          ? unwind_sample(thread, *architecture, registers, memory, chain.user)
           : name_chain(thread, user_chain, architecture == nullptr ? ~0ULL : architecture->address_bits);
   state.return_slots = std::move(user.return_slots);
   return {state.intern_stack(user), call, syscall, state.return_slots};

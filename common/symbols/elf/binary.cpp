@@ -5,12 +5,13 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "common/base/hash_map.hpp"
 #include "common/frames/names.hpp"
 #include "common/symbols/elf/debug_files.hpp"
 #include "common/symbols/elf/elf_file.hpp"
+#include "common/symbols/elf/go_program.hpp"
+#include "common/symbols/elf/value_in.hpp"
 #include "common/symbols/unwind/machine_code.hpp"
 #include "common/symbols/unwind/musl_code.hpp"
 
@@ -22,10 +23,7 @@ constexpr std::size_t longest_name = 1024;
 
 template <typename Entry>
 Entry entry_of(std::string_view table, std::size_t index) {
-  Entry entry{};
-  if (index < table.size() / sizeof entry)
-    std::memcpy(&entry, table.data() + index * sizeof entry, sizeof entry);
-  return entry;
+  return value_in<Entry>(table, index * sizeof(Entry));
 }
 
 /// By the slot that each jumps through.
@@ -113,11 +111,20 @@ void BinarySymbols::read(const ElfFile& binary, const ElfFile* debug_file) {
 Binary::Binary(MappedFile file, const CarriedSymbols* carried, Catalog& catalog)
     : file_(std::move(file)), carried_(carried), catalog_(catalog) {}
 
+Binary::~Binary() = default;
+
+const GoProgram* Binary::go_program() {
+  if (std::exchange(go_sought_, true)) return go_.get();
+  if (const auto binary = file_.open()) go_ = GoProgram::read(*binary);
+  return go_.get();
+}
+
 void Binary::load_symbols() {
   if (std::exchange(symbols_loaded_, true)) return;
   const auto binary = file_.open();
   if (binary) {
     layout_ = binary->layout();
+    if (!std::exchange(go_sought_, true)) go_ = GoProgram::read(*binary);
     symbols_.read(*binary, binary->has_section(".symtab") ? nullptr : file_.open_debug_file(*binary).get());
   }
   if (carried_ != nullptr && (!binary || !binary->has_section(".symtab"))) load_carried_symbols();
@@ -153,11 +160,30 @@ const LoadLayout& Binary::layout() {
   return layout_;
 }
 
+std::optional<CodeSite> Binary::name_go_site(std::uint64_t address, bool return_address, const Frame& like) {
+  std::vector<FrameId> frames = go_->frames_at(address, return_address, like, catalog_);
+  if (frames.empty()) return std::nullopt;
+  CodeSite site{.frame = frames.back()};
+  frames.pop_back();
+  if (!frames.empty()) site.inlined = inlined_.emplace_back(std::move(frames));
+  const std::string_view name = catalog_.name(catalog_.frame(site.frame).function);
+  site.entry = has_trait(name, Frame::Space::user, trait::entry);
+  if (auto rule = go_->rule_at(address, return_address)) {
+    site.rule = &rules_.emplace_back(*std::move(rule));
+    site.rule_sought = site.has_tables = true;
+  }
+  site.dead_end = return_address && (site.entry || site.rule == nullptr) &&
+                  has_trait(name, Frame::Space::user, trait::switches_stacks);
+  return site;
+}
+
 CodeSite Binary::name_site(std::uint64_t file_offset, bool return_address) {
   Frame frame{.address = file_offset, .module = catalog_.intern(file_.path())};
   if (!file_.build_id().empty()) frame.build_id = catalog_.intern(file_.build_id());
   CodeSite site;
   if (const auto address = layout().code_address(file_offset)) {
+    if (const auto go_site = go_ ? name_go_site(*address, return_address, frame) : std::nullopt)
+      return *go_site;
     // A call may be the last instruction of its function. A signal handler returns to a function's start.
     auto symbol = symbols_.functions.find(*address);
     if (return_address && !(symbol && is_signal_trampoline(symbol->name))) {
@@ -206,14 +232,16 @@ CodeSite Binary::site(std::uint64_t file_offset, bool return_address, const Arch
 }
 
 std::optional<AddressRange> Binary::function_at(std::uint64_t file_offset) {
-  load_tables();
-  const auto address = layout_.code_address(file_offset);
+  const auto address = layout().code_address(file_offset);
   if (!address) return std::nullopt;
   std::optional<AddressRange> range;
-  if (const auto symbol = symbols_.functions.find(*address)) {
+  if (const auto function = go_ && go_->table ? go_->table->function_at(*address) : std::nullopt) {
+    range = {function->entry, function->end};
+  } else if (const auto symbol = symbols_.functions.find(*address)) {
     range = {symbol->start, symbol->start + symbol->size};
-  } else if (!tables_.empty()) {
-    range = tables_.front().function_at(*address);
+  } else {
+    load_tables();
+    if (!tables_.empty()) range = tables_.front().function_at(*address);
   }
   if (!range) return std::nullopt;
   return AddressRange{range->begin - *address + file_offset, range->end - *address + file_offset};

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "common/base/hash_map.hpp"
@@ -15,6 +16,7 @@
 namespace tsuite {
 
 class MuslCode;
+struct GoProgram;
 
 struct CodeSite {
   FrameId frame = FrameId::none;
@@ -23,6 +25,7 @@ struct CodeSite {
   bool has_tables = false;           // its binary has unwind tables
   bool rule_sought = false;          // and so `rule` and `has_tables` are final
   const UnwindRule* rule = nullptr;  // valid for the binary's life
+  std::span<const FrameId> inlined;  // into `frame`, innermost first; valid as long
 };
 
 struct BinarySymbols {
@@ -38,6 +41,7 @@ class Binary {
  public:
   /// `carried` may be null.
   Binary(MappedFile file, const CarriedSymbols* carried, Catalog& catalog);
+  ~Binary();
 
   MappedFile& file() { return file_; }
   /// With an `architecture`, it has the unwind rule too.
@@ -49,12 +53,15 @@ class Binary {
   std::string variable_at(std::uint64_t address);
   /// The virtual address of a variable or a function. It reads all the symbols, so keep the answer.
   std::optional<std::uint64_t> address_of(std::string_view name);
+  /// Null unless Go built it. It reads no symbols.
+  const GoProgram* go_program();
 
  private:
   void load_symbols();
   void load_carried_symbols();
   void load_tables();
   CodeSite name_site(std::uint64_t file_offset, bool return_address);
+  std::optional<CodeSite> name_go_site(std::uint64_t address, bool return_address, const Frame& like);
   std::optional<UnwindRule> find_rule(std::uint64_t address, bool return_address,
                                       const Architecture& architecture);
 
@@ -65,6 +72,8 @@ class Binary {
   bool symbols_loaded_ = false;
   LoadLayout layout_;
   BinarySymbols symbols_;
+  bool go_sought_ = false;
+  std::unique_ptr<GoProgram> go_;
   bool tables_loaded_ = false;
   std::deque<UnwindTables> tables_;  // the binary's, and its debug file's if it has none
   std::shared_ptr<const MuslCode> musl_;
@@ -72,6 +81,7 @@ class Binary {
   HashMap<std::uint64_t, CodeSite> leaves_;
   HashMap<std::uint64_t, CodeSite> returns_;
   std::deque<UnwindRule> rules_;
+  std::deque<std::vector<FrameId>> inlined_;
 };
 
 /// One Binary for each file, however many processes map it.

@@ -77,7 +77,7 @@ const std::vector<SourceLine>& SourceLines::lines(FrameId frame, bool leaf) {
     answer->second = {
         {state_->catalog.label(frame), std::string(state_->catalog.name(found.file)), found.line}};
   }
-  if (!is_new || found.space != Frame::Space::user) return answer->second;
+  if (!is_new || found.file != NameId::none || found.space != Frame::Space::user) return answer->second;
   const auto [entry, added] = state_->tables.try_emplace({found.module, found.build_id});
   Lines& module = entry->second;
   if (added) module = state_->load_lines(found);

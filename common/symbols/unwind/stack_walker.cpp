@@ -87,6 +87,31 @@ StackWalker::Stop StackWalker::follow_frame_pointer(const Cursor& from, Cursor& 
   return std::nullopt;
 }
 
+/// Where the function has no frame of its own, the pointer is still its caller's. The return address is then
+/// the one whose frame would end just above that pointer.
+StackWalker::Stop StackWalker::cross_stacks(const UnwindRule& rule, const Cursor& from, Cursor& to) {
+  const auto pointer = from.registers.get(architecture_.frame_pointer);
+  if (!pointer) return Walk::End::no_frame_pointer;
+  const auto leave_by = [&](std::uint64_t slot) {
+    to.registers.pc = memory_.word(slot).value_or(0);
+    to.registers.set(architecture_.stack_pointer, slot + word);
+    to.return_slot = slot;
+  };
+  if (!memory_.word(*pointer + word)) return Walk::End::other_stack;
+  if (!rule.saved.empty()) {
+    leave_by(*pointer + word);
+    to.registers.set(architecture_.frame_pointer, memory_.word(*pointer));
+    return std::nullopt;
+  }
+  for (std::uint64_t depth = word; depth <= largest_search; depth += word) {
+    leave_by(*pointer - depth);
+    const auto caller = process_.site(to.registers.pc, true, &architecture_);
+    if (caller && caller->rule != nullptr && caller->rule->frame_address.offset == depth + word)
+      return std::nullopt;
+  }
+  return Walk::End::lost;
+}
+
 /// What has no rule in a binary with unwind tables is a stub, or assembly such as clone().
 bool StackWalker::leave_frameless_function(const Cursor& from, Cursor& to) {
   if (architecture_.link_register) {
@@ -124,8 +149,10 @@ bool StackWalker::leave_by_link_register(const Cursor& from, Cursor& to) {
 
 void StackWalker::add_frames(Walk& walk, const CodeSite& site) {
   const std::size_t before = walk.frames.size();
-  if (runtime_ == nullptr || !runtime_->name_frame(walk.cursor, site, memory_, walk.frames))
+  if (runtime_ == nullptr || !runtime_->name_frame(walk.cursor, site, memory_, walk.frames)) {
+    walk.frames.insert(walk.frames.end(), site.inlined.begin(), site.inlined.end());
     walk.frames.push_back(site.frame);
+  }
   walk.named = walk.frames.size() > before;
 }
 
@@ -142,7 +169,8 @@ bool StackWalker::advance(Walk& walk, const CodeSite& site, CodeSite& next) {
   } else if (site.dead_end || too_deep) {
     stop = Walk::End::lost;
   } else if (site.rule != nullptr) {
-    stop = follow_rule(*site.rule, from, to);
+    const bool crosses = site.rule->switches_stacks && !site.entry;
+    stop = crosses ? cross_stacks(*site.rule, from, to) : follow_rule(*site.rule, from, to);
   } else if (from.interrupted && site.has_tables && leave_frameless_function(from, to)) {
     guessed = !architecture_.link_register;
   } else if (!from.interrupted || !leave_by_link_register(from, to)) {

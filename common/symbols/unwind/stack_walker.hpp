@@ -25,6 +25,7 @@ struct Walk {
     entry,             // the thread's entry point
     lost,              // the stack makes no sense from here
     past_copy,         // the next frame is beyond the memory at hand
+    other_stack,       // so is it, on a stack that the thread has switched from
     no_frame_pointer,  // the next step needs a register that is not known
     no_link_register,
   };
@@ -56,6 +57,7 @@ class StackWalker {
   using Stop = std::optional<Walk::End>;
   Stop follow_rule(const UnwindRule& rule, const Cursor& from, Cursor& to);
   Stop follow_frame_pointer(const Cursor& from, Cursor& to);
+  Stop cross_stacks(const UnwindRule& rule, const Cursor& from, Cursor& to);
   bool leave_frameless_function(const Cursor& from, Cursor& to);
   bool leave_by_link_register(const Cursor& from, Cursor& to);
   std::optional<std::uint64_t> frame_address(const UnwindRule& rule, const Cursor& cursor);

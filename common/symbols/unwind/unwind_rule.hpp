@@ -43,8 +43,9 @@ struct UnwindRule {
     Expression where;
   };
 
-  bool outermost = false;     // the thread's entry point
-  bool signal_frame = false;  // the caller was interrupted, so its address is no return address
+  bool outermost = false;        // the thread's entry point
+  bool signal_frame = false;     // the caller was interrupted, so its address is no return address
+  bool switches_stacks = false;  // only the frame pointer still leads to the caller's stack
   Expression frame_address;
   Expression return_address;
   std::vector<Saved> saved;  // other registers keep their values

@@ -161,6 +161,8 @@ class StackRecovery {
  private:
   std::optional<Walk> read_outer_frames(const Walk& walk);
   bool still_called_from_there(const Cursor& cursor);
+  bool still_in_same_calls(const Walk& walk);
+  std::uint64_t key_of(const Walk& walk) const;
   std::optional<Walk> try_frame_record(const Walk& walk, std::uint64_t slot, std::uint64_t return_address);
   std::optional<Walk> try_hidden_caller(const Walk& walk, std::uint64_t slot, std::uint64_t return_address);
 
@@ -198,6 +200,21 @@ bool StackRecovery::still_called_from_there(const Cursor& cursor) {
          process_.function_at(cursor.inside()).value_or(AddressRange()).contains(address - 1);
 }
 
+bool StackRecovery::still_in_same_calls(const Walk& walk) {
+  ThreadMemory now;
+  now.extend(tid_);
+  return std::ranges::all_of(walk.return_slots,
+                             [&](std::uint64_t slot) { return now.word(slot) == memory_.word(slot); });
+}
+
+/// Every call that switches stacks starts at the same place on the new one.
+std::uint64_t StackRecovery::key_of(const Walk& walk) const {
+  std::uint64_t key = hash_of(walk.cursor.registers.pc, walk.cursor.return_slot);
+  if (walk.end != Walk::End::other_stack) return key;
+  for (const FrameId frame : walk.frames) key = hash_of(key, frame);
+  return hash_of(key, walk.cursor.registers.get(architecture_.frame_pointer).value_or(0));
+}
+
 std::optional<Walk> StackRecovery::read_outer_frames(const Walk& walk) {
   memory_.extend(tid_);
   Walk rest = walk;
@@ -207,7 +224,8 @@ std::optional<Walk> StackRecovery::read_outer_frames(const Walk& walk) {
   const Cursor caller = rest.cursor;
   walker_.finish(rest);
   if (rest.end != Walk::End::entry) return std::nullopt;
-  const auto known = process_.outer_frames().find(hash_of(walk.cursor.registers.pc, walk.cursor.return_slot));
+  if (walk.end == Walk::End::other_stack && !still_in_same_calls(walk)) return std::nullopt;
+  const auto known = process_.outer_frames().find(key_of(walk));
   const auto outer = rest.frames.begin() + std::ssize(walk.frames);
   if (known != process_.outer_frames().end() &&
       std::equal(outer, rest.frames.end(), known->second.begin(), known->second.end())) {
@@ -225,7 +243,7 @@ std::optional<Walk> StackRecovery::read_outer_frames(const Walk& walk) {
 
 void StackRecovery::complete(Walk& walk) {
   ProcessImage::OuterFrames& remembered = process_.outer_frames();
-  const std::uint64_t key = hash_of(walk.cursor.registers.pc, walk.cursor.return_slot);
+  const std::uint64_t key = key_of(walk);
   if (auto whole = read_outer_frames(walk)) {
     if (remembered.size() >= most_remembered) remembered.clear();
     const auto outer = whole->frames.begin() + std::ssize(walk.frames);
@@ -361,19 +379,19 @@ UserStack stack_of(Walk walk) {
           std::move(walk.return_slots)};
 }
 
-}  // namespace
-
-UserStack name_chain(const ThreadView& thread, std::span<const std::uint64_t> chain,
+/// Adds to the frames that `stack` has, if any.
+UserStack with_chain(UserStack stack, const ThreadView& thread, std::span<const std::uint64_t> chain,
                      std::uint64_t address_bits) {
-  thread.process.expect_mapped(chain[0], thread.tid);
-  UserStack stack{.quality = Stack::Quality::truncated};
+  stack.quality = Stack::Quality::truncated;
   for (const std::uint64_t signed_address : chain) {
     const std::uint64_t address = signed_address & address_bits;
     const bool leaf = stack.frames.empty();
     if (const auto site = thread.process.site(address, !leaf, nullptr)) {
+      stack.frames.insert(stack.frames.end(), site->inlined.begin(), site->inlined.end());
       stack.frames.push_back(site->frame);
       // A thread inside clone() is more likely the parent than the child.
       if (site->entry && !leaf) stack.quality = Stack::Quality::whole;
+      if (site->entry && site->dead_end) break;  // The frame pointer leads to a goroutine that has left.
     } else if (leaf || (address != 0 && thread.process.space().empty())) {
       stack.frames.push_back(unmapped_frame(thread, address));
     } else {
@@ -383,13 +401,37 @@ UserStack name_chain(const ThreadView& thread, std::span<const std::uint64_t> ch
   return stack;
 }
 
+/// The return addresses that the kernel found once it had come from the frame pointer `first` to `last`.
+std::span<const std::uint64_t> chain_beyond(std::span<const std::uint64_t> chain,
+                                            std::optional<std::uint64_t> first,
+                                            std::optional<std::uint64_t> last, ThreadMemory& memory) {
+  for (std::size_t passed = 1; first && passed < chain.size(); ++passed, first = memory.word(*first)) {
+    if (first == last) return chain.subspan(passed);
+  }
+  return {};
+}
+
+}  // namespace
+
+UserStack name_chain(const ThreadView& thread, std::span<const std::uint64_t> chain,
+                     std::uint64_t address_bits) {
+  thread.process.expect_mapped(chain[0], thread.tid);
+  return with_chain({}, thread, chain, address_bits);
+}
+
 UserStack unwind_sample(const ThreadView& thread, const Architecture& architecture,
-                        const Registers& registers, ThreadMemory memory) {
+                        const Registers& registers, ThreadMemory memory,
+                        std::span<const std::uint64_t> chain) {
   memory.thread = thread.tid;
   Walk walk = walk_from(thread, StackWalker(architecture, thread.process, memory), registers);
+  if (walk.end == Walk::End::other_stack) {
+    const auto rest = chain_beyond(chain, registers.get(architecture.frame_pointer),
+                                   walk.cursor.registers.get(architecture.frame_pointer), memory);
+    if (!rest.empty()) return with_chain(stack_of(std::move(walk)), thread, rest, architecture.address_bits);
+  }
   if (walk.end != Walk::End::entry && walk.cursor.interrupted && thread.live)
     StackRecovery(architecture, thread.process, thread.tid, memory).leave_realigned_frame(walk);
-  if (walk.end == Walk::End::past_copy && thread.live) {
+  if ((walk.end == Walk::End::past_copy || walk.end == Walk::End::other_stack) && thread.live) {
     StackRecovery(architecture, thread.process, thread.tid, memory).complete(walk);
   }
   return stack_of(std::move(walk));

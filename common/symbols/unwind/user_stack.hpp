@@ -26,9 +26,10 @@ struct ThreadView {
 UserStack name_chain(const ThreadView& thread, std::span<const std::uint64_t> chain,
                      std::uint64_t address_bits);
 
-/// From a sample's registers and its copy of the stack.
+/// From a sample's registers and its copy of the stack. `chain` is as above, and may be empty.
 UserStack unwind_sample(const ThreadView& thread, const Architecture& architecture,
-                        const Registers& registers, ThreadMemory memory);
+                        const Registers& registers, ThreadMemory memory,
+                        std::span<const std::uint64_t> chain);
 
 /// From the memory of a thread that is asleep, with only its stack pointer and program counter for sure.
 UserStack unwind_sleeper(const ThreadView& thread, const Architecture& architecture,
