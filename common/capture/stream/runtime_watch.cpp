@@ -28,8 +28,10 @@ void RuntimeWatch::read(bool edge) {
   names_pacer_.charge({began, began + (read_clock(CLOCK_THREAD_CPUTIME_ID) - used)});
 
   if (!state_.plan.features.has(Feature::runtime_waits) || !(edge || waits_pacer_.affords(named))) return;
-  for (const auto& [pid, runtime] : runtimes) read_waits(pid, *runtime);
-  waits_pacer_.charge({named, state_.kernel.now()});
+  // By the wall clock, one preemption would be followed by a long gap in the samples.
+  const Nanos used = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  for (const auto& [pid, runtime] : runtimes) read_waits(pid, *runtime, edge);
+  if (!edge) waits_pacer_.charge({named, named + read_clock(CLOCK_THREAD_CPUTIME_ID) - used});
 }
 
 void RuntimeWatch::read_names(Runtime& runtime, Watched& watched) {
@@ -45,10 +47,10 @@ void RuntimeWatch::read_names(Runtime& runtime, Watched& watched) {
   watched.names = std::move(names);
 }
 
-void RuntimeWatch::read_waits(LocalTid pid, Runtime& runtime) {
+void RuntimeWatch::read_waits(LocalTid pid, Runtime& runtime, bool edge) {
   events_.clear();
   const Nanos now = state_.kernel.now();
-  runtime.read_waits(now, events_);
+  edge ? runtime.read_all_waits(now, events_) : runtime.read_waits(now, events_);
   for (Event& event : events_) {
     event.time = now;
     event.tid = state_.known.stream_id(event.tid == Tid::none ? pid : LocalTid{raw(event.tid)});

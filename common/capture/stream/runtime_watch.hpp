@@ -22,7 +22,7 @@ class RuntimeWatch {
   };
 
   void read_names(Runtime& runtime, Watched& watched);
-  void read_waits(LocalTid pid, Runtime& runtime);
+  void read_waits(LocalTid pid, Runtime& runtime, bool edge);
 
   CaptureState& state_;
   HashMap<LocalTid, Watched> processes_;

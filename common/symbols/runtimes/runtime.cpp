@@ -1,5 +1,6 @@
 #include "common/symbols/runtimes/runtime.hpp"
 
+#include "common/symbols/runtimes/go/go_runtime.hpp"
 #include "common/symbols/runtimes/java/hotspot.hpp"
 #include "common/symbols/runtimes/node/node.hpp"
 #include "common/symbols/runtimes/python/python.hpp"
@@ -11,7 +12,7 @@ namespace {
 using Finder = std::unique_ptr<Runtime> (*)(RuntimeProcess&);
 
 const std::vector<Finder>& finders() {
-  static const std::vector<Finder> all = {java::find_hotspot, find_python, find_node};
+  static const std::vector<Finder> all = {java::find_hotspot, find_python, find_node, find_go};
   return all;
 }
 

@@ -64,6 +64,8 @@ class Runtime {
   /// asks some 50 times a second, or less often if that is dear. One of a single thread has its LocalTid in
   /// `tid`.
   virtual void read_waits(Nanos /*now*/, std::vector<Event>& /*events*/) {}
+  /// The same at an edge of the window, where a reader that samples catches up on all that it has put off.
+  virtual void read_all_waits(Nanos now, std::vector<Event>& events) { read_waits(now, events); }
 
   /// What it could not read, such as a version that it does not know.
   virtual std::vector<Warning> doubts() { return {}; }
