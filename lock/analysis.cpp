@@ -27,6 +27,7 @@ LockAnalysis::LockAnalysis(const Timeline& timeline, Settings settings)
 void LockAnalysis::on_event(const Event& event, const Thread* thread) {
   kernel_.on_event(event, thread);
   user_.on_event(event);
+  tasks_.on_event(event);
 }
 
 void LockAnalysis::on_wait(const Wait& wait) {
@@ -54,6 +55,8 @@ LockResult LockAnalysis::result() {
   }
   kernel_.finish();
   user_.finish();
+  result.tasks = tasks_.finish();
+  result.lists_idle = totals_.settings().idle;
   result.rows = totals_.rows();
   result.filtered_out = totals_.filtered_out();
   result.idle = totals_.idle();

@@ -4,6 +4,7 @@
 #include "lock/kernel_waits.hpp"
 #include "lock/report/result.hpp"
 #include "lock/report/totals.hpp"
+#include "lock/task_locks.hpp"
 #include "lock/user_waits.hpp"
 
 namespace tsuite::lock {
@@ -29,6 +30,7 @@ class LockAnalysis : public Observer {
   LockTotals totals_;
   KernelWaits kernel_;
   UserWaits user_;
+  TaskLocks tasks_{timeline_, totals_};
 };
 
 }  // namespace tsuite::lock

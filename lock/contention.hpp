@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "common/base/hash_map.hpp"
+#include "common/event/thread_name.hpp"
 #include "common/frames/kinds.hpp"
 #include "common/timeline/intervals.hpp"
 
@@ -48,6 +49,8 @@ struct Origin {
   StackId stack = StackId::none;
   FrameId site = FrameId::none;
   Tid process = Tid::none;  // the only one that can reach the lock, if that is so
+  /// Who waits, if that is a process's goroutines. Their time is sampled, and comes with no thread or count.
+  std::optional<ThreadName> tasks;
 };
 
 /// Who let a lock go, and where; or who has it still, and where that is asleep.

@@ -10,6 +10,7 @@
 #include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/frames/coverage.hpp"
+#include "tasks/render.hpp"
 
 namespace tsuite::offcpu {
 namespace {
@@ -122,6 +123,9 @@ class StackReporter {
                  .row_noun = "stacks",
                  .totals = describe(StackRow{.thread = {.comm = "total"}, .times = all_})},
                 named_.rows, [&](const StackRow& row) { return describe(row); });
+    if (format() == Format::json)
+      report.json.set("tasks", tasks::tasks_json(task_times(), task_namer(), settings_.style.row_limit));
+    tasks::list_stacks(report, task_times(), task_namer());
     if (const double share = ratio(quality_.estimated + quality_.no_stack, quality_.off_cpu);
         share >= notable_share) {
       report.notes.push_back(fmt::format("Stacks are estimated or missing for {} of the time off the CPU.",
@@ -166,6 +170,7 @@ class StackReporter {
       profile.add_note(
           fmt::format("only the longest {} of {} stacks are shown", rows.size(), named_.rows.size()));
     }
+    tasks::add_to_profile(profile, task_times(), task_namer(), settings_.style.row_limit);
     return profile;
   }
 
@@ -178,6 +183,11 @@ class StackReporter {
     const std::string subject = wall() ? "Wall-clock time" : "Off-CPU time";
     return settings_.title.value_or(settings_.analysis.wakers ? subject + " and wakers" : subject);
   }
+  const tasks::TaskTimes& task_times() const {
+    static const tasks::TaskTimes none;
+    return settings_.frames.spaces == FrameSettings::Spaces::kernel ? none : times_.tasks;
+  }
+  tasks::StackNamer task_namer() const { return stack_namer(timeline_, settings_.frames, settings_.style); }
 
   Fields time_fields(const Times& times, bool with_running) const {
     // Without wakeups, the time on the run queue is hidden in the blocked time.

@@ -26,6 +26,8 @@ class RowNamer {
 
   StackRow row(const Site& site) { return {name_of(*site.thread), own_stack(site), waker(site)}; }
 
+  std::vector<ProfileFrame> frames_of(StackId stack) { return name_frames(catalog_.stack(stack)); }
+
   bool lacks_debug_info() const { return looked_for_lines_ && !found_lines_; }
 
  private:
@@ -190,6 +192,12 @@ std::vector<ProfileFrame> StackRow::all_frames() const {
   }
   frames.push_back({waker->name, Kind::thread});
   return frames;
+}
+
+std::function<std::vector<ProfileFrame>(StackId)> stack_namer(const Timeline& timeline,
+                                                              const FrameSettings& settings,
+                                                              const ReportStyle& style) {
+  return [&](StackId stack) { return RowNamer(timeline, settings, style).frames_of(stack); };
 }
 
 StackRows name_stacks(const Timeline& timeline, const StackTimes& times, const FrameSettings& settings,

@@ -51,6 +51,11 @@ struct StackRows {
 /// "comm", or "comm/tid".
 std::string frame_name(const ThreadName& thread);
 
+/// For the stacks of goroutines. What it is given must outlive it.
+std::function<std::vector<ProfileFrame>(StackId)> stack_namer(const Timeline& timeline,
+                                                              const FrameSettings& settings,
+                                                              const ReportStyle& style);
+
 StackRows name_stacks(const Timeline& timeline, const StackTimes& times, const FrameSettings& settings,
                       const ReportStyle& style);
 

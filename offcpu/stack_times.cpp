@@ -147,6 +147,7 @@ void StackTimesAnalysis::on_wait(const Wait& wait) {
 }
 
 void StackTimesAnalysis::on_event(const Event& event, const Thread* thread) {
+  tasks_.on_event(event);
   const auto* sample = event.as<CpuSample>();
   if (sample == nullptr || thread == nullptr) return;
   const EventSpelling counter(timeline_.catalog().name(sample->counter));
@@ -249,6 +250,8 @@ StackTimes StackTimesAnalysis::result() const {
   PerThread<Totals> totals = totals_;
 
   StackTimes result;
+  if (settings_.filter.admits_all() && settings_.threads != StackSettings::Threads::kernel)
+    result.tasks = tasks_.result();
   for (const Thread* thread : timeline_.threads()) {
     if (!thread->selected) continue;
     std::vector<SiteTimes>& own = sites[*thread];

@@ -8,6 +8,7 @@
 
 #include "common/base/hash_map.hpp"
 #include "common/timeline/timeline.hpp"
+#include "tasks/task_waits.hpp"
 
 namespace tsuite::offcpu {
 
@@ -33,6 +34,7 @@ struct WaitFilter {
   Nanos longest = Nanos::max();
   std::optional<StateSet> states;
 
+  bool admits_all() const { return shortest == 0_ns && longest == Nanos::max() && !states; }
   bool admits(TaskState state, Nanos length) const {
     return shortest <= length && length <= longest && (!states || states->has(state));
   }
@@ -95,6 +97,7 @@ struct StackTimes {
   Nanos waker_estimated;               // blocked time whose waker's stack is that of a like wakeup
   Nanos stateless;                     // left out, as the filter needs a state that the trace does not give
   std::uint64_t roleless_threads = 0;  // left out, as the trace does not tell whether they are the kernel's
+  tasks::TaskTimes tasks;  // none under a filter, as a sample tells neither a wait's length nor a state
 };
 
 /// Whether the trace gives the time at each stack in place of the waits, as `perf record --off-cpu` does.
@@ -145,6 +148,7 @@ class StackTimesAnalysis : public Observer {
   std::optional<NameId> counter_;  // of several, only the first is used
   PerThread<Totals> totals_;
   Nanos given_as_totals_;
+  tasks::TaskWaits tasks_{timeline_};
 };
 
 }  // namespace tsuite::offcpu

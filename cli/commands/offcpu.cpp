@@ -99,16 +99,15 @@ Plan make_plan(const Arguments& arguments, const StackSettings& settings) {
     throw UsageError("offcpu needs stacks, and --call-graph none takes none",
                      "use fp or dwarf; `tsuite sched latency` needs no stacks");
   }
-  Plan plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks},
+  Plan plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks, Feature::runtime_waits},
             .needs = {Feature::switches, Feature::switch_stacks}};
   if (settings.wakers) {
     plan.wants.add(Feature::waker_stacks);
     plan.needs.add(Feature::wakeups);
   }
   // Totals cannot be cut or filtered.
-  if (!settings.wakers && !settings.wall && !settings.filter.states && settings.filter.shortest == 0_ns &&
-      settings.filter.longest == Nanos::max() && !arguments.has("time") && !arguments.has("cpus") &&
-      !arguments.has("interval")) {
+  if (!settings.wakers && !settings.wall && settings.filter.admits_all() && !arguments.has("time") &&
+      !arguments.has("cpus") && !arguments.has("interval")) {
     plan.instead.add(Feature::off_cpu_totals);
   }
   if (settings.wall) plan.wants.add(Feature::cpu_samples);

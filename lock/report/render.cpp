@@ -10,6 +10,7 @@
 #include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/render/report/abbreviation.hpp"
+#include "tasks/render.hpp"
 
 namespace tsuite::lock {
 namespace {
@@ -278,7 +279,8 @@ LockRow sum_of(const std::vector<LockRow>& rows) {
     sum.longest_open = std::max(sum.longest_open, row.longest_open);
     sum.spinning += row.spinning;
     sum.queued += row.queued;
-    sum.estimated += row.estimated;
+    sum.estimated += row.estimated - row.sampled;
+    sum.sampled += row.sampled;
   }
   return sum;
 }
@@ -314,6 +316,12 @@ std::vector<std::string> notes_on(const LockResult& result, const LockRow& sum) 
         "~ Stacks were sampled: for {} of the wait, the call site, or the user lock, is an estimate.",
         unsure));
   }
+  if (sum.sampled > 0_ns)
+    notes.emplace_back(
+        "~ Goroutines were sampled: their waits are estimates with no counts. Go records no holder.");
+  if (!result.lists_idle &&
+      !std::ranges::all_of(result.tasks.waits, [](const auto& one) { return is_lock(one.reason); }))
+    notes.emplace_back("Goroutines also waited for channels, timers or the network; --idle lists where.");
   const auto lacks_java_names = [](const LockRow& row) {
     return row.kind == LockKind::monitor &&
            row.waiters.front().path == std::vector{std::string(nameless_jit_code)};
@@ -350,6 +358,11 @@ Report lock_report(const LockResult& result, const Catalog& catalog, const Repor
                           .add("total_ns", result.idle.time);
   report.json.set("idle", result.user_locks ? idle.json() : Json());
   report.notes = notes_on(result, sum);
+  if (style.format == Format::json)
+    report.json.set("tasks", tasks::tasks_json(result.tasks, tasks::plain_namer(catalog), style.row_limit));
+  if (style.format == Format::table && result.lists_idle)
+    append(report.tables,
+           tasks::site_tables(result.tasks, style.row_limit.value_or(result.tasks.waits.size())));
   if (options.histograms && style.format == Format::table) {
     for (const LockRow& row : top_rows(result, options.most_histograms)) {
       if (row.waits.count() != 0)

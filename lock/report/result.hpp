@@ -12,6 +12,7 @@
 #include "common/event/thread_name.hpp"
 #include "common/render/report/leeway.hpp"
 #include "lock/settings.hpp"
+#include "tasks/task_waits.hpp"
 
 namespace tsuite::lock {
 
@@ -59,6 +60,7 @@ struct LockRow {
   Nanos spinning;
   Nanos queued;
   Nanos estimated;
+  Nanos sampled;  // of `estimated`: the waits of goroutines, which are in no count
   Leeway leeway;  // of `total`, which a traced kernel lock has exactly whatever its stacks
 
   std::size_t lock_count = 0;
@@ -82,6 +84,9 @@ struct LockResult {
     std::size_t threads = 0;
     Nanos time;
   } idle;
+  bool lists_idle = false;
+  /// All that goroutines waited for. Their locks are among the rows too.
+  tasks::TaskTimes tasks;
   /// Sleeps without a stack, which may have been for a user lock, and whether they could change the ranking.
   Nanos unread;
   bool unread_matters = false;

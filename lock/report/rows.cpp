@@ -44,7 +44,8 @@ class Parties {
   Parties(const Timeline& timeline, std::string_view nobody)
       : timeline_(timeline), catalog_(timeline.catalog()), nobody_(nobody) {}
 
-  void add(const Holder& party, Nanos time, bool borrowed = false) {
+  void add(const Holder& party, Nanos time, bool borrowed = false,
+           const std::optional<ThreadName>& tasks = {}) {
     const auto& [thread, stack, site, inferred, holding] = party;
     Entry*& entry = by_id_[std::uint64_t{raw(stack)} << 2U | (inferred ? 1U : 0U) | (holding ? 2U : 0U)];
     if (entry == nullptr) entry = &entries_[{catalog_.labels(stack), inferred, holding}];
@@ -53,9 +54,10 @@ class Parties {
                       holding, entry->party.leeway};
     entry->party.time += time;
     if (borrowed) entry->party.leeway.less += time;
-    const auto order = thread == nullptr ? std::pair(0, 0U) : std::pair(thread->shown_tid(), thread->index);
+    const auto order = thread == nullptr ? std::pair(tasks ? tasks->pid.value_or(0) : 0, 0U)
+                                         : std::pair(thread->shown_tid(), thread->index);
     const auto [share, is_new] = entry->threads.try_emplace(order);
-    if (is_new) share->second.name = name_of(timeline_, thread, nobody_);
+    if (is_new) share->second.name = tasks ? *tasks : name_of(timeline_, thread, nobody_);
     share->second.time += time;
   }
 
@@ -145,7 +147,7 @@ void name_locks(const Group& group, LockRow& row) {
 
 void name_row(const Timeline& timeline, const Group& group, View view, LockRow& row) {
   const Group::Waiter& any = group.waiters.begin()->first;
-  if (view == View::thread) row.thread = name_of(timeline, any.thread, idle_task);
+  if (view == View::thread) row.thread = any.origin->tasks.value_or(name_of(timeline, any.thread, idle_task));
   if (view == View::holder) {
     const bool known = !group.holders.empty();
     row.thread = name_of(timeline, known ? group.holders.begin()->first.thread : nullptr,
@@ -182,7 +184,8 @@ LockRow make_row(const Timeline& timeline, const Group& group, View view, Leeway
 
   Parties waiters(timeline, idle_task);
   for (const auto& [waiter, time] : group.waiters)
-    waiters.add({waiter.thread, waiter.origin->stack, waiter.origin->site, false}, time, waiter.borrowed);
+    waiters.add({waiter.thread, waiter.origin->stack, waiter.origin->site, false}, time, waiter.borrowed,
+                waiter.origin->tasks);
   row.waiters = waiters.take();
   bound_waiters(row);
   Parties holders(timeline, interrupt);
@@ -201,6 +204,7 @@ std::optional<std::int64_t> LockRow::figure(Field field) const {
   const auto count = [](std::optional<Nanos> time) {
     return time ? std::optional(time->count()) : std::nullopt;
   };
+  if (sampled > 0_ns && field != Field::wait_total) return std::nullopt;
   switch (field) {
     case Field::contended: return static_cast<std::int64_t>(waits.count());
     case Field::acquired: return static_cast<std::int64_t>(waits.count() - failed);

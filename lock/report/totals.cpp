@@ -87,7 +87,7 @@ Leeway LockTotals::leeway_of(const Group& group) const {
   const bool one_process = settings_.view == View::lock || settings_.view == View::thread;
   for (const auto& [waiter, time] : group.waiters) {
     const Origin& origin = *waiter.origin;
-    if (!is_placed_by_stack(origin)) continue;
+    if (!is_placed_by_stack(origin) || origin.tasks) continue;
     if (waiter.borrowed) leeway.less += time;
     if (is_kernel(origin.lock.kind)) {
       kernel = true;
@@ -117,6 +117,8 @@ void LockTotals::add(const Contention& contention) {
   }
   if (settings_.view == View::holder) {
     add_by_holder(contention);
+  } else if (settings_.view == View::thread && origin.tasks) {
+    add_to({.space = origin.lock.space}, contention);
   } else {
     add_to(settings_.view == View::thread ? key_of(contention.thread) : verdict.group, contention);
   }
@@ -145,7 +147,9 @@ void LockTotals::add_to(const LockKey& key, const Contention& contention) {
   Group& group = group_of({key, contention.idle});
   LockRow& row = group.figures;
   row.idle = contention.idle;
-  if (contention.open) {
+  if (contention.origin->tasks) {
+    row.sampled += contention.time;
+  } else if (contention.open) {
     ++row.open_ended;
     row.longest_open = std::max(row.longest_open, contention.time);
   } else {
@@ -176,7 +180,8 @@ void Group::merge(const Group& other) {
   figures.failed += part.failed;
   figures.open_ended += part.open_ended;
   figures.longest_open = std::max(figures.longest_open, part.longest_open);
-  for (const auto sum : {&LockRow::total, &LockRow::spinning, &LockRow::queued, &LockRow::estimated})
+  for (const auto sum :
+       {&LockRow::total, &LockRow::spinning, &LockRow::queued, &LockRow::estimated, &LockRow::sampled})
     figures.*sum += part.*sum;
   for (const auto& [waiter, time] : other.waiters) waiters[waiter] += time;
   for (const auto& [holder, time] : other.holders) holders[holder] += time;

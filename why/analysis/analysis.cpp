@@ -227,6 +227,7 @@ void WhyAnalysis::on_event(const Event& event, const Thread* thread) {
   owners_.on_event(event);
   pauses_.on_event(event);
   loops_.on_event(event, thread);
+  tasks_.on_event(event);
   if (const SavedStall* saved = event.as<SavedStall>()) saved_for_ = {timeline_.find(event.tid), saved->span};
 }
 

@@ -89,6 +89,7 @@ class WhyAnalysis : public Observer {
   RetriedWaits retries_;
   Pauses pauses_{timeline_};
   LoopTurns loops_{timeline_, reader_.places};
+  tasks::TaskWaits tasks_{timeline_};
   PerThread<Totals> totals_;
   PerThread<History> histories_;
   GilWaits gil_{reader_.places, histories_};

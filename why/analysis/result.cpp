@@ -68,6 +68,7 @@ class ResultBuilder {
     result_.has_stacks = timeline_.info().features.has(Feature::switch_stacks);
     result_.places = analysis_.reader_.places.all();
     result_.warnings = missing_features(timeline_.info());
+    result_.tasks = analysis_.tasks_.result();
     std::map<std::uint32_t, std::vector<Cause>> waits = waits_by_thread(analysis_.tree_);
     for (const Thread* thread : timeline_.threads()) {
       const WhyAnalysis::Totals* totals = analysis_.totals_.find(*thread);

@@ -9,6 +9,7 @@
 
 #include "common/event/summary.hpp"
 #include "sched/blame/explanation.hpp"
+#include "tasks/task_waits.hpp"
 #include "why/analysis/blocked_loop.hpp"
 #include "why/analysis/disk_waits.hpp"
 #include "why/analysis/judge.hpp"
@@ -113,6 +114,7 @@ struct WhyResult {
   std::vector<OpenWait> open_waits;
   std::vector<BlockedLoop> blocked_loops;
   std::vector<Warning> warnings;
+  tasks::TaskTimes tasks;
 
   std::vector<Place> places;
   std::deque<Participant> participants;

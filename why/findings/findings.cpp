@@ -6,6 +6,7 @@
 
 #include "why/findings/deadlocks.hpp"
 #include "why/findings/event_loop.hpp"
+#include "why/findings/task_findings.hpp"
 
 namespace tsuite::why {
 namespace {
@@ -372,7 +373,9 @@ Findings find_causes(const WhyResult& result) {
   Sorted sorted = sort_chains(result, deadlocks, {});
   if (const std::set<Identity> blameless = blameless_locks(sorted, result.window); !blameless.empty())
     sorted = sort_chains(result, deadlocks, blameless);
-  Findings findings{.stalls = std::move(sorted.stalls), .unclear = unclear_waits(result)};
+  Findings findings{.list = find_task_hold_ups(result),
+                    .stalls = std::move(sorted.stalls),
+                    .unclear = unclear_waits(result)};
   for (auto& [identity, sums] : sorted.sums) {
     for (const auto& [victim, time] : sums.victims)
       findings.held.push_back({victim->thread, identity.kind, time});

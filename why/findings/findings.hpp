@@ -13,13 +13,21 @@ struct Victim {
   Nanos time;
 };
 
+/// Goroutines that were held up in one way.
+struct HeldTasks {
+  tasks::Waiting sum;  // with the stack of its largest part
+  double mean = 0;     // how many were waiting
+  std::vector<std::string> functions;
+};
+
 struct Finding {
   FindingKind kind = FindingKind::unknown;
   Nanos time;
   std::vector<Victim> victims;  // largest first
   Nanos longest;                // of the stalls that it caused, if that is a long one
   bool estimated = false;
-  bool unsure = false;  // see Verdict
+  bool unsure = false;             // see Verdict
+  std::optional<HeldTasks> tasks;  // in place of victims and of all that follows
   /// Where the threads nearest to the cause waited. Nothing if they were only runnable.
   std::optional<CauseLine> wait;
   /// What the culprit, or several of one name, were doing, largest first. Empty if nobody is known.

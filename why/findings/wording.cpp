@@ -9,6 +9,7 @@
 #include "common/base/text.hpp"
 #include "why/findings/event_loop.hpp"
 #include "why/findings/findings.hpp"
+#include "why/findings/task_findings.hpp"
 #include "why/report/phrases.hpp"
 
 namespace tsuite::why {
@@ -333,7 +334,9 @@ class Writer {
 
 }  // namespace
 
-Wording word_finding(const Finding& finding) { return Writer(finding).write(); }
+Wording word_finding(const Finding& finding) {
+  return finding.tasks ? word_task_finding(finding) : Writer(finding).write();
+}
 
 std::string word_no_findings(const WhyResult& result, const Findings& findings) {
   Nanos wall;
@@ -356,6 +359,8 @@ std::string word_no_findings(const WhyResult& result, const Findings& findings) 
   } else if (!result.has_wakeups || !findings.unclear.empty()) {
     text = result.has_wakeups ? "No hold-up is certain."
                               : "No hold-up was found, but without wakeups most kinds cannot be seen.";
+  } else if (const std::string unclear = word_unclear_tasks(result); !unclear.empty()) {
+    text = "No hold-up is certain. " + unclear;
   }
   if (computing.empty()) return text;
   const std::string hottest = hottest_phrase(computing);

@@ -4,7 +4,9 @@
 #include <map>
 
 #include "common/base/strings.hpp"
+#include "tasks/render.hpp"
 #include "why/findings/findings.hpp"
+#include "why/findings/task_findings.hpp"
 #include "why/report/estimates.hpp"
 #include "why/report/phrases.hpp"
 #include "why/report/root_causes.hpp"
@@ -237,7 +239,12 @@ Fields finding_fields(const Finding& finding, const Catalog& catalog) {
       .json_only("causes", finding.culprit.empty() ? Json::array()
                                                    : causes_json(finding.culprit.front(), catalog,
                                                                  std::max(finding.time / 50, 1_ns)));
-  if (finding.kind == FindingKind::pool) {
+  if (finding.tasks) {
+    const tasks::Waiting& sum = finding.tasks->sum;
+    fields.json_only("stack", catalog.labels(sum.stack))
+        .json_only("victims", Json::array().push(thread_fields(sum.owner()).add("ns", sum.time).json()))
+        .json_only("mean_waiting", finding.tasks->mean);
+  } else if (finding.kind == FindingKind::pool) {
     const Verdict& verdict = finding.wait->parts.front().cause->verdict;
     fields.add("queued_ns", verdict.queued).add("served_ns", verdict.served);
   }
@@ -277,6 +284,7 @@ Json result_json(const WhyResult& result, const Catalog& catalog, std::optional<
            json_list(findings.list, [&](const Finding& finding) { return finding_fields(finding, catalog); }))
       .set("stalls", stalls_json(result, findings, catalog))
       .set("threads", std::move(threads))
+      .set("tasks", tasks::tasks_json(result.tasks, tasks::plain_namer(catalog), most_threads))
       .set("root_causes", json_list(first_of(roots, most_root_causes), describe));
 }
 
@@ -292,6 +300,7 @@ Report render(const WhyResult& result, const Catalog& catalog, const ReportStyle
     default: report.document = render_profile(result, catalog, style).document();
   }
   report.warnings = result.warnings;
+  append(report.warnings, unseen_goroutines(result, catalog));
   const Estimates estimates(result);
   // The screen has these in its footer.
   if (style.format != Format::table) append(report.warnings, estimates.doubts());

@@ -1,6 +1,7 @@
 // The flame graph: a thread, the stack and reason of its wait, and on top of those each waker in turn.
 #include <algorithm>
 
+#include "tasks/render.hpp"
 #include "why/report/render.hpp"
 
 namespace tsuite::why {
@@ -101,6 +102,7 @@ Profile render_profile(const WhyResult& result, const Catalog& catalog, const Re
   profile.set_measures("wall");
   Painter painter(profile, catalog, style.format);
   for (const ThreadTimes& times : result.threads) painter.paint(times);
+  tasks::add_to_profile(profile, result.tasks, tasks::plain_namer(catalog));
   return profile;
 }
 

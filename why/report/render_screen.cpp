@@ -7,6 +7,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "tasks/render.hpp"
 #include "why/findings/findings.hpp"
 #include "why/report/estimates.hpp"
 #include "why/report/phrases.hpp"
@@ -23,6 +24,7 @@ constexpr std::size_t margin = 20;  // where the words begin
 constexpr std::size_t entry_lines_on_a_screen = 20;
 constexpr std::size_t findings_on_a_screen = 3;
 constexpr std::size_t stalls_on_a_screen = 3;
+constexpr std::size_t task_sites_on_a_screen = 6;
 constexpr Nanos least_stall_shown = 1_ms;
 constexpr std::size_t most_root_causes = 5;
 /// A cause is shown if it has this many times the least share, of its wait.
@@ -357,6 +359,7 @@ Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
       report.tables.push_back(stall_table("Saved for a stall of", stall, settings.least_share));
   }
   if (!groups.empty()) report.tables.push_back(findings_table(result, findings, settings));
+  append(report.tables, tasks::site_tables(result.tasks, settings.entries.value_or(task_sites_on_a_screen)));
   if (std::ranges::none_of(result.threads, [](const ThreadTimes& times) { return times.stall.has_value(); }))
     add_stalls(report, result, findings, settings.least_share);
   const bool fit = settings.one_screen && !settings.entries;
