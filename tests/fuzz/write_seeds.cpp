@@ -6,6 +6,7 @@
 
 #include "common/base/file.hpp"
 #include "tests/fuzz/harness.hpp"
+#include "tests/support/fake_go.hpp"
 #include "tests/support/traces/perf_writer.hpp"
 #include "tests/support/traces/trace_dat_writer.hpp"
 
@@ -52,6 +53,13 @@ std::vector<std::string> text_seeds() {
           gzipped(text_of(varied_trace()))};
 }
 
+std::string goroutines_seed() {
+  FakeGo go(12);
+  for (std::size_t index = 0; index < 11; ++index)
+    go.park(index, index == 0 ? FakeGo::work : FakeGo::check_out, index);
+  return go.memory;
+}
+
 void write(const std::string& folder, const std::vector<std::string>& seeds) {
   mkdir(folder.c_str(), 0777);
   for (std::size_t i = 0; i < seeds.size(); ++i)
@@ -69,6 +77,8 @@ int main(int count, char** words) {
   write(folder + "/perf", perf_seeds());
   write(folder + "/tracedat", trace_dat_seeds());
   write(folder + "/text", text_seeds());
+  write(folder + "/go_table", {FakeGo::table_bytes() + FakeGo::inline_trees()});
+  write(folder + "/goroutines", {goroutines_seed()});
   write(folder + "/envelope", {*recording});
   write(folder + "/recording", {bare_chunks_of(*recording)});
   return 0;
