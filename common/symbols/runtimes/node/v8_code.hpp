@@ -1,6 +1,7 @@
 // Names optimised code by its address alone, with the functions that were inlined into it.
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
 #include "common/symbols/runtimes/node/v8_functions.hpp"
@@ -34,7 +35,7 @@ class V8Code {
 
   V8Heap& heap_;
   V8Functions& functions_;
-  HashMap<std::uint64_t, Known> known_;  // by address
+  std::unordered_map<std::uint64_t, Known> known_;  // by address
 };
 
 }  // namespace tsuite::node
