@@ -24,14 +24,13 @@ void RuntimeWatch::read(bool edge) {
   }
   processes_ = std::move(living);
   const Nanos named = state_.kernel.now();
-  // One long wait for a CPU, or for the process's memory, must not put the names off for seconds.
-  names_pacer_.charge({began, began + (read_clock(CLOCK_THREAD_CPUTIME_ID) - used)});
+  // Both are paid for in CPU time: by the wall clock, one preemption would put them off for seconds.
+  const Nanos used_by_names = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  names_pacer_.charge({began, began + (used_by_names - used)});
 
   if (!state_.plan.features.has(Feature::runtime_waits) || !(edge || waits_pacer_.affords(named))) return;
-  // By the wall clock, one preemption would be followed by a long gap in the samples.
-  const Nanos used = read_clock(CLOCK_THREAD_CPUTIME_ID);
   for (const auto& [pid, runtime] : runtimes) read_waits(pid, *runtime, edge);
-  if (!edge) waits_pacer_.charge({named, named + read_clock(CLOCK_THREAD_CPUTIME_ID) - used});
+  if (!edge) waits_pacer_.charge({named, named + read_clock(CLOCK_THREAD_CPUTIME_ID) - used_by_names});
 }
 
 void RuntimeWatch::read_names(Runtime& runtime, Watched& watched) {
