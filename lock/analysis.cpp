@@ -58,6 +58,7 @@ LockResult LockAnalysis::result() {
   result.tasks = tasks_.finish();
   result.lists_idle = totals_.settings().idle;
   result.rows = totals_.rows();
+  result.window = timeline_.window().length();
   result.filtered_out = totals_.filtered_out();
   result.idle = totals_.idle();
   if (result.user_locks) result.unread = user_.unread().time;

@@ -42,10 +42,14 @@ struct Settings {
   View view = View::lock;
   Field sort = Field::wait_total;
   bool idle = false;
+  /// In the view by lock, the kernel's spinning locks of one name share a row: some have one for each CPU.
+  bool joins_spinlocks = false;
   // A wait must match one entry of each list that is not empty.
   std::vector<KindFilter> kinds;
   std::vector<std::string> locks;      // globs of names, or addresses
   std::vector<std::string> functions;  // parts of a name on the waiter's stack
+
+  bool filters() const { return !kinds.empty() || !locks.empty() || !functions.empty(); }
 };
 
 }  // namespace tsuite::lock

@@ -126,6 +126,9 @@ class StackReporter {
     if (format() == Format::json)
       report.json.set("tasks", tasks::tasks_json(task_times(), task_namer(), settings_.style.row_limit));
     tasks::list_stacks(report, task_times(), task_namer());
+    if (!named_.rows.empty() && named_.rows.back().often_idle && !named_.rows.front().often_idle)
+      report.notes.emplace_back(
+          "Sleeps, polls, conditions and joins come last, as they are often waits for work.");
     if (const double share = ratio(quality_.estimated + quality_.no_stack, quality_.off_cpu);
         share >= notable_share) {
       report.notes.push_back(fmt::format("Stacks are estimated or missing for {} of the time off the CPU.",
@@ -161,7 +164,10 @@ class StackReporter {
   Profile profile() const {
     Profile profile(title(), Profile::Unit::nanoseconds, settings_.style, &timeline_.catalog());
     profile.set_measures(wall() ? "wall" : "off_cpu");
-    const auto rows = first_of(named_.rows, settings_.style.row_limit);
+    // A row's time on the run queue is a line of its own.
+    const bool by_line = format() == Format::folded && settings_.style.row_limit;
+    if (by_line) profile.keep_heaviest_lines(*settings_.style.row_limit);
+    const auto rows = first_of(named_.rows, by_line ? std::nullopt : settings_.style.row_limit);
     for (const StackRow& row : rows) {
       if (row.sites.empty()) add_to_profile(row, {}, profile);
       for (const StackRow& site : row.sites) add_to_profile(site, timeline_.name_of(site.owner), profile);

@@ -10,6 +10,7 @@
 #include "common/base/strings.hpp"
 #include "common/frames/names.hpp"
 #include "common/render/profile/call_tree.hpp"
+#include "offcpu/idleness.hpp"
 
 namespace tsuite::offcpu {
 namespace {
@@ -127,6 +128,7 @@ class RowNamer {
 };
 
 bool sorts_before(const StackRow& a, const StackRow& b) {
+  if (a.often_idle != b.often_idle) return b.often_idle;
   if (a.times.total() != b.times.total()) return a.times.total() > b.times.total();
   const auto who = [](const StackRow& row) { return std::tie(row.thread.comm, row.thread.tid); };
   if (who(a) != who(b)) return who(a) < who(b);
@@ -205,6 +207,7 @@ StackRows name_stacks(const Timeline& timeline, const StackTimes& times, const F
   RowNamer namer(timeline, settings, style);
   StackRows result;
   Leeways leeways;
+  WaitClassifier classifier(timeline.catalog());
   CallTree tree;  // gives equal stacks the same node
   HashMap<CallTree::Index, std::size_t> row_indices;
   for (const SiteTimes& entry : times.sites) {
@@ -215,6 +218,8 @@ StackRows name_stacks(const Timeline& timeline, const StackTimes& times, const F
     if (added) result.rows.push_back(style.format == Format::pprof ? row : std::exchange(row, {}));
     StackRow& merged = result.rows[place->second];
     merged.times += entry.times;
+    merged.often_idle = style.format == Format::table && merged.times.blocked * 2 > merged.times.total() &&
+                        is_often_idle(entry.site, classifier);
     leeways.add(place->second, entry);
     if (style.format != Format::pprof) continue;
     row.times = entry.times;

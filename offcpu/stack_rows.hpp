@@ -32,6 +32,7 @@ struct StackRow {
   std::optional<WakerRow> waker;
   Times times;
   Leeway leeway;
+  bool often_idle = false;  // only for Format::table
   /// Only for pprof, which keeps threads and addresses apart: a row for each site that was merged.
   std::vector<StackRow> sites;
   const Thread* owner = nullptr;  // of such a row
@@ -43,7 +44,7 @@ struct StackRow {
 };
 
 struct StackRows {
-  std::vector<StackRow> rows;  // the longest first
+  std::vector<StackRow> rows;  // the longest first, but those that are often idle last
   /// Inlined frames or lines were asked for, and no user frame had any.
   bool lacks_debug_info = false;
 };

@@ -1,6 +1,6 @@
 #include "offcpu/tally.hpp"
 
-#include "common/frames/wait_classifier.hpp"
+#include "offcpu/idleness.hpp"
 
 namespace tsuite::offcpu {
 
@@ -21,7 +21,7 @@ Tally tally(const Timeline& timeline, const StackTimes& times, StackReportSettin
     if (time.blocked == 0_ns) continue;
     if (site.stack == StackId::none && site.origin == Site::Origin::wait)
       tally.unplaced[name] += time.blocked;
-    const WaitMeaning& meaning = classifier.classify(site.stack, CallId::none, TaskState::blocked);
+    const WaitMeaning& meaning = meaning_of(site, classifier);
     tally.entries.push_back({.name = name,
                              .kind = std::string(activity_name(meaning.activity)),
                              .site = site_text(classifier.call_site(site.stack, meaning).functions),

@@ -141,10 +141,14 @@ int run_in_periods(const Arguments& arguments, const Plan& plan, Output& output,
 }
 
 int run(const Arguments& arguments, View usual_view) {
-  const lock::Settings settings = read_settings(arguments, usual_view);
+  lock::Settings settings = read_settings(arguments, usual_view);
   lock::ReportOptions options = read_report_options(arguments);
   Output output(read_output(arguments));
   options.most_histograms = output.row_limit().value_or(options.most_histograms);
+  const bool for_reading = output.format() == Format::table || output.format() == Format::html;
+  settings.joins_spinlocks = for_reading && !arguments.has("lock-addr") && !arguments.has("by");
+  options.sums_trivial = output.format() == Format::table && !output.row_limit() && !settings.filters() &&
+                         !arguments.has("key") && !options.histograms;
   const Plan plan{.wants = {Feature::switches, Feature::wakeups, Feature::switch_stacks,
                             Feature::waker_stacks, Feature::calls, Feature::kernel_locks,
                             Feature::lock_releases, Feature::lock_owners, Feature::runtime_waits}};

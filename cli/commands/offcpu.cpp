@@ -1,5 +1,9 @@
 // tsuite offcpu
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
 
 #include "cli/baseline.hpp"
 #include "cli/command.hpp"
@@ -8,6 +12,7 @@
 #include "cli/periods.hpp"
 #include "common/base/error.hpp"
 #include "offcpu/stack_report.hpp"
+#include "offcpu/summary.hpp"
 #include "offcpu/tally.hpp"
 
 namespace tsuite::cli {
@@ -119,8 +124,27 @@ Plan make_plan(const Arguments& arguments, const StackSettings& settings) {
   return plan;
 }
 
+/// Folded text would flood a terminal.
+bool shows_summary(const Arguments& arguments) {
+  const auto given = [&](const char* option) { return arguments.has(option); };
+  return arguments.text("output").value_or("-") == "-" && isatty(STDOUT_FILENO) != 0 &&
+         std::ranges::none_of(std::array{"format", "folded", "baseline"}, given);
+}
+
+Report make_report(const Arguments& arguments, const Timeline& timeline, const offcpu::StackTimes& times,
+                   offcpu::StackReportSettings settings) {
+  const auto given = [&](const char* option) { return arguments.has(option); };
+  constexpr std::array about_stacks = {
+      "wakers", "wall", "user-stacks-only", "kernel-stacks-only", "delimited", "inline", "lines", "by"};
+  if (!shows_summary(arguments) || std::ranges::any_of(about_stacks, given))
+    return offcpu::report_stacks(timeline, times, settings);
+  if (!given("entries")) settings.style.row_limit.reset();
+  return offcpu::summarise_stacks(timeline, times, settings);
+}
+
 Output::Settings read_output(const Arguments& arguments) {
   Output::Settings settings = output_settings(arguments, formats());
+  if (shows_summary(arguments)) settings.format = Format::table;
   if (arguments.has("baseline") && !arguments.has("format") && !settings.path.ends_with(".folded") &&
       settings.format == Format::folded)
     settings.format = Format::table;
@@ -151,7 +175,7 @@ int run_in_periods(const Arguments& arguments, const Plan& plan, Output& output,
     Periodic<Analysis> periods(
         timeline, [&] { return std::make_unique<Analysis>(timeline, settings.analysis); },
         [&](Analysis& analysis, Span window) {
-          write(offcpu::report_stacks(timeline, analysis.result(), settings), window);
+          write(make_report(arguments, timeline, analysis.result(), settings), window);
         });
     session.play({&periods});
   });
@@ -177,7 +201,7 @@ int run(const Arguments& arguments) {
   const auto comparison =
       baseline.compare(session, [&] { return offcpu::tally(session.timeline(), times, settings); });
   if (output.format() == Format::html) return write_page(session, times, settings, comparison);
-  return session.finish(with_comparison(offcpu::report_stacks(session.timeline(), times, settings),
+  return session.finish(with_comparison(make_report(arguments, session.timeline(), times, settings),
                                         comparison, settings.style));
 }
 
@@ -189,7 +213,7 @@ const Registration registration({
         "Shows where threads wait. Each stack is weighted by the microseconds spent off the CPU there.\n"
         "Time on the run queue after a wakeup has the leaf [runqueue], and time preempted [preempted],\n"
         "so a thread's lines add up to all of its time off the CPU. Threads that were already asleep\n"
-        "are included, so a deadlock shows.",
+        "are included, so a deadlock shows. A terminal gets a summary, and a pipe or a file folded text.",
     .examples = "tsuite offcpu -p 4242 -d 5 -o off.svg  # a flame graph of one process\n"
                 "tsuite offcpu -p 4242 -d 5 > off.folded  # folded stacks\n"
                 "tsuite offcpu --format table -- ./server  # the top stacks of a command\n"

@@ -19,6 +19,7 @@ std::vector<Format> formats() { return {Format::table, Format::json, Format::csv
 
 void declare(Options& options) {
   options.flag("timeline", "one screen: a row for each CPU, with who ran and how many waited");
+  options.flag("switches", "a row for each switch, even on a terminal");
   options.flag("compact", "only the CPUs on which something is shown");
   options.value("task-name", "NAMES", "only the switches of threads with these names");
   options.flag("fuzzy-name", "a task name may be any part of a thread's name");
@@ -67,7 +68,7 @@ int show_switches(CommandSession& session, const MapSettings& settings, Output& 
       Report{.warnings = {{"no_switches", 0, "there is no sched_switch of these threads and CPUs to show"}}});
 }
 
-int show_chart(CommandSession& session, const MapSettings& settings, Output& output) {
+int show_chart(CommandSession& session, const MapSettings& settings, Output& output, bool unasked) {
   ChartAnalysis analysis(session.timeline(), settings.tasks, output.format() == Format::svg,
                          settings.compact);
   session.play({&analysis});
@@ -81,6 +82,8 @@ int show_chart(CommandSession& session, const MapSettings& settings, Output& out
     TimelineView view{output.style(), settings.coloured_pids, settings.coloured_cpus};
     if (output.is_terminal() && !output.row_limit()) view.style.max_rows = timeline_rows_on_a_terminal;
     output.write(render_timeline(analysis.result(), view));
+    if (unasked)
+      output.write("For a row for each switch, add --switches, or -E 100 for the first hundred.\n");
   } else {
     stream_timeline(analysis.result(), output);
   }
@@ -90,9 +93,14 @@ int show_chart(CommandSession& session, const MapSettings& settings, Output& out
 int run(const Arguments& arguments) {
   const MapSettings settings = read_settings(arguments);
   Output output(output_settings(arguments, formats()));
-  CommandSession session(arguments, scheduler_plan(), &output);
   const bool chart = arguments.has("timeline") || output.format() == Format::svg;
-  return chart ? show_chart(session, settings, output) : show_switches(session, settings, output);
+  if (chart && arguments.has("switches"))
+    throw UsageError("--switches asks for rows, and --timeline or the SVG for a chart", "give one of them");
+  const bool would_flood = !chart && output.is_terminal() && output.format() == Format::table &&
+                           !output.row_limit() && !arguments.has("switches");
+  CommandSession session(arguments, scheduler_plan(), &output);
+  if (chart || would_flood) return show_chart(session, settings, output, would_flood);
+  return show_switches(session, settings, output);
 }
 
 const Registration registration({
@@ -101,8 +109,9 @@ const Registration registration({
     .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
     .description =
         "Prints a row for each switch and a column for each CPU. A label such as A0 is a thread, '*' marks\n"
-        "the CPU that switched, '.' is idle, '-' is a thread outside the target, and '?' is not known.",
-    .examples = "tsuite sched map -- make  # every switch while it runs\n"
+        "the CPU that switched, '.' is idle, '-' is a thread outside the target, and '?' is not known.\n"
+        "On a terminal it shows --timeline instead, unless given --switches or -E.",
+    .examples = "tsuite sched map --switches -- make  # every switch while it runs\n"
                 "tsuite sched map --timeline -d 10  # ten seconds on one screen\n"
                 "tsuite sched map -i perf.data --task-name redis --fuzzy-name --compact\n"
                 "tsuite sched map -d 2 -o map.svg  # a picture with hover and zoom",

@@ -169,7 +169,8 @@ std::string kind_label(const LockRow& row) {
 std::string row_label(const LockRow& row, View view) {
   std::string label = row.estimated > 0_ns ? "~" : "";
   label += row.thread ? row.thread->label() : row.name;
-  if (view == View::name && row.lock_count > 1) label += fmt::format(" x{}", row.lock_count);
+  if ((view == View::name || view == View::lock) && row.lock_count > 1)
+    label += fmt::format(" x{}", row.lock_count);
   if (row.idle && !(row.kind && is_idle(*row.kind))) label += " (idle)";
   return label;
 }
@@ -269,6 +270,11 @@ class RowFields {
   std::vector<Field> figures_;
 };
 
+/// It took under a thousandth of one thread's time, and never a millisecond at once.
+bool is_trivial(const LockRow& row, Nanos window) {
+  return row.total < window / 1000 && row.longest().value_or(row.total) < 1_ms;
+}
+
 LockRow sum_of(const std::vector<LockRow>& rows) {
   LockRow sum;
   for (const LockRow& row : rows) {
@@ -283,6 +289,15 @@ LockRow sum_of(const std::vector<LockRow>& rows) {
     sum.sampled += row.sampled;
   }
   return sum;
+}
+
+std::string trivial_note(const std::vector<LockRow>& trivial, const LockResult& result) {
+  const LockRow sum = sum_of(trivial);
+  const bool all = trivial.size() == result.rows.size();
+  return fmt::format("{} {} of {} in all, in {} (-E {} shows all).",
+                     all ? "Nothing is contended enough to matter:" : "Too small to matter:",
+                     counted(sum.waits.count() + sum.open_ended, "wait"), format_duration(sum.total),
+                     counted(trivial.size(), all ? "row" : "more row"), result.rows.size());
 }
 
 std::vector<std::string> notes_on(const LockResult& result, const LockRow& sum) {
@@ -351,13 +366,21 @@ Report lock_report(const LockResult& result, const Catalog& catalog, const Repor
   Listing listing{.key = "locks", .row_noun = view_headings[raw(result.view)].key};
   if (result.rows.size() > 1) listing.totals = describe.totals(sum);
   report.json.set("by", view_names()[raw(result.view)]);
-  report.list(std::move(listing), result.rows, describe);
+  std::vector<LockRow> notable;
+  std::vector<LockRow> trivial;
+  if (options.sums_trivial && style.format == Format::table) {
+    for (const LockRow& row : result.rows)
+      (is_trivial(row, result.window) ? trivial : notable).push_back(row);
+  }
+  if (trivial.empty() || !notable.empty())
+    report.list(std::move(listing), trivial.empty() ? result.rows : notable, describe);
   const Fields idle = Fields()
                           .add("waits", result.idle.waits)
                           .add("threads", result.idle.threads)
                           .add("total_ns", result.idle.time);
   report.json.set("idle", result.user_locks ? idle.json() : Json());
-  report.notes = notes_on(result, sum);
+  if (!trivial.empty()) report.notes.push_back(trivial_note(trivial, result));
+  append(report.notes, notes_on(result, sum));
   if (style.format == Format::json)
     report.json.set("tasks", tasks::tasks_json(result.tasks, tasks::plain_namer(catalog), style.row_limit));
   if (style.format == Format::table && result.lists_idle)

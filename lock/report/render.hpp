@@ -18,6 +18,7 @@ struct ReportOptions {
   bool histograms = false;
   std::size_t most_histograms = 5;  // as tables; JSON has one in each row
   bool whole_stacks = false;
+  bool sums_trivial = false;  // in a line under the table, in place of their rows
   Side side = Side::waiters;  // for the formats that hold stacks
 };
 

@@ -76,6 +76,7 @@ struct LockRow {
 struct LockResult {
   View view = View::lock;
   std::vector<LockRow> rows;
+  Nanos window;
   /// There were waits, and the filters of Settings let none of them in.
   bool filtered_out = false;
   /// Idle waiting, whether or not it has rows.

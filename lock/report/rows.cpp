@@ -222,11 +222,23 @@ std::optional<std::int64_t> LockRow::figure(Field field) const {
 std::vector<LockRow> LockTotals::rows() const {
   std::vector<LockRow> rows;
   std::vector<std::tuple<std::int64_t, std::int64_t, std::size_t>> order;
-  for (const Group& group : groups_) {
-    if (group.waiters.empty()) continue;
+  const auto add_row = [&](const Group& group) {
     const LockRow& row = rows.emplace_back(make_row(timeline_, group, settings_.view, leeway_of(group)));
     order.emplace_back(-row.figure(settings_.sort).value_or(-1), -row.total.count(), rows.size() - 1);
+  };
+  std::map<std::pair<LockKind, std::string>, Group> spinlocks;
+  for (const Group& group : groups_) {
+    if (group.waiters.empty()) continue;
+    const LockKind kind = group.waiters.begin()->first.origin->lock.kind;
+    if (settings_.joins_spinlocks && settings_.view == View::lock && kind <= LockKind::rwlock) {
+      LockRow named;
+      name_locks(group, named);
+      spinlocks[{kind, named.locks.front().name}].merge(group);
+    } else {
+      add_row(group);
+    }
   }
+  for (const auto& entry : spinlocks) add_row(entry.second);
   std::sort(order.begin(), order.end());
   std::vector<LockRow> sorted;
   sorted.reserve(rows.size());

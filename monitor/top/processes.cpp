@@ -46,7 +46,7 @@ std::string culprit_of(const why::Finding& finding) {
   if (!finding.culprit.empty()) return why::threads_phrase(finding.culprit.front().threads());
   if (finding.delays.empty() || !finding.delays.front().thread) return "";
   const sched::Culprit& chief = finding.delays.front();
-  return chief.threads > 1 ? fmt::format("{} threads", why::name_stem(chief.thread->comm.value_or("?")))
+  return chief.threads > 1 ? fmt::format("{} threads", name_stem(chief.thread->comm.value_or("?")))
                            : chief.thread->label();
 }
 

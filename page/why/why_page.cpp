@@ -52,7 +52,7 @@ WhyEvidence::WhyEvidence(Timeline& timeline, const why::WhyAnalysis& analysis)
       off_cpu_(timeline, {}),
       wall_(timeline, {.wall = true}),
       samples_(timeline, {}),
-      locks_(timeline, {}),
+      locks_(timeline, {.joins_spinlocks = true}),
       delays_(timeline, {.blame = true}),
       disks_(timeline) {
   for (Observer* observer :

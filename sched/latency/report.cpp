@@ -45,11 +45,6 @@ Fields name_fields(const LatencyRow& row, Grouping grouping) {
       .add("threads", "THR", row.threads);
 }
 
-/// Without the space before the unit, as twelve columns must fit.
-Cell tight(std::optional<Nanos> time, bool at_least = false) {
-  return Cell::duration(time, at_least).brief();
-}
-
 std::string start_text(const Outlier& outlier) {
   if (outlier.start == Outlier::Start::preemption) return "preempted";
   if (outlier.start == Outlier::Start::before_window) return "runnable from the start";
@@ -184,17 +179,17 @@ Fields figure_fields(const Figures& figures, bool has_wakeups) {
   const Histogram& delays = figures.delays;
   Fields delay;
   delay.add("count", delays.count())
-      .add("total_ns", "DELAY", tight(figures.delay()))
-      .add("wakeup_ns", "WAKEUP", has_wakeups ? tight(figures.wakeup_delay) : Cell())
-      .add("preempt_ns", "PREEMPT", tight(figures.preempt_delay))
-      .add("mean_ns", "MEAN", tight(delays.mean()))
-      .add("p50_ns", "P50", tight(delays.percentile(50)))
-      .add("p99_ns", "P99", tight(delays.percentile(99)))
-      .add("max_ns", "MAX", tight(delays.max(), figures.worst_open_ended))
+      .add("total_ns", "DELAY", figures.delay())
+      .add("wakeup_ns", has_wakeups ? Cell(figures.wakeup_delay) : Cell())
+      .add("preempt_ns", "PREEMPT", figures.preempt_delay)
+      .add("mean_ns", "MEAN", delays.mean())
+      .add("p50_ns", "P50", delays.percentile(50))
+      .add("p99_ns", "P99", delays.percentile(99))
+      .add("max_ns", "MAX", Cell::duration(delays.max(), figures.worst_open_ended))
       .add("max_at_ns", "MAX AT", Cell::timestamp(figures.worst_at()).brief())
       .json_only("max_open_ended", figures.worst_open_ended);
   Fields fields;
-  fields.add("runtime_ns", "RUNTIME", tight(figures.runtime))
+  fields.add("runtime_ns", "RUNTIME", figures.runtime)
       .add("switches", "SWITCHES", figures.switches)
       .add("migrations", figures.migrations)
       .group("delay", std::move(delay))

@@ -215,14 +215,6 @@ std::vector<sched::Culprit> merged_delays(const std::vector<const Participant*>&
   return delays;
 }
 
-std::string_view name_stem(std::string_view comm) {
-  if (comm.starts_with("kworker/")) return "kworker";
-  const std::size_t last = comm.find_last_not_of("0123456789*");
-  if (last == std::string_view::npos || last + 1 == comm.size()) return comm;
-  const std::size_t end = comm.substr(0, last + 1).find_last_not_of("-_/#:. ");
-  return end == std::string_view::npos ? comm : comm.substr(0, end + 1);
-}
-
 std::string_view name_stem(const Participant* thread) {
   return thread != nullptr && thread->name.comm ? name_stem(*thread->name.comm) : "";
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/frames/thread_pools.hpp"
 #include "why/analysis/result.hpp"
 
 namespace tsuite::why {
@@ -48,8 +49,7 @@ const Place& likely_place(const Cause& wait, const Cause& cause);
 
 /// What delayed several threads together, largest first. Threads of one name stem count as one, with no tid.
 std::vector<sched::Culprit> merged_delays(const std::vector<const Participant*>& threads);
-/// A name without the number that sets it apart in a pool: "worker" for "worker-12".
-std::string_view name_stem(std::string_view comm);
+using tsuite::name_stem;
 std::string_view name_stem(const Participant* thread);
 
 }  // namespace tsuite::why

@@ -297,6 +297,7 @@ Report render(const WhyResult& result, const Catalog& catalog, const ReportStyle
     case Format::table: report = render_screen(result, settings); break;
     case Format::json: report.json = result_json(result, catalog, settings.entries); break;
     case Format::csv: report.tables = {time_table(result)}; break;
+    case Format::svg: report.document = render_picture(result, catalog, settings).document(); break;
     default: report.document = render_profile(result, catalog, style).document();
   }
   report.warnings = result.warnings;

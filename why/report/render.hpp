@@ -21,7 +21,8 @@ struct ScreenSettings {
   bool root_causes = false;
 };
 
-/// The report in any format. Of the settings, only `entries` applies beyond the table.
+/// The report in any format. Beyond the table, `entries` applies to JSON, and `fold` and `expand_idle` to the
+/// SVG.
 Report render(const WhyResult& result, const Catalog& catalog, const ReportStyle& style,
               const ScreenSettings& settings = {});
 
@@ -29,5 +30,7 @@ Report render(const WhyResult& result, const Catalog& catalog, const ReportStyle
 Report render_screen(const WhyResult& result, const ScreenSettings& settings);
 /// Each thread's wall time: its waits by stack, with their wakers on top.
 Profile render_profile(const WhyResult& result, const Catalog& catalog, const ReportStyle& style);
+/// The same for the SVG, with pools folded and idle threads left out, as on the screen.
+Profile render_picture(const WhyResult& result, const Catalog& catalog, const ScreenSettings& settings);
 
 }  // namespace tsuite::why

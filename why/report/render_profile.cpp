@@ -1,8 +1,14 @@
 // The flame graph: a thread, the stack and reason of its wait, and on top of those each waker in turn.
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "common/base/text.hpp"
+#include "common/frames/thread_pools.hpp"
 #include "tasks/render.hpp"
+#include "why/findings/findings.hpp"
 #include "why/report/render.hpp"
+#include "why/report/thread_groups.hpp"
 
 namespace tsuite::why {
 namespace {
@@ -11,20 +17,27 @@ using Kind = ProfileFrame::Kind;
 
 class Painter {
  public:
-  Painter(Profile& profile, const Catalog& catalog, Format format)
-      : profile_(profile), catalog_(catalog), with_addresses_(format == Format::pprof) {}
+  struct Style {
+    bool with_addresses = false;
+    bool pools = false;         // threads go by their names without the numbers
+    bool object_first = false;  // so that a narrow frame still tells which
+  };
+
+  Painter(Profile& profile, const Catalog& catalog, Style style)
+      : profile_(profile), catalog_(catalog), style_(style) {}
 
   void paint(const ThreadTimes& times) {
     thread_ = times.thread->name;
-    frames_ = {{thread_.comm.value_or("[unknown]"), Kind::thread}};
+    frames_ = {thread_frame(thread_)};
     add_leaf(running(), times.running);
     add_leaf({"[unknown]", Kind::label}, times.unknown);
     frames_.push_back(runnable());
     Nanos unblamed = times.runnable;
     for (const sched::Culprit& delay : times.thread->delay.by_thread) {
-      const std::string what = delay.cause == sched::Share::Cause::thread
-                                   ? "behind " + delay.thread.value_or(ThreadName{}).comm.value_or("others")
-                                   : std::string(cause_name(delay.cause));
+      const std::string what =
+          delay.cause == sched::Share::Cause::thread
+              ? "behind " + pooled(delay.thread.value_or(ThreadName{}).comm.value_or("others"))
+              : std::string(cause_name(delay.cause));
       add_leaf({"[" + what + "]", Kind::run_queue}, std::min(delay.time, unblamed));
       unblamed -= std::min(delay.time, unblamed);
     }
@@ -37,13 +50,26 @@ class Painter {
   static ProfileFrame running() { return {std::string(pseudo_frame::on_cpu), Kind::on_cpu}; }
   static ProfileFrame runnable() { return {std::string(pseudo_frame::run_queue), Kind::run_queue}; }
 
-  static ProfileFrame label(const Place& place) {
+  std::string pooled(const std::string& name) const {
+    const std::string_view stem = name_stem(name);
+    return style_.pools && stem != name ? std::string(stem) + "*" : name;
+  }
+
+  ProfileFrame thread_frame(const ThreadName& thread) const {
+    return {pooled(thread.comm.value_or("[unknown]")), Kind::thread};
+  }
+
+  ProfileFrame label(const Place& place) const {
     if (place.doing == Activity::running) return running();
     if (place.doing == Activity::runnable) return runnable();
     const std::string& object = place.doing == Activity::interrupt ? place.object : place.label;
     // Pipes and sockets are too many to tell apart.
     const bool shown = !object.empty() && place.doing != Activity::pipe && place.doing != Activity::network;
-    return {"[" + std::string(activity_name(place.doing)) + (shown ? " " + object : "") + "]", Kind::label};
+    const std::string_view reason = activity_name(place.doing);
+    if (!shown) return {fmt::format("[{}]", reason), Kind::label};
+    return {
+        style_.object_first ? fmt::format("{} [{}]", object, reason) : fmt::format("[{} {}]", reason, object),
+        Kind::label};
   }
 
   void add_leaf(ProfileFrame frame, Nanos time) {
@@ -55,7 +81,7 @@ class Painter {
   /// A call site holds only names, so pprof's address is that of the innermost frame of the same name.
   ProfileFrame site_frame(const std::string& name, Kind kind, StackId stack) const {
     ProfileFrame found{name, kind};
-    if (!with_addresses_) return found;
+    if (!style_.with_addresses) return found;
     for (const ProfileFrame& frame : profile_frames(catalog_, stack)) {
       if (frame.name == name && frame.in_kernel() == found.in_kernel())
         found = {name, kind, frame.leaf, frame.id};
@@ -79,8 +105,7 @@ class Painter {
 
   void paint(const Cause& cause, bool waker) {
     const std::size_t base = frames_.size();
-    if (waker && cause.thread != nullptr)
-      frames_.push_back({cause.thread->name.comm.value_or("[unknown]"), Kind::thread});
+    if (waker && cause.thread != nullptr) frames_.push_back(thread_frame(cause.thread->name));
     if (is_blocked(cause.place->doing)) add_stack(*cause.place, waker);
     frames_.push_back(label(*cause.place));
     if (cause.causes.empty()) profile_.add(frames_, cause.time.count(), thread_);
@@ -90,19 +115,43 @@ class Painter {
 
   Profile& profile_;
   const Catalog& catalog_;
-  bool with_addresses_;
+  Style style_;
   ThreadName thread_;  // whose time is being painted
   std::vector<ProfileFrame> frames_;
 };
 
+/// With only the goroutines' waits in it.
+Profile begin_profile(const WhyResult& result, const Catalog& catalog, const ReportStyle& style) {
+  Profile profile("Wall time, with the wakers behind each wait", Profile::Unit::nanoseconds, style, &catalog);
+  profile.set_measures("wall");
+  tasks::add_to_profile(profile, result.tasks, tasks::plain_namer(catalog));
+  return profile;
+}
+
 }  // namespace
 
 Profile render_profile(const WhyResult& result, const Catalog& catalog, const ReportStyle& style) {
-  Profile profile("Wall time, with the wakers behind each wait", Profile::Unit::nanoseconds, style, &catalog);
-  profile.set_measures("wall");
-  Painter painter(profile, catalog, style.format);
+  Profile profile = begin_profile(result, catalog, style);
+  Painter painter(profile, catalog, {.with_addresses = style.format == Format::pprof});
   for (const ThreadTimes& times : result.threads) painter.paint(times);
-  tasks::add_to_profile(profile, result.tasks, tasks::plain_namer(catalog));
+  return profile;
+}
+
+Profile render_picture(const WhyResult& result, const Catalog& catalog, const ScreenSettings& settings) {
+  Profile profile = begin_profile(result, catalog, {.format = Format::svg});
+  Painter painter(profile, catalog, {.pools = settings.fold, .object_first = true});
+  const std::vector<ThreadGroup> groups = rank_groups(result, find_causes(result), false);
+  const bool shows_idle = settings.expand_idle || std::ranges::all_of(groups, &ThreadGroup::idle);
+  std::uint64_t left_out = 0;
+  for (const ThreadGroup& group : groups) {
+    if (group.idle && !shows_idle) {
+      left_out += group.thread_count();
+    } else {
+      painter.paint(*group.members.front());
+    }
+  }
+  if (left_out != 0)
+    profile.add_note(fmt::format("left out: {}; --idle draws all", counted(left_out, "idle thread")));
   return profile;
 }
 

@@ -315,45 +315,12 @@ std::optional<Table> root_table(const WhyResult& result, double least_share) {
   return Table{.title = fmt::format("Root causes of {} of waiting", format_duration(total)), .rows = {row}};
 }
 
-bool only_idles(const ThreadTimes& times, const WhyResult& result) {
-  // With no stack, a wait for a lock looks like a wait for work.
-  if (result.has_stacks && ratio(times.no_stack_since(result.window.begin), times.wall()) >= 0.2)
-    return false;
-  return times.idle() && !times.stall && std::ranges::none_of(times.waits, [&](const Cause& wait) {
-           return wait.verdict.kind == Verdict::Kind::unclear && ratio(wait.time, times.wall()) >= 0.2;
-         });
-}
-
-/// The victims of the findings come first, in their order.
-void put_victims_first(std::vector<ThreadGroup>& groups, const Findings& findings, const WhyResult& result) {
-  std::map<const ThreadTimes*, std::size_t> ranks;
-  for (std::size_t rank = 0; rank < findings.list.size(); ++rank) {
-    const std::vector<Victim>& victims = findings.list[rank].victims;
-    for (const Victim& victim : victims) {
-      if (victim.time >= victims.front().time / 20) ranks.try_emplace(victim.thread, rank);
-    }
-  }
-  std::map<const ThreadTimes*, std::size_t> group_ranks;
-  for (ThreadGroup& group : groups) {
-    std::size_t& best = group_ranks[group.members.front()] = findings.list.size();
-    for (const ThreadTimes* member : group.members) {
-      if (const auto rank = ranks.find(member); rank != ranks.end()) best = std::min(best, rank->second);
-    }
-    group.idle =
-        best == findings.list.size() &&
-        std::ranges::all_of(group.members, [&](const ThreadTimes* one) { return only_idles(*one, result); });
-  }
-  std::ranges::stable_sort(groups, {},
-                           [&](const ThreadGroup& group) { return group_ranks[group.members.front()]; });
-}
-
 }  // namespace
 
 Report render_screen(const WhyResult& result, const ScreenSettings& settings) {
   Report report;
   const Findings findings = find_causes(result);
-  std::vector<ThreadGroup> groups = group_threads(result, settings.fold);
-  put_victims_first(groups, findings, result);
+  const std::vector<ThreadGroup> groups = rank_groups(result, findings, settings.fold);
   for (const Stall& stall : result.stalls) {
     if (stall.caused_save)
       report.tables.push_back(stall_table("Saved for a stall of", stall, settings.least_share));

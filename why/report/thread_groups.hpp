@@ -7,6 +7,8 @@
 
 namespace tsuite::why {
 
+struct Findings;
+
 struct ThreadGroup {
   std::vector<const ThreadTimes*> members;
   bool idle = false;
@@ -20,5 +22,7 @@ struct ThreadGroup {
 /// Threads are alike if their names differ only in a number, and most of their time goes to the same things.
 /// The busiest group is first, and idle ones are last. With `fold` unset, each thread is a group.
 std::vector<ThreadGroup> group_threads(const WhyResult& result, bool fold);
+/// The same with the victims of the findings first, and as idle only those that have nothing to tell.
+std::vector<ThreadGroup> rank_groups(const WhyResult& result, const Findings& findings, bool fold);
 
 }  // namespace tsuite::why

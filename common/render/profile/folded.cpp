@@ -58,8 +58,13 @@ std::vector<Line> sorted_lines(const CallTree& tree) {
 
 }  // namespace
 
-std::string render_folded(const CallTree& tree, std::int64_t divisor) {
-  const std::vector<Line> lines = sorted_lines(tree);
+std::string render_folded(const CallTree& tree, std::int64_t divisor, std::optional<std::size_t> most_lines) {
+  std::vector<Line> lines = sorted_lines(tree);
+  if (most_lines && *most_lines < lines.size()) {
+    std::ranges::stable_sort(lines, std::greater(), &Line::weight);
+    lines.resize(*most_lines);
+    std::ranges::sort(lines, {}, &Line::stack);
+  }
   std::string text;
   std::int64_t exact = 0;
   std::int64_t written = 0;

@@ -34,6 +34,7 @@ struct Profile::Data {
   bool compares = false;
   std::string measure;
   std::string counted;
+  std::optional<std::size_t> most_lines;
   std::vector<std::string> notes;
   CallTree tree;
   std::optional<PprofWriter> pprof;  // in place of the tree, which merges threads and addresses
@@ -75,6 +76,8 @@ void Profile::add(std::span<const ProfileFrame> frames, std::int64_t weight, con
   data.tree.node(node).self += weight;
 }
 
+void Profile::keep_heaviest_lines(std::size_t count) { data_->most_lines = count; }
+
 void Profile::compare_with(const Profile& before, double scale) {
   if (before.folded_unit() != folded_unit()) {
     throw Error("the baseline counts " + before.folded_unit() + ", and this profile " + folded_unit(),
@@ -113,7 +116,7 @@ std::string Profile::render(const TraceSummary& trace) const {
     return PprofWriter(*data.pprof).finish(types, notes, trace);
   }
   switch (data.format) {
-    case Format::folded: return render_folded(data.tree, data.is_time ? (1_us).count() : 1);
+    case Format::folded: return render_folded(data.tree, data.is_time ? (1_us).count() : 1, data.most_lines);
     case Format::svg:
       return render_flame_graph(data.tree, {.title = data.title,
                                             .notes = notes,

@@ -58,6 +58,9 @@ class Profile {
   void add(std::span<const ProfileFrame> frames, std::int64_t weight, const ThreadName& thread = {},
            std::uint64_t count = 0);
 
+  /// Only for Format::folded.
+  void keep_heaviest_lines(std::size_t count);
+
   /// Makes it the difference from an earlier profile, whose weights are multiplied by `scale`. Only for
   /// Format::svg. Throws Error if the two measure different things.
   void compare_with(const Profile& before, double scale);

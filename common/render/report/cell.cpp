@@ -31,28 +31,25 @@ Cell Cell::brief() && {
 
 std::string Cell::display() const {
   if (has_shown_) return printable(shown_);
-  return std::visit(Overloaded{
-                        [](std::monostate) { return std::string("-"); },
-                        [](const std::string& text) { return printable(text); },
-                        [](std::int64_t count) { return std::to_string(count); },
-                        [](bool flag) { return std::string(flag ? "yes" : "no"); },
-                        [](Id id) {
-                          if (id.folded != 0) return fmt::format("x{}", id.folded);
-                          return id.value ? ThreadName{.host_ids = id.host}.marked(*id.value) : "-";
-                        },
-                        [](double share) { return format_share(share); },
-                        [&](Duration time) {
-                          std::string text = (time.at_least ? ">" : "") + format_duration(time.value);
-                          if (brief_) std::erase(text, ' ');
-                          return text;
-                        },
-                        [&](Timestamp time) {
-                          const std::string text = format_timestamp(time.value);
-                          return text.substr(0, text.size() - (brief_ ? 3 : 0));
-                        },
-                        [](Bytes size) { return format_bytes(size.value); },
-                    },
-                    value_);
+  return std::visit(
+      Overloaded{
+          [](std::monostate) { return std::string("-"); },
+          [](const std::string& text) { return printable(text); },
+          [](std::int64_t count) { return std::to_string(count); },
+          [](bool flag) { return std::string(flag ? "yes" : "no"); },
+          [](Id id) {
+            if (id.folded != 0) return fmt::format("x{}", id.folded);
+            return id.value ? ThreadName{.host_ids = id.host}.marked(*id.value) : "-";
+          },
+          [](double share) { return format_share(share); },
+          [](Duration time) { return (time.at_least ? ">" : "") + format_duration(time.value); },
+          [&](Timestamp time) {
+            const std::string text = format_timestamp(time.value);
+            return text.substr(0, text.size() - (brief_ ? 3 : 0));
+          },
+          [](Bytes size) { return format_bytes(size.value); },
+      },
+      value_);
 }
 
 std::string Cell::csv(std::string_view separator) const {

@@ -51,7 +51,7 @@ class Cell {
 
   /// The same value, which a table writes as `text`.
   Cell shown_as(std::string text) &&;
-  /// For a crowded table: a duration has no space before its unit, and a timestamp ends at the millisecond.
+  /// For a crowded table: a timestamp ends at the millisecond.
   Cell brief() &&;
 
   bool is_known() const { return value_.index() != 0; }

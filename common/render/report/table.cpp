@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
@@ -76,7 +77,11 @@ std::string table_line(const std::vector<Column>& columns, const std::vector<Cel
 std::string table_heading(const std::vector<Column>& columns, bool colour) {
   std::vector<Cell> titles;
   titles.reserve(columns.size());
-  for (const Column& column : columns) titles.emplace_back(column.title);
+  for (const Column& column : columns) {
+    std::string title = column.title;
+    for (char& letter : title) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+    titles.emplace_back(std::move(title));
+  }
   return bold(table_line(columns, titles, false), colour) + '\n';
 }
 

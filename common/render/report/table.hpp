@@ -13,7 +13,7 @@ namespace tsuite {
 
 struct Column {
   enum class Align : std::uint8_t { right, left };
-  std::string title;  // empty: the column is only in CSV
+  std::string title;  // shown in capitals; empty: the column is only in CSV
   std::string key;    // its CSV heading, such as "runtime_ns"; empty: the column is only in tables
   /// Left-aligned columns hold text, and are shortened when the table would not fit.
   Align align = Align::right;

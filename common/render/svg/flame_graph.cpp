@@ -240,7 +240,7 @@ class FlameWriter {
         width > 2 ? width - 0.6 : width, row_height - 1, merged ? narrow_fill : palette[colour(*box.frame)]);
     if (const double room = (width - 7) / frame_letter; room >= 3) {
       svg_ += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", x + 4, y + 12.5,
-                          xml_escaped(shortened(label, static_cast<std::size_t>(room))));
+                          xml_escaped(abbreviated(label, static_cast<std::size_t>(room))));
     }
     svg_ += "</g>\n";
   }

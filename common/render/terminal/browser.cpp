@@ -12,8 +12,6 @@ namespace tsuite {
 namespace {
 
 constexpr Nanos look_interval = 10_ms;
-constexpr std::string_view cursor_mark = "> ";
-constexpr std::string_view no_mark = "  ";
 /// Further than any list or page is long.
 constexpr std::size_t far = 1U << 30U;
 
@@ -36,9 +34,9 @@ void Browser::show(Table list, std::vector<std::string> names, const std::vector
   list_ = std::move(list);
   list_.rows.resize(std::min(list_.rows.size(), style_.max_rows.value_or(far)));
   names.resize(list_.rows.size());
-  if (cursor_moved_ && cursor_ < names_.size()) {
-    const auto same = std::ranges::find(names, names_[cursor_]);
-    if (same != names.end()) cursor_ = static_cast<std::size_t>(same - names.begin());
+  if (cursor_moved_ && position_.cursor < names_.size()) {
+    const auto same = std::ranges::find(names, names_[position_.cursor]);
+    if (same != names.end()) position_.cursor = static_cast<std::size_t>(same - names.begin());
   }
   names_ = std::move(names);
   warnings_.clear();
@@ -82,7 +80,7 @@ Browser::Key Browser::take_key(std::string_view& bytes) {
 }
 
 void Browser::press(Key key) {
-  std::size_t& position = page_ ? first_line_ : cursor_;
+  std::size_t& position = page_ ? first_line_ : position_.cursor;
   const std::size_t before = position;
   switch (key) {
     case Key::up: position -= std::min<std::size_t>(position, 1); break;
@@ -92,7 +90,7 @@ void Browser::press(Key key) {
     case Key::home: position = 0; break;
     case Key::end: position = far; break;
     case Key::open:
-      if (!page_ && cursor_ < list_.rows.size()) page_ = open_(cursor_);
+      if (!page_ && position_.cursor < list_.rows.size()) page_ = open_(position_.cursor);
       first_line_ = 0;
       return;
     case Key::back: page_.reset(); return;
@@ -106,41 +104,11 @@ void Browser::press(Key key) {
 std::size_t Browser::height() const { return std::max<std::size_t>(terminal_.size().rows, 2) - 1; }
 
 void Browser::draw() {
-  std::vector<std::string> lines = page_ ? page_lines() : list_lines();
+  const ListStyle style{terminal_.size().columns, height(), read_keys_, style_.colour};
+  std::vector<std::string> lines = page_ ? page_lines() : list_lines(list_, position_, style);
   lines.resize(height());
   lines.push_back(shortened(printable(status()), terminal_.size().columns));
   terminal_.draw(lines);
-}
-
-std::vector<std::string> Browser::list_lines() {
-  const std::size_t width = terminal_.size().columns;
-  std::vector<std::string> lines{shortened(printable(list_.title), width)};
-  const std::vector<Row>& rows = list_.rows;
-  cursor_ = std::min(cursor_, std::max<std::size_t>(rows.size(), 1) - 1);
-  if (rows.empty()) return lines;
-
-  // The title and the heading stay, and the rows scroll as far as they must to show the cursor's.
-  std::size_t top = cursor_;
-  for (std::size_t used = 3 + rows[top].details.size(); top > first_row_; --top) {
-    used += 1 + rows[top - 1].details.size();
-    if (used > height()) break;
-  }
-  first_row_ = top;
-  // Rows below the screen must not set the widths of the columns.
-  const auto shown = std::span(rows).subspan(top, std::min(rows.size() - top, height()));
-  const Table visible{.columns = list_.columns, .rows = {shown.begin(), shown.end()}};
-  std::size_t cursor_line = 2;
-  for (const Row& row : shown.first(cursor_ - top)) cursor_line += 1 + row.details.size();
-
-  const std::string text = render_table(visible, {.width = width - std::min(width, no_mark.size())});
-  for (const std::string_view line : split(text, '\n')) {
-    const bool marked = read_keys_ && lines.size() == cursor_line;
-    std::string made = shortened(fmt::format("{}{}", marked ? cursor_mark : no_mark, line), width);
-    if (style_.colour && (marked || lines.size() == 1))
-      made = fmt::format("\x1b[{}m{}\x1b[m", marked ? 1 : 7, padded(made, width));
-    lines.push_back(std::move(made));
-  }
-  return lines;
 }
 
 std::vector<std::string> Browser::page_lines() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/render/report/report.hpp"
+#include "common/render/terminal/list_lines.hpp"
 #include "common/render/terminal/terminal.hpp"
 
 namespace tsuite {
@@ -33,7 +34,6 @@ class Browser {
   void press(Key key);
   void draw();
   std::size_t height() const;
-  std::vector<std::string> list_lines();
   std::vector<std::string> page_lines();
   std::string status() const;
 
@@ -44,9 +44,8 @@ class Browser {
   Table list_;
   std::vector<std::string> names_;
   std::string warnings_;
-  std::size_t cursor_ = 0;
+  ListPosition position_;
   bool cursor_moved_ = false;
-  std::size_t first_row_ = 0;
   std::optional<Report> page_;
   std::size_t first_line_ = 0;  // of the page
   bool paused_ = false;

@@ -39,7 +39,7 @@ TEST_CASE("info says what a file holds and what it can feed", "[formats]") {
   const Outcome outcome = run_tsuite({"info", path});
   CHECK(outcome.err.empty());
   CHECK(outcome.out ==
-        "Trace\n"
+        "TRACE\n"
         "Format        trace.dat 6\n"
         "Host          testhost\n"
         "Kernel        6.1.0\n"
@@ -49,11 +49,11 @@ TEST_CASE("info says what a file holds and what it can feed", "[formats]") {
         "Threads       1\n"
         "Lost events   0\n"
         "\n"
-        "Event               Count  With a stack\n"
+        "EVENT               COUNT  WITH A STACK\n"
         "sched:sched_switch      2             0\n"
         "Total                   2             0\n"
         "\n"
-        "Report          Works\n"
+        "REPORT          WORKS\n"
         "sched latency   in part: it lacks sched_waking or sched_wakeup events\n"
         "sched timehist  in part: it lacks sched_waking or sched_wakeup events\n"
         "sched map       yes\n"

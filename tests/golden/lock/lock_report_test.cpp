@@ -101,7 +101,7 @@ TEST_CASE("perf's flags sort, filter and lay out a generated lock report", "[loc
   CHECK(file.run({"lock", "report", "-L", "tasklist_lock", "-Y", "rwlock:W", "-S", "do_exit", "-F",
                   "acquired,wait_max"})
             .out ==
-        "lock           kind      acquired      max\n"
+        "LOCK           KIND      ACQUIRED      MAX\n"
         "tasklist_lock  rwlock:W         1  2.50 ms\n"
         "  waiter 100%  true (10) in do_exit < do_group_exit < __x64_sys_exit_group\n");
 }
@@ -139,7 +139,7 @@ TEST_CASE("perf's flags sort, filter and lay out the lock report", with_samples(
         "inode lock;rwsem:W;27;0xffff895f41079ec8;;shmem_file_write_iter;;0;0\n");
   CHECK(output({"lock", "report", "-L", "tasklist_lock", "-Y", "rwlock:W", "-S", "do_exit", "-F",
                 "acquired,wait_max"}) ==
-        "lock           kind      acquired      max\n"
+        "LOCK           KIND      ACQUIRED      MAX\n"
         "tasklist_lock  rwlock:W         4  3.64 ms\n"
         "  waiter 100%  true x4 in do_exit < do_group_exit < __x64_sys_exit_group\n");
 }

@@ -19,11 +19,11 @@ std::string names_in(const Json& rows, std::string_view key = "comm") {
 
 TEST_CASE("sched latency gives each thread's runtime and delays", "[sched]") {
   CHECK(printed(latency({})) == R"(
-THREAD  TID  RUNTIME  SWITCHES   DELAY  WAKEUP  PREEMPT    MEAN     P50     P99     MAX  MAX AT
-server   10   2.00ms         2  5.00ms  5.00ms        0  2.50ms  2.00ms  3.00ms  3.00ms   1.001
-hog      20   9.00ms         1  1.00ms       0   1.00ms  1.00ms  1.00ms  1.00ms  1.00ms   1.004
-worker   11   3.40ms         1   100us   100us        0   100us   100us   100us   100us   1.004
-total         14.4ms         4  6.10ms  5.10ms   1.00ms  1.52ms  1.00ms  3.00ms  3.00ms   1.001
+THREAD  TID  RUNTIME  SWITCHES    DELAY  PREEMPT     MEAN      P50      P99      MAX  MAX AT
+server   10  2.00 ms         2  5.00 ms        0  2.50 ms  2.00 ms  3.00 ms  3.00 ms   1.001
+hog      20  9.00 ms         1  1.00 ms  1.00 ms  1.00 ms  1.00 ms  1.00 ms  1.00 ms   1.004
+worker   11  3.40 ms         1   100 us        0   100 us   100 us   100 us   100 us   1.004
+total        14.4 ms         4  6.10 ms  1.00 ms  1.52 ms  1.00 ms  3.00 ms  3.00 ms   1.001
 )");
   CHECK(latency({"-p"}).out == latency({}).out);
   CHECK(printed(latency({"--format", "csv"})) == R"(
@@ -43,16 +43,16 @@ worker,11,10,3400000,1,0,1,100000,100000,0,100000,100000,100000,100000,100450000
 
 TEST_CASE("sched latency groups and sorts its rows", "[sched]") {
   CHECK(printed(latency({"--by", "process"})) == R"(
-PROCESS  PID  RUNTIME  SWITCHES   DELAY  WAKEUP  PREEMPT    MEAN     P50     P99     MAX  MAX AT
-server    10   5.40ms         3  5.10ms  5.10ms        0  1.70ms  2.00ms  3.00ms  3.00ms   1.001
-hog       20   9.00ms         1  1.00ms       0   1.00ms  1.00ms  1.00ms  1.00ms  1.00ms   1.004
-total          14.4ms         4  6.10ms  5.10ms   1.00ms  1.52ms  1.00ms  3.00ms  3.00ms   1.001
+PROCESS  PID  RUNTIME  SWITCHES    DELAY  PREEMPT     MEAN      P50      P99      MAX  MAX AT
+server    10  5.40 ms         3  5.10 ms        0  1.70 ms  2.00 ms  3.00 ms  3.00 ms   1.001
+hog       20  9.00 ms         1  1.00 ms  1.00 ms  1.00 ms  1.00 ms  1.00 ms  1.00 ms   1.004
+total         14.4 ms         4  6.10 ms  1.00 ms  1.52 ms  1.00 ms  3.00 ms  3.00 ms   1.001
 )");
   CHECK(printed(latency({"--by", "cpu"})) == R"(
-CPU    THR  RUNTIME  SWITCHES   DELAY  WAKEUP  PREEMPT    MEAN     P50     P99     MAX  MAX AT
-0        2   10.0ms         2  4.00ms  3.00ms   1.00ms  2.00ms  1.00ms  3.00ms  3.00ms   1.001
-1        2   4.40ms         2  2.10ms  2.10ms        0  1.05ms   100us  2.00ms  2.00ms   1.006
-total        14.4ms         4  6.10ms  5.10ms   1.00ms  1.52ms  1.00ms  3.00ms  3.00ms   1.001
+CPU    THR  RUNTIME  SWITCHES    DELAY  PREEMPT     MEAN      P50      P99      MAX  MAX AT
+0        2  10.0 ms         2  4.00 ms  1.00 ms  2.00 ms  1.00 ms  3.00 ms  3.00 ms   1.001
+1        2  4.40 ms         2  2.10 ms        0  1.05 ms   100 us  2.00 ms  2.00 ms   1.006
+total       14.4 ms         4  6.10 ms  1.00 ms  1.52 ms  1.00 ms  3.00 ms  3.00 ms   1.001
 )");
   const Json by_cgroup = latency({"--by", "cgroup", "--sort", "runtime", "--format", "json"}).json();
   CHECK(names_in(by_cgroup["groups"], "cgroup") == R"("/batch" "/web")");
@@ -63,18 +63,18 @@ total        14.4ms         4  6.10ms  5.10ms   1.00ms  1.52ms  1.00ms  3.00ms  
 
 TEST_CASE("sched latency names the culprits", "[sched]") {
   CHECK(printed(latency({"--blame"})) == R"(
-THREAD  TID  RUNTIME  SWITCHES   DELAY  WAKEUP  PREEMPT    MEAN     P50     P99     MAX  MAX AT
-server   10   2.00ms         2  5.00ms  5.00ms        0  2.50ms  2.00ms  3.00ms  3.00ms   1.001
+THREAD  TID  RUNTIME  SWITCHES    DELAY  PREEMPT     MEAN      P50      P99      MAX  MAX AT
+server   10  2.00 ms         2  5.00 ms        0  2.50 ms  2.00 ms  3.00 ms  3.00 ms   1.001
    70.0%  3.50 ms  behind hog (20) on CPU 0
    30.0%  1.50 ms  behind worker (11) on CPU 1
                    another CPU was idle for 60.0% of this
-hog      20   9.00ms         1  1.00ms       0   1.00ms  1.00ms  1.00ms  1.00ms  1.00ms   1.004
+hog      20  9.00 ms         1  1.00 ms  1.00 ms  1.00 ms  1.00 ms  1.00 ms  1.00 ms   1.004
   100.0%  1.00 ms  behind server (10) on CPU 0
                    another CPU was idle for 60.0% of this
-worker   11   3.40ms         1   100us   100us        0   100us   100us   100us   100us   1.004
+worker   11  3.40 ms         1   100 us        0   100 us   100 us   100 us   100 us   1.004
   100.0%   100 us  while CPU 1 was idle
                    another CPU was idle for 0.0% of this
-total         14.4ms         4  6.10ms  5.10ms   1.00ms  1.52ms  1.00ms  3.00ms  3.00ms   1.001
+total        14.4 ms         4  6.10 ms  1.00 ms  1.52 ms  1.00 ms  3.00 ms  3.00 ms   1.001
 )");
   CHECK(printed(latency({"--blame", "-t", "10", "--format", "csv"})) == R"(
 comm,tid,pid,delay_total_ns,other_cpu_idle_ns,cause,cause_tid,cause_comm,cause_cgroup,ns
@@ -93,12 +93,12 @@ TEST_CASE("blame puts a process's threads together, and a crowd of processes of 
   for (int tid = 30; tid < 36; ++tid) story.thread(tid, "cc1").run(tid * 5 - 70, 0, tid);
   story.run(110, 0, 5).end(120);
   CHECK(printed(run_on(story, {"sched", "latency", "--blame", "-t", "5"})) == R"(
-THREAD  TID  RUNTIME  SWITCHES  DELAY  WAKEUP  PREEMPT   MEAN    P50    P99    MAX  MAX AT
-victim    5   20.0us         2  100us       0    100us  100us  100us  100us  100us   0.000
+THREAD  TID  RUNTIME  SWITCHES   DELAY  PREEMPT    MEAN     P50     P99     MAX  MAX AT
+victim    5  20.0 us         2  100 us   100 us  100 us  100 us  100 us  100 us   0.000
    70.0%  70.0 us  behind 2 threads of encoder (20) on CPU 0
    30.0%  30.0 us  behind 6 processes named cc1 on CPU 0
                    another CPU was idle for 0.0% of this
-total         20.0us         2  100us       0    100us  100us  100us  100us  100us   0.000
+total        20.0 us         2  100 us   100 us  100 us  100 us  100 us  100 us   0.000
 )");
 }
 
@@ -122,9 +122,9 @@ TEST_CASE("throttling is called inferred, and suspected where there are no readi
 
 TEST_CASE("sched latency explains single delays", "[sched]") {
   CHECK(printed(latency({"--worst", "2", "--comm", "server"})) == R"(
-THREAD  TID  RUNTIME  SWITCHES   DELAY  WAKEUP  PREEMPT    MEAN     P50     P99     MAX  MAX AT
-server   10   2.00ms         2  5.00ms  5.00ms        0  2.50ms  2.00ms  3.00ms  3.00ms   1.001
-total         2.00ms         2  5.00ms  5.00ms        0  2.50ms  2.00ms  3.00ms  3.00ms   1.001
+THREAD  TID  RUNTIME  SWITCHES    DELAY  PREEMPT     MEAN      P50      P99      MAX  MAX AT
+server   10  2.00 ms         2  5.00 ms        0  2.50 ms  2.00 ms  3.00 ms  3.00 ms   1.001
+total        2.00 ms         2  5.00 ms        0  2.50 ms  2.00 ms  3.00 ms  3.00 ms   1.001
 
 The longest delays
   DELAY      FROM  THREAD       CPU  PRIORITY  START
@@ -146,13 +146,13 @@ The longest delays
 
 TEST_CASE("sched latency draws distributions", "[sched]") {
   CHECK(printed(latency({"--hist", "--by", "cgroup"})) == R"(
-CGROUP  THR  RUNTIME  SWITCHES   DELAY  WAKEUP  PREEMPT    MEAN     P50     P99     MAX  MAX AT
-/web      2   5.40ms         3  5.10ms  5.10ms        0  1.70ms  2.00ms  3.00ms  3.00ms   1.001
-/batch    1   9.00ms         1  1.00ms       0   1.00ms  1.00ms  1.00ms  1.00ms  1.00ms   1.004
-total         14.4ms         4  6.10ms  5.10ms   1.00ms  1.52ms  1.00ms  3.00ms  3.00ms   1.001
+CGROUP  THR  RUNTIME  SWITCHES    DELAY  PREEMPT     MEAN      P50      P99      MAX  MAX AT
+/web      2  5.40 ms         3  5.10 ms        0  1.70 ms  2.00 ms  3.00 ms  3.00 ms   1.001
+/batch    1  9.00 ms         1  1.00 ms  1.00 ms  1.00 ms  1.00 ms  1.00 ms  1.00 ms   1.004
+total        14.4 ms         4  6.10 ms  1.00 ms  1.52 ms  1.00 ms  3.00 ms  3.00 ms   1.001
 
 Delays of /web
-   from    below  count
+   FROM    BELOW  COUNT
 65.5 us   131 us      1  ##################################################
  131 us   262 us      0
  262 us   524 us      0
@@ -161,7 +161,7 @@ Delays of /web
 2.10 ms  4.19 ms      1  ##################################################
 
 Delays of /batch
-  from    below  count
+  FROM    BELOW  COUNT
 524 us  1.05 ms      1  ##################################################
 )");
   CHECK(printed(latency({"--hist", "--format", "csv"})) == R"(
@@ -233,10 +233,10 @@ TEST_CASE("without wakeups the wakeup delay is not known, and a starved thread's
   story.thread(5, "starved").thread(6, "busy").begin(0).run(0, 0, 5).run(2, 0, 6, TaskState::running).end(20);
   const Outcome outcome = run_on(story, {"sched", "latency"});
   CHECK(printed(outcome) == R"(
-THREAD   TID  RUNTIME  SWITCHES   DELAY  WAKEUP  PREEMPT    MEAN     P50     P99      MAX  MAX AT
-starved    5   2.00us         1  18.0us       -   18.0us  18.0us  18.0us  18.0us  >18.0us   0.000
-busy       6   18.0us         1       0       -        0       -       -       -        -       -
-total          20.0us         2  18.0us       -   18.0us  18.0us  18.0us  18.0us  >18.0us   0.000
+THREAD   TID  RUNTIME  SWITCHES    DELAY  PREEMPT     MEAN      P50      P99       MAX  MAX AT
+starved    5  2.00 us         1  18.0 us  18.0 us  18.0 us  18.0 us  18.0 us  >18.0 us   0.000
+busy       6  18.0 us         1        0        0        -        -        -         -       -
+total         20.0 us         2  18.0 us  18.0 us  18.0 us  18.0 us  18.0 us  >18.0 us   0.000
 )");
   CHECK(contains(outcome.err, "neither sched_waking nor sched_wakeup"));
   CHECK(run_on(story, {"sched", "latency", "--format", "json"})
@@ -251,10 +251,10 @@ TEST_CASE("a reused pid is another process, and a thread outside the namespace i
   story.add(20, 0, Wakeup{.wakee = Tid{5}, .target = 0, .phase = Wakeup::Phase::created}).thread(5, "second");
   story.run(25, 0, 5).end(30);
   CHECK(printed(run_on(story, {"sched", "latency", "--by", "process"})) == R"(
-PROCESS  PID  RUNTIME  SWITCHES   DELAY  WAKEUP  PREEMPT    MEAN     P50     P99     MAX  MAX AT
-second    5*   5.00us         1  5.00us  5.00us        0  5.00us  5.00us  5.00us  5.00us   0.000
-first     5*   10.0us         1       0       0        0       -       -       -       -       -
-total          15.0us         2  5.00us  5.00us        0  5.00us  5.00us  5.00us  5.00us   0.000
+PROCESS  PID  RUNTIME  SWITCHES    DELAY  PREEMPT     MEAN      P50      P99      MAX  MAX AT
+second    5*  5.00 us         1  5.00 us        0  5.00 us  5.00 us  5.00 us  5.00 us   0.000
+first     5*  10.0 us         1        0        0        -        -        -        -       -
+total         15.0 us         2  5.00 us        0  5.00 us  5.00 us  5.00 us  5.00 us   0.000
 
 * The host's id: the thread has none in this PID namespace.
 )");

@@ -63,7 +63,7 @@ TEST_CASE("Enter in cpu top opens a function's callers and its code", "[oncpu][t
   const std::string function = list.substr(name, list.find_first_of(" \n", name) - name);
   tmux.command({"send-keys", "Enter"});
   REQUIRE(tmux.shows("Callers of " + function));
-  for (const char* part : {"main", "cpu_split.cpp:", "Instruction"}) CHECK(contains(tmux.screen(), part));
+  for (const char* part : {"main", "cpu_split.cpp:", "INSTRUCTION"}) CHECK(contains(tmux.screen(), part));
   tmux.command({"send-keys", "Left"});
   CHECK(tmux.shows("Paused"));
 }

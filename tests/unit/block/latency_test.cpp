@@ -192,10 +192,10 @@ TEST_CASE("a target and a window narrow the devices' rows too", "[block]") {
   disk.play();
   const Report report = render_latency(disk.result, {});
   CHECK(render_table(report.tables.at(0), {}) ==
-        "Device  Op    Requests     Bytes  Queue p50  Queue p99  Service p50  Service p99  Slowest\n"
+        "DEVICE  OP    REQUESTS     BYTES  QUEUE P50  QUEUE P99  SERVICE P50  SERVICE P99  SLOWEST\n"
         "vda     read         1  4.00 KiB    2.00 us    2.00 us      30.0 us      30.0 us  32.0 us\n");
   CHECK(render_table(report.tables.at(1), {}) ==
-        "Thread  TID  Device  Op    Requests     Bytes    Total  Queue p99  Service p50      p99\n"
+        "THREAD  TID  DEVICE  OP    REQUESTS     BYTES    TOTAL  QUEUE P99  SERVICE P50      P99\n"
         "db        7  vda     read         1  4.00 KiB  32.0 us    2.00 us      30.0 us  30.0 us\n");
 }
 

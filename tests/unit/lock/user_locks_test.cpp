@@ -39,7 +39,7 @@ TEST_CASE("a contended mutex leads, and a pool that idles beside it is summed ap
   Story story;
   tell_ledger(story);
   CHECK(table_of(story, analyse(story)) ==
-        "lock          kind        contended  total wait    mean     p99     max\n"
+        "LOCK          KIND        CONTENDED  TOTAL WAIT    MEAN     P99     MAX\n"
         "ledger_mutex  user-mutex          2      200 us  100 us  100 us  100 us\n"
         "  waiter 100%  worker x2 in post_entry < serve\n"
         "  holder  92%  flusher (2) in sync_ledger < flush (inferred)\n"

@@ -282,7 +282,7 @@ TEST_CASE("JSON, CSV and the table hold one row for a stack, with its parts", "[
         R"("stacks":[{"comm":"worker","tid":null,"host_ids":false,"ns":302000,"waits":1,"off_cpu_ns":302000,)"
         R"("blocked_ns":300000,"runqueue_ns":2000,"preempted_ns":0,"estimated_ns":0,"maybe_more_ns":0,)"
         R"("stack":["main","fsync","io_schedule"],)"
-        R"("waker":{"comm":"[interrupt]","stack":["asm_common_interrupt","blk_done"]}}]})");
+        R"("waker":{"comm":"[interrupt]","stack":["asm_common_interrupt","blk_done"]}}],"tasks":[]})");
   }
   SECTION("CSV") {
     settings.style.format = Format::csv;

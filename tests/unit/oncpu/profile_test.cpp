@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "common/base/error.hpp"
+#include "common/render/terminal/list_lines.hpp"
 #include "oncpu/profile/profile_report.hpp"
 #include "oncpu/profile/program_text.hpp"
 #include "oncpu/profile/stack_profile.hpp"
@@ -55,7 +56,7 @@ TEST_CASE("a recursive function counts once in its own Children", "[oncpu]") {
   story.sample(6, "main;walk;walk;walk").sample(3, "main;walk;visit;walk;read_[k]").sample(1, "main");
   CHECK(text_of(flat_report(story.samples(), {})) == R"(
 10 samples of cpu-clock, 10.0 ms on the CPU
- Self  Children  Self time  Samples  Module    Function
+ SELF  CHILDREN  SELF TIME  SAMPLES  MODULE    FUNCTION
 60.0%     90.0%    6.00 ms        6  app       [.] walk
 30.0%     30.0%    3.00 ms        3  [kernel]  [k] read
 10.0%    100.0%    1.00 ms        1  app       [.] main
@@ -70,7 +71,7 @@ TEST_CASE("the sort keys say what a row is", "[oncpu]") {
   const Grouping grouping = parse_grouping({"comm", "dso"});
   CHECK(text_of(flat_report(samples, {.grouping = grouping})) == R"(
 10 samples of cpu-clock, 10.0 ms on the CPU
- Self  Children  Self time  Samples  Command  Module
+ SELF  CHILDREN  SELF TIME  SAMPLES  COMMAND  MODULE
 50.0%     80.0%    5.00 ms        5  app      app
 30.0%     30.0%    3.00 ms        3  app      [kernel]
 20.0%     20.0%    2.00 ms        2  helper   app
@@ -143,7 +144,7 @@ TEST_CASE("a sample goes under the name of its time, and a thread's own row unde
   SECTION("the thread's row") {
     CHECK(text_of(flat_report(story.samples(), {.grouping = parse_grouping({"tid", "comm"})})) == R"(
 3 samples of cpu-clock, 3.00 ms on the CPU
-  Self  Self time  Samples  TID  Command
+  SELF  SELF TIME  SAMPLES  TID  COMMAND
 100.0%    3.00 ms        3    7  a;b\x1b[2J
 )");
   }
@@ -284,7 +285,7 @@ TEST_CASE("the call tree indents where it forks, and drops small branches", "[on
   };
   CHECK(drawn(Direction::callees) == R"(
 100 samples of cpu-clock, 100 ms on the CPU
-Children   Self     Time  Calls
+CHILDREN   SELF     TIME  CALLS
    90.0%         90.0 ms  app
    90.0%         90.0 ms  └─ start
    90.0%         90.0 ms     main
@@ -298,7 +299,7 @@ Children   Self     Time  Calls
 )");
   CHECK(drawn(Direction::callers) == R"(
 100 samples of cpu-clock, 100 ms on the CPU
- Self     Time  Function and its callers
+ SELF     TIME  FUNCTION AND ITS CALLERS
 69.0%  69.0 ms  copy
 50.0%  50.0 ms  ├─ parse
 50.0%  50.0 ms  │  main
@@ -321,7 +322,7 @@ TEST_CASE("a comparison leads with the largest change in time", "[oncpu]") {
   after.sample(15, "main;sort").sample(30, "main;print").sample(5, "main;fresh");
   CHECK(text_of(comparison_report(before.samples(), after.samples(), {})) == R"(
 Self, before and after
-Before  After  Points  Time after    Change  Module  Function
+BEFORE  AFTER  POINTS  TIME AFTER    CHANGE  MODULE  FUNCTION
  60.0%  30.0%   -30.0     15.0 ms  -45.0 ms  app     [.] sort
  10.0%   0.0%   -10.0           0  -10.0 ms  app     [.] gone
   0.0%  10.0%   +10.0     5.00 ms  +5.00 ms  app     [.] fresh
@@ -350,12 +351,12 @@ TEST_CASE("a burst stands out of the heat map, with the window that selects it",
   const HeatMap map = story.heat_map(1, samples);
   CHECK(text_of(heat_map_report(samples, map, {})) == R"(
 6000 samples of cpu-clock, 6.00 s on the CPU
- Self  Function     |0   |0.5 |1   |1.5 |2   |2.5 |3   |3.5 |4   |4.5 |5   |5.5
+ SELF  FUNCTION     |0   |0.5 |1   |1.5 |2   |2.5 |3   |3.5 |4   |4.5 |5   |5.5
 95.0%  [.] serve    ████████████████████···█████████████████████████████████████
  5.0%  [.] collect  ····················███·····································
 
 Bursts
-Length  Samples  Select it with  Function
+LENGTH  SAMPLES  SELECT IT WITH  FUNCTION
 300 ms      300    --time 2,2.3  [.] collect
 A step is 100 ms. · is no sample, and ░▒▓█ are up to 1, 2, 3 and 4 quarters of 100 ms.
 )");
@@ -419,15 +420,18 @@ TEST_CASE("top's screen shows callers, and fits the terminal", "[oncpu]") {
   Profiled story;
   story.sample(6, "main;parse;copy").sample(3, "main;print;copy").sample(1, "main;read_[k]");
   const Table table = interval_report(story.samples(), {0_ms, 20_ms}, {}, true).tables.at(0);
-  CHECK(screen_lines(table, "q: quit", {80, 7}, {}, false) ==
+  ListPosition position;
+  CHECK(list_lines(table, position, {80, 6, true}) ==
         std::vector<std::string>{"Last 20.0 ms: 10 samples of cpu-clock, 10.0 ms on the CPU (0.50 CPUs)",
-                                 " Self  Children  Self time  Samples  Module    Function",
-                                 "90.0%     90.0%    9.00 ms        9  app       [.] copy",
-                                 "        60.0% from parse < main", "        30.0% from print < main",
-                                 "10.0%     10.0%    1.00 ms        1  [kernel]  [k] read", "q: quit"});
-  CHECK(screen_lines(table, "q", {1, 1}, {}, false) == std::vector<std::string>{"q"});
-  for (const std::string& line : screen_lines(table, "q: quit", {20, 30}, {}, false))
-    CHECK(line.size() <= 20);
+                                 "   SELF  CHILDREN  SELF TIME  SAMPLES  MODULE    FUNCTION",
+                                 "> 90.0%     90.0%    9.00 ms        9  app       [.] copy",
+                                 "          60.0% from parse < main", "          30.0% from print < main",
+                                 "  10.0%     10.0%    1.00 ms        1  [kernel]  [k] read"});
+  CHECK(list_lines(table, position, {1, 1}).size() == 1);
+  for (const std::string& line : list_lines(table, position, {20, 30})) CHECK(line.size() <= 20);
+
+  position.cursor = 1;
+  CHECK(list_lines(table, position, {80, 3, true}).back().starts_with("> 10.0%"));
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ TEST_CASE("stat marks estimates, and never prints 0 for what it could not count"
                        {find_counter("cache-misses"), Count::Status::not_supported}};
   const Report report = stat_report(statistics);
   CHECK(render_table(report.tables.at(0), {}) == R"(Counts for make
-Counter                    Value  Meaning
+COUNTER                    VALUE  MEANING
 elapsed                   2.00 s
 run-queue-delay           250 ms  20.0% of the time that it wanted a CPU
 task-clock                1.00 s  0.50 CPUs

@@ -40,7 +40,7 @@ TEST_CASE("a table fits its width, and says what it left out", "[render]") {
                     .rows = {row("a very long name indeed", 1500_us), row("b", std::nullopt), row("c", 0_ns)},
                     .row_noun = "threads"};
   CHECK(render_table(table, {.width = 20, .max_rows = 2}) ==
-        "thread         delay\n"
+        "THREAD         DELAY\n"
         "a very lo..  1.50 ms\n"
         "b                  -\n"
         "... 1 more thread (-E 3 shows all)\n");
