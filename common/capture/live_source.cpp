@@ -222,6 +222,7 @@ class Capture final : public LiveSource {
     events_.clear();
     while (events_.empty() && collectors_) {
       if (!end_ && over()) stop();
+      if (!end_) runtimes_.read(false);
       if (std::optional<RingBatch> batch = collectors_->drainer->take()) {
         digest(std::move(*batch));
       } else {
@@ -281,7 +282,8 @@ class Capture final : public LiveSource {
     std::array<pollfd, 3> watched{{{collectors_->drainer->ready_fd(), POLLIN, 0},
                                    {end_ ? -1 : signals_.fd(), POLLIN, 0},
                                    {end_ || !command_ ? -1 : command_->exit_fd(), POLLIN, 0}}};
-    const Nanos left = end_ ? 1_s : std::clamp(deadline() - kernel_.now(), 0_ns, 1_s);
+    const Nanos left =
+        end_ ? 1_s : std::clamp(std::min(deadline(), runtimes_.due()) - kernel_.now(), 0_ns, 1_s);
     kernel_.wait(watched, left + 1_ms);
   }
 
@@ -313,7 +315,6 @@ class Capture final : public LiveSource {
     if (follower_) follower_->follow(events_);
     limits_.read(false);
     cpu_times_.read(false);
-    runtimes_.read(false);
     collectors_->drainer->attach(std::exchange(state_.to_attach, {}), false);
     const bool watchful = cgroups_.any_quota() || plan_.features.has(Feature::switch_stacks);
     collectors_->drainer->set_interval(plan_.frugal ? frugal_interval

@@ -6,13 +6,21 @@ namespace tsuite {
 namespace {
 
 constexpr Nanos names_interval = 200_ms;
+/// The gaps are random, so that no loop of the target's can keep in step with them.
+constexpr Nanos shortest_gap = 10_ms;
+constexpr Nanos longest_gap = 20_ms;
+constexpr std::int64_t frugal_factor = 5;
 
 }  // namespace
 
 void RuntimeWatch::read(bool edge) {
-  const auto runtimes = state_.symbolizer.runtimes();
-  if (runtimes.empty()) return;
   const Nanos began = state_.kernel.now();
+  if (!edge && began < due_) return;
+  const auto runtimes = state_.symbolizer.runtimes();
+  if (runtimes.empty()) return processes_.clear();
+  const Nanos gap(std::uniform_int_distribution(shortest_gap.count(), longest_gap.count())(random_));
+  const bool of_waits = state_.plan.features.has(Feature::runtime_waits);
+  due_ = began + (of_waits ? gap * (state_.plan.frugal ? frugal_factor : 1) : names_interval);
   const Nanos used = read_clock(CLOCK_THREAD_CPUTIME_ID);
   const bool names = edge || names_pacer_.affords(began);
   HashMap<LocalTid, Watched> living;
@@ -28,7 +36,7 @@ void RuntimeWatch::read(bool edge) {
   const Nanos used_by_names = read_clock(CLOCK_THREAD_CPUTIME_ID);
   names_pacer_.charge({began, began + (used_by_names - used)});
 
-  if (!state_.plan.features.has(Feature::runtime_waits) || !(edge || waits_pacer_.affords(named))) return;
+  if (!of_waits || !(edge || waits_pacer_.affords(named))) return;
   for (const auto& [pid, runtime] : runtimes) read_waits(pid, *runtime, edge);
   if (!edge) waits_pacer_.charge({named, named + read_clock(CLOCK_THREAD_CPUTIME_ID) - used_by_names});
 }

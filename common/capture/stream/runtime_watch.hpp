@@ -1,6 +1,8 @@
 // Asks the target's language runtimes for what no tracepoint tells: their threads' names, pauses and tasks.
 #pragma once
 
+#include <random>
+
 #include "common/base/pacer.hpp"
 #include "common/capture/stream/capture_state.hpp"
 
@@ -14,6 +16,8 @@ class RuntimeWatch {
 
   /// Reads what is due, or at the window's `edge` everything.
   void read(bool edge);
+  /// When to call read() next, without waiting for a batch: those come sooner while the target is busy.
+  Nanos due() const { return processes_.empty() ? Nanos::max() : due_; }
 
  private:
   struct Watched {
@@ -29,6 +33,8 @@ class RuntimeWatch {
   /// Each takes at most that part of a CPU, whatever the number of processes and tasks.
   Pacer names_pacer_{200, 2_s};
   Pacer waits_pacer_{50, 100_ms};
+  Nanos due_;
+  std::minstd_rand random_{std::random_device{}()};
   std::vector<Event> events_;
 };
 

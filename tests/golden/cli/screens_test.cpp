@@ -17,10 +17,8 @@ void tell_pool(Story& story) {
   story.info.features.add(Feature::switch_stacks);
   story.thread(1, "watcher", 1).thread(2, "worker-1", 1).thread(3, "worker-2", 1).thread(4, "flusher", 1);
   story.place(0, 1).place(1, 2).place(2, 3).place(3, 4).begin(0).run(0, 0, 0).with_stack(in_poll);
-  for (const int worker : {2, 3}) {
-    const auto cpu = static_cast<Cpu>(worker - 1);
-    story.run(1000, cpu, 0).with_stack(in_mutex).wake(101'000, 3, worker, cpu).run(102'000, cpu, worker);
-  }
+  story.run(1000, 1, 0).with_stack(in_mutex).run(1000, 2, 0).with_stack(in_mutex);
+  story.wake(101'000, 3, 2, 1).wake(101'000, 3, 3, 2).run(102'000, 1, 2).run(102'000, 2, 3);
   story.end(1'000'000);
 }
 
@@ -83,14 +81,16 @@ TEST_CASE("on a terminal offcpu gives a summary, and sched map one screen", "[sc
   if (!have_program("tmux")) return;
   Story story;
   tell_pool(story);
-  CHECK(contains(on_terminal(story, "offcpu", "For whole stacks"), R"(Off-CPU time
+  const std::string summary = on_terminal(story, "offcpu", "For whole stacks");
+  INFO(summary);
+  CHECK(contains(summary, R"(Off-CPU time
   TOTAL  SHARE  THREADS    REASON     CALL SITE
  200 ms  16.6%  worker x2  user-lock  post_entry < serve
 2.00 ms   0.2%  worker x2  runnable
 
 Waits that are often for work, and no hold-up (tsuite why can tell)
  TOTAL  SHARE  THREADS  REASON  CALL SITE
-1.00 s  83.2%  watcher  poll    watch
+1.00 s  83.2%  watcher  poll    poll < watch
 )"));
   CHECK_FALSE(contains(on_terminal(story, "offcpu -f", "watcher;watch;poll"), "CALL SITE"));
   CHECK_FALSE(contains(on_terminal(story, "sched map", "add --switches"), " secs"));

@@ -159,8 +159,10 @@ TEST_CASE("A Java lock has its class, the wait that its threads timed, and its h
 
 TEST_CASE("A recording says what the holder of a Java lock was doing, and at which line", "[java]") {
   if (!have_java()) return;
-  const auto [mode, flags, mark] = GENERATE(table<std::string, std::string, std::string>(
-      {{"monitor", compiled, "the monitor's line"}, {"reentrant", interpreted, "the lock's line"}}));
+  const auto [mode, flags, mark] =
+      GENERATE(table<std::string, std::string, std::string>({{"monitor", compiled, "the monitor's line"},
+                                                             {"monitor", interpreted, "the monitor's line"},
+                                                             {"reentrant", interpreted, "the lock's line"}}));
   CAPTURE(mode);
   const TempDir folder;
   const Traced traced = trace({"record"}, shop(mode, flags), "trace");

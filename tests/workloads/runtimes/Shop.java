@@ -277,6 +277,8 @@ public class Shop {
   static void unload() throws Exception {
     String model = new String(Shop.class.getResourceAsStream("Shop$Offer0000.class").readAllBytes(), StandardCharsets.ISO_8859_1);
     AtomicLong count = new AtomicLong();
+    // A class outlives its last use by a while, as its samples are named a moment after they are taken.
+    Runnable[] latest = new Runnable[20];
     start("caller", () -> {
       long number = count.incrementAndGet() % 10_000;
       byte[] bytes = model.replace("Offer0000", String.format("Offer%04d", number)).getBytes(StandardCharsets.ISO_8859_1);
@@ -286,6 +288,7 @@ public class Shop {
         }
       }.define();
       Runnable offer = (Runnable) copy.getConstructor().newInstance();
+      latest[(int) number % latest.length] = offer;
       if (number % 2 == 0) evenOffer(offer);
       else oddOffer(offer);
       if (number % 11 == 0) System.gc();

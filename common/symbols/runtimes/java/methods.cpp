@@ -124,6 +124,11 @@ std::vector<Method::Line> Methods::read_lines(std::uint64_t address, std::uint64
   return lines;
 }
 
+bool Methods::follows_monitor_enter(const Method& method, std::uint64_t position) const {
+  constexpr std::uint8_t monitor_enter = 0xc2;
+  return position > 0 && vm_.process().get<std::uint8_t>(method.bytecode + position - 1) == monitor_enter;
+}
+
 // With no address, a line of a method is one frame however often it is compiled.
 void Methods::add_frame(const Method& method, std::optional<std::uint64_t> position,
                         std::vector<FrameId>& frames) {

@@ -27,6 +27,7 @@ class Methods {
 
   /// Null if there is no method there. Valid until the next call.
   const Method* find(std::uint64_t address);
+  bool follows_monitor_enter(const Method& method, std::uint64_t position) const;
   /// Appends its frame, if it has one. Without a position in the bytecode that has no line.
   void add_frame(const Method& method, std::optional<std::uint64_t> position, std::vector<FrameId>& frames);
 

@@ -90,6 +90,9 @@ Unwinder::Interpreted Unwinder::read_interpreted(const Blob& blob, const Cursor&
   if (method->bytecode_size != 0) {
     if (saved >= method->bytecode_size) return frame;
     frame.position = cursor.interrupted && present < method->bytecode_size ? present : saved;
+    // The interpreter steps past `synchronized` before it waits there.
+    const bool in_jvm = !cursor.interrupted && memory.word(frame.frame_pointer - own_top_slot) == 0U;
+    if (in_jvm && methods_.follows_monitor_enter(*method, saved)) frame.position = saved - 1;
   }
   frame.method = method;
   return frame;
