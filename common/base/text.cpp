@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/nowide/utf/utf.hpp>
 #include <charconv>
 #include <cmath>
 
@@ -17,19 +18,11 @@ struct Character {
 };
 
 Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {1, lead, true};
-  const std::size_t length = lead >= 0xf0 ? 4 : (lead >= 0xe0 ? 3 : 2);
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return {};
-  char32_t code = lead & (0x7fU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xc0U) != 0x80) return {};
-    code = code << 6U | (next & 0x3fU);
-  }
-  constexpr std::array<char32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  if (code < least[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return {};
-  return {length, code, true};
+  namespace utf = boost::nowide::utf;
+  const char* next = text.data();
+  const utf::code_point code = utf::utf_traits<char>::decode(next, text.data() + text.size());
+  if (code == utf::illegal || code == utf::incomplete) return {};
+  return {static_cast<std::size_t>(next - text.data()), code, true};
 }
 
 /// Control codes, line separators, direction overrides, and what XML forbids.

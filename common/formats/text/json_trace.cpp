@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "common/base/strings.hpp"
-#include "common/formats/text/unicode.hpp"
+#include "common/base/utf8.hpp"
 
 namespace tsuite::text {
 
@@ -44,15 +44,15 @@ void JsonTrace::seek(char next) {
 
 void JsonTrace::end_escape(std::string& trace) {
   constexpr std::string_view letters = "bfnrt";
-  const std::uint32_t high = std::exchange(high_surrogate_, 0);
+  const char16_t high = std::exchange(high_surrogate_, 0);
   if (escape_.front() != 'u') {
     const std::size_t control = letters.find(escape_.front());
     trace += control == std::string_view::npos ? escape_.front() : "\b\f\n\r\t"[control];
-  } else if (const std::uint32_t unit = parse_integer<std::uint16_t>(escape_.substr(1), 16).value_or(0xfffd);
+  } else if (const char16_t unit = parse_integer<std::uint16_t>(escape_.substr(1), 16).value_or(0xfffd);
              is_high_surrogate(unit)) {
     high_surrogate_ = unit;
   } else {
-    append_utf8(high != 0 ? from_surrogates(high, unit) : unit, trace);
+    trace += to_utf8(high != 0 ? std::u16string{high, unit} : std::u16string{unit});
   }
   escape_.clear();
   place_ = Place::in_value;

@@ -25,7 +25,7 @@ class JsonTrace {
   Place place_ = Place::before_key;
   std::size_t matched_ = 0;  // of the key
   std::string escape_;       // what has followed the backslash
-  std::uint32_t high_surrogate_ = 0;
+  char16_t high_surrogate_ = 0;
 };
 
 }  // namespace tsuite::text

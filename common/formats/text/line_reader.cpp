@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "common/base/error.hpp"
-#include "common/formats/text/unicode.hpp"
+#include "common/base/utf8.hpp"
 
 namespace tsuite::text {
 namespace {
@@ -40,18 +40,12 @@ LineReader::LineReader(Input& input, std::size_t longest_line) : input_(input), 
 
 void LineReader::append_utf16(ByteSpan bytes) {
   ByteCursor cursor(bytes, *utf16_);
-  while (cursor.rest().size() >= 2) {
-    std::uint32_t code = cursor.u16();
-    if (is_high_surrogate(code)) {
-      if (cursor.rest().empty() && bytes.size() == chunk_size) {
-        input_.skip(bytes.size() - 2);  // The rest of the pair is in the next chunk.
-        return;
-      }
-      code = from_surrogates(code, cursor.u16());
-    }
-    append_utf8(code, buffer_);
-  }
-  input_.skip(bytes.size());
+  std::u16string units;
+  while (cursor.rest().size() >= 2) units += static_cast<char16_t>(cursor.u16());
+  const bool ends_in_a_pair = bytes.size() == chunk_size && is_high_surrogate(units.back());
+  if (ends_in_a_pair) units.pop_back();
+  buffer_ += to_utf8(units);
+  input_.skip(bytes.size() - (ends_in_a_pair ? 2 : 0));
 }
 
 void LineReader::unwrap_json(std::size_t from) {

@@ -153,8 +153,13 @@ TEST_CASE("JavaScript frames have their names and lines, whichever compiler made
 
 TEST_CASE("closures that the collector moves never get another's name", "[node]") {
   if (!can_run_node()) return;
+  // It outlives the trace, as code that is first met after a process's end has no name.
+  const Precedence precedence;
+  const Process target(precedence.command(program("churn", "60")));
+  target.await("ready");
   const Outcome outcome =
-      trace({"cpu", "report", "-F", "997", "--format", "folded"}, program("churn", "1.5"));
+      run(precedence.command(tsuite_command({"cpu", "report", "-F", "997", "--format", "folded", "-p",
+                                             std::to_string(target.pid()), "-d", "1.5"})));
   INFO(outcome.out);
   const double right = weight_of(outcome.out, {";churn;left;inLeft;litter"}) +
                        weight_of(outcome.out, {";churn;right;inRight;litter"});

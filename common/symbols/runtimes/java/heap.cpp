@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/base/utf8.hpp"
+
 namespace tsuite::java {
 namespace {
 
@@ -17,21 +19,6 @@ constexpr int first_with_only_generational_zgc = 24;
 
 constexpr Member string_bytes{"java.lang.String", "value"};
 constexpr Member string_is_wide{"java.lang.String", "coder"};
-
-/// Half of a surrogate pair becomes '?'.
-void append_utf8(std::uint64_t unit, std::string& text) {
-  const auto add = [&](std::uint64_t byte) { text += static_cast<char>(byte); };
-  const auto add_tail = [&](unsigned shift) { add(0x80U | (unit >> shift & 0x3fU)); };
-  if (unit < 0x80) return add(unit);
-  if (unit >= 0xd800 && unit < 0xe000) return add('?');
-  if (unit < 0x800) {
-    add(0xc0U | unit >> 6U);
-  } else {
-    add(0xe0U | unit >> 12U);
-    add_tail(6);
-  }
-  add_tail(0);
-}
 
 }  // namespace
 
@@ -97,10 +84,7 @@ std::string Heap::text(std::uint64_t string) {
   const std::uint64_t first_element = vm_.get(klass, layout_helper_) >> 16U & 0xffU;
   const std::string bytes =
       vm_.process().bytes(array + first_element, std::min(length, longest_text)).value_or("");
-  std::string text;
-  Field unit{0, static_cast<std::uint8_t>(number(string, string_is_wide, 1) != 0 ? 2 : 1)};
-  for (; unit.offset < bytes.size(); unit.offset += unit.width) append_utf8(unit.in(bytes), text);
-  return text;
+  return to_utf8(bytes, number(string, string_is_wide, 1) != 0 ? 2 : 1);
 }
 
 std::string Heap::class_name(std::uint64_t object) const {

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <vector>
 
+#include "common/base/utf8.hpp"
+
 namespace tsuite::node {
 namespace {
 
 /// Each read, and each page of it, is charged about five times what it takes.
 constexpr Nanos price = 10_us;
-constexpr Nanos credit = 2_s;
 constexpr std::size_t page_size = 4096;
 
 constexpr std::uint32_t map_type = 12;
@@ -27,34 +28,12 @@ constexpr std::uint32_t string_length = 12;
 constexpr std::uint32_t string_first = 16;
 constexpr std::uint32_t string_second = 24;
 
-void append_utf8(std::string& text, char32_t letter) {
-  const unsigned extra = letter < 0x80 ? 0 : (letter < 0x800 ? 1 : (letter < 0x10000 ? 2 : 3));
-  const unsigned lead = extra == 0 ? 0 : 0xff80U >> extra;
-  text += static_cast<char>(lead | letter >> (6 * extra));
-  for (unsigned left = extra; left-- > 0;) text += static_cast<char>(0x80U | (letter >> (6 * left) & 0x3fU));
-}
-
-std::string to_utf8(std::u16string_view units) {
-  const auto half = [&](std::size_t at) { return at < units.size() ? units[at] & 0xfc00U : 0; };
-  std::string text;
-  for (std::size_t at = 0; at < units.size(); ++at) {
-    char32_t letter = units[at];
-    if (half(at) == 0xd800 && half(at + 1) == 0xdc00) {
-      letter = 0x10000 + ((letter & 0x3ffU) << 10U) + (units[++at] & 0x3ffU);
-    } else if (half(at) == 0xd800 || half(at) == 0xdc00) {
-      letter = U'\ufffd';
-    }
-    append_utf8(text, letter);
-  }
-  return text;
-}
-
 }  // namespace
 
 std::size_t V8Heap::read(std::uint64_t address, std::span<std::byte> into) {
   const Nanos now = monotonic_now();
-  if (paid_until_ > now + credit) return 0;
-  paid_until_ = std::max(paid_until_, now) + price * static_cast<std::int64_t>(1 + into.size() / page_size);
+  if (!pacer_.affords(now)) return 0;
+  pacer_.charge({now, now + price * static_cast<std::int64_t>(1 + into.size() / page_size)});
   return process_.read(address, into);
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "common/base/hash_map.hpp"
+#include "common/base/pacer.hpp"
 #include "common/base/units.hpp"
 #include "common/symbols/runtimes/node/v8_layout.hpp"
 
@@ -77,7 +78,7 @@ class V8Heap {
   RuntimeProcess& process_;
   V8Layout layout_;
   HashMap<std::uint64_t, ObjectType> types_;  // by map
-  Nanos paid_until_;
+  Pacer pacer_{1, 2_s};
 };
 
 }  // namespace tsuite::node

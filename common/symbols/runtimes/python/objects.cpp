@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/base/utf8.hpp"
+
 namespace tsuite::python {
 namespace {
 
@@ -22,15 +24,6 @@ constexpr std::uint64_t dictionary_values = 40;
 
 constexpr std::uint64_t has_inline_values = 1U << 2U;
 constexpr std::uint64_t has_managed_dictionary = 1U << 4U;
-
-void append_utf8(std::string& text, std::uint32_t point) {
-  constexpr std::array<std::uint32_t, 4> leads = {0, 0xc0, 0xe0, 0xf0};
-  const bool valid = point < 0xd800 || (point >= 0xe000 && point <= 0x10ffff);
-  if (!valid) point = 0xfffd;
-  unsigned rest = point < 0x80 ? 0 : (point < 0x800 ? 1 : (point < 0x10000 ? 2 : 3));
-  text += static_cast<char>(leads[rest] | point >> (6 * rest));
-  while (rest-- > 0) text += static_cast<char>(0x80U | (point >> (6 * rest) & 0x3fU));
-}
 
 /// Where the entries of a PyDictKeysObject lie. They follow its indices.
 struct Entries {
@@ -65,13 +58,7 @@ std::optional<std::string> Objects::text(std::uint64_t address) const {
   const auto units =
       process_.bytes(address + (ascii ? layout_.ascii_text : layout_.other_text), length * width);
   if (!units || !is_type(header.at(type_field), "str")) return std::nullopt;
-  std::string text;
-  for (std::size_t at = 0; at < units->size(); at += width) {
-    std::uint32_t point = 0;
-    std::memcpy(&point, &(*units)[at], width);
-    append_utf8(text, point);
-  }
-  return text;
+  return to_utf8(*units, width);
 }
 
 std::optional<std::string> Objects::bytes(std::uint64_t address, std::size_t most) const {
