@@ -1,5 +1,7 @@
 #include "common/symbols/runtimes/node/v8_code.hpp"
 
+#include <algorithm>
+
 #include "common/symbols/runtimes/node/js_names.hpp"
 
 namespace tsuite::node {
@@ -13,6 +15,7 @@ constexpr std::uint64_t block_size = 4096;
 constexpr std::uint64_t largest_code = 512U << 10U;
 constexpr std::uint64_t highest_address = 1ULL << 47U;
 constexpr std::size_t most_known = 65'536;
+constexpr int most_tries = 64;
 constexpr std::size_t deepest_inlining = 32;
 
 /// A call that was inlined.
@@ -91,12 +94,21 @@ std::optional<V8Code::Site> V8Code::read_site(const Object& code, std::uint64_t 
   return site;
 }
 
+void V8Code::try_site(Known& known, const Object& code, std::uint64_t address) {
+  known.site = read_site(code, address - known.instructions.address() - heap_.layout().fields.instructions);
+  const FrameId unknown = heap_.catalog().intern(unknown_js_frame(heap_.catalog()));
+  const bool whole = known.site && std::ranges::count(known.site->frames, unknown) == 0;
+  known.tries_left = whole ? 0 : known.tries_left - 1;
+}
+
 const V8Code::Site* V8Code::find(std::uint64_t address) {
   if (const auto entry = known_.find(address); entry != known_.end()) {
-    const Known& known = entry->second;
+    Known& known = entry->second;
     const auto code = code_of(known.instructions);
-    if (code ? identity_of(*code) == known.identity : heap_.is_gone())
+    if (code ? identity_of(*code) == known.identity : heap_.is_gone()) {
+      if (code && known.tries_left > 0) try_site(known, *code, address);
       return known.site ? &*known.site : nullptr;
+    }
   }
   const V8Layout::Fields& fields = heap_.layout().fields;
   const Tagged instructions = instructions_before(address);
@@ -104,7 +116,8 @@ const V8Code::Site* V8Code::find(std::uint64_t address) {
   const std::uint64_t offset = address - instructions.address() - fields.instructions;
   if (!code || offset >= code->field<std::uint32_t>(fields.code_size)) return nullptr;
   if (known_.size() == most_known) known_.clear();
-  const Known& known = known_[address] = {instructions, identity_of(*code), read_site(*code, offset)};
+  Known& known = known_[address] = {instructions, identity_of(*code), {}, most_tries};
+  try_site(known, *code, address);
   return known.site ? &*known.site : nullptr;
 }
 

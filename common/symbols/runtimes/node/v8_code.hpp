@@ -25,12 +25,15 @@ class V8Code {
     Tagged instructions;
     std::uint64_t identity = 0;  // other code may come to have the address
     std::optional<Site> site;
+    int tries_left =
+        0;  // while the site lacks a name: the collector may have been moving what it is read from
   };
 
   Tagged instructions_before(std::uint64_t address);
   std::optional<Object> code_of(Tagged instructions);
   std::uint64_t identity_of(const Object& code) const;
   std::optional<Site> read_site(const Object& code, std::uint64_t offset);
+  void try_site(Known& known, const Object& code, std::uint64_t address);
   FrameId frame_of(Tagged function, SourcePosition position);
 
   V8Heap& heap_;
