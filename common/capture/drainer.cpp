@@ -101,7 +101,7 @@ Nanos Drainer::drain(bool last) {
   if (sampler_ != nullptr) {
     batch.fingerprints.reserve(usual_fingerprints_ + usual_fingerprints_ / 4);
     batch.bytes += sampler_->drain(batch.records, batch.fingerprints, queued_bytes_ > shedding_backlog);
-    usual_fingerprints_ = batch.fingerprints.size();
+    usual_fingerprints_ = std::max(batch.fingerprints.size(), usual_fingerprints_ - usual_fingerprints_ / 8);
     std::unique_lock lock(mutex_);
     const std::vector<LocalTid> threads = std::exchange(to_attach_, {});
     lock.unlock();

@@ -37,9 +37,18 @@ void Occupancy::forget_before(Nanos time) {
 
 std::span<const Slice> Occupancy::during(const Stay& stay) const {
   if (stay.cpu >= lanes_.size()) return {};
-  const std::vector<Slice>& slices = lanes_[stay.cpu].slices;
-  const auto first = std::partition_point(
-      slices.begin(), slices.end(), [&](const Slice& slice) { return slice.span.end <= stay.span.begin; });
+  const Lane& lane = lanes_[stay.cpu];
+  const std::vector<Slice>& slices = lane.slices;
+  const auto is_over = [&](const Slice& slice) { return slice.span.end <= stay.span.begin; };
+  // Stays are asked for nearly in order, and a search of the whole lane would miss the cache at each step.
+  constexpr std::ptrdiff_t reach = 16;
+  const std::ptrdiff_t latest = std::min(lane.latest_found, std::ssize(slices));
+  auto from = slices.begin() + std::max<std::ptrdiff_t>(latest - reach, 0);
+  auto to = slices.begin() + std::min(latest + reach, std::ssize(slices));
+  if (from != slices.begin() && !is_over(*std::prev(from))) from = slices.begin();
+  if (to != slices.end() && is_over(*to)) to = slices.end();
+  const auto first = std::partition_point(from, to, is_over);
+  lane.latest_found = first - slices.begin();
   const auto before_end = [&](const Slice& slice) { return slice.span.begin < stay.span.end; };
   // Most stays are short, so look close by first.
   const auto near = first + std::min<std::ptrdiff_t>(4, slices.end() - first);

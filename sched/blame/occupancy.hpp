@@ -91,6 +91,7 @@ class Occupancy {
   struct Lane {
     std::vector<Slice> slices;
     SpanSet alone_idle;
+    mutable std::ptrdiff_t latest_found = 0;  // by during()
   };
   std::vector<Lane> lanes_;
   SpanSet any_idle_;

@@ -259,20 +259,28 @@ TEST_CASE("A JVM in a container is read too", "[java]") {
 }
 
 /// The last number of each line that tells of a pause.
-std::vector<double> logged_pauses(const std::string& log) {
-  const std::regex pause("Pause .* ([0-9.]+)ms");
-  std::vector<double> pauses;
-  for (std::sregex_iterator match(log.begin(), log.end(), pause); match != std::sregex_iterator(); ++match)
-    pauses.push_back(std::stod((*match)[1]) * 1e6);
-  return pauses;
+std::vector<double> logged_times(const std::string& log, const char* pattern, Nanos unit) {
+  const std::regex line(pattern);
+  std::vector<double> times;
+  for (std::sregex_iterator match(log.begin(), log.end(), line); match != std::sregex_iterator(); ++match)
+    times.push_back(std::stod((*match)[1]) * static_cast<double>(unit.count()));
+  return times;
+}
+
+/// The collector's own pauses, or those with the time that it took to stop the threads.
+std::vector<double> logged_pauses(const std::string& log, bool with_stopping) {
+  if (!with_stopping) return logged_times(log, "Pause .* ([0-9.]+)ms", 1_ms);
+  return java_version() == 11 ? logged_times(log, "were stopped: ([0-9.]+) seconds", 1_s)
+                              : logged_times(log, "Total: ([0-9]+) ns", 1_ns);
 }
 
 TEST_CASE("A collector's pauses are a finding that agrees with its log", "[java]") {
   if (!have_java()) return;
   const std::string flags = GENERATE("-XX:+UseG1GC", "-XX:+UseParallelGC -XX:+PerfDisableSharedMem",
                                      "-XX:+UseSerialGC -XX:-UsePerfData");
-  const Traced traced = trace({"why"}, shop("collect", flags + " -Xmx100m -Xlog:gc"));
-  const std::vector<double> pauses = logged_pauses(traced.out);
+  const Traced traced = trace({"why"}, shop("collect", flags + " -Xmx100m -Xlog:gc,safepoint"));
+  const bool counted = !contains(flags, "-UsePerfData");
+  const std::vector<double> pauses = logged_pauses(traced.out, !counted);
   double logged = 0;
   for (const double pause : pauses) logged += pause;
   const Json finding = own_findings(traced.json()).at(0);
@@ -280,8 +288,9 @@ TEST_CASE("A collector's pauses are a finding that agrees with its log", "[java]
   REQUIRE(finding["kind"].text() == "gc");
   CHECK(contains(finding["advice"].text(), "set off in com.example.Shop.fillCache"));
   CHECK(contains(finding["victims"].dump(), "http-request-handler-"));
-  CHECK_FALSE(contains(finding["victims"].dump(), "Thread"));
-  const bool counted = !contains(flags, "-UsePerfData");
+  // Of the JVM's own threads, only a compiler at work is stopped too.
+  for (const Json& victim : finding["victims"].items())
+    CHECK(contains(victim["comm"].text(), "Thread") == contains(victim["comm"].text(), "CompilerThread"));
   CHECK(finding["estimated"].boolean() != counted);
   CHECK(finding["pauses"][counted ? "collecting_ns" : "stopped_ns"].number() == Approx(logged).epsilon(0.1));
   if (counted) CHECK(finding["pauses"]["collections"].number() == Approx(pauses.size()).epsilon(0.1));
