@@ -95,7 +95,8 @@ void mark_period(Report& report, Span window, Format format) {
     };
   } else {
     for (Table& table : report.tables) {
-      if (std::ranges::all_of(table.columns, [](const Column& column) { return column.key.empty(); })) continue;
+      if (std::ranges::all_of(table.columns, [](const Column& column) { return column.key.empty(); }))
+        continue;
       table.columns.insert(table.columns.begin(), {"", "period_end_ns"});
       for (Row& row : table.rows) row.cells.insert(row.cells.begin(), Cell::timestamp(window.end));
     }

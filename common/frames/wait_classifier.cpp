@@ -157,9 +157,9 @@ WaitMeaning WaitClassifier::answer(const Question& question) {
   if (idle && (wait.unexplained() || wait.activity == Activity::disk)) return {Activity::other, "work", true};
 
   if (is_futex_code(rule) || wait.unexplained()) wait.lock = futex_wait(question, is_futex_code(rule));
-  // A runtime may sleep on a futex, so as to be interruptible.
-  if (const NameRule* known = reading.locking.rule;
-      wait.lock && known != nullptr && known->activity == Activity::sleep)
+  // A runtime may sleep on a futex or in select(), so as to be interruptible.
+  if (const NameRule* known = reading.locking.rule; (wait.lock || wait.activity == Activity::poll) &&
+                                                    known != nullptr && known->activity == Activity::sleep)
     return {Activity::sleep};
   if (wait.lock) {
     wait.activity = is_idle(wait.lock->kind) || wait.lock->maybe_signal ? Activity::condition

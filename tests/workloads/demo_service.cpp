@@ -1,7 +1,8 @@
-// A small service with a few troubles, for `tsuite why` to explain. Usage: demo_service [SECONDS]
+// A small service with a few troubles, for `tsuite why` to explain. Usage: demo_service [SECONDS] [fixed]
 //
 // Workers post entries under a mutex. The flusher holds that mutex while it syncs a file and asks the signer
 // for a signature, and the signer shares its CPU with an encoder that never rests.
+// With "fixed", the flusher lets the mutex go first.
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -26,6 +27,7 @@ std::mutex ledger_mutex;
 namespace {
 
 std::atomic<bool> stopping;
+bool fixed = false;
 int ledger_file = -1;
 int to_signer[2];
 int from_signer[2];
@@ -88,7 +90,8 @@ FRAME void get_signature() {
 FRAME void flush_ledger() {
   while (!stopping) {
     usleep(2'000);
-    const std::lock_guard lock(ledger_mutex);
+    std::unique_lock lock(ledger_mutex);
+    if (fixed) lock.unlock();
     sync_ledger();
     get_signature();
   }
@@ -115,6 +118,7 @@ FRAME void watch_config() {
 
 int main(int argc, char** argv) {
   const double seconds = argc > 1 ? std::strtod(argv[1], nullptr) : 2;
+  fixed = argc > 2 && std::string(argv[2]) == "fixed";
   // /tmp is often in memory, where a sync waits for nothing.
   const char* temporary = std::getenv("TMPDIR");
   std::string folder = std::string(temporary != nullptr ? temporary : "/var/tmp") + "/demo_service.XXXXXX";

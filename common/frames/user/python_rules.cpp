@@ -17,6 +17,7 @@ constexpr NameRule functions[] = {
      .lock_name = "CPython GIL",
      .runtime = "CPython",
      .identity = process},
+    {.names = "time_sleep pysleep", .activity = Activity::sleep, .takes = park, .runtime = "CPython"},
     {.names = "ThreadHandle_join PyThread_join_thread", .takes = join, .runtime = "CPython"},
     {.names = "PyEvent_Wait* queue_SimpleQueue_get*", .takes = condition, .runtime = "CPython"},
     {.names = "PyMutex_Lock* PyRecursiveMutex_Lock* PyParkingLot_Park",

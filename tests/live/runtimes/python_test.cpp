@@ -209,7 +209,8 @@ TEST_CASE("a thread's tries for the GIL are one wait", "[python]") {
   const Json lock =
       run_tsuite({"lock", "report", "-i", file, "--format", "json"}).json()["locks"].items().at(0);
   CHECK(lock["name"].text() == "CPython GIL");
-  CHECK(lock["wait_max_ns"].number() == whole);
+  // A switch that the kernel did not trace cuts a wait in two.
+  CHECK(lock[lock["open_ended"].integer() == 0 ? "wait_max_ns" : "wait_total_ns"].number() == whole);
 }
 
 TEST_CASE("a profile gives Python functions their shares of the CPU", "[python]") {

@@ -74,7 +74,8 @@ void Stacks::read_all(RuntimeProcess& process, std::uint64_t except, std::vector
     }
     const Known& known = living[state.address] = read_thread(process, state);
     const bool has_gil = state.address == gil_.last_holder && gil_.locked == 1;
-    if (known.frames) readings.push_back({known.tid, {began, monotonic_now()}, known.frames, has_gil || !gil_tells});
+    if (known.frames)
+      readings.push_back({known.tid, {began, monotonic_now()}, known.frames, has_gil || !gil_tells});
   }
   threads_ = std::move(living);
 }
