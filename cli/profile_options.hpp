@@ -11,12 +11,14 @@ namespace tsuite::cli {
 
 struct ProfileSettings {
   Sampling sampling;
-  oncpu::SampleFilter filter;
+  oncpu::SampleFilter filter;  // for the first counter
+  std::vector<oncpu::SampleFilter> other_filters;
   oncpu::Grouping grouping;
   oncpu::Ranking ranking = oncpu::Ranking::self;
 };
 
-/// -F, -e, --sort, --children, --kernel and --user.
+void declare_summed_argument(Options& options);
+/// -F, -e, --sum-arg, --sort, --children, --kernel and --user.
 void declare_profile_options(Options& options, std::string_view default_frequency);
 ProfileSettings read_profile_settings(const Arguments& arguments);
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "common/event/doubt_table.hpp"
+#include "common/kernel_abi/syscall_traits.hpp"
 #include "common/recording/schema.hpp"
 #include "redact/translator.hpp"
 
@@ -102,6 +103,25 @@ class Filter : public Source {
       name(&Kind::name, Use::device);
     } else if constexpr (std::is_same_v<Kind, CpuSample>) {
       name(&Kind::counter, Use::event);
+    } else if constexpr (std::is_same_v<Kind, SyscallEnter>) {
+      // Of the arguments, only descriptors stay. They tie calls to files.
+      const SyscallTraits traits = syscalls_.of(real.name, real.parameters);
+      shown = {.first = traits.on_descriptor ? real.first : 0,
+               .second = traits.effect == SyscallTraits::Effect::replaces_second ? real.second : 0};
+      name(&Kind::name, Use::vocabulary);
+      name(&Kind::parameters, Use::vocabulary);
+    } else if constexpr (std::is_same_v<Kind, SyscallArguments>) {
+      shown = {};
+    } else if constexpr (std::is_same_v<Kind, SyscallExit>) {
+      name(&Kind::name, Use::vocabulary);
+      // So do errors. Any other result may be an address.
+      const bool opens = syscalls_.of(real.name).effect == SyscallTraits::Effect::opens;
+      if (!opens && !is_syscall_error(real.result)) shown.result = 0;
+    } else if constexpr (std::is_same_v<Kind, Interrupt>) {
+      name(&Kind::name, real.kind == Interrupt::Kind::device ? Use::device : Use::vocabulary);
+      name(&Kind::tracepoint, Use::vocabulary);
+    } else if constexpr (std::is_same_v<Kind, DescriptorName>) {
+      name(&Kind::name, Use::descriptor);
     } else if constexpr (std::is_same_v<Kind, Other>) {
       name(&Kind::name, Use::event);
     } else if constexpr (std::is_same_v<Kind, SocketInfo>) {
@@ -119,6 +139,7 @@ class Filter : public Source {
   }
 
   Catalog real_catalog_;
+  SyscallTraitsCache syscalls_{real_catalog_};
   std::unique_ptr<Source> source_;
   StandIns& stand_ins_;
   TraceInfo info_;

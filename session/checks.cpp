@@ -31,6 +31,10 @@ constexpr Remedy remedies[] = {
      "tsuite record --block, or perf record -a -e 'block:block_rq_*'"},
     {Feature::cpu_samples, "CPU samples",
      "tsuite cpu record, or perf record -g; or give -e a tracepoint that tsuite info lists"},
+    {Feature::syscalls, "system calls",
+     "tsuite record --syscalls, or perf record -e 'raw_syscalls:*'; text is not read for them"},
+    {Feature::interrupts, "interrupts",
+     "tsuite record --irq, or perf record -a -e 'irq:*'; text is not read for them"},
     {Feature::cgroups, "cgroups", "tsuite sched record"},
 };
 

@@ -12,8 +12,8 @@ namespace {
 std::unique_ptr<Source> open_file(const FileRequest& file, Features wants, Catalog& catalog) {
   constexpr Features with_stacks = {Feature::switch_stacks, Feature::waker_stacks, Feature::calls,
                                     Feature::kernel_locks, Feature::cpu_samples};
-  const ReadOptions options{file.kallsyms, file.symfs, (wants.bits & with_stacks.bits) != 0,
-                            file.describe_other, file.counted};
+  const ReadOptions options{file.kallsyms,       file.symfs,   (wants.bits & with_stacks.bits) != 0,
+                            file.describe_other, file.counted, wants};
   std::unique_ptr<Source> source = open_trace(file.path, options, catalog);
   // Only a file on disk can tell its progress, and only that is sure not to keep its reader waiting.
   return source->progress() >= 0 ? read_ahead(std::move(source)) : std::move(source);

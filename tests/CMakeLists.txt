@@ -18,7 +18,7 @@ target_link_libraries(test_headers PRIVATE Catch2::Catch2)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(tsuite_test_support STATIC ${sources})
 target_link_libraries(tsuite_test_support PUBLIC tsuite_block tsuite_lock tsuite_offcpu tsuite_oncpu tsuite_sched
-                      tsuite_monitor tsuite_session tsuite_why Catch2::Catch2)
+                      tsuite_irq tsuite_monitor tsuite_session tsuite_syscalls tsuite_why Catch2::Catch2)
 target_precompile_headers(tsuite_test_support REUSE_FROM test_headers)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS

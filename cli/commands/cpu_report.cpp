@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <deque>
+
 #include "cli/baseline.hpp"
 #include "cli/command.hpp"
 #include "cli/command_session.hpp"
@@ -100,6 +102,23 @@ int write_page(CommandSession& session, const Samples& samples, const Report& ta
                      flames);
 }
 
+/// The first counter's report, with the others' tables under it. In JSON, `profiles` has each one's object.
+Report joined(std::vector<Report> reports) {
+  Json profiles = Json::array();
+  for (const Report& report : reports) profiles.push(report.json);
+  Report all = std::move(reports.front());
+  for (const Report& report : std::span(reports).subspan(1)) {
+    append(all.tables, report.tables);
+    append(all.notes, report.notes);
+    for (const Warning& warning : report.warnings) {
+      if (std::ranges::count(all.warnings, warning.message, &Warning::message) == 0)
+        all.warnings.push_back(warning);
+    }
+  }
+  all.json.set("profiles", std::move(profiles));
+  return all;
+}
+
 int run(const Arguments& arguments) {
   constexpr std::size_t heat_map_rows = 12;
   const ProfileSettings settings = read_profile_settings(arguments);
@@ -110,6 +129,12 @@ int run(const Arguments& arguments) {
   const ProfileView view{
       as_page ? page::tables_style : ReportStyle{destination.format, destination.row_limit},
       settings.grouping, settings.ranking};
+  const bool of_tree = kind == ViewKind::callees || kind == ViewKind::callers;
+  const bool several = !settings.other_filters.empty();
+  if (several && (!(of_tree || kind == ViewKind::flat) || as_page || destination.format == Format::csv)) {
+    throw UsageError("this view or format holds one counter, and -e names several",
+                     "sample them all with tsuite cpu record, and then report on each with -e");
+  }
   Output output(destination);
   const EarlierProfile baseline =
       kind == ViewKind::comparison ? read_baseline(arguments, settings.filter) : EarlierProfile{};
@@ -123,13 +148,35 @@ int run(const Arguments& arguments) {
   SampleCollector collector(session.timeline(), settings.filter);
   HeatCollector heat(session.timeline(), settings.filter.side);
   if (kind == ViewKind::over_time) session.timeline().add(heat);
+  std::deque<SampleCollector> others;
+  for (const SampleFilter& filter : settings.other_filters)
+    session.timeline().add(others.emplace_back(session.timeline(), filter));
   session.play({&collector}, [&] { return collector.found_target(); });
   const Samples samples = collector.take();
 
+  const auto table_report = [&](const Samples& of) {
+    // A probe's own function is the leaf of every stack, so its callers are what there is to see.
+    const bool by_callers = kind == ViewKind::flat && of.are_calls() && of.has_callers &&
+                            !arguments.has("sort") && !arguments.has("children") &&
+                            destination.format == Format::table;
+    if (!of_tree && !by_callers) return flat_report(of, view);
+    const Direction direction = kind == ViewKind::callees ? Direction::callees : Direction::callers;
+    return tree_report(of, call_tree(of, direction, least_share), direction, view);
+  };
   Report report;
-  if (kind == ViewKind::callees || kind == ViewKind::callers) {
-    const Direction direction = kind == ViewKind::callers ? Direction::callers : Direction::callees;
-    report = tree_report(samples, call_tree(samples, direction, least_share), direction, view);
+  if (several) {
+    std::vector<Samples> all{samples};
+    for (SampleCollector& other : others) all.push_back(other.take());
+    std::vector<Report> reports;
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      all[index].other_counters.clear();
+      if (all[index].counter == NameId::none)
+        all[index].counter = session.catalog().intern(settings.sampling.counters[index]);
+      reports.push_back(table_report(all[index]));
+    }
+    report = joined(std::move(reports));
+  } else if (of_tree || kind == ViewKind::flat) {
+    report = table_report(samples);
   } else if (kind == ViewKind::over_time) {
     report =
         heat_map_report(samples, heat.result(samples, destination.row_limit.value_or(heat_map_rows)), view);
@@ -142,10 +189,8 @@ int run(const Arguments& arguments) {
     if (destination.format == Format::svg)
       report.document = difference(baseline, session, samples).document();
   } else {
-    report = kind == ViewKind::stacks
-                 ? Report{.document = stack_profile(samples, session.report_style()).document(),
-                          .warnings = sample_warnings(samples)}
-                 : flat_report(samples, view);
+    report = {.document = stack_profile(samples, session.report_style()).document(),
+              .warnings = sample_warnings(samples)};
   }
   return as_page ? write_page(session, samples, report, baseline) : session.finish(std::move(report));
 }
@@ -162,6 +207,7 @@ const Registration registration({
                 "tsuite cpu report -i perf.data --sort comm,dso\n"
                 "tsuite cpu report -o cpu.svg  # a flame graph of ./tsuite.data\n"
                 "tsuite cpu report --over-time  # then select a burst with --time\n"
+                "tsuite cpu report -e probe:libc:malloc --sum-arg 1 -- ./loader  # who allocates\n"
                 "tsuite cpu report --annotate parse_line\n"
                 "tsuite cpu report -i after.data --baseline before.data",
     .declare = declare,

@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/profile_options.hpp"
 #include "cli/screens.hpp"
+#include "common/base/error.hpp"
 #include "oncpu/top/screen.hpp"
 
 namespace tsuite::cli {
@@ -73,6 +74,8 @@ int run(const Arguments& given) {
   if (!arguments.has("callers")) arguments.values.try_emplace("call-graph", std::vector<std::string>{"none"});
   ProfileSettings settings = read_profile_settings(arguments);
   if (!arguments.has("freq")) settings.sampling.frequency = default_frequency;
+  if (!settings.other_filters.empty())
+    throw UsageError("cpu top shows one counter", "give -e once; tsuite cpu report takes several");
   const Nanos interval = read_screen_interval(arguments, usual_interval);
   const std::int64_t screens = read_screen_count(arguments);
 

@@ -25,7 +25,10 @@ int run(const Arguments& given) {
     throw UsageError("info describes one file", "name it once: tsuite info FILE");
   }
   Output output(output_settings(arguments, formats));
-  CommandSession session(arguments, Plan{.wants = {Feature::switch_stacks}, .never_live = true}, &output);
+  CommandSession session(
+      arguments,
+      Plan{.wants = {Feature::switch_stacks, Feature::syscalls, Feature::interrupts}, .never_live = true},
+      &output);
   Timeline& timeline = session.timeline();
   Inventory inventory(timeline);
   for (auto batch = session.next(); !batch.empty(); batch = session.next()) {

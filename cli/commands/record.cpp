@@ -14,6 +14,9 @@ void declare_all(Options& options) {
   options.flag("lock", "waits for kernel and user locks, with stacks: for the lock reports");
   options.flag("block", "block requests: for block latency");
   options.flag("cpu", "CPU samples: for cpu report");
+  options.group("And only if named");
+  options.flag("syscalls", "system calls, which slows every one on the machine: for the syscall reports");
+  options.flag("irq", "interrupts and softirqs: for irq latency");
   declare_record_options(options, true);
   declare_follow_option(options);
 }
@@ -23,8 +26,11 @@ int record_all(const Arguments& arguments) {
                        .offcpu = arguments.has("offcpu"),
                        .lock = arguments.has("lock"),
                        .block = arguments.has("block"),
-                       .cpu = arguments.has("cpu")};
-  const bool narrowed = named.sched || named.offcpu || named.lock || named.block || named.cpu;
+                       .cpu = arguments.has("cpu"),
+                       .syscalls = arguments.has("syscalls"),
+                       .irq = arguments.has("irq")};
+  const bool narrowed =
+      named.sched || named.offcpu || named.lock || named.block || named.cpu || named.syscalls || named.irq;
   return record(arguments, narrowed ? named : Purposes{true, true, true, true, true});
 }
 

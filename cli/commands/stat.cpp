@@ -41,7 +41,13 @@ oncpu::StatTarget read_target(const Arguments& arguments) {
 int run(const Arguments& arguments) {
   oncpu::StatRequest request{.command = arguments.command, .duration = read_duration(arguments)};
   request.target = read_target(arguments);
-  for (const std::string& name : arguments.list("event")) request.counters.push_back(find_counter(name));
+  for (const std::string& name : arguments.list("event")) {
+    const Counter& counter = request.counters.emplace_back(find_counter(name));
+    if (counter.is_clock() && (counter.user_only || counter.kernel_only)) {
+      throw UsageError("a clock counts user and kernel time alike, whatever its modifier",
+                       "leave the modifier out, or sample it with tsuite cpu report -e " + counter.name);
+    }
+  }
   request.on_start = [](const std::string& target) {
     inform(fmt::format("counting {}; Ctrl-C ends it", target));
   };

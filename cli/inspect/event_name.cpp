@@ -8,13 +8,9 @@ std::string event_name(const Event& event, const Catalog& catalog) {
   if (const HalfSwitch* change = event.as<HalfSwitch>())
     return is_final(change->state) ? "PERF_RECORD_EXIT" : "PERF_RECORD_SWITCH";
   if (const CpuSample* sample = event.as<CpuSample>()) return std::string(catalog.name(sample->counter));
-  if (const Other* other = event.as<Other>()) {
-    // ftrace's text leaves the system out.
-    const std::string name(catalog.name(other->name));
-    return name.find(':') == std::string::npos ? "ftrace:" + name : name;
-  }
-  const Tracepoint& tracepoint = tracepoint_of(event.payload);
-  return std::string(tracepoint.system) + ":" + std::string(tracepoint.name);
+  const std::string name = tracepoint_name(event.payload, catalog);
+  // ftrace's text leaves the system out.
+  return name.find(':') == std::string::npos ? "ftrace:" + name : name;
 }
 
 }  // namespace tsuite::cli

@@ -9,6 +9,7 @@
 #include "cli/inspect/inventory.hpp"
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "common/formats/counted_tracepoint.hpp"
 
 namespace tsuite::cli {
 namespace {
@@ -22,6 +23,13 @@ std::uint64_t key_of(const Event& event) {
                      [](const Fork& fork) -> std::uint64_t { return raw(fork.kind); },
                      [](const BlockIo& io) -> std::uint64_t { return raw(io.phase); },
                      [](const CpuSample& sample) -> std::uint64_t { return raw(sample.counter); },
+                     [](const SyscallEnter& call) -> std::uint64_t {
+                       return raw(call.name) * 2ULL + (call.parameters == NameId::none ? 1 : 0);
+                     },
+                     [](const SyscallExit& call) -> std::uint64_t {
+                       return raw(call.name) * 2ULL + (call.numbered ? 1 : 0);
+                     },
+                     [](const Interrupt& interrupt) -> std::uint64_t { return raw(interrupt.tracepoint); },
                      [](const Other& other) -> std::uint64_t { return raw(other.name); },
                      [](const auto&) -> std::uint64_t { return 0; },
                  },
@@ -56,16 +64,20 @@ std::vector<Use> uses_of(Features features, std::size_t tracepoints) {
         std::find_if(extras.begin(), extras.end(), [](const Need& each) { return !each.met; });
     return Use{command, true, extra == extras.end() ? "" : extra->what};
   };
-  return {use("sched latency", switches, {wakeups}),
-          use("sched timehist", switches, {wakeups}),
-          use("sched map", switches),
-          use("export", switches),
-          use("offcpu", switches.met ? stacks : Need{features.has(Feature::off_cpu_totals), switches.what},
-              {wakeups}),
-          use("why", switches, {wakeups, stacks}),
-          use("lock report", {locks.met || calls.met, locks.what}, {locks, calls}),
-          use("block latency", block),
-          use("cpu report", {samples.met || tracepoints != 0, samples.what}, {one_kind})};
+  return {
+      use("sched latency", switches, {wakeups}),
+      use("sched timehist", switches, {wakeups}),
+      use("sched map", switches),
+      use("export", switches),
+      use("offcpu", switches.met ? stacks : Need{features.has(Feature::off_cpu_totals), switches.what},
+          {wakeups}),
+      use("why", switches, {wakeups, stacks}),
+      use("lock report", {locks.met || calls.met, locks.what}, {locks, calls}),
+      use("block latency", block),
+      use("cpu report", {samples.met || tracepoints != 0, samples.what}, {one_kind}),
+      use("syscall latency", {features.has(Feature::syscalls), "sys_enter and sys_exit events"},
+          {switches, wakeups}),
+      use("irq latency", {features.has(Feature::interrupts), "irq_handler, softirq or irq_vectors events"})};
 }
 
 std::string date_of(std::int64_t seconds) {
@@ -149,7 +161,7 @@ Fields trace_fields(const Timeline& timeline) {
 void Inventory::count(const Event& event) {
   const Span window = timeline_.window();
   if (!is_traced(event) || event.time < window.begin || event.time > window.end) return;
-  if (event.as<Other>() == nullptr) only_unread_tracepoints_ = false;
+  if (!is_plain_tracepoint(event)) only_unread_tracepoints_ = false;
   EventCount& kind = kinds_[key_of(event)];
   if (kind.count++ == 0) kind.name = event_name(event, timeline_.catalog());
   if (event.stack != StackId::none) ++kind.with_stack;

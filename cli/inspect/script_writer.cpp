@@ -122,6 +122,17 @@ std::string ScriptWriter::fields(const Event& event) const {
           [&](const LockEnd& lock) { return fmt::format("{:#x} (ret={})", lock.address, lock.result); },
           [&](const LockRelease& lock) { return fmt::format("{:#x}", lock.address); },
           [&](const BlockIo& io) { return block_fields(event, io); },
+          [&](const SyscallEnter& call) {
+            return fmt::format("{} ({:x}, {:x}, {:x})", text(call.name), call.first, call.second, call.third);
+          },
+          [&](const SyscallExit& call) { return fmt::format("{} = {}", text(call.name), call.result); },
+          [&](const Interrupt& interrupt) {
+            const std::string name = text(interrupt.name);
+            if (interrupt.kind == Interrupt::Kind::soft)
+              return fmt::format("vec={} [action={}]", interrupt.number, name);
+            if (interrupt.kind == Interrupt::Kind::vector) return fmt::format("vector={}", interrupt.number);
+            return fmt::format("irq={}{}{}", interrupt.number, name.empty() ? "" : " name=", name);
+          },
           [&](const Other& other) { return text(other.text); },
           [](const auto&) { return std::string(); },
       },

@@ -5,7 +5,9 @@
 #include <atomic>
 #include <csignal>
 
+#include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "common/event/event_spelling.hpp"
 
 namespace tsuite::cli {
 namespace {
@@ -66,6 +68,8 @@ std::string RecordingInput::describe(const std::string& name, const recording::C
                   counted(contents.events, "event"), format_bytes(size));
   if (!session_->live() || !info_.features.has(Feature::cpu_samples)) return text;
   if (counter_ == NameId::none) return text + "; no CPU sample was taken";
+  if (sampling_.counters.size() > 1 || EventSpelling(session_->catalog().name(counter_)).is_probe())
+    return text + "; sampled " + join(sampling_.counters, ", ");
   return text + fmt::format("; sampled {} at {} Hz", session_->catalog().name(counter_), sampling_.frequency);
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/profile_options.hpp"
 #include "common/base/error.hpp"
+#include "common/event/event_spelling.hpp"
 #include "common/linux/counters.hpp"
 
 namespace tsuite::cli {
@@ -16,7 +17,8 @@ Features wanted_features(const Purposes& purposes, bool stacks_asked_for) {
   const auto add_if = [&](bool wanted, const Features& features) {
     wants.bits |= wanted ? features.bits : 0;
   };
-  const bool waits = purposes.sched || purposes.offcpu || purposes.lock || purposes.block;
+  const bool waits = purposes.sched || purposes.offcpu || purposes.lock || purposes.block ||
+                     purposes.syscalls || purposes.irq;
   add_if(waits, {Feature::switches, Feature::wakeups});
   add_if(waits && stacks_asked_for, {Feature::switch_stacks});
   add_if(purposes.offcpu || purposes.lock, {Feature::switch_stacks, Feature::waker_stacks, Feature::calls});
@@ -27,15 +29,20 @@ Features wanted_features(const Purposes& purposes, bool stacks_asked_for) {
   add_if(purposes.offcpu || purposes.block, {Feature::block_io});
   add_if(purposes.offcpu, {Feature::limits});
   add_if(purposes.cpu, {Feature::cpu_samples});
+  add_if(purposes.syscalls,
+         {Feature::syscalls, Feature::syscall_arguments, Feature::descriptor_names, Feature::switch_stacks});
+  add_if(purposes.irq, {Feature::interrupts});
   return wants;
 }
 
 Sampling sampling(const Arguments& arguments, const Purposes& purposes) {
-  if (!purposes.cpu && (arguments.has("freq") || arguments.has("event"))) {
+  if (!purposes.cpu && (arguments.has("freq") || arguments.has("event") || arguments.has("sum-arg"))) {
     throw UsageError("-F and -e are for CPU samples, which were not asked for", "add --cpu");
   }
   Sampling chosen = read_profile_settings(arguments).sampling;
-  if (!chosen.counter.empty()) chosen.counter = find_counter(chosen.counter).name;
+  for (std::string& counter : chosen.counters) {
+    if (!EventSpelling(counter).is_probe()) counter = find_counter(counter).name;
+  }
   return chosen;
 }
 
@@ -75,7 +82,9 @@ void declare_record_options(Options& options, bool with_sampling) {
   if (with_sampling) {
     options.group("CPU samples");
     options.value("freq,F", "HZ", "samples a second (default: 99, or 999 for a command)");
-    options.value("event,e", "COUNTER", "what to sample (default: cycles, or else cpu-clock)");
+    options.value("event,e", "COUNTER",
+                  "what to sample: counters, or probe:BINARY:FUNCTION (default: cycles, or cpu-clock)");
+    declare_summed_argument(options);
   }
   options.group("Flight recorder");
   options.value("last", "DURATION", "keep only this much, in memory; save it on SIGUSR2 and at exit");
@@ -98,7 +107,10 @@ RecordSettings record_settings(const Arguments& arguments, const Purposes& purpo
                           .max_stalls = arguments.integer("max-stalls", 1, 1'000'000).value_or(10)};
   Plan& plan = settings.plan;
   plan.wants = wanted_features(purposes, arguments.text("call-graph").value_or("none") != "none");
-  plan.whole_machine = !purposes.offcpu && !purposes.lock && !purposes.cpu;
+  plan.whole_machine = !purposes.offcpu && !purposes.lock && !purposes.cpu && !purposes.syscalls;
+  // A conversion keeps whatever its file has.
+  if (arguments.has("input"))
+    plan.wants.bits |= Features{Feature::syscalls, Feature::syscall_arguments, Feature::interrupts}.bits;
   plan.always_live = true;
   plan.sampling = sampling(arguments, purposes);
   // Periods free the memory of dead threads, and bring word of a stall that does not end.

@@ -16,6 +16,8 @@ struct Purposes {
   bool lock = false;
   bool block = false;
   bool cpu = false;
+  bool syscalls = false;
+  bool irq = false;
 };
 
 struct RecordSettings {

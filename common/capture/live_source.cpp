@@ -18,6 +18,7 @@
 #include "common/capture/memory_watch.hpp"
 #include "common/capture/stream/command_lines.hpp"
 #include "common/capture/stream/cpu_times.hpp"
+#include "common/capture/stream/descriptor_scanner.hpp"
 #include "common/capture/stream/event_assembler.hpp"
 #include "common/capture/stream/follower.hpp"
 #include "common/capture/stream/heap/heap_watch.hpp"
@@ -101,6 +102,7 @@ struct Collectors {
     if (!plan.tracepoints.empty()) instance = kernel.create_instance(plan.trace_buffer_bytes);
     if (plan.uses_perf()) sampler.emplace(plan, kernel, own_pid);
     for (const TracepointName tracepoint : plan.tracepoints) instance->enable(tracepoint);
+    if (!plan.syscall_tracepoints.empty()) instance->enable({"syscalls", "."});  // all of them
     cutoff.emplace(kernel, instance.get(), [this] {
       if (execs) execs->stop();
       sampler.reset();
@@ -148,7 +150,9 @@ class Capture final : public LiveSource {
             plan_,
             info_.target,
             catalog,
-            {{info_.kernel, ByteOrder::native().big, sizeof(long), cgroups_.hierarchy()}, catalog},
+            {{info_.kernel, ByteOrder::native().big, sizeof(long), cgroups_.hierarchy(), info_.architecture,
+              plan_.features},
+             catalog},
             {{.live = host_.real_processes, .kallsyms = request.kallsyms, .symfs = request.symfs}, catalog},
             KnownThreads(host_.pid_namespace && !plan_.tracepoints.empty())},
         scanner_(state_, cgroups_) {
@@ -156,13 +160,8 @@ class Capture final : public LiveSource {
     if (command_) state_.launching = command_->pid();
     info_.features = plan_.features;
     info_.pid_namespace = state_.known.two_ids();
-    for (const TracepointName tracepoint : plan_.tracepoints) {
-      if (!state_.decoder.add_format(tracepoint.system,
-                                     kernel_.tracepoint_file(tracepoint, "format").value_or(""))) {
-        throw Error(fmt::format("cannot understand this kernel's format of {}", tracepoint.name),
-                    "please report this");
-      }
-    }
+    for (const TracepointName tracepoint : plan_.tracepoints) learn_format(tracepoint);
+    for (const std::string& name : plan_.syscall_tracepoints) learn_format({"syscalls", name.c_str()});
   }
 
   void start(const std::function<void()>& announce) override {
@@ -244,6 +243,14 @@ class Capture final : public LiveSource {
  private:
   Nanos deadline() const { return duration_ ? begin_ + *duration_ : Nanos::max(); }
 
+  void learn_format(TracepointName tracepoint) {
+    if (!state_.decoder.add_format(tracepoint.system,
+                                   kernel_.tracepoint_file(tracepoint, "format").value_or(""))) {
+      throw Error(fmt::format("cannot understand this kernel's format of {}", tracepoint.name),
+                  "please report this");
+    }
+  }
+
   void attach_target(const std::vector<ProcThread>& threads) {
     std::vector<LocalTid> to_attach = std::exchange(state_.to_attach, {});
     if (plan_.sets.empty()) return;
@@ -309,6 +316,7 @@ class Capture final : public LiveSource {
 
   /// Reads from the machine what the latest events call for, and what is due.
   void look_around(Nanos until) {
+    descriptors_.follow(events_);
     scanner_.follow_sleepers(events_, until);
     scanner_.read_quotas(false);
     sockets_.read_more();
@@ -316,7 +324,8 @@ class Capture final : public LiveSource {
     limits_.read(false);
     cpu_times_.read(false);
     collectors_->drainer->attach(std::exchange(state_.to_attach, {}), false);
-    const bool watchful = cgroups_.any_quota() || plan_.features.has(Feature::switch_stacks);
+    const bool watchful = cgroups_.any_quota() || plan_.features.has(Feature::switch_stacks) ||
+                          plan_.features.has(Feature::syscalls);
     collectors_->drainer->set_interval(plan_.frugal ? frugal_interval
                                                     : (watchful ? watchful_interval : relaxed_interval));
   }
@@ -344,6 +353,7 @@ class Capture final : public LiveSource {
   LimitScanner limits_{state_};
   ProcScanner scanner_;
   SocketScanner sockets_{state_};
+  DescriptorScanner descriptors_{state_};
   std::optional<Follower> follower_;
   CpuTimesReader cpu_times_{state_};
   RuntimeWatch runtimes_{state_};

@@ -10,9 +10,12 @@
 #include "common/base/strings.hpp"
 #include "common/capture/perf/perf_record.hpp"
 #include "common/event/doubt_table.hpp"
+#include "common/event/event_spelling.hpp"
 #include "common/linux/access.hpp"
 #include "common/linux/counters.hpp"
 #include "common/linux/proc.hpp"
+#include "common/linux/uprobe.hpp"
+#include "common/symbols/elf/probe_site.hpp"
 #include "common/symbols/kernel/kallsyms.hpp"
 #include "common/symbols/symbolizer.hpp"
 #include "common/symbols/unwind/architecture.hpp"
@@ -32,6 +35,30 @@ constexpr TracepointName task_newtask{"task", "task_newtask"};
 constexpr TracepointName timer_expiry{"timer", "hrtimer_expire_entry"};
 constexpr TracepointName contention_begin{"lock", "contention_begin"};
 constexpr TracepointName contended_release{"lock", "contended_release"};
+
+/// On x86 the timer and the interrupts between CPUs have no handler that irq_handler_entry would show.
+constexpr std::array vector_tracepoints = {"local_timer_entry",
+                                           "local_timer_exit",
+                                           "reschedule_entry",
+                                           "reschedule_exit",
+                                           "call_function_entry",
+                                           "call_function_exit",
+                                           "call_function_single_entry",
+                                           "call_function_single_exit",
+                                           "irq_work_entry",
+                                           "irq_work_exit",
+                                           "x86_platform_ipi_entry",
+                                           "x86_platform_ipi_exit",
+                                           "spurious_apic_entry",
+                                           "spurious_apic_exit",
+                                           "error_apic_entry",
+                                           "error_apic_exit",
+                                           "thermal_apic_entry",
+                                           "thermal_apic_exit",
+                                           "threshold_apic_entry",
+                                           "threshold_apic_exit",
+                                           "deferred_error_apic_entry",
+                                           "deferred_error_apic_exit"};
 
 perf_event_attr basic_attributes(std::uint32_t type) {
   perf_event_attr attributes{};
@@ -65,7 +92,8 @@ class Planner {
     plan_.frugal = request_.pace == Pace::frugal;
     if (wants(Feature::cgroups) || !target_.cgroups.empty()) plan_.features.add(Feature::cgroups);
     if (wants(Feature::switches) || wants(Feature::wakeups) || wants(Feature::switch_stacks) ||
-        wants(Feature::kernel_locks) || wants(Feature::block_io)) {
+        wants(Feature::kernel_locks) || wants(Feature::block_io) || wants(Feature::syscalls) ||
+        wants(Feature::interrupts)) {
       plan_scheduler_events();
     }
     if (plan_.features.has(Feature::switch_stacks) && host_.real_processes && may_read_memory()) {
@@ -77,9 +105,12 @@ class Planner {
       plan_.features.add(Feature::command_lines);
     plan_.ring_owner = dummy_attributes();
     plan_.ring_owner.context_switch = host_.pid_namespace && !plan_.tracepoints.empty();
-    if (wants(Feature::cpu_samples)) plan_profile();
+    if (wants(Feature::cpu_samples)) plan_profiles();
     plan_births();
-    if (!plan_.sets.empty() || plan_.switch_records || plan_.ring_owner.context_switch != 0) plan_sideband();
+    // Descriptors are read by process, and the sideband tells the process of a new thread.
+    if (!plan_.sets.empty() || plan_.switch_records || plan_.ring_owner.context_switch != 0 ||
+        plan_.features.has(Feature::descriptor_names))
+      plan_sideband();
     plan_.user_memory = targeted_ ? stacks() : request_.call_graph == CallGraph::dwarf;
     size_buffers();
     return plan_;
@@ -135,6 +166,8 @@ class Planner {
     if (stacks()) plan_scheduler_stacks();
     if (wants(Feature::kernel_locks)) plan_locks();
     if (wants(Feature::block_io)) plan_block();
+    if (wants(Feature::syscalls)) plan_syscalls();
+    if (wants(Feature::interrupts)) plan_interrupts();
     if (wants(Feature::sockets) && host_.real_processes) plan_.features.add(Feature::sockets);
   }
 
@@ -213,6 +246,30 @@ class Planner {
     }
   }
 
+  /// Each call's own tracepoints cost less than raw_syscalls, name the call and its parameters, and skip
+  /// 32-bit programs, whose numbers mean other calls.
+  void plan_syscalls() {
+    for (std::string& name : kernel_.list_directory(tracefs_directory() + "/events/syscalls")) {
+      if (name.starts_with("sys_")) plan_.syscall_tracepoints.push_back(std::move(name));
+    }
+    if (plan_.syscall_tracepoints.empty()) {
+      throw Error("this kernel lacks the tracepoints of system calls",
+                  "boot one that was built with CONFIG_FTRACE_SYSCALLS");
+    }
+    plan_.features.add(Feature::syscalls);
+    if (wants(Feature::syscall_arguments)) plan_.features.add(Feature::syscall_arguments);
+    if (wants(Feature::descriptor_names) && host_.real_processes)
+      plan_.features.add(Feature::descriptor_names);
+  }
+
+  void plan_interrupts() {
+    for (const char* name :
+         {"irq_handler_entry", "irq_handler_exit", "softirq_entry", "softirq_exit", "softirq_raise"}) {
+      if (enable({"irq", name})) plan_.features.add(Feature::interrupts);
+    }
+    for (const char* name : vector_tracepoints) enable({"irq_vectors", name});
+  }
+
   /// Whole stacks for the target, or for everybody if there is none; kernel stacks for the others.
   void add_stacks(Purpose purpose, const std::vector<Probe>& own, const std::vector<Probe>& others) {
     ProbeSet set{.purpose = purpose, .attributes = basic_attributes(PERF_TYPE_TRACEPOINT)};
@@ -285,9 +342,10 @@ class Planner {
     attributes.config = counter.config;
     perf_event_attr trial = attributes;
     trial.disabled = 1;
-    trial.exclude_kernel = trial.exclude_hv = trial.exclude_callchain_kernel = 0;
+    trial.exclude_kernel = trial.exclude_hv = trial.exclude_callchain_kernel = counter.user_only;
+    attributes.exclude_user = trial.exclude_user = counter.kernel_only;
     auto event = kernel_.open_perf_event(trial, own_thread, no_cpu);
-    if (!event && (errno == EACCES || errno == EPERM)) {
+    if (!event && !counter.kernel_only && (errno == EACCES || errno == EPERM)) {
       // New kernels refuse a user their call chains too, unless those are excluded by name.
       trial.exclude_kernel = trial.exclude_hv = trial.exclude_callchain_kernel = 1;
       event = kernel_.open_perf_event(trial, own_thread, no_cpu);
@@ -313,11 +371,45 @@ class Planner {
     }
   }
 
-  void plan_profile() {
+  void plan_profiles() {
+    if (request_.sampling.counters.empty()) plan_profile("");
+    for (const std::string& name : request_.sampling.counters) {
+      if (EventSpelling(name).is_probe()) {
+        plan_uprobe(name);
+      } else {
+        plan_profile(name);
+      }
+    }
+  }
+
+  /// On the target's own threads, so that no other process gets the breakpoint.
+  void plan_uprobe(const std::string& name) {
+    if (const std::optional<Error> obstacle = kernel_.tracefs_obstacle()) throw Error(*obstacle);
+    const ProbeSite site =
+        find_probe_site(name, request_.command.empty() ? target_.pids : std::vector<LocalTid>(),
+                        request_.sampling.summed_argument != 0);
+    ProbeSet set{.purpose = Purpose::profile, .attributes = basic_attributes(PERF_TYPE_TRACEPOINT)};
+    set.uprobe = std::make_shared<Uprobe>(site.file, site.offset, request_.sampling.summed_argument);
+    // The tracer's own calls would each make more of them.
+    const std::string own_name(trim(kernel_.read_file("/proc/self/comm").value_or("tsuite")));
+    set.probes = {{name, set.uprobe->tracepoint_id(),
+                   targeted_ ? "" : fmt::format(R"(comm!="{}"&&!(comm~"tsuite*"))", own_name)}};
+    set.attributes.sample_period = 1;
+    set.attributes.sample_type |= stacks() ? PERF_SAMPLE_CALLCHAIN : PERF_SAMPLE_IP;
+    if (set.uprobe->argument() != 0) set.attributes.sample_type |= PERF_SAMPLE_RAW;
+    if (dwarf()) ask_for_stack_copy(set.attributes);
+    plan_.features.add(Feature::cpu_samples);
+    if (targeted_) return add_on_tasks(std::move(set));
+    plan_.sets.push_back(std::move(set));
+  }
+
+  void plan_profile(const std::string& chosen) {
     const bool incidental = request_.sampling.incidental;
-    const std::string& chosen = request_.sampling.counter;
     if (incidental && !stacks()) return;
-    const bool of_clock = incidental || chosen.empty() || find_counter(chosen).name == "cpu-clock";
+    // The copies of stacks from the timer could not tell two clocks apart.
+    const bool of_clock =
+        incidental || chosen.empty() ||
+        (request_.sampling.counters.size() == 1 && find_counter(chosen).name == "cpu-clock");
     const bool privileged = targeted_ && of_clock && !kernel_.tracefs_obstacle() && may_watch_cpus();
     std::optional<ProbeSet> copies = privileged && dwarf() ? clock_stacks() : std::nullopt;
     const bool on_cpus = !targeted_ || (privileged && (copies || !dwarf()));
@@ -342,14 +434,14 @@ class Planner {
       if (incidental) return;
       throw perf_obstacle(errno, "the counter " + counter.name);
     }
-    if (attributes.exclude_kernel != 0 && !incidental) {
+    if (attributes.exclude_kernel != 0 && !incidental && !counter.user_only) {
       plan_.doubts.push_back(doubt("user_samples_only"));
     }
     // Idle CPUs serve interrupts. In a PID namespace, though, every thread outside has the idle task's id.
     plan_.idle_samples = !incidental && !targeted_ && !host_.pid_namespace;
     attributes.exclude_idle = counter.is_clock() && !plan_.idle_samples;
-    plan_.clock_samples = counter.is_clock();
-    if (counter.name == "cycles") plan_.sample_weight = 1_s / frequency;
+    set.of_clock = counter.is_clock();
+    if (EventSpelling(counter.name).name == "cycles") set.sample_weight = 1_s / frequency;
     plan_.features.add(Feature::cpu_samples);
     set.probes = {{counter.name, counter.config, ""}};
     if (dwarf() && !copies) ask_for_stack_copy(attributes);
@@ -381,7 +473,11 @@ class Planner {
     const std::uint64_t share = 256 * mebibyte / cpus;
     const bool big_samples = request_.call_graph == CallGraph::dwarf;
     plan_.trace_buffer_bytes = request_.buffer_size.value_or(std::clamp(share, 2 * mebibyte, 8 * mebibyte));
-    std::uint64_t usual = std::clamp(share / 2, mebibyte, (big_samples ? 16 : 2) * mebibyte);
+    if (plan_.features.has(Feature::syscalls) && !request_.buffer_size)
+      plan_.trace_buffer_bytes = std::clamp(share, 2 * mebibyte, 16 * mebibyte);
+    // A probe's samples come in bursts, and each one counts.
+    const std::uint64_t most = (big_samples ? 16U : 2U) * (plan_.has_uprobes() ? 4U : 1U) * mebibyte;
+    std::uint64_t usual = std::clamp(share / 2, mebibyte, most);
     // Others may lock half a mebibyte for each CPU, and as a rule eight more in all.
     if (!host_.may_lock_memory) usual = std::min(usual, mebibyte / 2 + 4 * mebibyte / cpus);
     usual = std::bit_floor(usual);

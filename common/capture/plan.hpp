@@ -3,6 +3,8 @@
 
 #include <linux/perf_event.h>
 
+#include <algorithm>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +14,8 @@
 #include "common/linux/kernel.hpp"
 
 namespace tsuite {
+
+class Uprobe;
 
 struct Probe {
   std::string name;
@@ -53,12 +57,19 @@ struct ProbeSet {
   std::optional<Fingerprints> fingerprints;
   bool spares_the_hot = false;  // see StackBudget
 
+  // For a profile.
+  bool of_clock = false;
+  Nanos sample_weight;  // of a sample that is not of a clock
+  std::shared_ptr<const Uprobe> uprobe;
+
   bool rationed() const { return purpose == Purpose::scheduler_stacks || purpose == Purpose::lock_stacks; }
 };
 
 struct CapturePlan {
   /// For the instance; none if there is to be no instance.
   std::vector<TracepointName> tracepoints;
+  /// Those of the system "syscalls", which is enabled as a whole.
+  std::vector<std::string> syscall_tracepoints;
   std::vector<ProbeSet> sets;
   /// The event that owns each CPU's ring. It is CPU-wide, or else on the tracer's own thread.
   perf_event_attr ring_owner{};
@@ -75,8 +86,6 @@ struct CapturePlan {
   Features features;
   bool idle_samples = false;  // the profile takes in the idle task
   Nanos sample_interval;
-  Nanos sample_weight;  // of a profile sample that is not of a clock
-  bool clock_samples = false;
   std::vector<Warning> doubts;
   std::uint64_t trace_buffer_bytes = 0;
   std::uint64_t ring_bytes = 0;
@@ -86,7 +95,10 @@ struct CapturePlan {
     for (const ProbeSet& set : sets) count += set.reach == ProbeSet::Reach::tasks ? set.probes.size() : 0;
     return count;
   }
-  bool uses_perf() const { return !sets.empty() || ring_owner.context_switch != 0; }
+  bool has_uprobes() const {
+    return std::ranges::any_of(sets, [](const ProbeSet& set) { return set.uprobe != nullptr; });
+  }
+  bool uses_perf() const { return !sets.empty() || ring_owner.context_switch != 0 || ring_owner.task != 0; }
 };
 
 /// Asks the kernel what it has and allows. Throws an Error that names the obstacle.

@@ -24,9 +24,11 @@ enum class Pace : std::uint8_t {
 
 struct Sampling {
   std::uint32_t frequency = 99;
-  /// A name that find_counter() knows. Empty: cycles where the machine counts them, else cpu-clock; and for
-  /// root with a target, cpu-clock.
-  std::string counter;
+  /// Names that find_counter() knows, or probes. None: cycles where the machine counts them, else cpu-clock;
+  /// and for root with a target, cpu-clock.
+  std::vector<std::string> counters;
+  /// The argument, from 1, by which the calls of a probed function are weighed; 0 to count them.
+  std::uint8_t summed_argument = 0;
   /// The report can do without: the samples are of cpu-clock, and are left out in silence if need be.
   bool incidental = false;
 };

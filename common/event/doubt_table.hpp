@@ -112,6 +112,17 @@ inline constexpr DoubtKind doubt_table[] = {
     {"runs_without_cpu", "<run was|runs were> left out, as the trace does not say on which CPU <it was|they were>"},
     {"block_requests_dropped", "block <request is|requests are> left out, since events were missing"},
 
+    // syscall and irq.
+    {"syscalls_in_holes", "system <call ran into lost events, and is|calls ran into lost events, and are> left out"},
+    {"unmatched_syscalls", "system <call has only one of its two events, and is|calls have only one of their two events, and are> left out", "seccomp hides the start of a call that it refuses; a file needs both sys_enter and sys_exit"},
+    {"numbered_syscalls", "the trace has only the numbers of calls, which were named as on {}: those of a 32-bit program would be misnamed", "record syscalls:* in place of raw_syscalls:*"},
+    {"numbered_syscalls:unnamed", "the trace has only the numbers of calls, and is not known to be of x86-64 or arm64, so they have no names", "record syscalls:* in place of raw_syscalls:*"},
+    {"no_call_split", "the trace has no sched_switch events, so the time of calls is not split into running, runnable and blocked", "record with tsuite record --syscalls"},
+    {"no_wakeups:syscall", "the trace has no wakeups, so a call's wait for a CPU after a sleep counts as blocked", "record sched:sched_waking too"},
+    {"unnamed_descriptors", "<call was on a descriptor that has|calls were on descriptors that have> no name: names are read some 50 ms after the first use, and one that is closed by then is missed"},
+    {"unnamed_descriptors:none", "the trace has no names of descriptors", "record with tsuite record --syscalls"},
+    {"unmatched_interrupts", "<interrupt has only one of its two events, and is|interrupts have only one of their two events, and are> left out"},
+
     // lock.
     {"no_kernel_lock_events", "no lock:contention_begin and _end events (Linux 5.19 and later have them): of the kernel's locks only sleeping ones show, and only by call site"},
     {"no_user_lock_events", "no sched:sched_switch events with stacks, so only the kernel's locks show", "'tsuite lock record' records both"},
@@ -148,6 +159,9 @@ inline constexpr DoubtKind doubt_table[] = {
 
     // cpu and stat.
     {"no_samples", "no sample was taken of the target: it hardly ran, or -F is too low"},
+    {"lost_samples:probe", "<sample was|samples were> lost, so the counts and sums of probes are too low", "trace with --call-graph fp or none, or a larger --buffer-size, such as 256M"},
+    {"probe_rate", "{} was called {} times a second: at a microsecond or more for each, the probe slowed the program, by {} of a CPU at least", "trust the counts, and not the timing; probe a rarer function, or for less time"},
+    {"huge_arguments", "<call has an argument that is negative or over 2^48, which was|calls have arguments that are negative or over 2^48, which were> summed as 0", "check that --sum-arg names a size"},
     {"other_counters", "the trace also has samples of {}: choose with -e"},
     {"all_cores", "the samples of {} are those of every kind of core", "choose CPUs with -C"},
     {"capped_cpu_time", "times are estimated from {}, and were scaled down so that no thread has more than the window holds; shares are not affected", "sample cpu-clock for times"},

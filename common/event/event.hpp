@@ -177,6 +177,49 @@ struct CpuSample {
   std::uint64_t period = 0;       // how many of `counter` it stands for
   Nanos weight;                   // the CPU time that it stands for; 0 if the trace cannot tell
   NameId counter = NameId::none;  // "cycles", "cpu-clock"
+  std::uint8_t argument = 0;      // if not 0, `period` is this argument of a probed function, and may be 0
+};
+
+/// The event's thread enters a system call.
+struct SyscallEnter {
+  std::uint64_t first = 0;
+  std::uint64_t second = 0;
+  std::uint64_t third = 0;
+  NameId name = NameId::none;  // the kernel's: "newfstat"
+  /// Their names, with a star before each pointer's: "fd,*buf,count", or "void". `none` from raw_syscalls.
+  NameId parameters = NameId::none;
+};
+
+/// The other arguments of the call that the event's thread has just entered.
+struct SyscallArguments {
+  std::uint64_t fourth = 0;
+  std::uint64_t fifth = 0;
+  std::uint64_t sixth = 0;
+};
+
+struct SyscallExit {
+  std::int64_t result = 0;
+  NameId name = NameId::none;
+  bool numbered = false;  // from raw_syscalls, which gives only a number
+};
+
+/// A step in the life of an interrupt's handler, or of a softirq, on the event's CPU.
+struct Interrupt {
+  enum class Phase : std::uint8_t { enter, exit, raise };
+  enum class Kind : std::uint8_t { device, vector, soft };  // a vector is one of x86's own, such as its timer
+
+  std::uint32_t number = 0;
+  NameId name = NameId::none;        // `none` at the exit of a device's handler
+  NameId tracepoint = NameId::none;  // "irq:softirq_entry"
+  Phase phase = Phase::enter;
+  Kind kind = Kind::device;
+};
+
+/// What a descriptor of the event's thread's process was, at some moment from `since` to the event's time.
+struct DescriptorName {
+  Nanos since;
+  std::int32_t descriptor = 0;
+  NameId name = NameId::none;  // as in Call::object
 };
 
 /// The event's thread slept on a lock from `since` until the event's time, and the lock named `owner`.
@@ -292,11 +335,11 @@ struct Other {
 };
 
 using Payload = std::variant<Switch, HalfSwitch, Wakeup, Migrate, Fork, Exec, Exit, LockBegin, LockEnd,
-                             LockRelease, BlockIo, CpuSample, Other,
+                             LockRelease, BlockIo, CpuSample, SyscallEnter, SyscallExit, Interrupt, Other,
                              // The rest were not traced on a CPU: see is_traced().
                              ThreadInfo, Snapshot, SleeperStack, DeviceName, CgroupStat, Lost, Doubt, Mark,
                              LockOwner, SocketInfo, LimitStat, CpuTimes, CommandLine, SavedStall, Rename,
-                             RuntimeName, RuntimePause, TaskSample>;
+                             RuntimeName, RuntimePause, TaskSample, SyscallArguments, DescriptorName>;
 
 struct Event {
   Nanos time;  // from 0 to Nanos::max()

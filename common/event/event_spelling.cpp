@@ -44,6 +44,7 @@ bool is_core(std::string_view pmu) {
 }  // namespace
 
 EventSpelling::EventSpelling(std::string_view text) : name(text) {
+  if (is_probe()) return;
   const std::size_t open = text.find('/');
   const std::size_t close = open == nowhere ? nowhere : text.rfind('/');
   if (open == close) {
@@ -63,6 +64,16 @@ EventSpelling::EventSpelling(std::string_view text) : name(text) {
   core = name;
   name = term;
   if (const std::string_view inner = take_modifiers(name); !inner.empty()) modifiers = inner;
+}
+
+// perf's own probes in the kernel are "probe:NAME", perhaps with modifiers.
+bool EventSpelling::is_probe() const {
+  constexpr std::string_view prefix = "probe:";
+  if (!name.starts_with(prefix)) return false;
+  const std::string_view rest = name.substr(prefix.size());
+  const std::size_t colon = rest.find(':');
+  if (colon == nowhere || rest.substr(0, colon).ends_with('/')) return false;
+  return rest.find_first_of("/.") < colon || rest.find_first_not_of("ukhpP", colon + 1) != nowhere;
 }
 
 bool EventSpelling::follows_time() const {

@@ -12,6 +12,8 @@ struct EventSpelling {
 
   /// It has a system, as in "sched:sched_waking".
   bool is_tracepoint() const { return !name.ends_with('/') && name.find(':') != std::string_view::npos; }
+  /// It is "probe:BINARY:FUNCTION".
+  bool is_probe() const;
   /// Without that system.
   std::string_view short_name() const { return name.substr(name.find(':') + 1); }
   /// cpu-clock and task-clock, whose periods are nanoseconds.

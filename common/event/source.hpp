@@ -31,6 +31,10 @@ enum class Feature : std::uint8_t {
   command_lines,
   off_cpu_totals,  // the samples of `perf record --off-cpu`
   runtime_waits,   // the pauses of language runtimes, and the waits of their tasks
+  syscalls,
+  syscall_arguments,  // past the third
+  descriptor_names,   // of those that system calls use
+  interrupts,
 };
 
 class Features {

@@ -34,7 +34,7 @@ class CountingSource final : public Source {
  private:
   void add(const Event& event) {
     const NameId counter = is_traced(event) ? counter_of(event) : NameId::none;
-    const bool is_other = event.as<Other>() != nullptr;
+    const bool is_other = is_plain_tracepoint(event);
     // The timeline learns names and families from the event, and counts it and its sample as one.
     events_.push_back(event);
     if (asked_.empty() && is_traced(event) &&
@@ -52,6 +52,7 @@ class CountingSource final : public Source {
       if (is_new) found.value() = counter_named(catalog_.name(other->name));
       return found->second;
     }
+    if (is_plain_tracepoint(event)) return counter_named(tracepoint_name(event.payload, catalog_));
     const Tracepoint& tracepoint = tracepoint_of(event.payload);
     if (asked_.empty() || tracepoint.name != wanted_.short_name()) return NameId::none;
     return counter_named(fmt::format("{}:{}", tracepoint.system, tracepoint.name));

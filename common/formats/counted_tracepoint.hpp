@@ -12,4 +12,10 @@ namespace tsuite {
 /// Gives a CpuSample for each event of the tracepoint. See ReadOptions::counted.
 std::unique_ptr<Source> count_tracepoint(std::unique_ptr<Source> source, std::string name, Catalog& catalog);
 
+/// Whether it is of a tracepoint that is counted unasked, in a trace that has no other.
+inline bool is_plain_tracepoint(const Event& event) {
+  return event.as<Other>() != nullptr || event.as<SyscallEnter>() != nullptr ||
+         event.as<SyscallExit>() != nullptr || event.as<Interrupt>() != nullptr;
+}
+
 }  // namespace tsuite

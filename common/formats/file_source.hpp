@@ -26,6 +26,8 @@ struct ReadOptions {
   /// The events of this tracepoint also come as CpuSamples. An empty name stands for a trace's only kind of
   /// event, if no other report reads that.
   std::optional<std::string> counted;
+  /// System calls and interrupts come as Other, unless their features are among these.
+  Features wants;
 };
 
 /// The events that a reader is about to hand over. It keeps their times from going backwards.

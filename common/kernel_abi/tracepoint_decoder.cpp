@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/hash_map.hpp"
+#include "common/kernel_abi/entry_records.hpp"
 #include "common/kernel_abi/task_states.hpp"
 #include "common/kernel_abi/tracepoints.hpp"
 
@@ -48,6 +49,7 @@ struct TracepointFields {
   Field next_pid, next_comm, next_priority;   // sched_switch
   Field state, cpu, from_cpu, old_pid, text;  // `text` is a path, a name or a request's letters
   Field address, code, device, sectors;       // `code` is flags or a result; `address` also a sector
+  std::optional<EntryFormat> entry;
   EventFormat format;
 };
 
@@ -121,6 +123,9 @@ bool resolve(TracepointFields& layout) {
       layout.text = required("rwbs");
       layout.code = optional(layout.format.field("errors") ? "errors" : "error");
       break;
+    case Kind::syscall_enter:
+    case Kind::syscall_exit:
+    case Kind::interrupt:
     case Kind::other: break;
   }
   return complete;
@@ -185,6 +190,14 @@ bool TracepointDecoder::add_format(std::string_view system, std::string_view tex
   const EventFormat& added = layout->format;
   if (const Tracepoint& known = find_tracepoint(added.name); known.system == system)
     layout->tracepoint = known;
+  if (const Kind kind = entry_kind(system, added.name);
+      kind != Kind::other &&
+      state_->machine.wants.has(kind == Kind::interrupt ? Feature::interrupts : Feature::syscalls)) {
+    layout->entry = EntryFormat::of(added, state_->machine.architecture, state_->catalog);
+    if (!layout->entry) return false;
+    layout->tracepoint.kind = kind;
+    layout->least_size = layout->entry->least_size();
+  }
   if (!resolve(*layout)) return false;
   layout->full_name = state_->catalog.intern(added.system + ":" + added.name);
   if (layout->tracepoint.kind == Kind::context_switch) {
@@ -203,6 +216,20 @@ const EventFormat* TracepointDecoder::format(std::uint64_t id) const {
   return id < state_->layouts.size() && state_->layouts[id] ? &state_->layouts[id]->format : nullptr;
 }
 
+Kind TracepointDecoder::kind(std::uint64_t id) const {
+  return format(id) != nullptr ? state_->layouts[id]->tracepoint.kind : Kind::other;
+}
+
+std::optional<Event> TracepointDecoder::more_arguments(std::span<const std::byte> record,
+                                                       const Event& entry) const {
+  if (!state_->machine.wants.has(Feature::syscall_arguments)) return std::nullopt;
+  const ByteOrder order{state_->machine.big_endian};
+  const std::optional<EntryFormat>& format = state_->layouts[order.load<std::uint16_t>(record.data())]->entry;
+  const std::optional<SyscallArguments> more = format ? format->more_arguments(record, order) : std::nullopt;
+  if (!more) return std::nullopt;
+  return Event{.time = entry.time, .cpu = entry.cpu, .tid = entry.tid, .payload = *more};
+}
+
 bool TracepointDecoder::states_shifted() const { return state_->states.shifted(); }
 
 bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) {
@@ -211,7 +238,7 @@ bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) 
   if (record.size() < 2) return false;
   const std::size_t id = order.load<std::uint16_t>(record.data());
   if (id >= state.layouts.size() || !state.layouts[id]) return false;
-  const TracepointFields& layout = *state.layouts[id];
+  TracepointFields& layout = *state.layouts[id];
   if (record.size() < layout.least_size) return false;
 
   Fields fields{record, order, state.catalog, state.comms};
@@ -226,6 +253,8 @@ bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) 
                                          layout.tracepoint.wakeup_phase});
   } else if (kind == Kind::other) {
     event.payload.emplace<Other>(Other{layout.full_name});
+  } else if (layout.entry) {
+    layout.entry->decode(record, order, event.payload);
   } else {
     return state.decode_rare(layout, {record, order, state.catalog, state.comms, fields.valid}, event);
   }

@@ -1,5 +1,7 @@
 #include "common/kernel_abi/tracepoints.hpp"
 
+#include <fmt/core.h>
+
 namespace tsuite {
 namespace {
 
@@ -72,6 +74,27 @@ const Tracepoint& tracepoint_of(const Payload& payload) {
   return unknown;
 }
 
+std::string tracepoint_name(const Payload& payload, const Catalog& catalog) {
+  const auto of_call = [&](std::string_view edge, bool numbered, NameId name) {
+    return numbered ? fmt::format("raw_syscalls:sys_{}", edge)
+                    : fmt::format("syscalls:sys_{}_{}", edge, catalog.name(name));
+  };
+  return std::visit(
+      Overloaded{
+          [&](const SyscallEnter& call) {
+            return of_call("enter", call.parameters == NameId::none, call.name);
+          },
+          [&](const SyscallExit& call) { return of_call("exit", call.numbered, call.name); },
+          [&](const Interrupt& interrupt) { return std::string(catalog.name(interrupt.tracepoint)); },
+          [&](const Other& other) { return std::string(catalog.name(other.name)); },
+          [&](const auto&) {
+            const Tracepoint& found = tracepoint_of(payload);
+            return found.name.empty() ? std::string() : fmt::format("{}:{}", found.system, found.name);
+          },
+      },
+      payload);
+}
+
 void add_features(Features& features, Kind kind, bool with_stacks) {
   switch (kind) {
     case Kind::context_switch:
@@ -85,6 +108,8 @@ void add_features(Features& features, Kind kind, bool with_stacks) {
     case Kind::lock_begin: features.add(Feature::kernel_locks); break;
     case Kind::lock_release: features.add(Feature::lock_releases); break;
     case Kind::block: features.add(Feature::block_io); break;
+    case Kind::syscall_exit: features.add(Feature::syscalls); break;
+    case Kind::interrupt: features.add(Feature::interrupts); break;
     default: break;
   }
 }

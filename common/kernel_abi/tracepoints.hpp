@@ -3,9 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "common/base/limits.hpp"
+#include "common/event/catalog.hpp"
 #include "common/event/event.hpp"
 #include "common/event/source.hpp"
 
@@ -27,6 +29,9 @@ struct Tracepoint {
     lock_end,
     lock_release,
     block,
+    syscall_enter,
+    syscall_exit,
+    interrupt,
   };
   std::string_view system;
   std::string_view name;
@@ -39,6 +44,9 @@ struct Tracepoint {
 const Tracepoint& find_tracepoint(std::string_view name);
 /// The tracepoint that gives this payload; as above if there is none.
 const Tracepoint& tracepoint_of(const Payload& payload);
+/// "system:name" for the tracepoint that gave this payload; empty if none did. An Other's may lack the
+/// system.
+std::string tracepoint_name(const Payload& payload, const Catalog& catalog);
 /// Adds what a trace that holds this tracepoint can feed.
 void add_features(Features& features, Tracepoint::Kind kind, bool with_stacks);
 

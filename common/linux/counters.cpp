@@ -11,6 +11,7 @@
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
+#include "common/event/event_spelling.hpp"
 #include "common/linux/access.hpp"
 
 namespace tsuite {
@@ -80,9 +81,19 @@ std::optional<Counter> find_builtin(std::string_view name) {
 
 Counter find_tracepoint(std::string_view name) {
   const std::size_t colon = name.find(':');
-  if (find_builtin(name.substr(0, colon))) {
-    throw UsageError(fmt::format("'{}' has a modifier, and counters take none", name),
-                     "name the counter alone; `cpu report` has --user and --kernel");
+  if (std::optional<Counter> counter = find_builtin(name.substr(0, colon))) {
+    const std::string_view modifier = name.substr(colon);
+    if (modifier != ":u" && modifier != ":k" && modifier != ":uk" && modifier != ":ku") {
+      throw UsageError(fmt::format("'{}' has a modifier that tsuite does not take", name),
+                       "the modifiers are :u for user space and :k for the kernel");
+    }
+    counter->user_only = modifier == ":u";
+    counter->kernel_only = modifier == ":k";
+    if (counter->user_only || counter->kernel_only) counter->name += modifier;
+    return *counter;
+  }
+  if (EventSpelling(name).is_probe()) {
+    throw UsageError(fmt::format("'{}' is a probe, and not a counter", name), "give it to tsuite cpu report");
   }
   const std::string& root = tracefs_directory();
   const auto text =
@@ -92,8 +103,9 @@ Counter find_tracepoint(std::string_view name) {
   }
   const auto id = parse_integer<std::uint64_t>(trim(text.value_or("")));
   if (!id || name.find_first_of("/.") != std::string_view::npos) {
-    throw UsageError(fmt::format("this kernel has no tracepoint {}", name),
-                     "/sys/kernel/tracing/available_events lists those that it has");
+    throw UsageError(
+        fmt::format("this kernel has no tracepoint {}", name),
+        "/sys/kernel/tracing/available_events lists those that it has; a probe is probe:BINARY:FUNCTION");
   }
   return {std::string(name), PERF_TYPE_TRACEPOINT, *id};
 }

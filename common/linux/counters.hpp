@@ -12,6 +12,8 @@ struct Counter {
   std::string name;  // an alias, such as "cs", becomes the usual name
   std::uint32_t type = 0;
   std::uint64_t config = 0;
+  bool user_only = false;    // ":u", which `name` then ends in
+  bool kernel_only = false;  // ":k"
 
   /// It counts nanoseconds: cpu-clock and task-clock.
   bool is_clock() const;

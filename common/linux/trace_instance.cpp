@@ -3,12 +3,9 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 #include <cstdlib>
 
 #include "common/base/strings.hpp"
@@ -16,6 +13,7 @@
 #include "common/linux/libtracefs.hpp"
 #include "common/linux/perf_event.hpp"
 #include "common/linux/proc.hpp"
+#include "common/linux/watchdog.hpp"
 
 namespace tsuite {
 namespace {
@@ -51,34 +49,6 @@ void remove_stale_instances() {
   }
 }
 
-[[noreturn]] void keep_watch(const std::string& instance_path, int lifeline) {
-  setsid();
-  prctl(PR_SET_NAME, "tsuite-watchdog");
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR2}) std::signal(number, SIG_IGN);
-  // It must hold none of the owner's pipes open. The instance's path may lead through one of its descriptors.
-  const std::size_t slash = instance_path.rfind('/');
-  if (chdir(instance_path.substr(0, slash).c_str()) != 0) _exit(1);
-  dup2(lifeline, STDIN_FILENO);
-  closefrom(STDOUT_FILENO);
-  read_all(STDIN_FILENO);
-  remove_instance(instance_path.substr(slash + 1), 1500);
-  _exit(0);
-}
-
-/// A process that removes an instance when its owner dies, however that happens.
-class Watchdog {
- public:
-  explicit Watchdog(const std::string& instance_path);
-  ~Watchdog();
-  Watchdog(const Watchdog&) = delete;
-  Watchdog& operator=(const Watchdog&) = delete;
-  LocalTid pid() const { return LocalTid{pid_}; }
-
- private:
-  pid_t pid_ = -1;
-  Fd lifeline_;
-};
-
 class Instance final : public TraceInstance {
  public:
   explicit Instance(std::uint64_t buffer_bytes);
@@ -109,28 +79,17 @@ class Instance final : public TraceInstance {
   std::vector<Fd> buffers_;  // by CPU
 };
 
-Watchdog::Watchdog(const std::string& instance_path) {
-  Pipe lifeline = make_pipe();
-  pid_ = fork();
-  if (pid_ < 0) throw errno_error("cannot start the watchdog");
-  if (pid_ == 0) keep_watch(instance_path, lifeline.read.get());
-  lifeline_ = std::move(lifeline.write);
-}
-
-Watchdog::~Watchdog() {
-  kill(pid_, SIGKILL);
-  waitpid(pid_, nullptr, 0);
-}
-
 Instance::Instance(std::uint64_t buffer_bytes)
     : name_(fmt::format("{}{}-{:x}", name_prefix, getpid(), monotonic_now().count() & 0xffffffff)),
       path_(instances_directory() + "/" + name_),
-      watchdog_(path_) {
+      watchdog_(instances_directory(), [name = name_] { remove_instance(name, 1500); }) {
   try {
     create();
     set("tracing_on", "0");
     // A new instance copies the options of the top level, where anything may be set.
     for (const char* option : {"overwrite", "nostacktrace", "nouserstacktrace"}) set("trace_options", option);
+    // On newer kernels a system call's event would copy the names and data that its arguments point to.
+    write_file(path_ + "/syscall_user_buf_size", "0");
     set("trace_clock", "mono");
     set("buffer_size_kb", std::to_string((buffer_bytes + 1023) / 1024), "choose a smaller --buffer-size");
     open_buffers();

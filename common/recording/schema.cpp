@@ -20,6 +20,8 @@ constexpr auto last_of(ThreadInfo::Role) { return ThreadInfo::Role::tracer; }
 constexpr auto last_of(BlockIo::Phase) { return BlockIo::Phase::front_merge; }
 constexpr auto last_of(SocketInfo::Role) { return SocketInfo::Role::connected; }
 constexpr auto last_of(LimitStat::Kind) { return LimitStat::Kind::write_requests; }
+constexpr auto last_of(Interrupt::Phase) { return Interrupt::Phase::raise; }
+constexpr auto last_of(Interrupt::Kind) { return Interrupt::Kind::soft; }
 constexpr auto last_of(Mark::Kind) { return Mark::Kind::tick; }
 
 /// The type and range of a field that holds a `Value`.
@@ -98,7 +100,7 @@ void describe(Schemas& all, std::uint32_t code, Members Kind::*... members) {
 
 /// Files hold these codes, and number the columns in this order: only ever add to the end of a list.
 Schemas make_schemas() {
-  static_assert(std::variant_size_v<Payload> == 31, "give the new kind of event a code below");
+  static_assert(std::variant_size_v<Payload> == 36, "give the new kind of event a code below");
   Schemas all;
   describe(all, 1, &Switch::next, &Switch::prev_comm, &Switch::next_comm, &Switch::prev_priority,
            &Switch::next_priority, &Switch::prev_state);
@@ -113,7 +115,7 @@ Schemas make_schemas() {
   describe(all, 10, &LockRelease::address);
   describe(all, 11, &BlockIo::sector, &BlockIo::device, &BlockIo::sectors, &BlockIo::rwbs, &BlockIo::error,
            &BlockIo::phase);
-  describe(all, 12, &CpuSample::period, &CpuSample::weight, &CpuSample::counter);
+  describe(all, 12, &CpuSample::period, &CpuSample::weight, &CpuSample::counter, &CpuSample::argument);
   describe(all, 13, &Other::name, &Other::text);
   describe(all, 14, &ThreadInfo::pid, &ThreadInfo::local_tid, &ThreadInfo::local_pid,
            &ThreadInfo::local_parent, &ThreadInfo::parent, &ThreadInfo::comm, &ThreadInfo::cgroup,
@@ -139,6 +141,13 @@ Schemas make_schemas() {
   describe(all, 30, &RuntimePause::span, &RuntimePause::paused, &RuntimePause::pauses, &RuntimePause::cause);
   describe(all, 31, &TaskSample::object, &TaskSample::weight, &TaskSample::tasks, &TaskSample::unmoved,
            &TaskSample::reason, &TaskSample::name);
+  describe(all, 32, &SyscallEnter::first, &SyscallEnter::second, &SyscallEnter::third, &SyscallEnter::name,
+           &SyscallEnter::parameters);
+  describe(all, 33, &SyscallArguments::fourth, &SyscallArguments::fifth, &SyscallArguments::sixth);
+  describe(all, 34, &SyscallExit::result, &SyscallExit::name, &SyscallExit::numbered);
+  describe(all, 35, &Interrupt::number, &Interrupt::name, &Interrupt::tracepoint, &Interrupt::phase,
+           &Interrupt::kind);
+  describe(all, 36, &DescriptorName::since, &DescriptorName::descriptor, &DescriptorName::name);
   return all;
 }
 

@@ -53,7 +53,8 @@ Fields samples_fields(const Samples& samples) {
       .add("samples", samples.total.samples)
       .add("events", samples.total.events)
       .add("total_ns", samples.time)
-      .add("idle_samples", samples.idle_samples);
+      .add("idle_samples", samples.idle_samples)
+      .add("summed_argument", samples.summed_argument != 0 ? Cell(samples.summed_argument) : Cell());
 }
 
 struct TreeRow {
@@ -88,6 +89,8 @@ Fields tree_fields(const TreeRow& row, const Samples& samples, Direction directi
   if (down)
     fields.table_only("Self", node.self.samples == 0 ? Cell().shown_as("") : Cell::share(node.self.share));
   if (samples.time) fields.table_only("Time", node.total.time);
+  if (samples.summed_argument != 0) fields.table_only("Sum", node.total.events);
+  if (samples.are_calls()) fields.table_only("Count", node.total.samples);
   fields.table_only(down ? "Calls" : "Function and its callers",
                     row.margin + node.function.name + (node.function.kernel ? " [k]" : ""));
   fields.add("depth", node.depth)
@@ -125,7 +128,8 @@ Fields amount_fields(const std::string& prefix, const std::optional<Amount>& amo
   return Fields()
       .add(prefix + "_ns", amount ? amount->time : Cell())
       .add(prefix + "_share", amount ? Cell::share(amount->share) : Cell())
-      .add(prefix + "_samples", amount ? amount->samples : Cell());
+      .add(prefix + "_samples", amount ? amount->samples : Cell())
+      .add(prefix + "_events", amount ? amount->events : Cell());
 }
 
 Fields function_fields(const Function& function) {
@@ -146,9 +150,10 @@ Fields hot_spot_fields(const HotSpot& row, const Samples& samples, const Groupin
   fields.table_only("Self", Cell::share(row.self.share));
   if (samples.has_callers) fields.table_only("Children", Cell::share(row.children.value_or(Amount{}).share));
   if (samples.time) fields.table_only("Self time", row.self.time);
-  if (!samples.time && samples.total.events != samples.total.samples)
-    fields.table_only("Events", row.self.events);
-  fields.table_only("Samples", row.self.samples).merge(identity_fields(row, grouping));
+  if (samples.summed_argument != 0 || (!samples.time && samples.total.events != samples.total.samples))
+    fields.table_only(samples.summed_argument != 0 ? "Sum" : "Events", row.self.events);
+  fields.table_only(samples.are_calls() ? "Calls" : "Samples", row.self.samples)
+      .merge(identity_fields(row, grouping));
   fields.merge(amount_fields("self", row.self)).merge(amount_fields("children", row.children));
   return fields;
 }
@@ -158,12 +163,15 @@ std::string marked_name(const Function& function) {
 }
 
 std::string describe_samples(const Samples& samples) {
-  std::string text = counted(samples.total.samples, "sample");
+  std::string text = counted(samples.total.samples, samples.are_calls() ? "call" : "sample");
   if (samples.counter != NameId::none) text += fmt::format(" of {}", samples.catalog->name(samples.counter));
   if (samples.side != Side::both) text += samples.side == Side::kernel ? " in the kernel" : " in user space";
   if (samples.total.samples == 0) return text;
   if (samples.time) return text + fmt::format(", {} on the CPU", format_duration(*samples.time));
-  if (samples.lacks_periods()) return text;
+  if (samples.summed_argument != 0)
+    return text +
+           fmt::format(", whose argument {} adds up to {}", samples.summed_argument, samples.total.events);
+  if (samples.lacks_periods() || samples.are_calls()) return text;
   return text + ", standing for " + counted(samples.total.events, "event");
 }
 
@@ -182,6 +190,10 @@ std::vector<Warning> sample_warnings(const Samples& samples) {
   if (samples.total.samples == 0) warnings.push_back(doubt("no_samples"));
   const std::string_view counter = samples.catalog->name(samples.counter);
   if (samples.time_capped) warnings.push_back(doubt("capped_cpu_time", counter));
+  // A breakpoint costs at least this, before any stack is taken.
+  const double load = ratio(1_us * static_cast<std::int64_t>(samples.total.samples), samples.window);
+  if (samples.are_calls() && load >= 0.01)
+    warnings.push_back(doubt("probe_rate", counter, std::llround(load * 1e6), format_share(load)));
   if (samples.core_asked) warnings.push_back(doubt("all_cores", counter));
   if (!samples.other_counters.empty()) {
     warnings.push_back(doubt("other_counters", join(samples.other_counters, ", ")));

@@ -33,7 +33,21 @@ bool are_alike(std::string_view counter, std::string_view asked) {
                                : usual_name(counter) == usual_name(asked);
 }
 
+/// What perf's ":u" or ":k" keeps.
+Side side_of(std::string_view counter) {
+  const std::string_view modifiers = EventSpelling(counter).modifiers;
+  const bool user = modifiers.find('u') != std::string_view::npos;
+  const bool kernel = modifiers.find('k') != std::string_view::npos;
+  return user == kernel ? Side::both : (user ? Side::user : Side::kernel);
+}
+
 }  // namespace
+
+// A file may have the counter without the modifier, which is then applied to its samples.
+SampleCollector::SampleCollector(const Timeline& timeline, SampleFilter filter)
+    : timeline_(timeline),
+      filter_(std::move(filter)),
+      scope_(timeline, filter_.side != Side::both ? filter_.side : side_of(filter_.counter)) {}
 
 Amount Samples::amount(const SampleSum& part) const {
   const long double share = total.events == 0 ? 0 : std::min(1.0L, 1.0L * part.events / total.events);
@@ -45,6 +59,8 @@ Amount Samples::amount(const SampleSum& part) const {
 bool Samples::lacks_periods() const {
   return total.events == total.samples && EventSpelling(catalog->name(counter)).follows_time();
 }
+
+bool Samples::are_calls() const { return EventSpelling(catalog->name(counter)).is_probe(); }
 
 /// At a frequency, a sample stands for one interval only once the kernel has found the period for it. Until
 /// then samples come far faster, so none is given time that has not passed.
@@ -85,6 +101,7 @@ void SampleCollector::on_event(const Event& event, const Thread* thread) {
   sum.counts += counts;
   sum.nanoseconds += static_cast<std::uint64_t>(time.count());
   ++counter.samples;
+  counter.summed_argument = sample->argument;
   if (sample->weight <= 0_ns) counter.timed = false;
 }
 
@@ -111,8 +128,13 @@ const SampleCollector::CounterSamples* SampleCollector::choose_counter() const {
   for (const CounterSamples& known : counters_) {
     names.emplace_back(timeline_.catalog().name(known.counter));
     if (names.back() == filter_.counter) return &known;
-    if (alike == nullptr && are_alike(names.back(), filter_.counter)) alike = &known;
+    if (!are_alike(names.back(), filter_.counter)) continue;
+    const Side side = side_of(names.back());
+    if (side == side_of(filter_.counter)) return &known;
+    if (alike == nullptr && (side == Side::both || side_of(filter_.counter) == Side::both)) alike = &known;
   }
+  // A live trace sampled all that was asked, so its other counters are not this one by another name.
+  if (timeline_.info().format == "live") return nullptr;
   if (alike != nullptr) return alike;
   throw Error(fmt::format("the trace has no samples of {}", filter_.counter),
               fmt::format("it has samples of {}", join(names, ", ")));
@@ -157,9 +179,18 @@ void SampleCollector::summarise(const CounterSamples& chosen, Samples& result) c
 }
 
 Samples SampleCollector::take() {
-  Samples result{.catalog = &timeline_.catalog(), .side = filter_.side};
+  Samples result{
+      .catalog = &timeline_.catalog(), .side = filter_.side, .window = timeline_.summary().window.length()};
   if (const CounterSamples* chosen = choose_counter()) {
     result.counter = chosen->counter;
+    result.summed_argument = chosen->summed_argument;
+    if (side_of(timeline_.catalog().name(result.counter)) == Side::both && result.side == Side::both)
+      result.side = side_of(filter_.counter);
+    if (filter_.summed_argument != 0 && filter_.summed_argument != chosen->summed_argument) {
+      throw Error(
+          fmt::format("the trace does not hold argument {} of {}", filter_.summed_argument, filter_.counter),
+          "give the same --sum-arg to tsuite cpu record");
+    }
     const std::string_view core = EventSpelling(filter_.counter).core;
     result.core_asked = !core.empty() && core != "cpu";
     summarise(*chosen, result);

@@ -23,7 +23,9 @@ struct SampleSum {
 };
 
 /// One sample. A trace without periods gives each sample the same weight.
-inline SampleSum counts_of(const CpuSample& sample) { return {1, sample.period == 0 ? 1 : sample.period}; }
+inline SampleSum counts_of(const CpuSample& sample) {
+  return {1, sample.period == 0 && sample.argument == 0 ? 1 : sample.period};
+}
 
 /// A part of a profile, in the terms that reports print.
 struct Amount {
@@ -54,11 +56,15 @@ struct Samples {
   std::uint64_t idle_samples = 0;          // left out
   std::uint64_t unnamed_idle_samples = 0;  // those of them that may be interrupt work
   std::vector<std::string> other_counters;
+  std::uint8_t summed_argument = 0;  // see CpuSample::argument
+  Nanos window;
 
   /// The profile's time is shared out by events, so shares and times agree even where periods vary.
   Amount amount(const SampleSum& part) const;
   /// Whether `events` are mere samples. Old perf printed no periods, and nobody samples every single cycle.
   bool lacks_periods() const;
+  /// Each is a call of a probed function.
+  bool are_calls() const;
 };
 
 struct SampleFilter {
@@ -66,12 +72,12 @@ struct SampleFilter {
   std::string counter;
   Side side = Side::both;
   bool keep_cpus = false;
+  std::uint8_t summed_argument = 0;  // that which a probe's samples must have; 0 for whichever they do
 };
 
 class SampleCollector : public Observer {
  public:
-  SampleCollector(const Timeline& timeline, SampleFilter filter)
-      : timeline_(timeline), filter_(std::move(filter)), scope_(timeline, filter_.side) {}
+  SampleCollector(const Timeline& timeline, SampleFilter filter);
 
   void on_event(const Event& event, const Thread* thread) override;
   /// The samples since the last call. Throws Error if there are some, but none of the counter asked for.
@@ -101,6 +107,7 @@ class SampleCollector : public Observer {
     std::uint64_t idle_samples = 0;
     std::uint64_t unnamed_idle_samples = 0;
     std::uint64_t events = 0;
+    std::uint8_t summed_argument = 0;
     bool timed = true;
     bool estimated = false;                         // Its times come from a frequency, and not from a clock.
     HashMap<std::uint64_t, Nanos> accounted_until;  // by thread, or for the idle task by CPU

@@ -6,7 +6,7 @@ namespace tsuite::oncpu {
 
 Profile stack_profile(const Samples& samples, const ReportStyle& style) {
   const std::string counter(samples.catalog->name(samples.counter));
-  Profile profile(fmt::format("On-CPU profile ({})", counter),
+  Profile profile(fmt::format("{} ({})", samples.are_calls() ? "Calls" : "On-CPU profile", counter),
                   samples.time ? Profile::Unit::nanoseconds : Profile::Unit::samples, style, samples.catalog);
   // pprof has a column of samples already, and finds a column by its name.
   const bool bare = samples.lacks_periods() && style.format != Format::pprof;

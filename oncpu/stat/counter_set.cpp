@@ -74,11 +74,13 @@ CounterSet::Opened CounterSet::open(const Counter& counter, const std::vector<Si
   attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   attributes.disabled = 1;
   attributes.enable_on_exec = is_command_;
+  attributes.exclude_kernel = attributes.exclude_hv = counter.user_only;
+  attributes.exclude_user = counter.kernel_only;
   Opened opened{{.counter = counter}};
   for (const Site& site : sites) {
     attributes.inherit = site.inherit;
     Fd event = open_perf_event(attributes, site.tid, site.cpu);
-    if (!event && is_refusal(errno) && opened.descriptors.empty()) {
+    if (!event && is_refusal(errno) && opened.descriptors.empty() && !counter.kernel_only) {
       attributes.exclude_kernel = 1;
       attributes.exclude_hv = 1;
       event = open_perf_event(attributes, site.tid, site.cpu);
@@ -91,11 +93,11 @@ CounterSet::Opened CounterSet::open(const Counter& counter, const std::vector<Si
       throw perf_obstacle(errno, counter.name);
     }
   }
-  if (attributes.exclude_kernel != 0 && happens_only_in_kernel(counter))
-    return {{counter, Count::Status::not_permitted}};
+  const bool forced = attributes.exclude_kernel != 0 && !counter.user_only;
+  if (forced && happens_only_in_kernel(counter)) return {{counter, Count::Status::not_permitted}};
   if (opened.descriptors.empty()) opened.count.status = Count::Status::not_counted;
   // The clocks run on in the kernel, whatever is excluded.
-  opened.count.user_only = attributes.exclude_kernel != 0 && !counter.is_clock();
+  opened.count.user_only = forced && !counter.is_clock();
   return opened;
 }
 

@@ -48,6 +48,7 @@ class KnownThreads {
     return found == members_.end() ? nullptr : &found->second;
   }
   bool is_target(LocalTid tid) const { return find(tid) != nullptr && find(tid)->target; }
+  bool has_process(LocalTid pid) const { return processes_.contains(pid); }
   /// Whether the process has had a thread in the target.
   bool holds_target(LocalTid pid) const { return processes_.contains(pid) && processes_.at(pid).target; }
 

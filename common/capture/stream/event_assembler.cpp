@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/event/doubt_table.hpp"
+#include "common/linux/uprobe.hpp"
 
 namespace tsuite {
 
@@ -40,6 +41,8 @@ void EventAssembler::decode(const Pages& pages, Nanos batch_time) {
       event.cpu = pages.cpu;
       if (!state_.decoder.decode(record->bytes, event)) {
         lane.pop_back();
+      } else if (event.as<SyscallEnter>() != nullptr) {
+        if (const auto more = state_.decoder.more_arguments(record->bytes, event)) lane.push_back(*more);
       } else if (auto* begin = std::get_if<LockBegin>(&event.payload)) {
         begin->symbol = state_.symbolizer.kernel_data_symbol(begin->address);
       } else if (event.as<ThreadInfo>() != nullptr || event.as<Fork>() != nullptr ||
@@ -105,13 +108,22 @@ void EventAssembler::apply(const PerfRecord& record) {
 void EventAssembler::add_profile_sample(const PerfRecord& record, const PerfRecord::Sample& sample) {
   const bool idle = raw(record.tid) == 0 && state_.plan.idle_samples;
   if (raw(record.tid) <= 0 && !idle) return;
-  const CapturePlan& plan = state_.plan;
-  const bool of_everyone = plan.sets[sample.group].reach == ProbeSet::Reach::everyone;
+  const ProbeSet& set = state_.plan.sets[sample.group];
+  const bool of_everyone = set.reach == ProbeSet::Reach::everyone;
   if (of_everyone && !state_.target.everything() && !state_.known.is_target(record.tid)) return;
-  const CpuSample taken{
+  CpuSample taken{
       .period = sample.period,
-      .weight = plan.clock_samples ? Nanos(static_cast<std::int64_t>(sample.period)) : plan.sample_weight,
-      .counter = state_.catalog.intern(plan.sets[sample.group].probes[0].name)};
+      .weight = set.of_clock ? Nanos(static_cast<std::int64_t>(sample.period)) : set.sample_weight,
+      .counter = state_.catalog.intern(set.probes[0].name)};
+  if (set.uprobe) {
+    if (record.pid == state_.launching) return;  // Those calls are the tracer's.
+    taken.argument = set.uprobe->argument();
+    taken.period = taken.argument == 0 ? 1 : Uprobe::argument_in(sample.tracepoint);
+    if (taken.period >> 48U != 0) {
+      taken.period = 0;
+      state_.warn(record.time, doubt("huge_arguments"), 1);
+    }
+  }
   state_.merger.add({.time = record.time,
                      .cpu = record.cpu,
                      .tid = idle ? Tid::idle : state_.known.stream_id(record.tid),
@@ -161,7 +173,8 @@ void EventAssembler::on_dropped(const PerfRecord& record, std::uint64_t count) {
     state_.merger.add({.time = begin, .cpu = no_cpu, .payload = Lost{{begin, record.time}, count}});
     return;
   }
-  state_.warn(record.time, doubt("lost_samples"), count);
+  state_.warn(record.time, state_.plan.has_uprobes() ? doubt("lost_samples:probe") : doubt("lost_samples"),
+              count);
 }
 
 void EventAssembler::add_untraced(const PerfRecord& record, LocalTid tid, const Payload& payload) {

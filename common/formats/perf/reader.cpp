@@ -91,7 +91,10 @@ void Reader::load_formats() {
         fmt::format("cannot read {}: {}, and the formats of its events are missing", input_->name(), cause),
         "copy it again, or record again and let perf end by itself or with Ctrl-C");
   }
-  decoder_.emplace(TracepointDecoder::Machine{.kernel = info_.kernel, .big_endian = header_.order.big},
+  decoder_.emplace(TracepointDecoder::Machine{.kernel = info_.kernel,
+                                              .big_endian = header_.order.big,
+                                              .architecture = info_.architecture,
+                                              .wants = options_.wants},
                    catalog_);
   bad_formats_ = header_.tracing.give_formats_to(*decoder_);
 }
@@ -112,7 +115,7 @@ void Reader::survey_attributes() {
     if (attribute.name == switch_name && attribute.has_callchain())
       info_.features.add(Feature::switch_stacks);
     if (format == nullptr || !attribute.has_payload()) continue;
-    const Tracepoint::Kind kind = find_tracepoint(format->name).kind;
+    const Tracepoint::Kind kind = decoder_->kind(attribute.config);
     add_features(info_.features, kind, attribute.has_callchain());
     switch_payloads_ = switch_payloads_ || kind == Tracepoint::Kind::context_switch;
     forks_traced_ = forks_traced_ || kind == Tracepoint::Kind::fork || kind == Tracepoint::Kind::new_task;
@@ -184,12 +187,13 @@ inline void Reader::on_plain_tracepoint(Record record, std::uint64_t time) {
   const LocalTid pid = record.pid();
   const LocalTid tid = record.tid();
   ByteCursor rest(record.bytes.subspan(record.attribute->sample.size), record.order);
-  const Event* event = decode(rest.take(rest.u32()), cpu, time);
+  const ByteSpan payload = rest.take(rest.u32());
+  const Event* event = decode(payload, cpu, time);
   if (event == nullptr) return;
   const bool common =
       event->as<Switch>() != nullptr || event->as<Wakeup>() != nullptr || event->as<Other>() != nullptr;
   if (!common || (raw(tid) > 0 && !threads_.knows(pid, tid, event->tid))) [[unlikely]] {
-    complete(record, {});
+    complete(record, {.payload = payload});
   }
 }
 
@@ -250,6 +254,10 @@ void Reader::complete(Record record, const SampleParts& parts) {
     other->text = catalog_.intern(format.describe(parts.payload, record.order));
   }
   batch_.add(event.cpu, event.tid) = event;
+  if (event.as<SyscallEnter>() != nullptr) {
+    if (const auto more = decoder_->more_arguments(parts.payload, event))
+      batch_.add(event.cpu, event.tid) = *more;
+  }
   if (const auto* fork = event.as<Fork>()) threads_.on_birth(record.tid(), fork->child);
 }
 

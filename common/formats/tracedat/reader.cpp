@@ -201,7 +201,11 @@ class Reader final : public FileSource {
   ReadOptions options_;
   Contents contents_ = read_contents(*input_, info_);
   ByteOrder order_ = contents_.tracing.order;
-  TracepointDecoder decoder_{{.kernel = info_.kernel, .big_endian = order_.big}, catalog_};
+  TracepointDecoder decoder_{{.kernel = info_.kernel,
+                              .big_endian = order_.big,
+                              .architecture = info_.architecture,
+                              .wants = options_.wants},
+                             catalog_};
   Symbolizer symbolizer_{{.kallsyms = options_.kallsyms, .symfs = options_.symfs}, catalog_};
   CpuStream::Shared shared_{*input_->file(), contents_};
   std::deque<Ring> rings_;
@@ -278,7 +282,7 @@ const Use& Reader::use_of(ByteSpan record) {
   if (!uses_[id]) {
     Use& use = uses_[id].emplace(Use{decoder_.format(id)});
     if (use.format != nullptr) {
-      use.kind = find_tracepoint(use.format->name).kind;
+      use.kind = decoder_.kind(id);
       use.kernel_stack = use.format->system == "ftrace" && use.format->name == "kernel_stack";
       use.user_stack = use.format->system == "ftrace" && use.format->name == "user_stack";
     }
@@ -342,6 +346,10 @@ bool Reader::add_event(const Ring& ring, const Use& use) {
     if (const Switch* change = event.as<Switch>()) tell_process(change->next);
   }
   batch_.add(event.cpu, event.tid) = event;
+  if (event.as<SyscallEnter>() != nullptr) {
+    if (const auto more = decoder_.more_arguments(record.bytes, event))
+      batch_.add(event.cpu, event.tid) = *more;
+  }
   return true;
 }
 

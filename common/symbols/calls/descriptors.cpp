@@ -116,6 +116,12 @@ std::string DescriptorNames::describe_socket(const std::string& link, const std:
   return protocol + " " + (known == addresses_.end() ? link : known->second);
 }
 
+std::string DescriptorNames::present_name(LocalTid tid, std::int32_t fd) {
+  const std::string path = fmt::format("/proc/{}/fd/{}", raw(tid), fd);
+  const std::string link = read_link(path).value_or("");
+  return link.starts_with("socket:[") ? describe_socket(link, path, tid) : link;
+}
+
 std::string_view DescriptorNames::name(LocalTid pid, LocalTid tid, std::int32_t fd) {
   if (fd < 0) return {};
   if (descriptors_.size() > most_entries) descriptors_.clear();

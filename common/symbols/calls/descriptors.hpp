@@ -26,6 +26,8 @@ class DescriptorNames {
   /// A path, "pipe:[1234]", "tcp 127.0.0.1:5432", "anon_inode:[eventpoll]"; empty if it cannot be told.
   /// Valid until the next call.
   std::string_view name(LocalTid pid, LocalTid tid, std::int32_t fd);
+  /// The same, but never from memory: what it is during this call.
+  std::string present_name(LocalTid tid, std::int32_t fd);
 
  private:
   struct Entry {

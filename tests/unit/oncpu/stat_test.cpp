@@ -18,7 +18,7 @@ TEST_CASE("counters go by perf's names", "[oncpu]") {
   CHECK(find_counter("r01c2").config == 0x1c2);
   CHECK(find_counter("LLC-store-misses").config ==
         (PERF_COUNT_HW_CACHE_LL | PERF_COUNT_HW_CACHE_OP_WRITE << 8 | PERF_COUNT_HW_CACHE_RESULT_MISS << 16));
-  for (const char* name : {"", "r", "rz", "cycle", "cycles:u"})
+  for (const char* name : {"", "r", "rz", "cycle", "cycles:z"})
     CHECK_THROWS_AS(find_counter(name), UsageError);
 }
 

@@ -22,7 +22,8 @@ void HeapWatch::follow_runtimes() {
   }
   if (!joiner_ && !processes.empty()) {
     const CapturePlan& plan = state_.plan;
-    poller_ = std::make_unique<HeapPoller>(state_.catalog, plan.clock_samples ? plan.sample_interval : 0_ns);
+    poller_ = std::make_unique<HeapPoller>(
+        state_.catalog, std::ranges::any_of(plan.sets, &ProbeSet::of_clock) ? plan.sample_interval : 0_ns);
     joiner_ = std::make_unique<HeapJoiner>(state_.catalog, processes.begin()->second->loop(),
                                            [this](Tid id) { return local_id(id); });
   }
