@@ -30,6 +30,8 @@ constexpr bool is_restart(int error) {
 
 /// A live trace reads a descriptor's name well within this.
 constexpr Nanos longest_hold = 500_ms;
+/// The tracer tries each folder of PATH.
+constexpr std::size_t longest_launch = 256;
 
 bool resumes(const SystemCall& call, const SyscallEnter& enter, Flow flow) {
   if (call.error() == resumed_unless_handled) return flow == Flow::resumes;
@@ -252,6 +254,7 @@ void CallTracker::on_gap(const Gap& gap) {
 
 void CallTracker::on_window_end(Span window) {
   for (Progress& progress : threads_.all()) abandon(progress, window.end);
+  end_launch();
   release(Nanos::max());
 }
 
@@ -274,6 +277,24 @@ void CallTracker::deliver(SystemCall& call) {
     call.span = call.span.within(window);
   }
   if (call.extent == Extent::partial && call.span.empty()) return;
+  const TraceInfo& info = timeline_.info();
+  if (launch_ && info.target_is_command && !info.target.pids.empty() &&
+      call.thread->shown_tid() == raw(info.target.pids[0])) {
+    const bool execs = traits_.of(call.name).flow == Flow::execs;
+    const bool like_launch = execs ? call.error() != 0 : timeline_.catalog().name(call.name) == "write";
+    if (like_launch && launch_->size() < longest_launch) return launch_->push_back(call);
+    if (execs) launch_->clear();
+    end_launch();
+  }
+  pass_on(call);
+}
+
+void CallTracker::end_launch() {
+  for (const SystemCall& call : std::exchange(launch_, std::nullopt).value_or(std::vector<SystemCall>()))
+    pass_on(call);
+}
+
+void CallTracker::pass_on(const SystemCall& call) {
   if (settings_.over >= call.span.length() || !timeline_.shows(call.cpu) || !is_chosen(call.name)) return;
   if (!settings_.files) return listener_(call);
   held_.push_back(call);
@@ -292,6 +313,7 @@ void CallTracker::release(Nanos now) {
 }
 
 void CallTracker::spare(std::vector<const Thread*>& threads) const {
+  if (launch_ && !launch_->empty()) threads.push_back(launch_->front().thread);
   for (const SystemCall& call : held_) {
     if (call.thread->dead && (threads.empty() || threads.back() != call.thread))
       threads.push_back(call.thread);

@@ -101,6 +101,8 @@ class CallTracker : public Observer {
   void abandon(Progress& progress, Nanos time);
   bool touches_hole(const Progress& progress, Cpu cpu) const;
   void deliver(SystemCall& call);
+  void pass_on(const SystemCall& call);
+  void end_launch();
   void release(Nanos now);
   bool is_chosen(NameId name);
   DescriptorTable& table_of(const Thread& thread);
@@ -114,6 +116,8 @@ class CallTracker : public Observer {
   HashMap<Tid, DescriptorTable> tables_;  // by process
   HashMap<NameId, bool> chosen_;
   std::deque<SystemCall> held_;
+  /// The first calls of a traced command, while they may be the tracer's own on the way to its exec.
+  std::optional<std::vector<SystemCall>> launch_{std::in_place};
   std::optional<Nanos> holes_until_;
   HashMap<Cpu, Nanos> holes_until_on_;
   std::set<NameId> never_returning_;  // calls whose exits the trace seems to lack

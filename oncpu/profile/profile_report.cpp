@@ -192,7 +192,7 @@ std::vector<Warning> sample_warnings(const Samples& samples) {
   if (samples.time_capped) warnings.push_back(doubt("capped_cpu_time", counter));
   // A breakpoint costs at least this, before any stack is taken.
   const double load = ratio(1_us * static_cast<std::int64_t>(samples.total.samples), samples.window);
-  if (samples.are_calls() && load >= 0.01)
+  if (samples.are_calls() && load >= 0.01 && samples.total.samples >= 10'000)
     warnings.push_back(doubt("probe_rate", counter, std::llround(load * 1e6), format_share(load)));
   if (samples.core_asked) warnings.push_back(doubt("all_cores", counter));
   if (!samples.other_counters.empty()) {

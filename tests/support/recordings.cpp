@@ -35,7 +35,15 @@ class Speller {
             [&](const LockEnd& p) { say("lock-end", p.address, p.result); },
             [&](const LockRelease& p) { say("lock-release", p.address); },
             [&](const BlockIo& p) { say("block", p.sector, p.device, p.sectors, p.rwbs, p.error, p.phase); },
-            [&](const CpuSample& p) { say("sample", p.period, p.weight, p.counter); },
+            [&](const CpuSample& p) {
+              say("sample", p.period, p.weight, p.counter);
+              if (p.argument != 0) say(p.argument);
+            },
+            [&](const SyscallEnter& p) { say("enter", p.first, p.second, p.third, p.name, p.parameters); },
+            [&](const SyscallArguments& p) { say("arguments", p.fourth, p.fifth, p.sixth); },
+            [&](const SyscallExit& p) { say("return", p.result, p.name, p.numbered); },
+            [&](const Interrupt& p) { say("interrupt", p.number, p.name, p.tracepoint, p.phase, p.kind); },
+            [&](const DescriptorName& p) { say("descriptor", p.since, p.descriptor, p.name); },
             [&](const Other& p) { say("other", p.name, p.text); },
             [&](const ThreadInfo& p) {
               say("thread", p.pid, p.local_tid, p.local_pid, p.local_parent, p.parent, p.comm, p.cgroup,

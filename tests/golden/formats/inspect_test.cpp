@@ -53,16 +53,18 @@ TEST_CASE("info says what a file holds and what it can feed", "[formats]") {
         "sched:sched_switch      2             0\n"
         "Total                   2             0\n"
         "\n"
-        "REPORT          WORKS\n"
-        "sched latency   in part: it lacks sched_waking or sched_wakeup events\n"
-        "sched timehist  in part: it lacks sched_waking or sched_wakeup events\n"
-        "sched map       yes\n"
-        "export          yes\n"
-        "offcpu          no: it needs stacks at sched_switch\n"
-        "why             in part: it lacks sched_waking or sched_wakeup events\n"
-        "lock report     no: it needs lock:contention_begin and _end events\n"
-        "block latency   no: it needs block_rq_issue and block_rq_complete events\n"
-        "cpu report      no: it needs CPU samples\n");
+        "REPORT           WORKS\n"
+        "sched latency    in part: it lacks sched_waking or sched_wakeup events\n"
+        "sched timehist   in part: it lacks sched_waking or sched_wakeup events\n"
+        "sched map        yes\n"
+        "export           yes\n"
+        "offcpu           no: it needs stacks at sched_switch\n"
+        "why              in part: it lacks sched_waking or sched_wakeup events\n"
+        "lock report      no: it needs lock:contention_begin and _end events\n"
+        "block latency    no: it needs block_rq_issue and block_rq_complete events\n"
+        "cpu report       no: it needs CPU samples\n"
+        "syscall latency  no: it needs sys_enter and sys_exit events\n"
+        "irq latency      no: it needs irq_handler, softirq or irq_vectors events\n");
   CHECK(run_tsuite({"info", "-i", path}).out == outcome.out);
   CHECK(run_tsuite({"info", "-i", path, path}).status == 2);
   CHECK(run_tsuite({"info"}, "", folder.path()).status == 1);

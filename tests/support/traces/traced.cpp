@@ -34,6 +34,10 @@ const std::vector<Kind>& kinds() {
       {"lock", "contention_end", {"llock_addr", "iret"}},
       {"block", "block_rq_issue", {"idev", "qsector", "inr_sector", "crwbs"}},
       {"block", "block_rq_complete", {"idev", "qsector", "inr_sector", "ierror", "crwbs"}},
+      {"syscalls", "sys_enter_pread64", {"i__syscall_nr", "lfd", "lbuf", "lcount", "lpos"}},
+      {"syscalls", "sys_exit_pread64", {"i__syscall_nr", "lret"}},
+      {"irq", "irq_handler_entry", {"iirq", "sname"}},
+      {"irq", "irq_handler_exit", {"iirq", "iret"}},
   };
   return all;
 }

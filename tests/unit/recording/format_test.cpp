@@ -88,6 +88,13 @@ void tell_later_kinds(Story& story) {
   tell(RuntimeName{name("http-nio-8080-exec-12")});
   tell(RuntimePause{{1000_us, 1030_us}, 20_us, 2, name("G1 Evacuation Pause")});
   tell(TaskSample{0xc000012340, 30_ms, 3, 2, name("mutex"), name("main.ledger")});
+  tell(CpuSample{0, 0_ns, name("probe:libc:malloc"), 1});
+  tell(SyscallEnter{3, UINT64_MAX, 4096, name("pread64"), name("fd,*buf,count,pos")});
+  tell(SyscallArguments{1ULL << 40U, 5, 6});
+  tell(SyscallExit{-11, name("pread64"), true});
+  tell(Interrupt{3, name("NET_RX"), name("irq:softirq_raise"), Interrupt::Phase::raise,
+                 Interrupt::Kind::soft});
+  tell(DescriptorName{1050_us, 3, name("/etc/hosts")});
   tell(SavedStall{{1010_us, 1040_us}});
   story.add(1052, 1, CpuTimes{1_ms, 2_ms, 3_ms});
 }
