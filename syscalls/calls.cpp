@@ -84,7 +84,7 @@ void CallTracker::on_fact(const Event& event) {
   if (thread == nullptr) return;
   if (const auto* more = event.as<SyscallArguments>()) {
     Progress& progress = threads_[*thread];
-    if (progress.phase != Progress::Phase::inside) return;
+    if (progress.phase != Progress::Phase::inside || progress.call.restarts != 0) return;
     std::ranges::copy(std::array{more->fourth, more->fifth, more->sixth},
                       progress.call.arguments.begin() + 3);
     progress.call.known_arguments = 6;

@@ -9,6 +9,7 @@
 #include "cli/profile_options.hpp"
 #include "common/base/error.hpp"
 #include "common/event/doubt_table.hpp"
+#include "common/event/event_spelling.hpp"
 #include "oncpu/profile/stack_profile.hpp"
 
 namespace tsuite::cli {
@@ -152,7 +153,9 @@ int run(const Arguments& arguments) {
   for (const SampleFilter& filter : settings.other_filters)
     session.timeline().add(others.emplace_back(session.timeline(), filter));
   session.play({&collector}, [&] { return collector.found_target(); });
-  const Samples samples = collector.take();
+  Samples samples = collector.take();
+  if (samples.counter == NameId::none && session.live() && EventSpelling(settings.filter.counter).is_probe())
+    samples.counter = session.catalog().intern(settings.filter.counter);
 
   const auto table_report = [&](const Samples& of) {
     // A probe's own function is the leaf of every stack, so its callers are what there is to see.

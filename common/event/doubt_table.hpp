@@ -160,7 +160,7 @@ inline constexpr DoubtKind doubt_table[] = {
     // cpu and stat.
     {"no_samples", "no sample was taken of the target: it hardly ran, or -F is too low"},
     {"lost_samples:probe", "<sample was|samples were> lost, so the counts and sums of probes are too low", "trace with --call-graph fp or none, or a larger --buffer-size, such as 256M"},
-    {"probe_rate", "{} was called {} times a second: at a microsecond or more for each, the probe slowed the program, by {} of a CPU at least", "trust the counts, and not the timing; probe a rarer function, or for less time"},
+    {"probe_rate", "{} was called {} times a second, and a probe can add tens of microseconds to each call, which slows the program", "trust the counts, and not the timing; probe a rarer function, or for less time"},
     {"huge_arguments", "<call has an argument that is negative or over 2^48, which was|calls have arguments that are negative or over 2^48, which were> summed as 0", "check that --sum-arg names a size"},
     {"other_counters", "the trace also has samples of {}: choose with -e"},
     {"all_cores", "the samples of {} are those of every kind of core", "choose CPUs with -C"},

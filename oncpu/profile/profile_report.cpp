@@ -12,6 +12,9 @@
 namespace tsuite::oncpu {
 namespace {
 
+/// Of a probe, in a second and in all. At 20 us each, they take 2% of a CPU.
+constexpr std::uint32_t notable_calls = 1000;
+
 /// A column for each key of the grouping.
 Fields identity_fields(const HotSpot& row, const Grouping& grouping) {
   const bool by_symbol = grouping.has(SortKey::symbol);
@@ -187,13 +190,12 @@ std::vector<Warning> sample_warnings(const Samples& samples) {
   // A profile that took no call stacks has none to cut short.
   std::erase_if(warnings,
                 [&](const Warning& w) { return !samples.has_callers && w.name == "truncated_stacks"; });
-  if (samples.total.samples == 0) warnings.push_back(doubt("no_samples"));
+  if (samples.total.samples == 0 && !samples.are_calls()) warnings.push_back(doubt("no_samples"));
   const std::string_view counter = samples.catalog->name(samples.counter);
   if (samples.time_capped) warnings.push_back(doubt("capped_cpu_time", counter));
-  // A breakpoint costs at least this, before any stack is taken.
-  const double load = ratio(1_us * static_cast<std::int64_t>(samples.total.samples), samples.window);
-  if (samples.are_calls() && load >= 0.01 && samples.total.samples >= 10'000)
-    warnings.push_back(doubt("probe_rate", counter, std::llround(load * 1e6), format_share(load)));
+  const double rate = ratio(1_s, samples.window) * static_cast<double>(samples.total.samples);
+  if (samples.are_calls() && rate >= notable_calls && samples.total.samples >= notable_calls)
+    warnings.push_back(doubt("probe_rate", counter, std::llround(rate)));
   if (samples.core_asked) warnings.push_back(doubt("all_cores", counter));
   if (!samples.other_counters.empty()) {
     warnings.push_back(doubt("other_counters", join(samples.other_counters, ", ")));

@@ -21,7 +21,7 @@ def syscalls(bench: Bench) -> None:
         "tsuite": bench.tsuite("syscall", "latency", "-o", report, "--"),
         "perf": ["perf", "trace", "-s", "-o", bench.folder / "calls.txt", "--"],
     }
-    times = bench.in_turn({name: partial(call_time, tracer, [program, "flood", 1_000_000, 0])
+    times = bench.in_turn({name: partial(call_time, tracer, [program, "flood", 100_000, 0])
                            for name, tracer in tracers.items()})
     added = {name: [one - base for one, base in zip(times[name], times["alone"])] for name in ("tsuite", "perf")}
     show("a call alone", times["alone"], "ns")

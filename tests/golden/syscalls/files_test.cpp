@@ -30,7 +30,7 @@ TEST_CASE("Calls and interrupts read the same from perf.data, trace.dat and thei
     path = folder.file("converted");
   }
   CHECK(run_tsuite({"syscall", "latency", "-i", path}).out ==
-        "Call     Calls  Errors   Total  Running  Runnable  Blocked     p50     p99  Slowest\n"
+        "CALL     CALLS  ERRORS   TOTAL  RUNNING  RUNNABLE  BLOCKED     P50     P99  SLOWEST\n"
         "pread64      1       1  100 us      20%       10%      70%  100 us  100 us   100 us\n"
         "  1 EIO\n");
   CHECK(contains(run_tsuite({"syscall", "trace", "--over", "99us", "-i", path}).out,
