@@ -31,11 +31,11 @@ def syscalls(bench: Bench) -> None:
 
     calls, rates, missing = 1_500_000, [], []
     for _ in range(bench.rounds):
-        rates.append(1e9 / call_time(tracers["tsuite"], [program, "flood", calls, 500_000]))
+        rates.append(1e9 / call_time(tracers["tsuite"], [program, "flood", calls, 550_000]))
         result = json.loads(report.read_text())
         counted = sum(row["calls"] for row in result["syscalls"] if row["name"] == "getppid")
         missing.append(calls - counted + result["trace"]["lost_events"])
-    show("calls a second, paced", rates, target="500,000")
+    show("calls a second, paced", rates, target="500,000 or more")
     show("calls missing, and events lost", missing, target="0")
 
 
