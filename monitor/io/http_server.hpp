@@ -1,4 +1,4 @@
-// Serves a few fixed paths, within bounds. libmicrohttpd stays behind this header.
+// Serves a few fixed paths, within bounds. Boost.Beast stays behind this header.
 #pragma once
 
 #include <functional>

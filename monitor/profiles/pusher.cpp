@@ -1,9 +1,10 @@
 #include "monitor/profiles/pusher.hpp"
 
 #include <fmt/core.h>
-#include <gnutls/gnutls.h>
 
 #include <algorithm>
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 #include <cstdlib>
 #include <utility>
 
@@ -42,14 +43,11 @@ std::vector<std::string> headers_for(const std::string& tenant) {
   return headers;
 }
 
-std::string base64(std::string bytes) {
-  const gnutls_datum_t plain{reinterpret_cast<unsigned char*>(bytes.data()),
-                             static_cast<unsigned>(bytes.size())};
-  gnutls_datum_t encoded{};
-  if (gnutls_base64_encode2(&plain, &encoded) != 0) throw std::bad_alloc();
-  std::string text(reinterpret_cast<const char*>(encoded.data), encoded.size);
-  gnutls_free(encoded.data);
-  return text;
+std::string base64(std::string_view bytes) {
+  namespace iterators = boost::archive::iterators;
+  using Digits = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
+  std::string text(Digits(bytes.data()), Digits(bytes.data() + bytes.size()));
+  return text.append((3 - bytes.size() % 3) % 3, '=');
 }
 
 std::string new_uuid() { return std::string(trim(read_file("/proc/sys/kernel/random/uuid").value_or(""))); }

@@ -9,8 +9,9 @@
 
 namespace tsuite::test {
 
-/// A connection to 127.0.0.1, whose reads give up after half a minute; closed if it is refused.
-Fd connect_to(int port);
+/// A connection to 127.0.0.1, whose reads give up after half a minute; closed if it is refused. It comes
+/// from 127.0.0.`client`.
+Fd connect_to(int port, unsigned client = 1);
 /// The whole reply, with its headers; empty if there is none.
 std::string http_exchange(int port, std::string_view request);
 /// The body.

@@ -153,6 +153,25 @@ TEST_CASE("The server refuses a client's surplus connections", "[monitor][http]"
   CHECK(eventually([&] { return http_get(served.port, "/page") == "hello"; }));
 }
 
+TEST_CASE("The server refuses everyone's surplus connections", "[monitor][http]") {
+  const Served served;
+  std::vector<Fd> idle;
+  for (unsigned count = 0; count < HttpServer::most_connections; ++count)
+    idle.push_back(connect_to(served.port, 2 + count / HttpServer::most_connections_of_a_client));
+  CHECK(http_get(served.port, "/page").empty());
+  idle.pop_back();
+  CHECK(eventually([&] { return http_get(served.port, "/page") == "hello"; }));
+}
+
+TEST_CASE("The server answers HEAD with no body, and nonsense with 400", "[monitor][http]") {
+  const Served served;
+  const std::string reply = http_exchange(served.port, "HEAD /page HTTP/1.1\r\nHost: a\r\n\r\n");
+  CHECK(reply.starts_with("HTTP/1.1 200 OK\r\n"));
+  CHECK(contains(reply, "\r\nContent-Length: 5\r\n"));
+  CHECK(reply.ends_with("\r\n\r\n"));
+  CHECK(served.status_of("\x16\x03\x01 hello\r\n\r\n") == "400");
+}
+
 TEST_CASE("The server cuts off a request that trickles in", "[monitor][http]") {
   const Served served(300_ms);
   const Fd slow = connect_to(served.port);
