@@ -3,6 +3,7 @@ project(tsuite VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Why was this thread not running, and whose fault was it?")
 
 option(TSUITE_STRICT "Treat compiler warnings as errors" OFF)
+option(TSUITE_STATIC "Link a tsuite that needs no library, and no tests" OFF)
 option(TSUITE_TESTS "Build the tests (needs Catch2)" ON)
 set(TSUITE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -45,17 +46,18 @@ tsuite_module(page USES lock offcpu oncpu why)
 tsuite_embed(page page/assets)
 tsuite_module(redact USES recording why)
 tsuite_module(session USES capture recording)
-tsuite_module(monitor USES offcpu session why LIBRARIES PkgConfig::HTTP)
+tsuite_module(monitor USES offcpu session why LIBRARIES ${HTTP_CLIENT})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tsuite ${sources})
 target_link_libraries(tsuite PRIVATE tsuite_irq tsuite_monitor tsuite_page tsuite_redact tsuite_session tsuite_syscalls
                       Boost::program_options)
 target_precompile_headers(tsuite REUSE_FROM tsuite_headers)
+target_link_options(tsuite PRIVATE $<$<BOOL:${TSUITE_STATIC}>:-static-pie>)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS TSUITE_VERSION="${PROJECT_VERSION}")
 include(cmake/Packaging.cmake OPTIONAL)
 
-if(TSUITE_TESTS)
+if(TSUITE_TESTS AND NOT TSUITE_STATIC)
   enable_testing()
   add_subdirectory(tests)
 endif()

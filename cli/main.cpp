@@ -12,6 +12,7 @@
 #include "cli/messages.hpp"
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
+#include "common/base/linking.hpp"
 #include "common/base/strings.hpp"
 #include "common/linux/signals.hpp"
 
@@ -73,7 +74,8 @@ int run_command(const Command& command, const std::vector<std::string>& words,
 int dispatch(std::vector<std::string> words) {
   const std::string command_line = "tsuite " + join(words, " ");
   if (!words.empty() && (words[0] == "--version" || words[0] == "version"))
-    return print("tsuite " TSUITE_VERSION "\n");
+    return print(fmt::format("tsuite " TSUITE_VERSION "\n{}",
+                             is_static_build() ? "static: without debuginfod and monitor --push\n" : ""));
   if (!words.empty() && words[0] == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");

@@ -1,7 +1,7 @@
 # The flags that all of the project's C++ is built with.
 add_library(tsuite_flags INTERFACE)
 target_include_directories(tsuite_flags INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(tsuite_flags INTERFACE fmt::fmt tsl::robin_map Threads::Threads)
+target_link_libraries(tsuite_flags INTERFACE ${FMT_LIBRARY} tsl::robin_map Threads::Threads)
 target_compile_options(tsuite_flags INTERFACE -Wall -Wextra -Wconversion -Wshadow
                        -Wno-missing-field-initializers $<$<BOOL:${TSUITE_STRICT}>:-Werror>)
 if(TSUITE_SANITIZE)
@@ -24,7 +24,8 @@ tsuite_precompile(tsuite_headers ${TSUITE_COMMON_HEADERS})
 
 # tsuite_module(FOLDER [USES MODULE...] [LIBRARIES LIBRARY...])
 # Makes the library tsuite_NAME, named after the folder, from every source under it. The build fails if one of
-# its files includes a header from a module that USES does not lead to.
+# its files includes a header from a module that USES does not lead to. In a static build, and only there,
+# NAME_static.cpp takes the place of NAME.cpp.
 function(tsuite_module folder)
   cmake_parse_arguments(PARSE_ARGV 1 module "" "" "USES;LIBRARIES")
   get_filename_component(name ${folder} NAME)
@@ -42,6 +43,13 @@ function(tsuite_module folder)
   add_custom_command(OUTPUT ${stamp} DEPENDS ${files} ${check} COMMENT "Checking the includes of ${folder}" VERBATIM
                      COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/${folder} "-DVISIBLE=${visible}" -P ${check}
                      COMMAND ${CMAKE_COMMAND} -E touch ${stamp})
+
+  set(unused ${files})
+  list(FILTER unused INCLUDE REGEX "_static[.]cpp$")
+  if(TSUITE_STATIC)
+    list(TRANSFORM unused REPLACE "_static[.]cpp$" .cpp)
+  endif()
+  list(REMOVE_ITEM files ${unused})
 
   add_library(tsuite_${name} STATIC ${files} ${stamp})
   target_link_libraries(tsuite_${name} PUBLIC tsuite_flags ${module_LIBRARIES})

@@ -2,8 +2,10 @@
 include(GNUInstallDirs)
 
 install(TARGETS tsuite RUNTIME)
-install(FILES README.md CONTRIBUTING.md TYPE DOC OPTIONAL)
+install(FILES README.md CONTRIBUTING.md SECURITY.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC OPTIONAL)
+# scripts/package gathers these.
+install(DIRECTORY ${PROJECT_BINARY_DIR}/licences TYPE DOC OPTIONAL)
 # The package has no script that would enable the unit.
 install(FILES deploy/tsuite-monitor.service DESTINATION lib/systemd/system)
 install(FILES deploy/alerts.yml deploy/daemonset.yaml deploy/dashboard.json DESTINATION ${CMAKE_INSTALL_DATADIR}/tsuite)
@@ -30,7 +32,12 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS binutils)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+if(NOT TSUITE_STATIC)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+endif()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
+endif()
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 include(CPack)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/linking.hpp"
 #include "common/base/strings.hpp"
 #include "common/event/doubt_table.hpp"
 
@@ -22,7 +23,10 @@ std::string remedy(const Catalog& catalog, const Frame& frame) {
   const std::string_view path = catalog.name(frame.module);
   if (base_name(path).starts_with("libc.so")) return "install libc6-dbg or glibc-debuginfo";
   if (path.starts_with("/usr/") || path.starts_with("/lib") || path.starts_with("/bin/")) {
-    return "install its -dbgsym or -debuginfo package, set DEBUGINFOD_URLS, or use --symfs";
+    return is_static_build()
+               ? "install its -dbgsym or -debuginfo package, or use --symfs; this static tsuite cannot ask "
+                 "debuginfod"
+               : "install its -dbgsym or -debuginfo package, set DEBUGINFOD_URLS, or use --symfs";
   }
   return "keep it unstripped or its debug file beside it, or use --symfs";
 }

@@ -8,22 +8,12 @@ Debian 12's QEMU does that far more often.
 from __future__ import annotations
 
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 from packages import CACHE, Apt, cached
 
 RELEASE = "trixie"
-KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-
-
-def debian_mirror() -> str:
-    listing = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian", "Created-By: Packages"]
-    mirrors = subprocess.check_output(listing, text=True).split()
-    if not mirrors:
-        sys.exit("apt knows no mirror of Debian: run apt-get update, on Debian")
-    return mirrors[0]
 
 
 def fetch_emulator(program: str, package: str) -> list[str]:
@@ -32,8 +22,7 @@ def fetch_emulator(program: str, package: str) -> list[str]:
     def make(root: Path) -> None:
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
             architecture = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
-            source = f"deb [signed-by={KEYRING}] {debian_mirror()} {RELEASE} main"
-            Apt(architecture, Path(scratch), source).unpack([package], root, with_dependencies=True)
+            Apt(architecture, Path(scratch), RELEASE).unpack([package], root, with_dependencies=True)
 
     usr = cached(package, make) / "usr"
     loader = next(usr.glob("lib/*-linux-gnu/ld-linux*"))

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tsuite" / "vm"
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 def require(program: str, package: str) -> None:
@@ -32,11 +33,27 @@ def cached(name: str, make: Callable[[Path], None]) -> Path:
     return folder
 
 
-class Apt:
-    """The host's package sources, or one line of sources.list, with lists of its own and nothing installed."""
+def debian_mirror() -> str:
+    listing = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian", "Created-By: Packages"]
+    mirrors = subprocess.check_output(listing, text=True).split()
+    if not mirrors:
+        sys.exit("apt knows no mirror of Debian: run apt-get update, on Debian")
+    return mirrors[0]
 
-    def __init__(self, architecture: str, scratch: Path, source: str | None = None) -> None:
-        state = CACHE / f"apt-{architecture}" if source is None else scratch / "state"
+
+def note_as_installed(archive: Path, root: Path) -> None:
+    """So that dpkg-query can tell a tree's versions."""
+    fields = subprocess.check_output(["dpkg-deb", "--field", archive], text=True)
+    (root / "var/lib/dpkg").mkdir(parents=True, exist_ok=True)
+    with (root / "var/lib/dpkg/status").open("a") as status:
+        status.write(f"Status: install ok installed\n{fields}\n")
+
+
+class Apt:
+    """The host's package sources, or another release of Debian, with lists of its own and nothing installed."""
+
+    def __init__(self, architecture: str, scratch: Path, release: str | None = None) -> None:
+        state = CACHE / f"apt-{architecture}" if release is None else scratch / "state"
         (state / "lists" / "partial").mkdir(parents=True, exist_ok=True)
         (state / "status").touch()
         self.archives = scratch / "archives"
@@ -49,8 +66,8 @@ class Apt:
             "Dir::Cache": scratch,
             "Debug::NoLocking": "true",
         }
-        if source is not None:
-            (scratch / "sources.list").write_text(source + "\n")
+        if release is not None:
+            (scratch / "sources.list").write_text(f"deb [signed-by={KEYRING}] {debian_mirror()} {release} main\n")
             settings |= {"Dir::Etc::sourcelist": scratch / "sources.list", "Dir::Etc::sourceparts": "-"}
         self.options = [f"-o{key}={value}" for key, value in settings.items()]
         # A source that cannot be reached matters only if a package is then missing.
@@ -66,4 +83,5 @@ class Apt:
         for archive in sorted(self.archives.glob("*.deb")):
             with subprocess.Popen(["dpkg-deb", "--fsys-tarfile", archive], stdout=subprocess.PIPE) as contents:
                 subprocess.run(["tar", "-x", "--keep-directory-symlink", "-C", root], stdin=contents.stdout, check=True)
+            note_as_installed(archive, root)
             archive.unlink()

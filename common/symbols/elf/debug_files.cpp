@@ -1,6 +1,5 @@
 #include "common/symbols/elf/debug_files.hpp"
 
-#include <dlfcn.h>
 #include <elf.h>
 #include <sys/auxv.h>
 #include <zlib.h>
@@ -11,6 +10,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/linux/untrusted_file.hpp"
+#include "common/symbols/elf/debuginfod.hpp"
 
 namespace tsuite {
 namespace {
@@ -50,23 +50,6 @@ std::unique_ptr<ElfFile> follow_debug_link(const DebugQuery& query, const std::s
     if (!query.build_id.empty() || has_checksum(*file, checksum)) return file;
   }
   return nullptr;
-}
-
-/// The client library brings in libcurl and all that it needs, so it is loaded only when asked for.
-Fd ask_debuginfod(const std::string& build_id) {
-  const char* servers = std::getenv("DEBUGINFOD_URLS");
-  if (servers == nullptr || trim(servers).empty()) return {};
-  static void* const library = dlopen("libdebuginfod.so.1", RTLD_NOW);
-  if (library == nullptr) return {};
-  const auto begin = reinterpret_cast<void* (*)()>(dlsym(library, "debuginfod_begin"));
-  const auto end = reinterpret_cast<void (*)(void*)>(dlsym(library, "debuginfod_end"));
-  const auto find =
-      reinterpret_cast<int (*)(void*, const char*, int, char**)>(dlsym(library, "debuginfod_find_debuginfo"));
-  void* client = begin != nullptr && end != nullptr && find != nullptr ? begin() : nullptr;
-  if (client == nullptr) return {};
-  const int fd = find(client, build_id.c_str(), 0, nullptr);
-  end(client);
-  return Fd(std::max(fd, -1));
 }
 
 std::unique_ptr<ElfFile> if_matching(std::unique_ptr<ElfFile> file, std::string_view build_id) {
