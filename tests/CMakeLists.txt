@@ -40,6 +40,10 @@ foreach(suite unit golden live)
   endif()
 endforeach()
 
+# It checks the reports that those have kept.
+add_test(NAME promises COMMAND ${PROJECT_SOURCE_DIR}/scripts/promises --build ${PROJECT_BINARY_DIR})
+set_tests_properties(promises PROPERTIES DEPENDS "golden;live")
+
 add_executable(flood bench/flood.cpp)
 target_link_libraries(flood PRIVATE tsuite_test_support)
 

@@ -13,6 +13,7 @@
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "common/linux/proc.hpp"
+#include "tests/support/report_collector.hpp"
 
 namespace tsuite::test {
 namespace {
@@ -55,6 +56,7 @@ Process::Process(const std::vector<std::string>& words, std::string_view input, 
     _exit(127);
   }
   setpgid(pid_, pid_);
+  expect_report(pid_, words, folder);
 }
 
 Process::~Process() {
@@ -100,7 +102,9 @@ Outcome Process::wait(Nanos timeout) {
     sleep_for(5_ms);
   }
   reaped_ = true;
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out(), err()};
+  Outcome outcome{WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out(), err()};
+  if (outcome.status == 0) collect_report(pid_, outcome.out);
+  return outcome;
 }
 
 Outcome run(const std::vector<std::string>& words, std::string_view input, const std::string& folder) {

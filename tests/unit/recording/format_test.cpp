@@ -176,10 +176,13 @@ TEST_CASE("Every kind of event comes back as it went in, however it is cut into 
   CHECK(back.info.format == "tsuite 1");
 }
 
-TEST_CASE("A file of version 1 reads as it always has", "[recording]") {
-  const ReadBack back(read_file(source_file("tests/data/version-1.data")).value());
+TEST_CASE("A file of each version reads as it always has", "[recording]") {
+  const std::string sample =
+      source_file(fmt::format("tests/data/version-{}", GENERATE(range(1U, recording::version + 1))));
+  CAPTURE(sample);
+  const ReadBack back(read_file(sample + ".data").value());
   CHECK(spelled_out(back.info) + spelled_out(back.events, back.catalog) ==
-        read_file(source_file("tests/data/version-1.txt")).value());
+        read_file(sample + ".txt").value());
 }
 
 TEST_CASE("Times and values at the ends of their ranges survive", "[recording]") {
