@@ -10,7 +10,8 @@ if(NOT TSUITE_FUZZ)
 endif()
 
 file(GLOB writers ../support/traces/*.cpp)
-add_library(fuzz_harness STATIC harness.cpp ../support/fake_jvm.cpp ${writers})
+add_library(fuzz_harness STATIC harness.cpp ../support/fake_jvm.cpp ../support/simulated_kernel.cpp ${writers}
+            ${PROJECT_SOURCE_DIR}/oncpu/profile/program_text.cpp)
 target_link_libraries(fuzz_harness PUBLIC tsuite_session)
 
 add_custom_target(fuzzers)

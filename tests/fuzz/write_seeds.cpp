@@ -60,6 +60,64 @@ std::string goroutines_seed() {
   return go.memory;
 }
 
+/// Each begins with the fuzzer's choice of a sample's parts.
+std::vector<std::string> live_record_seeds() {
+  const auto record = [](char choices, std::uint32_t type, std::vector<std::uint64_t> words) {
+    words.insert(words.begin(), type | (8 * words.size() + 8) << 48U);
+    return choices + std::string(reinterpret_cast<const char*>(words.data()), 8 * words.size());
+  };
+  constexpr std::uint64_t ids = 7ULL << 32U | 7;
+  constexpr std::uint64_t name = 0x612f;  // "/a"
+  return {record(15, PERF_RECORD_SAMPLE,
+                 {1, ids, 5, 2, PERF_CONTEXT_USER, 0x1100, 12, 7, 2, 1, 2, 3, 16, 0, 0, 16}),
+          record(48, PERF_RECORD_SAMPLE, {1, 0x1100, ids, 5, 1000}),
+          record(0, PERF_RECORD_MMAP2, {ids, 0x1000, 0x1000, 0, 8, 12, 0, 5, name, ids, 5, 1}),
+          record(0, PERF_RECORD_COMM, {ids, name, ids, 5, 1}),
+          record(0, PERF_RECORD_FORK, {ids, ids, 5, ids, 5, 1}),
+          record(0, PERF_RECORD_SWITCH_CPU_WIDE, {ids, ids, 5, 1}),
+          record(0, PERF_RECORD_LOST, {1, 9, ids, 5, 1})};
+}
+
+std::vector<std::string> proc_seeds() {
+  std::string stat = "7 (a) b) S 1 7 7 0 -1 4194304 0 0 0 0 0 0 0 0 20";
+  for (int field = 19; field <= 52; ++field) stat += " 1";
+  return {"/proc/7/task/7/stat\n" + stat +
+              "\n\f/proc/7/status\nTgid:\t7\nRssAnon:\t 12 kB\n"
+              "\f/proc/stat\ncpu0 1 2 3 4 5 6 7 8 9\n\f/sys/devices/system/cpu/online\n0-3,8\n"
+              "\f/proc/locks\n1: FLOCK  ADVISORY  WRITE 3 00:13:1 0 EOF\n1: -> FLOCK  ADVISORY  WRITE 7 "
+              "00:13:1 0 EOF\n"
+              "\f/sys/class/block/vda/dev\n254:0\n\f/proc/diskstats\n 8 16 sdb 1 2 3\n",
+          "/proc/self/cgroup\n0::/\n\f/proc/7/task/7/cgroup\n0::/web\n"
+          "\f/proc/self/mountinfo\n37 36 0:33 /.. /cg rw - cgroup2 cgroup rw\n37 36 0:33 / /cg rw - cgroup2 "
+          "cgroup rw\n"
+          "\f/cg/web/cgroup.procs\n7\n\f/cg/web/cpu.max\n5000 100000\n"
+          "\f/cg/web/cpu.stat\nnr_periods 4\nnr_throttled 2\nthrottled_usec 90\n\f/cg/web/memory.max\n4096\n"
+          "\f/cg/web/memory.events\nmax 3\n\f/cg/web/memory.stat\nworkingset_refault_file 5\n"
+          "\f/cg/web/io.max\n8:16 rbps=2048 wbps=max\n\f/cg/web/io.stat\n8:16 rbytes=9000\n",
+          "/proc/self/cgroup\n2:cpu,blkio,memory:/\n\f/proc/7/task/7/cgroup\n2:cpu,blkio,memory:/web\n"
+          "\f/proc/self/mountinfo\n37 36 0:33 / /cg rw - cgroup cgroup rw,cpu,blkio,memory\n"
+          "\f/cg/web/cgroup.procs\n7\n\f/cg/web/cpu.cfs_quota_us\n5000\n\f/cg/web/cpu.cfs_period_us\n100000\n"
+          "\f/cg/web/cpu.stat\nthrottled_time 90\n\f/cg/web/memory.limit_in_bytes\n4096\n"
+          "\f/cg/web/blkio.throttle.write_bps_device\n8:16 2048\n"
+          "\f/cg/web/blkio.throttle.io_service_bytes\n8:16 Write 9000\n"};
+}
+
+std::vector<std::string> symbol_text_seeds() {
+  return {"ffffffff81000000 T _text\nffffffff81000008 t schedule\t[m]\nffffffff81000300 T _etext\n",
+          "1000 400 LazyCompile:~f a.js:1\n0x1200 0x10 Lapp/Shop;::buy\n",
+          "1000-2000 r-xp 00000000 fe:00 12 /bin/a (deleted)\n",
+          "202 0x10 0x80 0x0 0x0 0x0 0x0 0x7ffc 0x1234\n",
+          "  sl  local_address\n   0: 0100007F:1538 0100007F:9C40 01 0:0 0:0 0 0 0 4711 1\n",
+          "_ZN3app4Shop3buyIiEEvRKT_.cold",
+          "_RNvCs1234_3app4main"};
+}
+
+/// A header, and the load of one function.
+std::string jit_dump_seed() {
+  const std::uint64_t words[] = {0x14a695444, 40, 0, 0, 0, 64ULL << 32U, 0, 0, 0x1000, 0x1000, 16, 1, 'f'};
+  return {reinterpret_cast<const char*>(words), sizeof words};
+}
+
 void write(const std::string& folder, const std::vector<std::string>& seeds) {
   mkdir(folder.c_str(), 0777);
   for (std::size_t i = 0; i < seeds.size(); ++i)
@@ -79,6 +137,13 @@ int main(int count, char** words) {
   write(folder + "/text", text_seeds());
   write(folder + "/go_table", {FakeGo::table_bytes() + FakeGo::inline_trees()});
   write(folder + "/goroutines", {goroutines_seed()});
+  write(folder + "/live_records", live_record_seeds());
+  write(folder + "/proc", proc_seeds());
+  write(folder + "/objdump", {"0000000000001000 <f(long)>:\n    1000:\tjne    1010 <f(long)+0x10>\n"
+                              "    1004:      \tb.ne\t0x3000 <g>\n"});
+  write(folder + "/symbol_text", symbol_text_seeds());
+  write(folder + "/node", {jit_dump_seed()});
+  write(folder + "/folded", {std::string(1, '\0') + "main;read 3\nmain;vfs_read_[k] 4\n", "\1a;b 1 2\n"});
   write(folder + "/envelope", {*recording});
   write(folder + "/recording", {bare_chunks_of(*recording)});
   return 0;
