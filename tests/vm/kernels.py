@@ -16,9 +16,11 @@ from packages import CACHE, Apt, cached
 class Kernel:
     architecture: str
     package: str  # depends on the newest image of its series
+    release: str | None = None  # of Debian, if not the host's
 
 
 KERNELS = {
+    "5.10": Kernel("amd64", "linux-image-amd64", "bullseye"),
     "6.1": Kernel("amd64", "linux-image-amd64"),
     "6.12": Kernel("amd64", "linux-image-6.12-amd64"),
     "6.12-rt": Kernel("amd64", "linux-image-6.12-rt-amd64"),
@@ -54,7 +56,7 @@ def fetch_kernel(name: str) -> Path:
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
             tree = Path(scratch) / "tree"
             tree.mkdir()
-            apt = Apt(kernel.architecture, Path(scratch))
+            apt = Apt(kernel.architecture, Path(scratch), kernel.release)
             apt.unpack([apt.first_dependency(kernel.package), "busybox-static"], tree)
             shutil.copy(next(tree.glob("boot/vmlinuz-*")), folder / "vmlinuz")
             (folder / "initramfs").mkdir()
