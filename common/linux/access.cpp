@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <linux/capability.h>
 #include <linux/magic.h>
-#include <sys/mount.h>
+#include <linux/mount.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
@@ -52,11 +52,12 @@ Error refusal(const std::string& action) {
                "start the container with --privileged, or see the audit log (dmesg) for the rule");
 }
 
-/// A mount that is attached nowhere, and ends with its descriptor.
+/// A mount that is attached nowhere, and ends with its descriptor. glibc has these calls only from 2.36.
 Fd mount_privately() {
-  const Fd context(fsopen("tracefs", FSOPEN_CLOEXEC));
-  if (!context || fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
-  return Fd(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
+  const Fd context(static_cast<int>(syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC)));
+  if (!context || syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0)
+    return {};
+  return Fd(static_cast<int>(syscall(SYS_fsmount, context.get(), FSMOUNT_CLOEXEC, 0)));
 }
 
 std::string find_or_mount() {
@@ -65,7 +66,8 @@ std::string find_or_mount() {
   private_mount = mount_privately();
   if (private_mount) return fmt::format("/proc/self/fd/{}", private_mount.get());
   // Kernels before 5.2 have no other way.
-  if (errno == ENOSYS && mount("nodev", usual_mount, "tracefs", 0, nullptr) == 0) return usual_mount;
+  if (errno == ENOSYS && syscall(SYS_mount, "nodev", usual_mount, "tracefs", 0UL, nullptr) == 0)
+    return usual_mount;
   if (errno == ENODEV) {
     throw Error("this kernel has no tracefs",
                 "boot one with CONFIG_FTRACE, as the distributions' kernels are");

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "common/base/error.hpp"
+#include "common/base/strings.hpp"
 
 namespace tsuite {
 namespace {
@@ -18,7 +19,10 @@ namespace {
   // It must hold none of the owner's pipes open. The folder's path may lead through one of its descriptors.
   if (chdir(folder.c_str()) != 0) _exit(1);
   dup2(lifeline, STDIN_FILENO);
-  closefrom(STDOUT_FILENO);
+  // glibc has closefrom() only from 2.34.
+  for (const std::string& name : list_directory("/proc/self/fd")) {
+    if (const int fd = parse_integer<int>(name).value_or(STDIN_FILENO); fd != STDIN_FILENO) close(fd);
+  }
   read_all(STDIN_FILENO);
   tidy();
   _exit(0);
@@ -30,7 +34,10 @@ Watchdog::Watchdog(const std::string& folder, const std::function<void()>& tidy)
   Pipe lifeline = make_pipe();
   pid_ = fork();
   if (pid_ < 0) throw errno_error("cannot start the watchdog");
-  if (pid_ == 0) keep_watch(folder, tidy, lifeline.read.get());
+  if (pid_ == 0) {
+    lifeline.write.close();
+    keep_watch(folder, tidy, lifeline.read.get());
+  }
   lifeline_ = std::move(lifeline.write);
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -60,7 +61,7 @@ Folder::Folder(std::string path) : path_(without_last_slashes(std::move(path))) 
 }
 
 void Folder::write(const std::string& name, std::string_view bytes, mode_t mode) const {
-  const std::string part = fmt::format(".tsuite-{}.part", gettid());
+  const std::string part = fmt::format(".tsuite-{}.part", syscall(SYS_gettid));
   remove(part);
   const Fd file(openat(fd_.get(), part.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, private_file));
   if (file && write_all(file.get(), bytes) && fchmod(file.get(), mode) == 0 &&
