@@ -72,7 +72,8 @@ ChildCommand::ChildCommand(const std::vector<std::string>& words, bool divert_ou
   pid_ = LocalTid{pid};
   gate_ = std::move(gate.write);
   news_ = std::move(news.read);
-  exit_fd_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  constexpr long pidfd_open = 434;  // on every architecture; RHEL 8's headers lack it
+  exit_fd_ = Fd(static_cast<int>(syscall(pidfd_open, pid, 0)));
 }
 
 ChildCommand::~ChildCommand() {

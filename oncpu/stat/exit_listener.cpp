@@ -1,6 +1,5 @@
 #include "oncpu/stat/exit_listener.hpp"
 
-#include <linux/acct.h>
 #include <linux/genetlink.h>
 #include <linux/taskstats.h>
 #include <sys/socket.h>
@@ -32,9 +31,19 @@ bool request(int socket, std::uint16_t family, std::uint8_t command, std::uint16
   return write_all(socket, bytes_of(nlmsghdr{size, family, NLM_F_REQUEST, 0, 0}) + body);
 }
 
-taskstats thread_record(std::string_view message, std::uint16_t family) {
+// Version 12 added these two, and the build machine's headers may be older.
+constexpr std::size_t process_id_offset = 368;  // of ac_tgid
+constexpr std::uint8_t last_of_process = 0x20;  // AGROUP
+
+struct ThreadRecord : taskstats {
+  std::uint32_t process_id = 0;
+};
+
+ThreadRecord thread_record(std::string_view message, std::uint16_t family) {
   const std::string_view thread = attribute(attributes_of(message, family), TASKSTATS_TYPE_AGGR_PID);
-  return load<taskstats>(attribute(thread, TASKSTATS_TYPE_STATS));
+  const std::string_view bytes = attribute(thread, TASKSTATS_TYPE_STATS);
+  return {load<taskstats>(bytes),
+          load<std::uint32_t>(bytes.substr(std::min(process_id_offset, bytes.size())))};
 }
 
 /// Judged by our own record, since version 15 moved the fields, and a kernel may leave the delay out.
@@ -42,8 +51,8 @@ bool has_usable_records(int socket, std::uint16_t family) {
   Buffer buffer;
   const auto self = static_cast<std::uint32_t>(getpid());
   if (!request(socket, family, TASKSTATS_CMD_GET, TASKSTATS_CMD_ATTR_PID, bytes_of(self))) return false;
-  const taskstats own = thread_record(receive(socket, buffer).value_or(""), family);
-  return own.version >= 12 && own.ac_pid == self && own.ac_tgid == self && own.cpu_count > 0;
+  const ThreadRecord own = thread_record(receive(socket, buffer).value_or(""), family);
+  return own.version >= 12 && own.ac_pid == self && own.process_id == self && own.cpu_count > 0;
 }
 
 }  // namespace
@@ -80,9 +89,9 @@ std::vector<ExitedThread> ExitListener::take() {
     if (!message && errno != ENOBUFS) return threads;
     if (!message) {
       overflowed_ = true;
-    } else if (const taskstats record = thread_record(*message, family_); record.ac_pid != 0) {
-      threads.push_back({id(record.ac_pid), id(record.ac_tgid), id(record.ac_ppid),
-                         (record.ac_flag & AGROUP) != 0,
+    } else if (const ThreadRecord record = thread_record(*message, family_); record.ac_pid != 0) {
+      threads.push_back({id(record.ac_pid), id(record.process_id), id(record.ac_ppid),
+                         (record.ac_flag & last_of_process) != 0,
                          Nanos(static_cast<std::int64_t>(record.cpu_delay_total)), record.cpu_count});
     }
   }
