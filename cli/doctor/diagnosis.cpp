@@ -70,14 +70,19 @@ Check check_tracepoints(const Probes& probes) {
   if (probes.tracefs)
     return {"tracepoints", Status::fails, "out of reach without tracefs", probes.tracefs->hint()};
   if (probes.missing_tracepoints.empty()) return {"tracepoints", Status::ok, "scheduler, lock and block"};
-  const std::string detail = "this kernel has no " + join(probes.missing_tracepoints, ", ");
+  // Few kernels have this one, and tsuite does without it.
+  std::vector<std::string> missing = probes.missing_tracepoints;
+  std::erase(missing, "contended_release");
+  const std::string detail = "this kernel has no " + join(missing, ", ");
   if (probes.lacks("sched_switch")) {
     return {"tracepoints", Status::fails, detail, "boot a kernel with CONFIG_EVENT_TRACING"};
   }
-  if (probes.missing_tracepoints == std::vector<std::string>{"contended_release"}) {
+  if (missing.empty()) {
     return {"tracepoints", Status::ok, "scheduler, lock and block; holders of kernel locks are inferred"};
   }
-  return {"tracepoints", Status::limited, detail, "boot Linux 5.19 or later, with CONFIG_BLOCK"};
+  return {"tracepoints", Status::limited, detail,
+          probes.lacks("block_rq_issue") ? "boot Linux 5.19 or later, with CONFIG_BLOCK"
+                                         : "boot Linux 5.19 or later"};
 }
 
 Check check_locked_memory(const Probes& probes) {
@@ -154,7 +159,8 @@ Check judge_lock(const Probes& probes) {
     return failure("lock", *obstacle);
   }
   if (!probes.lacks("contention_begin")) return with_stacks("lock", probes);
-  return {"lock", Status::limited, "only user locks", "boot Linux 5.19 or later"};
+  return {"lock", Status::limited, "of the kernel's locks only sleeping ones, by call site",
+          "boot Linux 5.19 or later"};
 }
 
 Check judge_block(const Probes& probes) {

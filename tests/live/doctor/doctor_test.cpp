@@ -1,5 +1,6 @@
 // The doctor's word is checked against what the commands then do.
 #include "common/base/strings.hpp"
+#include "common/linux/kernel.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/paths.hpp"
@@ -20,12 +21,31 @@ Json finding_in(const Outcome& checkup, std::string_view section, std::string_vi
   return {};
 }
 
+bool traces_kernel_locks() {
+  return running_kernel().tracepoint_file({"lock", "contention_begin"}, "id").has_value();
+}
+
+TEST_CASE("The doctor and the lock report agree on what the kernel lacks", "[doctor]") {
+  if (!can_trace()) return;
+  const Outcome checkup = run_tsuite({"doctor", "--format", "json"});
+  const Outcome report = run_tsuite({"lock", "report", "--", "sleep", "0.05"});
+  CAPTURE(checkup.out, report.err);
+  CHECK(report.status == 0);
+  const bool lacking = !traces_kernel_locks();
+  CHECK(contains(report.err, "no lock:contention_begin") == lacking);
+  CHECK((finding_in(checkup, "checks", "tracepoints")["detail"].text() ==
+         "this kernel has no contention_begin") == lacking);
+  CHECK(contains(finding_in(checkup, "commands", "lock")["fix"].dump(), "Linux 5.19") == lacking);
+}
+
 TEST_CASE("For root every command works", "[doctor]") {
   if (!can_trace()) return;
   const Outcome checkup = run_tsuite({"doctor", "--format", "json"});
   CHECK(checkup.status == 0);
-  for (const Json& command : Json::parse(checkup.out)["commands"].items())
-    CHECK(command["status"].text() == "ok");
+  for (const Json& command : Json::parse(checkup.out)["commands"].items()) {
+    const bool limited = command["name"].text() == "lock" && !traces_kernel_locks();
+    CHECK(command["status"].text() == (limited ? "limited" : "ok"));
+  }
   CHECK(finding_in(checkup, "checks", "tracefs")["fix"].is_null());
 }
 
