@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
+#include <map>
 
 #include "common/base/strings.hpp"
 #include "common/event/doubt_table.hpp"
@@ -52,8 +52,11 @@ std::string error_name(int error) {
     case resumed_unless_handled: return "ERESTART_RESTARTBLOCK";
     default: break;
   }
-  const char* name = strerrorname_np(error);
-  return name != nullptr ? name : fmt::format("errno {}", error);
+  static const std::map<int, std::string> names = {
+#include <error_names.inc>
+  };
+  const auto found = names.find(error);
+  return found != names.end() ? found->second : fmt::format("errno {}", error);
 }
 
 void CallTracker::on_event(const Event& event, const Thread* thread) {

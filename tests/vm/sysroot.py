@@ -10,7 +10,7 @@ from packages import CACHE, Apt, cached
 
 LIBRARIES = """libc6-dev libstdc++-12-dev libfmt-dev libboost-program-options-dev nlohmann-json3-dev robin-map-dev
     libtracefs-dev libtraceevent-dev libdw-dev libelf-dev libzstd-dev zlib1g-dev liblzma-dev libiberty-dev
-    libprotozero-dev libbz2-dev libcurl4-openssl-dev catch2""".split()
+    libprotozero-dev libseccomp-dev libbz2-dev libcurl4-openssl-dev catch2""".split()
 PROGRAMS = "base-files bash coreutils dash findutils grep gzip mount procps sed util-linux".split()
 
 
