@@ -107,7 +107,7 @@ int run_trace(const Arguments& arguments) {
 
 const Registration latency({
     .name = "syscall latency",
-    .summary = "How long system calls take, and whether they ran, waited for a CPU or were blocked",
+    .summary = "How long system calls take: running, waiting for a CPU or blocked",
     .usage = "[OPTIONS] [SECONDS] [-- COMMAND]",
     .description =
         "Counts and times each system call, with its errors by name. While it traces, every system call on\n"

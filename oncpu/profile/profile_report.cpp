@@ -100,7 +100,10 @@ Fields tree_fields(const TreeRow& row, const Samples& samples, Direction directi
       .add("name", node.function.name)
       .add("module", Cell::known(node.function.module()));
   fields.add("space", node.is_label ? Cell() : node.function.kernel ? "kernel" : "user");
-  return fields.merge(amount_fields("total", node.total)).merge(amount_fields("self", node.self));
+  fields.merge(amount_fields("total", node.total)).merge(amount_fields("self", node.self));
+  if (samples.summed_argument != 0)
+    fields.add("total_sum", node.total.events).add("self_sum", node.self.events);
+  return fields;
 }
 
 std::string signed_duration(Nanos change) {
@@ -131,8 +134,7 @@ Fields amount_fields(const std::string& prefix, const std::optional<Amount>& amo
   return Fields()
       .add(prefix + "_ns", amount ? amount->time : Cell())
       .add(prefix + "_share", amount ? Cell::share(amount->share) : Cell())
-      .add(prefix + "_samples", amount ? amount->samples : Cell())
-      .add(prefix + "_events", amount ? amount->events : Cell());
+      .add(prefix + "_samples", amount ? amount->samples : Cell());
 }
 
 Fields function_fields(const Function& function) {
@@ -158,6 +160,9 @@ Fields hot_spot_fields(const HotSpot& row, const Samples& samples, const Groupin
   fields.table_only(samples.are_calls() ? "Calls" : "Samples", row.self.samples)
       .merge(identity_fields(row, grouping));
   fields.merge(amount_fields("self", row.self)).merge(amount_fields("children", row.children));
+  if (samples.summed_argument != 0) {
+    fields.add("self_sum", row.self.events).add("children_sum", row.children ? row.children->events : Cell());
+  }
   return fields;
 }
 

@@ -119,7 +119,7 @@ TEST_CASE("a trace's only tracepoint needs no naming", "[oncpu]") {
   scenario.add(20, 0, "sched_stat_runtime", {"app", 7, 100})
       .add(30, 0, "sched_stat_runtime", {"app", 7, 100});
   const ScenarioFile file(scenario, GENERATE(from_range(all_formats())));
-  CHECK(file.report({"info"})["reports"].items().back().dump() ==
+  CHECK(file.report({"info"})["reports"].items().at(8).dump() ==
         R"({"command":"cpu report","works":true,"lacks":null})");
   const Json report = file.report({"cpu", "report"});
   CHECK(report["samples"].integer() == 2);
@@ -132,7 +132,7 @@ TEST_CASE("info says that one of several tracepoints must be named", "[oncpu]") 
       "app 7 [000] 1.000001: syscalls:sys_enter_brk: brk: 0x0\n"
       "app 7 [000] 1.000001: syscalls:sys_exit_brk: 0x0\n";
   CHECK(contains(run_tsuite({"info", "-"}, text).out,
-                 "cpu report      in part: it lacks CPU samples, so -e must name a tracepoint\n"));
+                 "cpu report       in part: it lacks CPU samples, so -e must name a tracepoint\n"));
   const Json report =
       run_tsuite({"cpu", "report", "-i", "-", "-e", "sys_exit_brk", "--format", "json"}, text).json();
   CHECK(report["samples"].integer() == 1);

@@ -33,8 +33,8 @@ TEST_CASE("A probe counts every call, in new threads and processes too", "[probe
 TEST_CASE("The sum of malloc's argument is what each caller allocated", "[probe]") {
   if (!can_trace()) return;
   const Json functions = report_on({"-e", "probe:libc:malloc", "--sum-arg", "1"}).json()["functions"];
-  CHECK(row_named(functions, "take_large_blocks")["children_events"].integer() == large_bytes);
-  CHECK(row_named(functions, "take_small_blocks")["children_events"].integer() == small_bytes);
+  CHECK(row_named(functions, "take_large_blocks")["children_sum"].integer() == large_bytes);
+  CHECK(row_named(functions, "take_small_blocks")["children_sum"].integer() == small_bytes);
 }
 
 TEST_CASE("A recording keeps a probe's sums, and says if it lacks those asked for", "[probe]") {
