@@ -13,7 +13,7 @@ void declare_period_options(Options& options, const std::string& interval_help =
 
 /// Hands `play` a session with the plan's periods, which it must play to the end. A live one is followed by
 /// another whenever memory has grown. `play` returns the exit status, and so does this.
-int play_sessions(const Arguments& arguments, Plan plan, Output* output,
+int play_sessions(const Arguments& given, Plan plan, Output* output,
                   const std::function<int(CommandSession&)>& play);
 
 /// Makes a report say which period it is of.

@@ -34,7 +34,7 @@ class Survey : public Observer {
     std::set<NameId> symbols;
   };
 
-  void see(const Thread* thread, StackId stack, CallId call);
+  void see(const Thread* thread, StackId stack, CallId id);
   void disclose(const Thread& thread, Disclosure& disclosure) const;
 
   const Timeline& timeline_;

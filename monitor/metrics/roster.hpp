@@ -27,7 +27,7 @@ class Roster {
   Value& at(const std::string& name, Nanos activity) {
     auto found = entries_.find(name);
     if (found == entries_.end()) {
-      if (name == other_group || !make_room(activity)) return other_ ? *other_ : other_.emplace();
+      if (name == other_group || !make_room(activity)) return other_ ? *other_ : other_.emplace(Value{});
       found = entries_.try_emplace(name).first;
     }
     found->second.weight += activity;

@@ -156,7 +156,8 @@ std::vector<Piece> ActivityLog::detail(const std::vector<Span>& stalls) const {
   }
   const auto key = [](const Piece& piece) { return std::tuple(piece.span.begin, piece.thread, piece.cpu); };
   std::ranges::sort(pieces, {}, key);
-  pieces.erase(std::ranges::unique(pieces, {}, key).begin(), pieces.end());
+  const auto same = [&](const Piece& one, const Piece& other) { return key(one) == key(other); };
+  pieces.erase(std::unique(pieces.begin(), pieces.end(), same), pieces.end());
   return pieces;
 }
 

@@ -16,6 +16,7 @@ constexpr std::uint64_t bytecode_size = 16;
 constexpr std::uint64_t return_offset = 40;  // in the compiled code
 
 /// Every field is a word, at the next offset in its line.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
 constexpr std::string_view structures[] = {
     "Symbol::_length Symbol::_body",
     "Klass::_name Klass::_super Klass::_layout_helper InstanceKlass::_constants InstanceKlass::_fields "
@@ -44,6 +45,7 @@ constexpr std::string_view structures[] = {
     "ObjectMonitor::_object ObjectMonitor::_owner",
     "JVMFlag::_name JVMFlag::_addr",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 constexpr std::string_view statics =
     "Abstract_VM_Version::_vm_major_version JVMFlag::flags JVMFlag::numFlags CodeCache::_heaps "
     "CodeCache::_low_bound CodeCache::_high_bound ThreadsSMRSupport::_java_thread_list CompressedOops::_base "

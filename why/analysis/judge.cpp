@@ -90,6 +90,8 @@ void WaitJudge::add(const Wait& wait, PlaceId id, const Thread* waker, PlaceId w
   const Place& place = places_[id];
   const Nanos length = wait.blocked.length();
   visit(state, id);
+  // The last thread of a process waits for the kernel to take it apart, which says nothing of its work.
+  if (state.exiting) return;
   if (place.doing == Activity::sleep) state.rested += length;
   if (!is_open(place)) return;
 

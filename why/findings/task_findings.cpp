@@ -61,6 +61,7 @@ std::vector<std::vector<const Waiting*>> group_waits(const tasks::TaskTimes& tim
         .push_back(&waiting);
   }
   std::vector<std::vector<const Waiting*>> all;
+  all.reserve(groups.size());
   for (auto& [key, group] : groups) all.push_back(std::move(group));
   return all;
 }
@@ -81,6 +82,7 @@ std::vector<std::string> chief_functions(const std::vector<const Waiting*>& grou
   std::map<std::string, Nanos> times;
   for (const Waiting* waiting : group) times[waiting->function()] += waiting->time;
   std::vector<std::string> functions;
+  functions.reserve(times.size());
   for (const auto& [function, time] : times) functions.push_back(function);
   std::ranges::stable_sort(functions, std::greater(), [&](const std::string& name) { return times[name]; });
   const auto minor = std::find_if(functions.begin() + 1, functions.end(), [&](const std::string& name) {

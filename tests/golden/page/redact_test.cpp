@@ -47,7 +47,7 @@ void tell_secrets(Story& story, bool targeted) {
 }
 
 /// Everything that a redacted recording holds.
-std::string redacted_text(const LedgerFile& file, Words target = {}) {
+std::string redacted_text(const LedgerFile& file, const Words& target = {}) {
   Words words = {"record", "--redact", "-o", "-"};
   const Outcome outcome = file.run(append(words, target));
   REQUIRE(outcome.status == 0);

@@ -29,12 +29,11 @@ TEST_CASE("Interrupts are counted as /proc counts them", "[irq]") {
   const TempDir folder;
   // /proc cannot be read at the window's very edges, so it is read just outside them and just inside.
   const Counts before = counts_now();
-  const Json report = run_tsuite({"irq", "latency", "--format", "json", "--", "sh", "-c",
-                                  "cat /proc/interrupts /proc/softirqs >$0/first; dd if=/dev/zero of=$0/file "
-                                  "bs=4k count=50 oflag=sync;"
-                                  "sleep 1; cat /proc/interrupts /proc/softirqs >$0/last",
-                                  folder.path()})
-                          .json();
+  const std::string script =
+      "cat /proc/interrupts /proc/softirqs >$0/first; dd if=/dev/zero of=$0/file bs=4k count=50 oflag=sync;"
+      "sleep 1; cat /proc/interrupts /proc/softirqs >$0/last";
+  const Json report =
+      run_tsuite({"irq", "latency", "--format", "json", "--", "sh", "-c", script, folder.path()}).json();
   const Counts after = counts_now();
   const Counts first = counts_in(read_file(folder.file("first")).value());
   const Counts last = counts_in(read_file(folder.file("last")).value());

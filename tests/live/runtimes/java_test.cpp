@@ -189,7 +189,7 @@ TEST_CASE("An idle JVM has no finding, and its sleepers have their names and sta
   const Json report = jvm.why();
   for (const Json& finding : own_findings(report)) FAIL_CHECK(finding.dump());
   const auto check = [&](const std::string& thread, const std::string& reason, const std::string& stack) {
-    const Json wait = thread_named(report, thread)["waits"].items().at(0);
+    Json wait = thread_named(report, thread)["waits"].items().at(0);
     INFO(wait.dump());
     CHECK(wait["reason"].text() == reason);
     CHECK(contains(wait["stack"].dump(), stack));

@@ -1,4 +1,6 @@
 // `syscall latency` and `syscall trace`, against strace and a program that counts its own calls.
+#include <map>
+
 #include "tests/live/oncpu/fixture.hpp"
 #include "tests/support/catch.hpp"
 

@@ -295,7 +295,12 @@ TEST_CASE("A producer that never rests is the bottleneck of the thread that it f
     play.block(round * 10 + 1, 2, "main;pipe_read_[k]");
     play.wake(round * 10 + 10, 1, 2, "main;f1;pipe_write_[k]");
   }
-  const Json finding = only_finding(play.end(200));
+  const bool slow_exit = GENERATE(false, true);
+  if (slow_exit) {
+    play.story.add(200'500, Play::cpu_of(1), Exit{});
+    play.block(201, 1, "main;exit_aio_[k]");
+  }
+  const Json finding = only_finding(play.end(slow_exit ? 220 : 200));
   CHECK(finding["kind"].text() == "cpu-work");
   CHECK(finding["culprit"]["comm"].text() == "stage-a");
 }
