@@ -61,7 +61,7 @@ void Monitor::watch(Session& session) {
   std::optional<IncidentWatch> incidents;
   if (settings_.listen || settings_.textfile) {
     timeline.add(delays);
-    periods.emplace(timeline, why::Settings{.most_causes = most_causes},
+    periods.emplace(timeline, why::Settings{.most_causes = most_causes, .short_stalls = false},
                     [&](const why::WhyResult& result, const sched::Blame& blame) {
                       end_period(timeline,
                                  sum_period(timeline, settings_.grouping.by, result, blame, delays));

@@ -25,6 +25,7 @@ class WhyPeriods {
               give(analysis.result(), blame_);
               blame_.clear();
             }) {
+    if (!settings.short_stalls) blame_.ignore_other_cpus();
     timeline.add(blame_);
     timeline.add(periods_);
   }

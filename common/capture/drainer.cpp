@@ -154,6 +154,7 @@ std::size_t Drainer::read_pages(Nanos until, std::vector<Pages>& all) {
   std::size_t most = 0;
   for (std::size_t index = 0; index < cpus_.size(); ++index) {
     Pages pages{.cpu = cpus_[index]};
+    pages.bytes.reserve(usual_bytes_[index] + usual_bytes_[index] / 4 + page_size_);
     std::size_t filled = 0;
     for (std::int64_t page_time = 0; Nanos(page_time) <= until; filled += page_size_) {
       if (pages.bytes.size() == filled) pages.bytes.resize(filled + page_size_);
@@ -165,6 +166,7 @@ std::size_t Drainer::read_pages(Nanos until, std::vector<Pages>& all) {
       const std::uint64_t lost = std::max(instance_->lost_events(pages.cpu), lost_[index]);
       pages.losses.push_back(lost - std::exchange(lost_[index], lost));
     }
+    usual_bytes_[index] = filled;
     if (filled == 0) continue;
     pages.bytes.resize(filled);
     most = std::max(most, filled);

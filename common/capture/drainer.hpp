@@ -71,7 +71,8 @@ class Drainer {
   TraceInstance* instance_;
   std::size_t page_size_;
   std::vector<Cpu> cpus_;
-  std::vector<std::uint64_t> lost_ = std::vector<std::uint64_t>(cpus_.size());  // so far, on each of them
+  std::vector<std::uint64_t> lost_ = std::vector<std::uint64_t>(cpus_.size());     // so far, on each of them
+  std::vector<std::size_t> usual_bytes_ = std::vector<std::size_t>(cpus_.size());  // in the last batch
   Sampler* sampler_;
   std::uint64_t trace_buffer_bytes_;
   Cutoff& cutoff_;

@@ -40,7 +40,7 @@ constexpr Nanos join_margin = 3_ms;
 /// Between batches, when nothing calls for haste; and when long waits or quotas must be caught in the act.
 constexpr Nanos relaxed_interval = 50_ms;
 constexpr Nanos watchful_interval = 20_ms;
-constexpr Nanos frugal_interval = 100_ms;
+constexpr Nanos frugal_interval = 250_ms;
 
 std::string cpu_model(const Kernel& kernel) {
   const std::string text = kernel.read_file("/proc/cpuinfo").value_or("");
@@ -144,17 +144,20 @@ class Capture final : public LiveSource {
         info_(describe_live_trace(request, kernel_, host_, cgroups_,
                                   command_ ? command_->pid() : LocalTid::none)),
         plan_(plan_capture(request, info_.target, kernel_, host_)),
-        state_{
-            kernel_,
-            host_,
-            plan_,
-            info_.target,
-            catalog,
-            {{info_.kernel, ByteOrder::native().big, sizeof(long), cgroups_.hierarchy(), info_.architecture,
-              plan_.features},
-             catalog},
-            {{.live = host_.real_processes, .kallsyms = request.kallsyms, .symfs = request.symfs}, catalog},
-            KnownThreads(host_.pid_namespace && !plan_.tracepoints.empty())},
+        state_{kernel_,
+               host_,
+               plan_,
+               info_.target,
+               catalog,
+               {{info_.kernel, ByteOrder::native().big, sizeof(long), cgroups_.hierarchy(),
+                 info_.architecture, plan_.features},
+                catalog},
+               {{.live = host_.real_processes,
+                 .kallsyms = request.kallsyms,
+                 .symfs = request.symfs,
+                 .frugal = plan_.frugal},
+                catalog},
+               KnownThreads(host_.pid_namespace && !plan_.tracepoints.empty())},
         scanner_(state_, cgroups_) {
     if (request.follow && !info_.target.everything()) follower_.emplace(state_, scanner_, sockets_);
     if (command_) state_.launching = command_->pid();

@@ -45,7 +45,7 @@ struct Symbolizer::State {
         kernel(live, options.kallsyms, catalog),
         processes(live, options.symfs, catalog),
         syscalls(catalog),
-        calls(catalog) {}
+        calls(catalog, options.frugal) {}
 
   void name_kernel_chain(std::span<const std::uint64_t> chain);
   StackId intern_stack(const UserStack& user);

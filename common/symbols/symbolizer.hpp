@@ -43,6 +43,7 @@ class Symbolizer {
     bool live = false;
     std::string kallsyms;
     std::string symfs;
+    bool frugal = false;  // see DescriptorNames
   };
   struct Resolved {
     StackId stack = StackId::none;

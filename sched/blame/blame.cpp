@@ -106,6 +106,7 @@ class Blame::Ledger {
   }
 
   Chooser choose;
+  bool other_cpus = true;
 
  private:
   struct Pending {
@@ -150,7 +151,7 @@ class Blame::Ledger {
   }
 
   void charge_pending(Nanos horizon) {
-    occupancy_.index_idleness();
+    if (other_cpus) occupancy_.index_idleness();
     for (Pending& pending : pending_) {
       Span& span = pending.stay.span;
       if (span.begin >= horizon) continue;
@@ -301,6 +302,7 @@ Split Blame::split(std::span<const Thread* const> threads) const {
 }
 
 void Blame::clear() { ledger_->clear(); }
+void Blame::ignore_other_cpus() { ledger_->other_cpus = false; }
 void Blame::also_charge(Chooser choose) { ledger_->choose = std::move(choose); }
 void Blame::on_run(const Run& run) { ledger_->add(run); }
 void Blame::on_wait(const Wait& wait) { ledger_->add(wait); }

@@ -49,6 +49,8 @@ class Blame : public Observer {
   Split split(std::span<const Thread* const> threads) const;
   /// Forgets the totals. With periods, call it after each.
   void clear();
+  /// Saves the work of finding how long other CPUs were idle, which then counts as nothing.
+  void ignore_other_cpus();
 
   /// `choose` sees each delay, and may return a tally that is to receive its parts as well.
   using Chooser = std::function<std::shared_ptr<DelaySums>(const Wait&)>;

@@ -30,8 +30,10 @@ void Occupancy::forget_before(Nanos time) {
   for (Lane& lane : lanes_) {
     const auto kept = std::partition_point(lane.slices.begin(), lane.slices.end(),
                                            [&](const Slice& slice) { return slice.span.end <= time; });
+    // A lane that filled its room will most likely need it again.
+    const bool too_roomy = lane.slices.capacity() > 4 * lane.slices.size() + 4096;
     lane.slices.erase(lane.slices.begin(), kept);
-    if (lane.slices.capacity() > 4 * lane.slices.size() + 4096) lane.slices.shrink_to_fit();
+    if (too_roomy) lane.slices.shrink_to_fit();
   }
 }
 
@@ -40,15 +42,7 @@ std::span<const Slice> Occupancy::during(const Stay& stay) const {
   const Lane& lane = lanes_[stay.cpu];
   const std::vector<Slice>& slices = lane.slices;
   const auto is_over = [&](const Slice& slice) { return slice.span.end <= stay.span.begin; };
-  // Stays are asked for nearly in order, and a search of the whole lane would miss the cache at each step.
-  constexpr std::ptrdiff_t reach = 16;
-  const std::ptrdiff_t latest = std::min(lane.latest_found, std::ssize(slices));
-  auto from = slices.begin() + std::max<std::ptrdiff_t>(latest - reach, 0);
-  auto to = slices.begin() + std::min(latest + reach, std::ssize(slices));
-  if (from != slices.begin() && !is_over(*std::prev(from))) from = slices.begin();
-  if (to != slices.end() && is_over(*to)) to = slices.end();
-  const auto first = std::partition_point(from, to, is_over);
-  lane.latest_found = first - slices.begin();
+  const auto first = partition_point_near(slices, lane.latest_found, is_over);
   const auto before_end = [&](const Slice& slice) { return slice.span.begin < stay.span.end; };
   // Most stays are short, so look close by first.
   const auto near = first + std::min<std::ptrdiff_t>(4, slices.end() - first);
@@ -63,6 +57,7 @@ void Occupancy::index_idleness() {
     bool begins;
   };
   std::vector<Edge> edges;
+  std::vector<std::ptrdiff_t> starts{0};
   for (Cpu cpu = 0; cpu < static_cast<Cpu>(lanes_.size()); ++cpu) {
     lanes_[cpu].alone_idle.clear();
     for (const Slice& slice : lanes_[cpu].slices) {
@@ -70,8 +65,17 @@ void Occupancy::index_idleness() {
       edges.push_back({slice.span.begin, cpu, true});
       edges.push_back({slice.span.end, cpu, false});
     }
+    starts.push_back(std::ssize(edges));
   }
-  std::stable_sort(edges.begin(), edges.end(), [](const Edge& a, const Edge& b) { return a.time < b.time; });
+  // Each CPU's are in order already.
+  const auto earlier = [](const Edge& a, const Edge& b) { return a.time < b.time; };
+  const auto start_of = [&](std::size_t lane) {
+    return edges.begin() + starts[std::min(lane, lanes_.size())];
+  };
+  for (std::size_t width = 1; width < lanes_.size(); width *= 2) {
+    for (std::size_t lane = 0; lane + width < lanes_.size(); lane += 2 * width)
+      std::inplace_merge(start_of(lane), start_of(lane + width), start_of(lane + 2 * width), earlier);
+  }
 
   any_idle_.clear();
   int idle_count = 0;

@@ -10,6 +10,21 @@
 
 namespace tsuite::sched {
 
+/// For searches that come nearly in order, where one of all the items would miss the cache at each step.
+/// `latest` is where the last one ended.
+template <typename Item, typename Predicate>
+auto partition_point_near(const std::vector<Item>& items, std::ptrdiff_t& latest, Predicate is_before) {
+  constexpr std::ptrdiff_t reach = 16;
+  latest = std::min(latest, std::ssize(items));
+  auto from = items.begin() + std::max<std::ptrdiff_t>(latest - reach, 0);
+  auto to = items.begin() + std::min(latest + reach, std::ssize(items));
+  if (from != items.begin() && !is_before(*std::prev(from))) from = items.begin();
+  if (to != items.end() && is_before(*to)) to = items.end();
+  const auto found = std::partition_point(from, to, is_before);
+  latest = found - items.begin();
+  return found;
+}
+
 /// A set of moments that can say quickly how much of a span it holds.
 class SpanSet {
  public:
@@ -33,7 +48,7 @@ class SpanSet {
   };
 
   Nanos until(Nanos time) const {
-    const auto next = std::partition_point(pieces_.begin(), pieces_.end(),
+    const auto next = partition_point_near(pieces_, latest_found_,
                                            [&](const Piece& piece) { return piece.span.begin < time; });
     if (next == pieces_.begin()) return 0_ns;
     const Piece& piece = *(next - 1);
@@ -41,6 +56,7 @@ class SpanSet {
   }
 
   std::vector<Piece> pieces_;
+  mutable std::ptrdiff_t latest_found_ = 0;
 };
 
 /// A Run, made small.

@@ -86,7 +86,7 @@ def cost(bench: Bench) -> None:
             cpu = after["process_cpu_seconds_total"] - before["process_cpu_seconds_total"]
             return (switches() - count) / seconds, 100 * cpu / seconds, after["process_resident_memory_bytes"] / 1e6
 
-    with running(workload(bench, "steady_load", 16, 5000), "ready", signal.SIGKILL):
+    with running(workload(bench, "steady_load", 16, 9600), "ready", signal.SIGKILL):
         results = bench.in_turn({"default": measure, "with stalls and profiles": lambda: measure(*everything(bench))})
     for name, runs in results.items():
         show(f"{name}: switches", [run[0] for run in runs], "/s")

@@ -1,5 +1,5 @@
 // steady_load PAIRS PERIOD_US: each client asks its own server a question over pipes at that period, which
-// takes about three switches. It says "ready", and runs until it is killed.
+// takes three to six switches. It says "ready", and runs until it is killed.
 #include <pthread.h>
 #include <unistd.h>
 

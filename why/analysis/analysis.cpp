@@ -154,7 +154,8 @@ bool WhyAnalysis::caused_save(const Thread& thread, Span span) const {
 }
 
 bool WhyAnalysis::may_be_stall(const Wait& wait, Span part) const {
-  const Nanos to_beat = stalls_.size() < most_kept_stalls ? 0_ns : stalls_.back()->stall.whole().length();
+  Nanos to_beat = stalls_.size() < most_kept_stalls ? 0_ns : stalls_.back()->stall.whole().length();
+  if (!settings_.short_stalls) to_beat = long_stall;
   return wait.thread->selected && wait.thread->role != ThreadInfo::Role::kernel &&
          (part.length() > std::min(to_beat, long_stall - 1_ns) || caused_save(*wait.thread, part));
 }

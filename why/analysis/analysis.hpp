@@ -23,6 +23,7 @@ namespace tsuite::why {
 struct Settings {
   bool stalls = false;  // keep the chain of each thread's longest wait apart
   std::size_t most_causes = 400'000;
+  bool short_stalls = true;  // without them the stalls are only those that can make a finding
 };
 
 class WhyAnalysis : public Observer {

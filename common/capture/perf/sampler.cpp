@@ -23,7 +23,7 @@ constexpr Nanos longest_wait_for_ids = 300_ms;
 /// New threads' stacks are copied from outside a hundred times a second.
 constexpr Nanos copy_interval = 10_ms;
 /// Of the usual rations of stacks.
-constexpr double frugal_share = 0.25;
+constexpr double frugal_share = 0.125;
 
 LocalTid newest_thread(const Kernel& kernel) {
   const std::string text = kernel.read_file("/proc/loadavg").value_or("");
@@ -231,7 +231,7 @@ void Sampler::maintain(std::vector<PerfRecord>& records) {
   const Nanos now = rings_.now();
   bool afresh = false;
   if (now >= next_hotplug_check_) {
-    next_hotplug_check_ = now + 100_ms;
+    next_hotplug_check_ = now + (plan_.frugal ? 1_s : 100_ms);
     afresh = rings_.follow_hotplug();
   }
   if (budget_ && budget_->due(now)) {

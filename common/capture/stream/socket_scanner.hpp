@@ -50,7 +50,7 @@ class SocketScanner {
   std::optional<Round> round_;
   Nanos next_round_;
   Nanos interval_;  // beyond the least
-  Pacer pacer_{state_.plan.frugal ? 1000 : 100, 4_s};
+  Pacer pacer_{state_.plan.frugal ? 2000 : 100, 4_s};
   Links links_;
   HashMap<std::uint64_t, Socket> connected_;  // by inode, as of the last round
   /// What does not change is told again only now and then, for a flight recorder that has forgotten it.

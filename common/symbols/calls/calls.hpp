@@ -22,7 +22,7 @@ class CallNamer {
   /// So it is too after this many calls and ended processes, and then also with all objects of a new process.
   static constexpr std::size_t many_processes = 2'000;
 
-  explicit CallNamer(Catalog& catalog) : catalog_(catalog) {}
+  explicit CallNamer(Catalog& catalog, bool frugal = false) : catalog_(catalog), descriptors_(frugal) {}
 
   /// `memory` is for arguments that point to the stack.
   CallId name(Syscall syscall, const Arguments& arguments, ProcessImage& process, LocalTid tid,

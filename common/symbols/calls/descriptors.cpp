@@ -127,7 +127,8 @@ std::string_view DescriptorNames::name(LocalTid pid, LocalTid tid, std::int32_t 
   if (descriptors_.size() > most_entries) descriptors_.clear();
   Entry& entry = descriptors_[static_cast<std::uint64_t>(raw(pid)) << 32U | static_cast<std::uint32_t>(fd)];
   const Nanos now = monotonic_now();
-  if (now - entry.checked < trusted_for) return entry.name;
+  const bool steady = frugal_ && entry.confirmed == entry.checked;
+  if (now - entry.checked < (steady ? remembered_for : trusted_for)) return entry.name;
   std::string path = fmt::format("/proc/{}/fd/{}", raw(tid), fd);
   auto link = read_link(path);
   if (!link && tid != pid) link = read_link(path = fmt::format("/proc/{}/fd/{}", raw(tid = pid), fd));

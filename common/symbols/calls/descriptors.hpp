@@ -23,6 +23,9 @@ std::vector<SocketName> parse_unix_sockets(std::string_view table);
 
 class DescriptorNames {
  public:
+  /// If `frugal`, one that has kept its meaning is trusted for a second, though it may have been replaced.
+  explicit DescriptorNames(bool frugal = false) : frugal_(frugal) {}
+
   /// A path, "pipe:[1234]", "tcp 127.0.0.1:5432", "anon_inode:[eventpoll]"; empty if it cannot be told.
   /// Valid until the next call.
   std::string_view name(LocalTid pid, LocalTid tid, std::int32_t fd);
@@ -39,6 +42,7 @@ class DescriptorNames {
   std::string describe_socket(const std::string& link, const std::string& fd_path, LocalTid tid);
   void read_sockets(LocalTid tid, const std::string& table);
 
+  bool frugal_;
   HashMap<std::uint64_t, Entry> descriptors_;
   HashMap<std::uint64_t, std::string> addresses_;  // by inode
   Pacer tables_pacer_{50, 3_s};                    // the socket tables are slow to read
