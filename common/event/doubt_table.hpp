@@ -71,6 +71,8 @@ inline constexpr DoubtKind doubt_table[] = {
 
     // Node.
     {"unknown_runtime:node", "this build of Node, with V8 {}.{}, is not one whose memory tsuite can read, so its stacks have native frames", "start it with --perf-basic-prof --interpreted-frames-native-stack"},
+    {"too_many_names", "a process has made over 64 MiB of functions' names, so its later ones have none", "trace for less time"},
+    {"deep_python_stacks", "a Python stack was over {} frames deep, and has only the interpreter's own functions"},
     {"unknown_js_frames", "JavaScript <frame has|frames have> no name, as the collector had moved <its function|their functions> before the stack was read"},
     {"invisible_tasks:node", "Node's promises and asynchronous calls are invisible while they wait: only its threads show"},
 
@@ -114,7 +116,8 @@ inline constexpr DoubtKind doubt_table[] = {
 
     // syscall and irq.
     {"syscalls_in_holes", "system <call ran into lost events, and is|calls ran into lost events, and are> left out"},
-    {"unmatched_syscalls", "system <call has only one of its two events, and is|calls have only one of their two events, and are> left out", "seccomp hides the start of a call that it refuses; a file needs both sys_enter and sys_exit"},
+    {"unmatched_syscalls", "system <call has only one of its two events, and is|calls have only one of their two events, and are> left out", "a file needs both sys_enter and sys_exit; seccomp hides the start of a call that it answers itself"},
+    {"unknown_syscalls", "no system call is known by the name {}", "use the kernel's names, such as pread64 and newfstatat, or a pattern such as 'pread*'"},
     {"numbered_syscalls", "the trace has only the numbers of calls, which were named as on {}: those of a 32-bit program would be misnamed", "record syscalls:* in place of raw_syscalls:*"},
     {"numbered_syscalls:unnamed", "the trace has only the numbers of calls, and is not known to be of x86-64 or arm64, so they have no names", "record syscalls:* in place of raw_syscalls:*"},
     {"no_call_split", "the trace has no sched_switch events, so the time of calls is not split into running, runnable and blocked", "record with tsuite record --syscalls"},
@@ -160,6 +163,7 @@ inline constexpr DoubtKind doubt_table[] = {
     // cpu and stat.
     {"no_samples", "no sample was taken of the target: it hardly ran, or -F is too low"},
     {"lost_samples:probe", "<sample was|samples were> lost, so the counts and sums of probes are too low", "trace with --call-graph fp or none, or a larger --buffer-size, such as 256M"},
+    {"late_probes", "a process that joins the target by its name or cgroup is probed only once tsuite has noticed it, so its first calls are not counted, nor any of a short one", "for every call, run it after --, name its parent with -p, or give -a"},
     {"probe_rate", "{} was called {} times a second, and a probe can add tens of microseconds to each call, which slows the program", "trust the counts, and not the timing; probe a rarer function, or for less time"},
     {"huge_arguments", "<call has an argument that is negative or over 2^48, which was|calls have arguments that are negative or over 2^48, which were> summed as 0", "check that --sum-arg names a size"},
     {"other_counters", "the trace also has samples of {}: choose with -e"},
@@ -169,6 +173,7 @@ inline constexpr DoubtKind doubt_table[] = {
     {"empty_baseline", "the baseline has no samples of the target"},
     {"unlike_counters", "the baseline sampled {}, and this profile {}", "record both with the same -e"},
     {"baseline", "in the baseline, {}"},
+    {"unlike_stand_ins", "the stand-ins of a redacted trace, such as thread-b, mean nothing in another, so their rows compare unrelated things", "compare the originals, with --redact"},
     {"unlike_targets", "only one of the two runs is of the whole machine, so rows may be new or gone for that reason alone", "name the same threads in both with --comm, or give -a"},
     {"unlike_traces", "only one of the two runs has {}, so rows may differ for that reason alone", "record both in the same way"},
     {"annotation", "{}: {}"},

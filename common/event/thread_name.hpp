@@ -28,4 +28,9 @@ struct ThreadName {
   }
 };
 
+/// The kernel's threads that run softirqs which were put off.
+inline bool serves_softirqs(std::string_view comm) {
+  return comm.starts_with("ksoftirqd/") || comm.starts_with("ktimers/");
+}
+
 }  // namespace tsuite

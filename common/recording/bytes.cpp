@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/base/varint.hpp"
 #include "common/kernel_abi/bytes.hpp"
 
 namespace tsuite::recording {
@@ -55,15 +56,10 @@ void ByteWriter::clear() {
 }
 
 std::uint64_t ByteReader::number(std::uint64_t most) {
-  std::uint64_t value = 0;
-  for (unsigned shift = 0; shift < 64; shift += 7) {
-    const auto byte = static_cast<std::uint8_t>(take(1)[0]);
-    value |= std::uint64_t{byte & 0x7fU} << shift;
-    if (byte >= 0x80) continue;
-    if (value > most) throw Damage(fmt::format("the number {} is past its limit of {}", value, most));
-    return value;
-  }
-  throw Damage("a number is too long");
+  const std::optional<std::uint64_t> value = take_varint(rest_);
+  if (!value) throw Damage("a number is cut short, or too long");
+  if (*value > most) throw Damage(fmt::format("the number {} is past its limit of {}", *value, most));
+  return *value;
 }
 
 std::int64_t ByteReader::signed_number() {

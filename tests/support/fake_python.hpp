@@ -17,7 +17,7 @@ class FakePython : public FakeProcess {
   /// Of a frame.
   static constexpr std::uint64_t previous = 48;
 
-  FakePython() : FakeProcess("/usr/bin/python3", base, 0x2000) {
+  explicit FakePython(std::size_t size = 0x2000) : FakeProcess("/usr/bin/python3", base, size) {
     symbols = {{"PyEval_EvalCode", base}, {"Py_Version", version}, {"_PyRuntime", runtime}};
     set(version, 0x030b02f0);
     set(runtime + 40, interpreter);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/varint.hpp"
 #include "common/symbols/elf/value_in.hpp"
 
 namespace tsuite {
@@ -57,16 +58,9 @@ constexpr std::size_t longest_text = 1024;
 constexpr std::size_t most_steps = 1U << 16U;
 constexpr std::size_t deepest_inlining = 32;
 
-/// Seven bits to a byte, the lowest first. Past the end of the bytes it is 0, which ends a table.
+/// Past the end of the bytes it is 0, which ends a table.
 std::uint32_t take_number(std::string_view& bytes) {
-  std::uint32_t number = 0;
-  for (unsigned shift = 0; shift < 32 && !bytes.empty(); shift += 7) {
-    const auto byte = static_cast<std::uint8_t>(bytes.front());
-    bytes.remove_prefix(1);
-    number |= (byte & 0x7fU) << shift;
-    if (byte < 0x80) return number;
-  }
-  return 0;
+  return static_cast<std::uint32_t>(take_varint(bytes).value_or(0));
 }
 
 }  // namespace

@@ -30,6 +30,9 @@ class Registers {
   std::uint32_t known_ = 0;
 };
 
+/// rbx, rbp and r12 to r15, by their DWARF numbers. A call keeps them, so unwinding restores them.
+inline constexpr std::uint8_t x86_64_preserved_registers[] = {3, 6, 12, 13, 14, 15};
+
 struct Architecture {
   enum class Kind : std::uint8_t { x86_64, arm64 };
 

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "common/symbols/runtimes/heap_stacks.hpp"
+#include "common/symbols/runtimes/name_budget.hpp"
 #include "common/symbols/runtimes/python/functions.hpp"
 #include "common/symbols/runtimes/python/line_table.hpp"
 #include "common/symbols/runtimes/python/python.hpp"
@@ -66,6 +67,27 @@ TEST_CASE("a Python stack that makes no sense gives no frames, and in the end a 
   for (int round = 0; round < 100; ++round) read_once(*runtime, process);
   REQUIRE(runtime->doubts().size() == 1);
   CHECK(runtime->doubts()[0].message.starts_with("this build of CPython 3.11 is not understood"));
+}
+
+TEST_CASE("a Python stack that is too deep says so, and does not blame the build", "[python]") {
+  FakePython process(0x40000);
+  const std::uint64_t code = process.code("descend", "shop.py", 1);
+  for (int depth = 0; depth < 1500; ++depth) process.call(code, 0, depth == 0);
+  const std::unique_ptr<Runtime> runtime = find_python(process);
+  for (int round = 0; round < 40; ++round) CHECK(read_once(*runtime, process).empty());
+  REQUIRE(runtime->doubts().size() == 1);
+  CHECK(runtime->doubts()[0].name == "deep_python_stacks");
+}
+
+TEST_CASE("a runtime's names are paid for once each", "[python]") {
+  Catalog catalog;
+  NameBudget budget;
+  const std::string name(NameBudget::most_bytes / 1024, 'f');
+  for (int again = 0; again < 2000; ++again) budget.charge(catalog, catalog.intern(name));
+  CHECK_FALSE(budget.spent());
+  for (int number = 0; number < 1024; ++number)
+    budget.charge(catalog, catalog.intern(name + std::to_string(number)));
+  CHECK(budget.spent());
 }
 
 TEST_CASE("a CPython that is not understood is not read", "[python]") {

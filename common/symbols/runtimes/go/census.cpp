@@ -121,8 +121,10 @@ std::optional<ParkedStack> Census::read_stack(std::uint64_t address, std::uint64
 }
 
 /// Each with the time that it was picked for. The picks are evenly spaced along the members' weights.
-std::vector<Census::Pick> Census::pick_stacks(std::uint64_t shape, const Stratum& stratum) {
-  const auto known = last_stacks_.find(shape);
+std::vector<Census::Pick> Census::pick_stacks(const StratumKey& key, const Stratum& stratum) {
+  // A short wait must not take the stack of a long one that only has its shape.
+  const std::uint64_t kind = hash_of(key.shape, key.unmoved);
+  const auto known = last_stacks_.find(kind);
   const std::size_t most = known == last_stacks_.end() || is_lock(known->second.wait) ? stacks_of_lock_shape
                                                                                       : stacks_of_other_shape;
   const bool all = stratum.members.size() <= most;
@@ -133,20 +135,20 @@ std::vector<Census::Pick> Census::pick_stacks(std::uint64_t shape, const Stratum
   for (const Member& member : stratum.members) {
     Nanos weight = all ? member.weight : 0_ns;
     for (passed += member.weight; !all && next_pick < passed; next_pick += spacing) weight += spacing;
-    const auto parked = weight > 0_ns ? read_stack(member.address, shape) : std::nullopt;
+    const auto parked = weight > 0_ns ? read_stack(member.address, key.shape) : std::nullopt;
     if (!parked) continue;
-    last_stacks_[shape] = *parked;
+    last_stacks_[kind] = *parked;
     const auto same = std::ranges::find(picks, *parked, &Pick::parked);
     (same == picks.end() ? picks.emplace_back(Pick{*parked}) : *same).weight += weight;
   }
   // Short waits are over by the time that their stacks are read, and must not count for less.
-  if (const auto last = last_stacks_.find(shape); picks.empty() && last != last_stacks_.end())
+  if (const auto last = last_stacks_.find(kind); picks.empty() && last != last_stacks_.end())
     picks.push_back({last->second, stratum.weight});
   return picks;
 }
 
 void Census::report(const StratumKey& key, const Stratum& stratum, std::vector<Event>& events) {
-  const std::vector<Pick> picks = pick_stacks(key.shape, stratum);
+  const std::vector<Pick> picks = pick_stacks(key, stratum);
   Nanos picked;
   for (const Pick& pick : picks) picked += pick.weight;
   for (const auto& [parked, weight] : picks) {

@@ -57,7 +57,7 @@ class Census {
   void read_lively(Nanos now);
   void count(std::size_t index, const std::optional<Goroutine>& goroutine, Nanos now);
   std::optional<ParkedStack> read_stack(std::uint64_t address, std::uint64_t shape);
-  std::vector<Pick> pick_stacks(std::uint64_t shape, const Stratum& stratum);
+  std::vector<Pick> pick_stacks(const StratumKey& key, const Stratum& stratum);
   void report(const StratumKey& key, const Stratum& stratum, std::vector<Event>& events);
   NameId name_of(std::uint64_t object);
 
@@ -71,7 +71,7 @@ class Census {
   std::optional<Nanos> last_round_;
   std::map<StratumKey, Stratum> strata_;
   HashMap<std::uint64_t, std::uint32_t> first_shapes_;  // how many had each when they were first read
-  HashMap<std::uint64_t, ParkedStack> last_stacks_;     // by shape
+  HashMap<std::uint64_t, ParkedStack> last_stacks_;     // by shape, and whether it had moved
   double phase_ = 0;  // where the picks start; steps of the golden ratio cover all places evenly
   std::string buffer_;
 };

@@ -61,6 +61,7 @@ class HotSpot final : public Runtime {
   std::vector<Warning> doubts() override {
     std::vector<Warning> found = doubts_;
     if (parts_ && parts_->threads.has_virtual_threads()) found.push_back(doubt("invisible_tasks:java"));
+    if (parts_ && parts_->unwinder.out_of_names()) found.push_back(doubt("too_many_names"));
     return found;
   }
 

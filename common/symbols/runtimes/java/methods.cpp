@@ -14,8 +14,6 @@ constexpr Nanos between_safepoint_checks = 2_ms;
 constexpr std::uint64_t has_lines = 1;
 constexpr std::uint64_t longest_line_table = 16U << 10U;
 constexpr std::size_t most_known_bytes = 16U << 20U;
-/// The catalog keeps names for good.
-constexpr std::size_t most_named_bytes = 64U << 20U;
 
 bool is_glue(std::string_view class_name) {
   return class_name.find("$$Lambda") != std::string_view::npos ||
@@ -83,12 +81,9 @@ std::optional<Method> Methods::read(std::uint64_t address, NameId name_before) {
   Method method{.bytecode = part + constant_part_size_, .bytecode_size = bytecode_size_.in(header)};
   if (is_glue(class_name)) return method;
   const std::string name = class_name + '.' + own_name;
-  if (name != catalog_.name(name_before)) {
-    named_bytes_ += name.size();
-    if (named_bytes_ > most_named_bytes) return std::nullopt;
-  }
-  method.name = catalog_.intern(name);
-  method.file = read_file(pool, klass, class_name);
+  if (names_.spent() && name != catalog_.name(name_before)) return std::nullopt;
+  method.name = names_.charge(catalog_, catalog_.intern(name));
+  method.file = names_.charge(catalog_, read_file(pool, klass, class_name));
   const std::uint64_t table = method.bytecode + method.bytecode_size;
   const std::uint64_t end = part + words_.in(header) * sizeof(std::uint64_t);
   if ((flags_.in(header)&has_lines) != 0 && end > table) method.lines = read_lines(table, end - table);
@@ -138,7 +133,7 @@ void Methods::add_frame(const Method& method, std::optional<std::uint64_t> posit
     const auto after = std::ranges::upper_bound(method.lines, *position, {}, &Method::Line::position);
     if (after != method.lines.begin()) frame.line = std::prev(after)->number;
   }
-  frames.push_back(catalog_.intern(frame));
+  frames.push_back(names_.charge(catalog_.intern(frame)));
 }
 
 }  // namespace tsuite::java

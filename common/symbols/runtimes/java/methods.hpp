@@ -5,6 +5,7 @@
 
 #include "common/base/units.hpp"
 #include "common/symbols/runtimes/java/classes.hpp"
+#include "common/symbols/runtimes/name_budget.hpp"
 
 namespace tsuite::java {
 
@@ -27,6 +28,7 @@ class Methods {
 
   /// Null if there is no method there. Valid until the next call.
   const Method* find(std::uint64_t address);
+  const NameBudget& names() const { return names_; }
   bool follows_monitor_enter(const Method& method, std::uint64_t position) const;
   /// Appends its frame, if it has one. Without a position in the bytecode that has no line.
   void add_frame(const Method& method, std::optional<std::uint64_t> position, std::vector<FrameId>& frames);
@@ -61,7 +63,7 @@ class Methods {
 
   HashMap<std::uint64_t, Known> known_;
   std::size_t known_bytes_ = 0;
-  std::size_t named_bytes_ = 0;
+  NameBudget names_;
   std::uint64_t safepoints_ = 0;
   Nanos safepoints_read_at_;
 };

@@ -7,8 +7,6 @@
 namespace tsuite::java {
 namespace {
 
-/// rbx, rbp and r12 to r15, which unwinding restores. The function that waits has its monitor in one.
-constexpr unsigned preserved_registers[] = {3, 6, 12, 13, 14, 15};
 constexpr unsigned stack_pointer = 7;
 constexpr std::size_t most_readings = 1U << 14U;
 constexpr std::size_t most_classes = 4096;
@@ -50,7 +48,8 @@ bool MonitorFrames::name_frame(const Cursor& cursor, FrameId native, std::vector
   if (std::ranges::any_of(inner, [&](FrameId id) { return catalog_.frame(id).space == Frame::Space::jit; }))
     return false;
   FrameId found = FrameId::none;
-  for (const unsigned number : preserved_registers) {
+  // The function that waits has its monitor in one of these.
+  for (const unsigned number : x86_64_preserved_registers) {
     const std::uint64_t value = cursor.registers.get(number).value_or(0);
     if (value == 0 || value % sizeof value != 0) continue;
     const FrameId frame = frame_for(value, cursor.registers.get(stack_pointer).value_or(0));

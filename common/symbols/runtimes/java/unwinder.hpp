@@ -12,6 +12,7 @@ class Unwinder {
   Unwinder(Vm& vm, const Classes& classes, Threads& threads);
 
   bool covers(const Cursor& cursor) const { return code_.contains(cursor.registers.pc); }
+  bool out_of_names() const { return methods_.names().spent(); }
   /// These two are as in Runtime, for a cursor that it covers.
   bool name_frame(const Cursor& cursor, ThreadMemory& memory, std::vector<FrameId>& frames);
   Runtime::Step leave_frame(const Cursor& cursor, ThreadMemory& memory);

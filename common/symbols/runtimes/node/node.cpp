@@ -16,9 +16,6 @@ namespace {
 
 using namespace node;
 
-/// Those that x86-64 keeps across a call, by their DWARF numbers.
-constexpr std::uint8_t kept_registers[] = {3, 6, 12, 13, 14, 15};
-
 bool may_be_polling(LocalTid pid, LocalTid thread, std::int32_t descriptor) {
   const std::string text = read_file(thread_file(pid, thread, "syscall")).value_or("");
   const auto call = parse_syscall_state(text);
@@ -62,6 +59,7 @@ class Node final : public Runtime {
     std::vector<Warning> found;
     if (!frames_) found.push_back(doubt("unknown_runtime:node", version_.major, version_.minor));
     if (frames_) count_doubt(found, "unknown_js_frames", frames_->unknown_frames());
+    if (frames_ && frames_->out_of_names()) found.push_back(doubt("too_many_names"));
     if (read_for_waits_) found.push_back(doubt("invisible_tasks:node"));
     return found;
   }
@@ -73,7 +71,7 @@ class Node final : public Runtime {
     const auto callee =
         std::exchange(in_uv_run_, function == uv_run_ ? std::optional(cursor.registers) : std::nullopt);
     if (!callee || !catalog_.name(function).starts_with("node::SpinEventLoop")) return;
-    for (const std::uint8_t number : kept_registers) {
+    for (const std::uint8_t number : x86_64_preserved_registers) {
       if (const auto value = callee->get(number); value && loops_.add(thread, *value)) return;
     }
   }

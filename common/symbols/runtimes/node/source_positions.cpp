@@ -1,29 +1,16 @@
 #include "common/symbols/runtimes/node/source_positions.hpp"
 
+#include "common/base/varint.hpp"
+
 namespace tsuite::node {
-namespace {
-
-/// Seven bits to a byte, lowest first.
-std::optional<std::uint64_t> take_number(std::string_view& table) {
-  std::uint64_t value = 0;
-  for (unsigned shift = 0; shift < 64 && !table.empty(); shift += 7) {
-    const auto byte = static_cast<std::uint8_t>(table.front());
-    table.remove_prefix(1);
-    value |= std::uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return value;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 // An entry is two steps, one in the code and one in the source. The second has its sign in the lowest bit.
 SourcePosition find_position(std::string_view table, std::uint64_t offset, std::uint32_t flag_bits) {
   SourcePosition position;
   std::uint64_t code = 0;  // one more than the offset, as the function's entry is at -1
   while (true) {
-    const auto code_step = take_number(table);
-    const auto source_step = take_number(table);
+    const auto code_step = take_varint(table);
+    const auto source_step = take_varint(table);
     if (!code_step || !source_step) return position;
     code += *code_step >> flag_bits;
     if (code > offset + 1) return position;

@@ -20,6 +20,7 @@ class V8Frames {
                                            ThreadMemory& memory) const;
 
   /// How many frames were JavaScript's, and could not be named.
+  bool out_of_names() const { return functions_.names().spent(); }
   std::uint64_t unknown_frames() const { return unknown_frames_; }
 
  private:

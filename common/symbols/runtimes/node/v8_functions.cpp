@@ -63,10 +63,12 @@ std::shared_ptr<const V8Functions::Script> V8Functions::read_script(Tagged point
   const std::uint64_t identity = hash_of(object->self.bits, source.bits, object->field(script_name).bits);
   if (const auto known = scripts_.find(identity); known != scripts_.end()) return known->second;
 
+  const std::uint64_t refusals = heap_.refusals();
   auto script = std::make_shared<Script>();
   script->file = heap_.text(object->field(script_name)).value_or("");
   script->lines_before = object->field(script_line_offset).integer().value_or(0);
   if (const auto text = heap_.string(source, longest_source)) script->line_starts = find_line_starts(*text);
+  if (heap_.refusals() != refusals) return nullptr;
   kept_ += size_of_entry + script->file.size() + script->line_starts.size();
   return scripts_[identity] = std::move(script);
 }
@@ -102,6 +104,7 @@ std::optional<V8Functions::Function> V8Functions::read_function(const Object& fu
   found.end = edge(1);
   const std::uint32_t line = found.begin < found.end ? found.script->line_at(found.begin) : 0;
   found.frame = js_frame(heap_.catalog(), *name, found.script->file, line);
+  for (const NameId each : {found.frame.function, found.frame.file}) names_.charge(heap_.catalog(), each);
   return found;
 }
 
@@ -117,8 +120,9 @@ V8Functions::Function* V8Functions::known(const Object& function) {
   }
   const auto entry = functions_.find(function.self.address());
   if (entry != functions_.end() && entry->second.identity == identity) return &entry.value();
-  auto found = read_function(function);
-  if (!found) return nullptr;
+  const std::uint64_t refusals = heap_.refusals();
+  auto found = names_.spent() ? std::nullopt : read_function(function);
+  if (!found || heap_.refusals() != refusals) return nullptr;
   found->identity = identity;
   kept_ += size_of_entry;
   return &(functions_[function.self.address()] = *std::move(found));
@@ -128,7 +132,7 @@ FrameId V8Functions::frame_at(const Function& function, SourcePosition position)
   Frame frame = function.frame;
   if (const auto offset = position.offset(); offset && function.begin <= *offset && *offset < function.end)
     frame.line = function.script->line_at(*offset);
-  return heap_.catalog().intern(frame);
+  return names_.charge(heap_.catalog().intern(frame));
 }
 
 std::optional<FrameId> V8Functions::frame(const Object& function, SourcePosition position) {
@@ -140,14 +144,17 @@ std::optional<FrameId> V8Functions::frame_in_bytecode(const Object& function, Ta
                                                       std::uint32_t offset) {
   Function* found = known(function);
   if (found == nullptr) return std::nullopt;
-  const auto [entry, added] = found->by_bytecode_offset.try_emplace(offset);
-  if (added) {
-    const Tagged table = heap_.field(bytecode, heap_.layout().fields.bytecode_positions);
-    entry.value() = frame_at(
-        *found, find_position(heap_.byte_array(table), offset, heap_.layout().fields.position_flags));
+  if (const auto entry = found->by_bytecode_offset.find(offset); entry != found->by_bytecode_offset.end())
+    return entry->second;
+  const std::uint64_t refusals = heap_.refusals();
+  const Tagged table = heap_.field(bytecode, heap_.layout().fields.bytecode_positions);
+  const FrameId frame =
+      frame_at(*found, find_position(heap_.byte_array(table), offset, heap_.layout().fields.position_flags));
+  if (heap_.refusals() == refusals) {
+    found->by_bytecode_offset[offset] = frame;
     kept_ += word;
   }
-  return entry->second;
+  return frame;
 }
 
 }  // namespace tsuite::node

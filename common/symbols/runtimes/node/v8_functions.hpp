@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/symbols/runtimes/name_budget.hpp"
 #include "common/symbols/runtimes/node/source_positions.hpp"
 #include "common/symbols/runtimes/node/v8_heap.hpp"
 
@@ -22,6 +23,7 @@ class V8Functions {
   /// Each has the function's first line where the position is not known, and is nothing if the name is not.
   std::optional<FrameId> frame(const Object& function, SourcePosition position = {});
   std::optional<FrameId> frame_in_bytecode(const Object& function, Tagged bytecode, std::uint32_t offset);
+  const NameBudget& names() const { return names_; }
 
  private:
   struct Script {
@@ -47,6 +49,7 @@ class V8Functions {
   FrameId frame_at(const Function& function, SourcePosition position);
 
   V8Heap& heap_;
+  NameBudget names_;
   HashMap<std::uint64_t, Function> functions_;                     // by address
   HashMap<std::uint64_t, std::shared_ptr<const Script>> scripts_;  // by identity
   std::size_t kept_ = 0;                                           // roughly the words in both

@@ -32,7 +32,10 @@ constexpr std::uint32_t string_second = 24;
 
 std::size_t V8Heap::read(std::uint64_t address, std::span<std::byte> into) {
   const Nanos now = monotonic_now();
-  if (!pacer_.affords(now)) return 0;
+  if (!pacer_.affords(now)) {
+    ++refusals_;
+    return 0;
+  }
   pacer_.charge({now, now + price * static_cast<std::int64_t>(1 + into.size() / page_size)});
   return process_.read(address, into);
 }

@@ -69,6 +69,8 @@ class V8Heap {
   std::optional<std::u16string> string(Tagged pointer, std::size_t most);
   /// A short string, in UTF-8.
   std::optional<std::string> text(Tagged pointer);
+  /// How many reads were not afforded. What was read across one of them is not to be kept.
+  std::uint64_t refusals() const { return refusals_; }
 
  private:
   bool append_string(Tagged pointer, std::uint32_t from, std::uint32_t count, int& pieces_left,
@@ -79,6 +81,7 @@ class V8Heap {
   V8Layout layout_;
   HashMap<std::uint64_t, ObjectType> types_;  // by map
   Pacer pacer_{1, 2_s};
+  std::uint64_t refusals_ = 0;
 };
 
 }  // namespace tsuite::node

@@ -13,7 +13,6 @@ constexpr std::size_t largest_line_table = 1U << 20U;
 /// Past this the cache starts afresh.
 constexpr std::size_t most_kept_bytes = 32U << 20U;
 /// Names are kept for good, so a process that makes up new ones without end loses its frames.
-constexpr std::size_t most_interned_bytes = 64U << 20U;
 /// Code that has lasted is read again less often, and at least once in this many rounds.
 constexpr std::uint64_t longest_trust = 32;
 constexpr std::uint64_t confirmations_per_round_of_trust = 8;
@@ -59,8 +58,7 @@ bool in_standard_library(std::string_view path) {
 
 std::optional<Functions::Code> Functions::load(RuntimeProcess& process, const Header& header) {
   const Objects objects(process, layout_);
-  if (interned_bytes_ > most_interned_bytes || !objects.is_type(header.at(type_field), "code"))
-    return std::nullopt;
+  if (names_.spent() || !objects.is_type(header.at(type_field), "code")) return std::nullopt;
   const std::optional<std::string> name = objects.text(header.at(layout_.code.name));
   const std::optional<std::string> file = objects.text(header.at(layout_.code.file));
   if (!name || !file) return std::nullopt;
@@ -80,13 +78,12 @@ std::optional<Functions::Code> Functions::load(RuntimeProcess& process, const He
             .hidden = *file == "__init__",
             .tries_to_qualify =
                 layout_.minor < 11 && header.at<std::int32_t>(old::argument_count) > 0 ? old::tries : 0};
-  interned_bytes_ += name->size() + file->size();
+  for (const NameId each : {code.frame.function, code.frame.file}) names_.charge(catalog, each);
   kept_bytes_ += sizeof code + code.lines.size();
   return code;
 }
 
-void Functions::qualify(RuntimeProcess& process, const RawFrame& frame, const Header& header,
-                        Code& code) const {
+void Functions::qualify(RuntimeProcess& process, const RawFrame& frame, const Header& header, Code& code) {
   --code.tries_to_qualify;
   const Interpreter interpreter(process, layout_);
   const auto name_in = [&](std::uint64_t self) {
@@ -101,7 +98,7 @@ void Functions::qualify(RuntimeProcess& process, const RawFrame& frame, const He
   }
   const std::optional<std::string> text = Objects(process, layout_).text(name);
   if (!text) return;
-  code.frame.function = process.catalog().intern(*text);
+  code.frame.function = names_.charge(process.catalog(), process.catalog().intern(*text));
   code.frames.clear();
   code.tries_to_qualify = 0;
 }
@@ -143,11 +140,10 @@ std::optional<Functions::Found> Functions::find(RuntimeProcess& process, const R
   if (code->hidden) return Found{};
   if (const auto known = code->frames.find(frame.offset); known != code->frames.end())
     return Found{known->second, code->resumable};
-  if (interned_bytes_ > most_interned_bytes) return std::nullopt;
+  if (names_.spent()) return std::nullopt;
   Frame made = code->frame;
   made.line = line_at(layout_.minor, code->lines, code->first_line, frame.offset);
-  interned_bytes_ += sizeof made;
-  return Found{code->frames[frame.offset] = process.catalog().intern(made), code->resumable};
+  return Found{code->frames[frame.offset] = names_.charge(process.catalog().intern(made)), code->resumable};
 }
 
 }  // namespace tsuite::python

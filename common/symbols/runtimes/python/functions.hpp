@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/hash_map.hpp"
+#include "common/symbols/runtimes/name_budget.hpp"
 #include "common/symbols/runtimes/python/interpreter.hpp"
 
 namespace tsuite::python {
@@ -23,6 +24,7 @@ class Functions {
   void begin_round() { ++round_; }
   /// Nothing unless the frame has a code object, and is inside it.
   std::optional<Found> find(RuntimeProcess& process, const RawFrame& frame);
+  const NameBudget& names() const { return names_; }
   bool saw_event_loop() const { return saw_event_loop_; }
 
  private:
@@ -42,13 +44,13 @@ class Functions {
 
   Code* current(RuntimeProcess& process, const RawFrame& frame);
   std::optional<Code> load(RuntimeProcess& process, const Header& header);
-  void qualify(RuntimeProcess& process, const RawFrame& frame, const Header& header, Code& code) const;
+  void qualify(RuntimeProcess& process, const RawFrame& frame, const Header& header, Code& code);
 
   const Layout& layout_;
   HashMap<std::uint64_t, Code> codes_;
   std::uint64_t round_ = 1;
   std::size_t kept_bytes_ = 0;
-  std::size_t interned_bytes_ = 0;
+  NameBudget names_;
   bool saw_event_loop_ = false;
 };
 

@@ -85,8 +85,11 @@ class Python final : public Runtime {
 
   std::vector<Warning> doubts() override {
     if (stacks_->baffled()) return {unread("this build of " + build_)};
-    if (stacks_->saw_event_loop()) return {doubt("invisible_tasks:asyncio")};
-    return {};
+    std::vector<Warning> found;
+    if (stacks_->saw_event_loop()) found.push_back(doubt("invisible_tasks:asyncio"));
+    if (stacks_->saw_too_deep()) found.push_back(doubt("deep_python_stacks", Interpreter::most_frames));
+    if (stacks_->out_of_names()) found.push_back(doubt("too_many_names"));
+    return found;
   }
 
  private:

@@ -44,6 +44,10 @@ Stacks::Known Stacks::read_thread(RuntimeProcess& process, const ThreadState& st
   const Interpreter interpreter(process, layout_);
   std::uint64_t innermost = interpreter.innermost_frame(state);
   for (int tries = 1; !read_frames(process, innermost); ++tries) {
+    if (raw_.size() == Interpreter::most_frames) {
+      saw_too_deep_ = true;
+      return {};
+    }
     if (tries == tries_of_a_frame * tries_of_a_thread || frames_left_ == 0) return {.torn = true};
     if (tries % tries_of_a_frame == 0)
       innermost = interpreter.innermost_frame(interpreter.thread(state.address));

@@ -20,6 +20,8 @@ class Stacks final : public HeapStacks {
   /// Its memory has never made sense, though it has had time to start.
   bool baffled() const { return baffled_; }
   bool saw_event_loop() const { return saw_event_loop_; }
+  bool saw_too_deep() const { return saw_too_deep_; }
+  bool out_of_names() const { return functions_.names().spent(); }
 
  private:
   struct Known {
@@ -50,6 +52,7 @@ class Stacks final : public HeapStacks {
   HeapFrames frames_;
   std::atomic<bool> baffled_ = false;
   std::atomic<bool> saw_event_loop_ = false;
+  std::atomic<bool> saw_too_deep_ = false;
 };
 
 }  // namespace tsuite::python
