@@ -1,9 +1,12 @@
 #include "monitor/incidents/incidents.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <climits>
 
 #include "common/base/error.hpp"
 #include "common/render/report/fields.hpp"
@@ -40,6 +43,20 @@ IncidentLog::IncidentLog(const IncidentSettings& settings, Log log)
       archive_(settings.folder, "stall", ".data"),
       worker_("tsuite-stalls", most_recording_bytes, std::move(log)) {}
 
+// A reader that has stopped must hold up neither the next recording nor the monitor's exit.
+bool IncidentLog::print(const std::string& line) {
+  constexpr int patience_ms = 2000;
+  const std::string text = (mid_line_ ? "\n" : "") + line + "\n";
+  for (std::size_t at = 0; at < text.size(); at += PIPE_BUF) {
+    pollfd output{STDOUT_FILENO, POLLOUT, 0};
+    errno = ETIMEDOUT;
+    if (poll(&output, 1, patience_ms) <= 0 || !write_all(STDOUT_FILENO, text.substr(at, PIPE_BUF)))
+      return false;
+    mid_line_ = at + PIPE_BUF < text.size();
+  }
+  return true;
+}
+
 bool IncidentLog::admit(Nanos now, const why::StallWatch::Stall& stall) {
   const bool admitted = limit_.admit(now, stall.span.length());
   skipped_ += admitted ? 0 : 1;
@@ -55,7 +72,7 @@ void IncidentLog::add(const Timeline& timeline, const why::StallWatch::Stall& st
     const LocalTid tid = thread.tid && !thread.host_ids ? LocalTid{*thread.tid} : LocalTid::none;
     Json line = facts;
     line.set("recording", path).merge(diagnose(path, tid));
-    if (!write_all(STDOUT_FILENO, line.dump() + "\n"))
+    if (!print(line.dump()))
       throw errno_error(fmt::format("cannot write the finding of {} to standard output", path));
   };
   worker_.post({std::move(keep), size});

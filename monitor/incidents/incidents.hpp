@@ -29,7 +29,10 @@ class IncidentLog {
   std::uint64_t skipped() const { return skipped_; }
 
  private:
+  bool print(const std::string& line);
+
   IncidentSettings settings_;
+  bool mid_line_ = false;  // only the worker uses it
   StallLimit limit_;
   std::atomic<std::uint64_t> skipped_ = 0;
   Archive archive_;

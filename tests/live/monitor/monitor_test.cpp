@@ -179,6 +179,20 @@ TEST_CASE("A stall is saved with its culprit, and profiles reach a folder and a 
   CHECK(contains(join(list_directory(folder.path()), " "), "-shopper.off-cpu.pb.gz"));
 }
 
+TEST_CASE("A reader of the findings that has stopped does not keep the monitor from ending", "[monitor]") {
+  if (!can_trace()) return;
+  const TempDir folder;
+  const std::string script =
+      R"(mkfifo "$0/pipe"; exec 3<>"$0/pipe"; dd if=/dev/zero of="$0/pipe" bs=4k oflag=nonblock
+    exec timeout -s KILL 60 "$@" >&3)";
+  std::vector<std::string> words{"sh", "-c", script, folder.path()};
+  append(words, tsuite_command({"monitor", "--stall", "45ms", "--save", folder.path(), "--", "sh", "-c",
+                                "exec \"$0\" rare-stall >&2", workload("incidents")}));
+  const Outcome outcome = run(Precedence().command(words));
+  CHECK(outcome.status == 0);
+  CHECK(contains(outcome.err, "cannot write the finding"));
+}
+
 TEST_CASE("node_exporter serves the textfile beside its own metrics", "[monitor]") {
   if (!can_trace() || !have_program("prometheus-node-exporter")) return;
   const TempDir folder;
