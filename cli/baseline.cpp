@@ -14,6 +14,10 @@ constexpr std::pair<Feature, std::string_view> telling_features[] = {
     {Feature::kernel_locks, "the events of kernel locks"},
 };
 
+bool is_redacted(const CommandSession& session) {
+  return std::ranges::count(session.summary().warnings, "redacted", &Warning::name) != 0;
+}
+
 }  // namespace
 
 void declare_baseline_options(Options& options) {
@@ -62,6 +66,8 @@ Baseline::Baseline(const Arguments& arguments, const Plan& plan, Format format, 
     features_ = session->info().features;
     whole_machine_ = session->timeline().scope().target.everything();
     wanted_ = plan.wants;
+    redacted_ = is_redacted(*session);
+    shares_stand_ins_ = arguments.has("redact") || arguments.text("baseline") == arguments.text("input");
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
@@ -76,6 +82,8 @@ std::optional<Comparison> Baseline::compare(CommandSession& session,
   comparison.warnings = warnings_;
   if (whole_machine_ != session.timeline().scope().target.everything())
     comparison.warnings.push_back(doubt("unlike_targets"));
+  if (!shares_stand_ins_ && (redacted_ || is_redacted(session)))
+    comparison.warnings.push_back(doubt("unlike_stand_ins"));
   for (const auto& [feature, words] : telling_features) {
     if (wanted_.has(feature) && features_.has(feature) != session.info().features.has(feature))
       comparison.warnings.push_back(doubt("unlike_traces", words));

@@ -36,6 +36,8 @@ class Baseline {
   Features wanted_;
   Features features_;
   bool whole_machine_ = false;
+  bool redacted_ = false;
+  bool shares_stand_ins_ = false;
 };
 
 }  // namespace tsuite::cli

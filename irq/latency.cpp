@@ -10,10 +10,6 @@ namespace {
 
 using Kind = Interrupt::Kind;
 
-bool serves_softirqs(std::string_view comm) {
-  return comm.starts_with("ksoftirqd/") || comm.starts_with("ktimers/");
-}
-
 }  // namespace
 
 /// Gives the time since the CPU's last event to its innermost handler.

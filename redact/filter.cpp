@@ -103,6 +103,8 @@ class Filter : public Source {
       name(&Kind::name, Use::device);
     } else if constexpr (std::is_same_v<Kind, CpuSample>) {
       name(&Kind::counter, Use::event);
+      // A probe's argument that is too large for a size is most likely an address.
+      if (real.argument != 0 && real.period >> 40U != 0) shown.period = stand_ins_.address(real.period);
     } else if constexpr (std::is_same_v<Kind, SyscallEnter>) {
       // Of the arguments, only descriptors stay. They tie calls to files.
       const SyscallTraits traits = syscalls_.of(real.name, real.parameters);

@@ -82,6 +82,22 @@ std::string StandIns::without_folders(std::string_view function) {
   return std::string(function);
 }
 
+std::string StandIns::without_places(std::string_view comm) {
+  std::string text;
+  while (!comm.empty()) {
+    // The slash in "kworker/0:1" begins no path.
+    const bool is_path = comm.front() == '/' && (text.empty() || !is_word_letter(text.back()));
+    const std::string_view digits = comm.substr(0, comm.find_first_not_of("0123456789."));
+    const std::string_view part = is_path          ? comm.substr(0, comm.find(' '))
+                                  : digits.empty() ? comm.substr(0, 1)
+                                                   : digits;
+    const bool is_address = std::ranges::count(digits, '.') >= 3 && !digits.starts_with("127.");
+    text += is_path ? path(part) : (is_address ? name("host", part) : std::string(part));
+    comm.remove_prefix(part.size());
+  }
+  return text;
+}
+
 std::string StandIns::endpoint(std::string_view text) {
   const std::string_view host = text.substr(0, text.rfind(':'));
   const std::string_view port = text.substr(host.size());

@@ -22,6 +22,8 @@ class StandIns {
   std::string path(std::string_view text, bool keep_last = false);
   /// A function's name, but for the folders of any source file in it.
   std::string without_folders(std::string_view function);
+  /// A thread's name, but for any path, URL or IPv4 address in it.
+  std::string without_places(std::string_view comm);
   /// As in Call::object. Ports, inodes and loopback addresses stay.
   std::string descriptor(std::string_view text);
   /// Only the offset in its page stays, and whether it is the kernel's.

@@ -2,6 +2,8 @@
 #include "redact/translator.hpp"
 
 #include "common/base/strings.hpp"
+#include "common/event/event_spelling.hpp"
+#include "common/event/thread_name.hpp"
 #include "common/frames/names.hpp"
 
 namespace tsuite::redact {
@@ -60,7 +62,9 @@ std::string Translator::text_for(std::string_view text, Use use) {
     case Use::descriptor: return stand_ins_.descriptor(text);
     case Use::command: return stand_ins_.name("command", text);
     case Use::device: return unless(matches(kernel_devices, text), "device");
-    case Use::event: return unless(!matches(probes, text), "event");
+    case Use::event:
+      if (EventSpelling(text).is_probe()) return "probe:hidden:" + stand_ins_.name("event", text);
+      return unless(!matches(probes, text), "event");
     case Use::message: return without_details(text);
   }
   return {};
@@ -68,7 +72,11 @@ std::string Translator::text_for(std::string_view text, Use use) {
 
 std::string Translator::thread_name(std::string_view comm) {
   const bool idle = comm == "swapper" || comm.starts_with("swapper/") || comm == "<idle>";
-  if (idle || disclosure_.threads.contains(comm) || target_.matches_comm(comm)) return std::string(comm);
+  if (idle || serves_softirqs(comm)) return std::string(comm);
+  if (disclosure_.threads.contains(comm) || target_.matches_comm(comm)) {
+    std::string kept = stand_ins_.without_places(comm);
+    return target_.matches_comm(kept) == target_.matches_comm(comm) ? kept : std::string(comm);
+  }
   // A stand-in must not join the target by its name.
   const std::string made = stand_ins_.thread(comm);
   for (const std::string& spelling : {made, "(" + made + ")"}) {

@@ -188,6 +188,16 @@ void CallTracker::on_exit(const Event& event, const Thread& thread, const Syscal
   // execveat returns as execve.
   const bool same = call.name == exit.name || (call.restarts != 0 && traits.flow == Flow::resumes) ||
                     (traits.flow == Flow::execs && traits_.of(call.name).flow == Flow::execs);
+  // seccomp hides the start of a call that it refuses.
+  if (phase == Phase::outside && is_syscall_error(exit.result)) {
+    SystemCall refused{.thread = &thread,
+                       .name = exit.name,
+                       .extent = Extent::untimed,
+                       .cpu = event.cpu,
+                       .span = {event.time, event.time},
+                       .result = exit.result};
+    return deliver(refused);
+  }
   if (phase == Phase::outside || (phase == Phase::inside && !same)) {
     unmatched_ += counts(thread, event.time);
     return;
@@ -298,7 +308,7 @@ void CallTracker::end_launch() {
 }
 
 void CallTracker::pass_on(const SystemCall& call) {
-  if (settings_.over >= call.span.length() || !timeline_.shows(call.cpu) || !is_chosen(call.name)) return;
+  if (!is_chosen(call.name) || settings_.over >= call.span.length() || !timeline_.shows(call.cpu)) return;
   if (!settings_.files) return listener_(call);
   held_.push_back(call);
   release(call.span.end);
@@ -333,9 +343,23 @@ void CallTracker::on_fold(const Folding& folding) {
     table = living.contains(table->first) ? std::next(table) : tables_.erase(table);
 }
 
+bool CallTracker::names_a_call(const std::string& glob) const {
+  constexpr std::int32_t most_numbers = 1024;
+  for (const auto& [name, chosen] : chosen_) {
+    if (chosen && glob_matches(glob, usual_syscall_name(timeline_.catalog().name(name)))) return true;
+  }
+  for (std::int32_t number = 0; number < most_numbers; ++number) {
+    if (glob_matches(glob, syscall_name(timeline_.info().architecture, number))) return true;
+  }
+  return false;
+}
+
 std::vector<Warning> CallTracker::warnings() const {
   const TraceInfo& info = timeline_.info();
   std::vector<Warning> warnings;
+  std::vector<std::string> unknown = settings_.names;
+  std::erase_if(unknown, [&](const std::string& glob) { return names_a_call(glob); });
+  if (!unknown.empty()) warnings.push_back(doubt("unknown_syscalls", join(unknown, " or ")));
   count_doubt(warnings, "syscalls_in_holes", in_holes_);
   count_doubt(warnings, "unmatched_syscalls", unmatched_);
   if (numbered_) {

@@ -32,7 +32,7 @@ struct OffCpu {
 struct SystemCall {
   enum class Extent : std::uint8_t {
     whole,
-    untimed,  // sigreturn, whose end is not traced
+    untimed,  // sigreturn, whose end is not traced, or a call that seccomp refused
     partial,  // it crosses an edge of the window, or its thread died in it: `span` is the part that was seen
   };
 
@@ -105,6 +105,7 @@ class CallTracker : public Observer {
   void end_launch();
   void release(Nanos now);
   bool is_chosen(NameId name);
+  bool names_a_call(const std::string& glob) const;
   DescriptorTable& table_of(const Thread& thread);
   std::uint64_t counts(const Thread& thread, Nanos time) const;
 

@@ -33,11 +33,11 @@ void Totals::add(const SystemCall& call) {
     return;
   }
   ++calls;
+  if (call.error() != 0) ++errors[call.error()];
   if (call.extent == SystemCall::Extent::untimed) return;
   latency.add(call.span.length());
   off_cpu += call.off_cpu;
   restarts += call.restarts;
-  if (call.error() != 0) ++errors[call.error()];
 }
 
 void Totals::merge(const Totals& other) {

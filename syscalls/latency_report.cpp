@@ -106,7 +106,8 @@ Fields split_fields(std::optional<Nanos> total, const OffCpu& off_cpu) {
 Report render_latency(const LatencyResult& result, const ReportStyle& style, bool histograms) {
   Report report{.style = style};
   if (style.format == Format::table && result.calls.empty()) {
-    report.notes.emplace_back("No system call began or ended. Those of 32-bit programs are not traced.");
+    report.notes.emplace_back(
+        "No such system call began or ended in the trace. Those of 32-bit programs are not traced.");
     return report;
   }
   const Rows rows{result.split, histograms};

@@ -132,6 +132,12 @@ int run(const Arguments& arguments) {
       settings.grouping, settings.ranking};
   const bool of_tree = kind == ViewKind::callees || kind == ViewKind::callers;
   const bool several = !settings.other_filters.empty();
+  const auto is_probe = [](const SampleFilter& filter) { return EventSpelling(filter.counter).is_probe(); };
+  if (arguments.has("redact") &&
+      (is_probe(settings.filter) || std::ranges::any_of(settings.other_filters, is_probe))) {
+    throw UsageError("--redact hides a probe's name, so -e could not find it",
+                     "run tsuite cpu record with these options, and then tsuite cpu report with none");
+  }
   if (several && (!(of_tree || kind == ViewKind::flat) || as_page || destination.format == Format::csv)) {
     throw UsageError("this view or format holds one counter, and -e names several",
                      "sample them all with tsuite cpu record, and then report on each with -e");

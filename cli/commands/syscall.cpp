@@ -95,7 +95,10 @@ int run_trace(const Arguments& arguments) {
   session.play({&tracker});
 
   Report report{.style = output.report_style(), .warnings = tracker.warnings()};
-  if (!any) report.notes.push_back("No call took over " + format_duration(over) + ".");
+  if (!any) {
+    report.notes.push_back("No call that began or ended in the trace took over " + format_duration(over) +
+                           ". For threads that slept throughout, use tsuite offcpu.");
+  }
   if (as_page) {
     report.tables.push_back(std::move(table));
     return finish_page(begin_page("syscall trace", session), session, page::calls_view, report,

@@ -12,6 +12,7 @@
 #include "common/event/doubt_table.hpp"
 #include "common/event/event_spelling.hpp"
 #include "common/linux/access.hpp"
+#include "common/linux/cgroups.hpp"
 #include "common/linux/counters.hpp"
 #include "common/linux/proc.hpp"
 #include "common/linux/uprobe.hpp"
@@ -382,11 +383,27 @@ class Planner {
     }
   }
 
+  /// Those that have a thread in the target now.
+  std::vector<LocalTid> target_processes() const {
+    std::vector<LocalTid> pids = with_descendants(target_.pids, kernel_);
+    const CpuCgroups cgroups(kernel_);
+    for (const LocalTid pid : targeted_ ? list_processes(kernel_) : std::vector<LocalTid>()) {
+      const auto chosen = [&](LocalTid tid) {
+        const auto thread = target_.comms.empty() ? std::nullopt : read_thread(pid, tid, kernel_);
+        const auto cgroup = target_.cgroups.empty() ? std::nullopt : cgroups.of_thread(pid, tid);
+        return std::ranges::count(target_.tids, tid) != 0 || (thread && target_.matches_comm(thread->comm)) ||
+               (cgroup && target_.matches_cgroup(*cgroup));
+      };
+      if (std::ranges::any_of(list_threads(pid, kernel_), chosen)) pids.push_back(pid);
+    }
+    return pids;
+  }
+
   /// On the target's own threads, so that no other process gets the breakpoint.
   void plan_uprobe(const std::string& name) {
     if (const std::optional<Error> obstacle = kernel_.tracefs_obstacle()) throw Error(*obstacle);
     const ProbeSite site =
-        find_probe_site(name, request_.command.empty() ? target_.pids : std::vector<LocalTid>(),
+        find_probe_site(name, request_.command.empty() ? target_processes() : std::vector<LocalTid>(),
                         request_.sampling.summed_argument != 0);
     ProbeSet set{.purpose = Purpose::profile, .attributes = basic_attributes(PERF_TYPE_TRACEPOINT)};
     set.uprobe = std::make_shared<Uprobe>(site.file, site.offset, request_.sampling.summed_argument);
@@ -399,6 +416,7 @@ class Planner {
     if (set.uprobe->argument() != 0) set.attributes.sample_type |= PERF_SAMPLE_RAW;
     if (dwarf()) ask_for_stack_copy(set.attributes);
     plan_.features.add(Feature::cpu_samples);
+    if (!target_.comms.empty() || !target_.cgroups.empty()) plan_.doubts.push_back(doubt("late_probes"));
     if (targeted_) return add_on_tasks(std::move(set));
     plan_.sets.push_back(std::move(set));
   }

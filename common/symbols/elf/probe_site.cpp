@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <set>
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
@@ -24,14 +25,25 @@ bool is_called(std::string_view file, const std::string& name) {
 /// Paths at which the binary may be, the likeliest first.
 std::vector<std::string> candidates(const std::string& name, const std::vector<LocalTid>& processes) {
   std::vector<std::string> paths;
+  std::vector<std::string> places;
+  std::set<std::pair<dev_t, ino_t>> files;
   // These links lead to the very file, though it be in a container, or replaced on disk.
   for (const LocalTid pid : processes) {
     const std::string folder = fmt::format("/proc/{}/map_files/", raw(pid));
     for (const std::string& range : list_directory(folder)) {
       std::string path = read_link(folder + range).value_or("");
       if (path.ends_with(" (deleted)")) path.resize(path.rfind(' '));
-      if (path == name || is_called(base_name(path), name)) paths.push_back(folder + range);
+      if (path != name && !is_called(base_name(path), name)) continue;
+      const std::optional<FoundFile> file = FoundFile::find("", folder + range);
+      if (!file || !files.insert({file->status().st_dev, file->status().st_ino}).second) continue;
+      paths.push_back(folder + range);
+      places.push_back(fmt::format("/proc/{}/root{}", raw(pid), path));
     }
+  }
+  if (places.size() > 1) {
+    throw UsageError(
+        fmt::format("the target has {} files called {}, and a probe is on one", places.size(), name),
+        fmt::format("narrow the target, or give a path such as {} or {}", places[0], places[1]));
   }
   paths.push_back(name);
   if (name.find('/') != std::string::npos) return paths;

@@ -16,7 +16,8 @@ struct ProbeSite {
 };
 
 /// BINARY is a path, or a name such as "libc" or "nginx". It is sought first among the files that `processes`
-/// have mapped. With `for_arguments`, the function must take them as C does. Throws Error.
+/// have mapped, and must be only one of those. With `for_arguments`, the function must take them as C does.
+/// Throws Error.
 ProbeSite find_probe_site(std::string_view probe, const std::vector<LocalTid>& processes, bool for_arguments);
 
 }  // namespace tsuite

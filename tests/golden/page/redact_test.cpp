@@ -25,6 +25,9 @@ void tell_secrets(Story& story, bool targeted) {
   add(31, ThreadInfo{.pid = Tid{30}, .comm = name("secret-1")});
   add(31, Rename{name("secret-1"), name("secret-2")});
   add(31, RuntimeName{name("secret-pool-7")});
+  add(11, RuntimeName{name("worker-10.9.8.7-80 /srv/secret/key http://secret.example/a")});
+  add(31, CpuSample{.period = 0x7f5ec2e7'0040, .counter = name("probe:secretd:secret_free"), .argument = 1});
+  add(32, ThreadInfo{.pid = Tid{32}, .comm = name("ksoftirqd/0")});
   add(31, TaskSample{.object = 0x7f5ec2e7'0040, .reason = name("mutex"), .name = name("main.secretLock")},
       frame(
           {.function = name("main.secretTask"), .space = Frame::Space::jit, .file = name("/src/secret.go")}));
@@ -71,9 +74,9 @@ TEST_CASE("A redacted recording names only the target and those that it waited f
     CHECK(at == std::string::npos);
   }
   CHECK(!contains(text, std::to_string(0x7f5ec2e7'0040)));
-  for (const char* kept :
-       {"worker", "flusher", "signer", "ledger_mutex", "post_entry", "sign_batch", "main.ledgerLock",
-        "shop.py", "app.js:12", "tcp_recvmsg", ":5432", "pipe:[77]", "its memory limit of 64 MiB"}) {
+  for (const char* kept : {"worker", "flusher", "signer", "ledger_mutex", "post_entry", "sign_batch",
+                           "main.ledgerLock", "shop.py", "ksoftirqd/0", "app.js:12", "tcp_recvmsg", ":5432",
+                           "pipe:[77]", "its memory limit of 64 MiB"}) {
     CAPTURE(kept);
     CHECK(contains(text, kept));
   }
@@ -119,6 +122,16 @@ TEST_CASE("A redacted page has no secret, nor has its baseline", "[redact]") {
   const std::string page = file.page({"why", "--redact", "--critical-path", "--baseline", file.path()});
   CHECK(!contains(page, "secret"));
   CHECK(contains(page, "held by flusher (12)"));
+}
+
+TEST_CASE("A baseline that was redacted on its own is warned of", "[redact]") {
+  const LedgerFile file;
+  const TempDir folder;
+  const std::string safe = folder.file("safe.data");
+  REQUIRE(file.run({"record", "--redact", "-o", safe}).status == 0);
+  CHECK(contains(file.run({"why", "--baseline", safe}).err, "compare unrelated things"));
+  CHECK(!contains(file.run({"why", "--redact", "--baseline", file.path()}).err, "compare unrelated things"));
+  CHECK(!contains(run_tsuite({"why", "-i", safe, "--baseline", safe}).err, "compare unrelated things"));
 }
 
 TEST_CASE("What cannot wait for the end of the trace refuses --redact", "[redact]") {

@@ -88,6 +88,36 @@ TEST_CASE("A probe ends with tsuite, even at kill -9", "[probe]") {
   CHECK(eventually([&] { return !is_defined(); }));
 }
 
+TEST_CASE("A probe is on the file that the target has mapped, and refuses two of one name", "[probe]") {
+  if (!can_trace()) return;
+  const TempDir one;
+  const TempDir other;
+  const auto start_copy = [](const TempDir& folder) {
+    REQUIRE(run({"cp", workload("call_maker"), folder.file("twin_maker")}).status == 0);
+    return std::vector<std::string>{folder.file("twin_maker"), "churn", "2000000000"};
+  };
+  const auto runs = [](const Process& process) {
+    return eventually(
+        [&] { return read_file(fmt::format("/proc/{}/comm", process.pid())) == "twin_maker\n"; });
+  };
+  const Process first(start_copy(one));
+  const Process second(start_copy(other));
+  REQUIRE((runs(first) && runs(second)));
+  const auto probe = [](const std::string& option, const std::string& target) {
+    return run_tsuite({"cpu", "report", "--format", "json", "--call-graph", "none", "-d", "100ms", "-e",
+                       "probe:twin_maker:take_block", option, target});
+  };
+  CHECK(probe("-t", std::to_string(second.pid())).json()["samples"].integer() > 0);
+  CHECK(contains(probe("--comm", "twin_maker").err, "the target has 2 files called twin_maker"));
+}
+
+TEST_CASE("A probe on a target by name says that it misses the start of newcomers", "[probe]") {
+  if (!can_trace()) return;
+  CHECK(report_on({"-e", probe_of("take_block"), "--comm", "call_maker"})
+            .json()["trace"]["doubts"]
+            .has("late_probes"));
+}
+
 TEST_CASE("A probe that cannot count its function is refused", "[probe]") {
   if (!can_trace()) return;
   CHECK(contains(report_on({"-e", probe_of("absent")}).err, "has no function called absent"));

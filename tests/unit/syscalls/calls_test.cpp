@@ -102,6 +102,26 @@ TEST_CASE("A signal's handler ends the call that it interrupts", "[syscall]") {
   CHECK_FALSE(story.doubts.contains("unmatched_syscalls"));
 }
 
+TEST_CASE("A call that seccomp refuses has only its end, and counts with its error", "[syscall]") {
+  CallStory story;
+  const auto calls = story.call(10, "chdir").leave(20, "chdir", -EPERM).leave(30, "chdir", -EPERM).calls();
+  REQUIRE(calls.size() == 3);
+  CHECK(calls[2].extent == Extent::untimed);
+  CHECK(calls[2].error() == EPERM);
+  CHECK_FALSE(story.doubts.contains("unmatched_syscalls"));
+}
+
+TEST_CASE("A name that no call has is warned of, and one that merely did not occur is not", "[syscall]") {
+  CallStory story;
+  story.info.architecture = "x86_64";
+  story.call(10, "newer_call").end(1000);
+  CallTracker tracker(story.timeline(), {.names = {"pread", "fsync", "epoll_*", "newer_call"}},
+                      [](const SystemCall&) {});
+  story.play({&tracker});
+  REQUIRE(tracker.warnings().size() == 1);
+  CHECK(tracker.warnings()[0].message.starts_with("no system call is known by the name pread;"));
+}
+
 TEST_CASE("Calls across the window's edges are partial, and cut to it", "[syscall]") {
   CallStory story;
   SECTION("the trace's") { story.leave(200, "poll").call(300, "poll").enter(900, "poll"); }
