@@ -127,26 +127,34 @@ def live_and_die(bench: Bench, number: int) -> None:
         cgroup.rmdir()
 
 
+def show_soak(name: str, pages: list[dict[str, float]]) -> None:
+    print(f"  {name}")
+    memory = [page["process_resident_memory_bytes"] / 1e6 for page in pages]
+    sixths = [memory[len(memory) * part // 6:len(memory) * (part + 1) // 6] for part in range(6)]
+    for part, values in enumerate(sixths):
+        show(f"memory in sixth {part + 1}", values, "MB", "under 100")
+    show("last sixth / second", [statistics.median(sixths[5]) / statistics.median(sixths[1])], target="about 1")
+    show("series", [len(page) for page in pages])
+    show("starts of the trace", [pages[-1]["tsuite_trace_starts_total"]])
+    show("lost events", [pages[-1]["tsuite_lost_events_total"]])
+
+
 def soak(bench: Bench) -> None:
     """memory over 30 minutes (TSUITE_SOAK_MINUTES), while processes and cgroups come and go"""
     pages: list[dict[str, float]] = []
     cgroups = 0
-    with monitoring(bench, *everything(bench)) as monitor:
+    plain: list[dict[str, float]] = []
+    with monitoring(bench) as default, monitoring(bench, *everything(bench)) as monitor:
         began = time.monotonic()
         while (elapsed := time.monotonic() - began) < SOAK_MINUTES * 60:
             live_and_die(bench, cgroups := cgroups + 1)
             time.sleep(0.4)
             if elapsed > 10 * len(pages):
                 pages.append(monitor.scrape())
-    memory = [page["process_resident_memory_bytes"] / 1e6 for page in pages]
-    sixths = [memory[len(memory) * part // 6:len(memory) * (part + 1) // 6] for part in range(6)]
-    for part, values in enumerate(sixths):
-        show(f"memory in sixth {part + 1}", values, "MB", "under 100")
-    show("last sixth / second", [statistics.median(sixths[5]) / statistics.median(sixths[1])], target="about 1")
+                plain.append(default.scrape())
     show("cgroups, of 20 processes each", [cgroups])
-    show("series", [len(page) for page in pages])
-    show("starts of the trace", [pages[-1]["tsuite_trace_starts_total"]])
-    show("lost events", [pages[-1]["tsuite_lost_events_total"]])
+    show_soak("default", plain)
+    show_soak("with stalls and profiles", pages)
     for name in ("stalls", "profiles"):
         show(f"{name} on disk", [sum(file.stat().st_size for file in (bench.folder / name).iterdir()) / 2**20], "MiB",
              "at most 8")
