@@ -55,9 +55,10 @@ Fd open_diag(LocalTid pid) {
   return link;
 }
 
-/// False if the deadline cut it short, which leaves the link unfit for another.
+/// False if the deadline cut it short, which leaves the link unfit for another. A kernel without the module
+/// for this family sets `refused`.
 template <typename Request, typename Visit>
-bool dump(int link, const Request& request, Nanos deadline, const Visit& visit) {
+bool dump(int link, const Request& request, Nanos deadline, const Visit& visit, bool& refused) {
   const nlmsghdr asking{sizeof(nlmsghdr) + sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP, 0,
                         0};
   if (!write_all(link, bytes_of(asking) + bytes_of(request))) return false;
@@ -65,7 +66,11 @@ bool dump(int link, const Request& request, Nanos deadline, const Visit& visit) 
   while (auto messages = receive(link, buffer)) {
     while (messages->size() >= sizeof(nlmsghdr)) {
       const auto header = load<nlmsghdr>(*messages);
-      if (header.nlmsg_type != SOCK_DIAG_BY_FAMILY) return true;  // the end, or a kernel without this family
+      if (header.nlmsg_type != SOCK_DIAG_BY_FAMILY) {
+        // Both the end and an error begin with a status.
+        refused = load<std::int32_t>(messages->substr(sizeof header)) < 0;
+        return true;
+      }
       if (header.nlmsg_len < sizeof header || header.nlmsg_len > messages->size()) return false;
       visit(messages->substr(sizeof header, header.nlmsg_len - sizeof header));
       messages->remove_prefix(std::min(aligned(header.nlmsg_len), messages->size()));
@@ -189,19 +194,22 @@ SocketTable read_socket_table(LocalTid pid, Nanos deadline) {
   SocketTable table{monotonic_now()};
   if (!link) return table;
   table.cut_short = true;
+  bool refused = false;
   const auto add_tcp = [&](std::string_view message) { table.sockets.push_back(tcp_socket(message)); };
   for (const std::uint8_t family : std::array<std::uint8_t, 2>{AF_INET, AF_INET6}) {
     const inet_diag_req_v2 request{.sdiag_family = family,
                                    .sdiag_protocol = IPPROTO_TCP,
                                    .idiag_ext = 1U << (INET_DIAG_INFO - 1U),
                                    .idiag_states = wanted_states};
-    if (!dump(link.get(), request, deadline, add_tcp)) return table;
+    if (!dump(link.get(), request, deadline, add_tcp, refused)) return table;
+    if (family == AF_INET) table.lacks_tcp = refused;
   }
   const unix_diag_req request{.sdiag_family = AF_UNIX,
                               .udiag_states = wanted_states,
                               .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER};
-  table.cut_short = !dump(link.get(), request, deadline,
-                          [&](std::string_view message) { add_unix_socket(message, table.sockets); });
+  table.cut_short = !dump(
+      link.get(), request, deadline,
+      [&](std::string_view message) { add_unix_socket(message, table.sockets); }, refused);
   return table;
 }
 

@@ -40,6 +40,7 @@ struct SocketTable {
   Nanos time;
   std::vector<Socket> sockets;
   bool cut_short = false;  // by the deadline
+  bool lacks_tcp = false;  // the kernel does not list those
 };
 
 /// "127.0.0.1:5432" or "[::1]:80", from an address in network order. Empty for port 0.

@@ -26,7 +26,8 @@ KERNELS = {
     "6.12-rt": Kernel("amd64", "linux-image-6.12-rt-amd64"),
     "arm64": Kernel("arm64", "linux-image-6.12-arm64"),
 }
-MODULES = ["virtio_pci", "virtio_blk", "9pnet_virtio", "9p", "crc32c_generic", "ext4", "loop", "overlay"]
+MODULES = ["virtio_pci", "virtio_blk", "9pnet_virtio", "9p", "crc32c_generic", "ext4", "loop", "overlay",
+           "tcp_diag", "unix_diag", "veth"]
 
 
 def copy_modules(tree: Path, into: Path) -> None:
@@ -63,4 +64,4 @@ def fetch_kernel(name: str) -> Path:
             shutil.copy(next(tree.glob("**/bin/busybox")), folder / "initramfs")
             copy_modules(tree, folder / "initramfs" / "modules")
 
-    return cached(f"kernel-{name}", make)
+    return cached(f"kernel-{name}-with-{len(MODULES)}-modules", make)
