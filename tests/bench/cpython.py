@@ -9,7 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import Bench, Command, output_of, running, show, show_ratio, words
+from harness import SHARED_CPU, Bench, Command, output_of, running, show, show_ratio, words
 
 PYTHON = Path("/usr/bin/python3")
 SHOP = Path(__file__).parent.parent / "workloads" / "runtimes" / "shop.py"
@@ -43,9 +43,9 @@ def cost(bench: Bench) -> None:
     """CPU time of a Python program with its frames read, and with native frames alone"""
     # Under another name, the interpreter is not recognised.
     stranger = shutil.copy(PYTHON, bench.folder / "stranger")
-    times = bench.in_turn({
-        "python": lambda: cpu_of_work(bench.tsuite("why", "--", PYTHON, "-c", WORK)),
-        "native": lambda: cpu_of_work(bench.tsuite("why", "--", stranger, "-c", WORK)),
+    times = bench.side_by_side({
+        "python": lambda: cpu_of_work(bench.tsuite("why", "--", *SHARED_CPU, PYTHON, "-c", WORK)),
+        "native": lambda: cpu_of_work(bench.tsuite("why", "--", *SHARED_CPU, stranger, "-c", WORK)),
     })
     show_ratio("Python frames / native frames", times["python"], times["native"], "at most 1.03")
     for scene in ("compute", "idle"):
@@ -71,6 +71,6 @@ def shares(bench: Bench) -> None:
                             for name in FUNCTIONS})
 
     with running([PYTHON, SHOP, "compute", 3600], "ready") as pid:
-        found = bench.in_turn({"tsuite": lambda: by_tsuite(pid), "py-spy": lambda: by_py_spy(pid)})
+        found = bench.side_by_side({"tsuite": lambda: by_tsuite(pid), "py-spy": lambda: by_py_spy(pid)})
     gaps = [max(abs(one - other) for one, other in zip(*pair)) for pair in zip(found["tsuite"], found["py-spy"])]
     show("tsuite against py-spy", gaps, "points", "at most 3")

@@ -8,14 +8,14 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from harness import Bench, output_of, show, words
+from harness import SHARED_CPU, Bench, output_of, show, words
 
 SOURCE = Path(__file__).resolve().parents[1] / "workloads" / "runtimes" / "goroutines.go"
 
 
 def traced(bench: Bench, program: Path, idle: int) -> tuple[float, float]:
     """The program's steps for each second that it has a CPU, and the tracer's share of a CPU."""
-    with subprocess.Popen(words([program, "busy", idle]), stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(words([*SHARED_CPU, program, "busy", idle]), stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout is not None
             process.stdout.readline()
@@ -34,7 +34,7 @@ def sampling(bench: Bench) -> None:
     unknown.write_bytes(re.sub(rb"(?s)(\xff Go buildinf:.{19}go1\.)\d\d", rb"\g<1>99", known.read_bytes()))
     unknown.chmod(0o755)
     for idle in (0, 100_000):
-        runs = bench.in_turn({path.name: partial(traced, bench, path, idle) for path in (known, unknown)})
+        runs = bench.side_by_side({path.name: partial(traced, bench, path, idle) for path in (known, unknown)})
         pairs = list(zip(runs["known"], runs["unknown"]))
         show(f"{idle:,} idle: more CPU for a step", [100 * (base[0] / one[0] - 1) for one, base in pairs], "%", "3")
         show(f"{idle:,} idle: more of a CPU for tsuite", [100 * (one[1] - base[1]) for one, base in pairs], "%", "2")

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any, Callable, Iterator, Sequence, TypeVar
 
 Command = Sequence[object]
 Result = TypeVar("Result")
+SHARED_CPU: list[object] = ["taskset", "-c", max(os.sched_getaffinity(0))]
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,12 @@ class Bench:
             for name, contestant in contestants.items():
                 results[name].append(contestant())
         return results
+
+    def side_by_side(self, contestants: dict[str, Callable[[], Result]]) -> dict[str, list[Result]]:
+        """All at once, for differences far smaller than the host's moods. Workloads should share SHARED_CPU."""
+        with ThreadPoolExecutor(len(contestants)) as pool:
+            rounds = [list(pool.map(lambda run: run(), contestants.values())) for _ in range(self.rounds)]
+        return {name: [results[index] for results in rounds] for index, name in enumerate(contestants)}
 
 
 def words(command: Command) -> list[str]:

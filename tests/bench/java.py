@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from harness import Bench, output_of, show
+from harness import SHARED_CPU, Bench, output_of, show
 
 SOURCE = Path(__file__).resolve().parents[1] / "workloads" / "runtimes" / "Shop.java"
 
@@ -21,15 +21,15 @@ def unread_copy(home: Path, folder: Path) -> Path:
 
 
 def java(bench: Bench) -> None:
-    """time that a JVM takes over fixed work under `why`, with Java frames and with native ones alone"""
+    """CPU time that a JVM takes over fixed work under `why`, with Java frames and with native ones alone"""
     home = Path(os.environ.get("TSUITE_JAVA_HOME") or Path(shutil.which("javac") or "javac").resolve().parents[1])
     output_of([home / "bin" / "javac", "-d", bench.folder, SOURCE])
     unread = unread_copy(home, bench.folder)
 
     def time_taken(jdk: Path) -> float:
-        program = [jdk / "bin" / "java", "-cp", bench.folder, "com.example.Shop", "trade"]
+        program = [*SHARED_CPU, jdk / "bin" / "java", "-cp", bench.folder, "com.example.Shop", "trade"]
         return float(output_of(bench.tsuite("why", "-o", os.devnull, "--", *program)))
 
-    times = bench.in_turn({"read": lambda: time_taken(home), "native": lambda: time_taken(unread)})
+    times = bench.side_by_side({"read": lambda: time_taken(home), "native": lambda: time_taken(unread)})
     slower = [100 * (read / native - 1) for read, native in zip(times["read"], times["native"])]
     show("slower with Java frames", slower, "%", "at most 3")

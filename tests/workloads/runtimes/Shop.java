@@ -193,10 +193,14 @@ public class Shop {
     ExecutorService pool = Executors.newFixedThreadPool(2);
     long began = 0;
     for (int job = -10_000; job < 50_000; job++) {
-      if (job == 0) began = System.nanoTime();
+      if (job == 0) began = processTime();
       pool.submit(() -> compute(2)).get();
     }
-    System.out.println(System.nanoTime() - began);
+    System.out.println(processTime() - began);
+  }
+
+  static long processTime() {
+    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
   }
 
   // The collector.
