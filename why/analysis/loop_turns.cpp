@@ -58,6 +58,7 @@ void LoopTurns::on_event(const Event& event, const Thread* thread) {
   } else if (const auto loop = loops_.find(thread); loop != loops_.end() && is_time_sample(event)) {
     make_room(loop->second, event.time);
     loop->second.samples.emplace_back(event.time, event.stack);
+    loop->second.sample_interval = event.as<CpuSample>()->weight;
   }
 }
 
@@ -140,11 +141,13 @@ void LoopTurns::close_turn(Loop& loop, Nanos next_turn) {
 void LoopTurns::add_turn(Loop& loop, Span span, bool estimated) {
   LongTurns turn{{.count = 1, .time = span.length(), .estimated = estimated}};
   Nanos running = turn.time;
+  std::int64_t stretches = 1;  // on a CPU
   std::map<std::string, std::pair<Nanos, PlaceId>> waits;
   for (const Piece& piece : loop.pieces) {
     const Nanos blocked = piece.blocked.within(span).length();
     const Nanos queued = piece.queued.within(span).length();
     running -= blocked + queued;
+    stretches += blocked + queued > 0_ns ? 1 : 0;
     turn.runnable += queued;
     const Place& place = places_[piece.place];
     if (blocked == 0_ns) continue;
@@ -155,6 +158,11 @@ void LoopTurns::add_turn(Loop& loop, Span span, bool estimated) {
       waits.try_emplace(site_of(place), 0_ns, piece.place).first->second.first += blocked;
     }
   }
+  // A thread seems to run while a hypervisor has its CPU, but then it gives no samples.
+  const std::int64_t samples =
+      std::ranges::count_if(loop.samples, [&](const auto& sample) { return span.contains(sample.first); });
+  if (const Nanos most = loop.sample_interval * (samples + stretches); most > 0_ns && most * 2 < running)
+    turn.time -= std::exchange(running, most) - most;
   if (turn.time - turn.runnable < long_turn) return;
   turn.longest = turn.time;
   turn.at_place = running;

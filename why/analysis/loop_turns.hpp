@@ -48,6 +48,7 @@ class LoopTurns {
     Nanos known_from;  // the pieces and samples are complete since then
     std::vector<Piece> pieces;
     std::vector<std::pair<Nanos, StackId>> samples;
+    Nanos sample_interval;  // 0 until it has had a sample
     std::optional<Turn> turn;
     std::map<std::string, LongTurns> sums;  // by call site; that of computing is empty
   };

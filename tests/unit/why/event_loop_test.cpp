@@ -60,6 +60,20 @@ TEST_CASE("A turn that computes lasts from one wait for events to the next", "[w
         "in render.");
 }
 
+TEST_CASE("A turn in which the samples stop is the hypervisor's, and no computing", "[why][node]") {
+  const bool stolen = GENERATE(false, true);
+  Loop loop;
+  const auto sample = [&](std::int64_t at) {
+    loop.story.add(at * 1000, 0, CpuSample{.period = 1, .weight = 10_ms}).with_stack("uv_run;render");
+  };
+  sample(2);
+  loop.sleep(5, 100, rest);
+  loop.turn(100, 190);
+  for (std::int64_t at = stolen ? 200 : 110; at <= 200; at += 10) sample(at);
+  loop.sleep(203, 500, rest);
+  CHECK(loop.findings().size() == (stolen ? 0 : 1));
+}
+
 TEST_CASE("A poll inside a turn is a synchronous call, and each blocker has its finding", "[why][node]") {
   Loop loop;
   for (const int from : {100, 300}) {
