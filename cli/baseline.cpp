@@ -14,10 +14,6 @@ constexpr std::pair<Feature, std::string_view> telling_features[] = {
     {Feature::kernel_locks, "the events of kernel locks"},
 };
 
-bool is_redacted(const CommandSession& session) {
-  return std::ranges::count(session.summary().warnings, "redacted", &Warning::name) != 0;
-}
-
 }  // namespace
 
 void declare_baseline_options(Options& options) {
@@ -66,7 +62,7 @@ Baseline::Baseline(const Arguments& arguments, const Plan& plan, Format format, 
     features_ = session->info().features;
     whole_machine_ = session->timeline().scope().target.everything();
     wanted_ = plan.wants;
-    redacted_ = is_redacted(*session);
+    redacted_ = session->summary().warns_of("redacted");
     shares_stand_ins_ = arguments.has("redact") || arguments.text("baseline") == arguments.text("input");
   } catch (const UsageError&) {
     throw;
@@ -82,7 +78,7 @@ std::optional<Comparison> Baseline::compare(CommandSession& session,
   comparison.warnings = warnings_;
   if (whole_machine_ != session.timeline().scope().target.everything())
     comparison.warnings.push_back(doubt("unlike_targets"));
-  if (!shares_stand_ins_ && (redacted_ || is_redacted(session)))
+  if (!shares_stand_ins_ && (redacted_ || session.summary().warns_of("redacted")))
     comparison.warnings.push_back(doubt("unlike_stand_ins"));
   for (const auto& [feature, words] : telling_features) {
     if (wanted_.has(feature) && features_.has(feature) != session.info().features.has(feature))

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/shared_options.hpp"
 #include "common/base/error.hpp"
 #include "common/event/event_spelling.hpp"
 #include "common/linux/uprobe.hpp"
@@ -54,8 +55,8 @@ ProfileSettings read_profile_settings(const Arguments& arguments) {
   ProfileSettings settings{.grouping = oncpu::parse_grouping(arguments.list("sort"))};
   // A command may be over in a second, which at the usual rate is only a hundred samples.
   if (!arguments.command.empty() && !arguments.has("all")) settings.sampling.frequency = 999;
-  if (const auto asked = arguments.integer("freq", 1, 100'000)) {
-    settings.sampling.frequency = static_cast<std::uint32_t>(*asked);
+  if (const auto asked = read_frequency(arguments)) {
+    settings.sampling.frequency = *asked;
   }
   const std::vector<std::string>& counters = settings.sampling.counters = read_counters(arguments);
   settings.sampling.summed_argument =

@@ -19,12 +19,10 @@ namespace {
 constexpr std::size_t most_names_told = 60;
 constexpr const char* spool_advice = "point TMPDIR at a folder with room";
 
-/// A recording that never has a name, so no crash leaves it behind.
+/// A recording without a name, so no crash leaves it behind.
 class Spool {
  public:
-  Spool() {
-    const char* folder = std::getenv("TMPDIR");
-    file_ = Fd(open(folder != nullptr ? folder : "/tmp", O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600));
+  Spool() : file_(temporary_file()) {
     if (!file_) throw errno_error("cannot make a temporary file for --redact", spool_advice);
   }
 

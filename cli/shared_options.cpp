@@ -1,12 +1,12 @@
 #include "cli/shared_options.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
 #include "cli/redaction.hpp"
 #include "common/base/error.hpp"
+#include "common/base/file.hpp"
 #include "common/base/strings.hpp"
 
 namespace tsuite::cli {
@@ -46,13 +46,6 @@ Format format_for_path(const std::string& path, const std::vector<Format>& forma
     }
   }
   return formats.front();
-}
-
-bool same_file(const std::string& one, const std::string& other) {
-  struct stat first {};
-  struct stat second {};
-  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 && S_ISREG(first.st_mode) &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 std::vector<LocalTid> read_ids(const Arguments& arguments, const std::string& name) {
@@ -190,6 +183,11 @@ std::optional<Nanos> read_duration(const Arguments& arguments) {
 std::optional<CallGraph> read_call_graph(const Arguments& arguments) {
   const std::optional<std::size_t> chosen = arguments.choice("call-graph", {"none", "fp", "dwarf"});
   return chosen ? std::optional(static_cast<CallGraph>(*chosen)) : std::nullopt;
+}
+
+std::optional<std::uint32_t> read_frequency(const Arguments& arguments) {
+  const std::optional<std::int64_t> asked = arguments.integer("freq", 1, 100'000);
+  return asked ? std::optional(static_cast<std::uint32_t>(*asked)) : std::nullopt;
 }
 
 }  // namespace tsuite::cli

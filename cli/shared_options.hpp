@@ -29,4 +29,7 @@ std::optional<Nanos> read_duration(const Arguments& arguments);
 
 std::optional<CallGraph> read_call_graph(const Arguments& arguments);
 
+/// --freq, in hertz.
+std::optional<std::uint32_t> read_frequency(const Arguments& arguments);
+
 }  // namespace tsuite::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/ranges.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/timeline/folding.hpp"
 
@@ -123,10 +124,8 @@ LatencyResult LatencyAnalysis::result() const {
     row.worst = catalog.name(worst->first.name);
     row.worst_time = worst->second;
   }
-  std::ranges::stable_sort(result.handlers, std::greater(),
-                           [](const HandlerRow& row) { return row.totals.time.total(); });
-  std::ranges::stable_sort(result.threads, std::greater(),
-                           [](const ThreadRow& row) { return row.hard + row.soft; });
+  sort_largest_first(result.handlers, [](const HandlerRow& row) { return row.totals.time.total(); });
+  sort_largest_first(result.threads, [](const ThreadRow& row) { return row.hard + row.soft; });
   count_doubt(result.warnings, "unmatched_interrupts", unmatched_);
   return result;
 }

@@ -62,9 +62,7 @@ void ReleaseLog::share_out(Span wait, Nanos total, const Thread* waiter, const H
   Nanos left = total;
   for (; release != releases_.end() && release->time <= wait.end; ++release) {
     if (!is_other(release->holder, waiter)) continue;
-    const auto scaled =
-        static_cast<std::int64_t>(static_cast<double>((release->time - since).count()) * scale);
-    const Nanos part = std::min(left, Nanos(scaled));
+    const Nanos part = std::min(left, fraction_of(release->time - since, scale));
     charge(shares, release->holder, part);
     left -= part;
     since = release->time;

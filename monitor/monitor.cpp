@@ -66,6 +66,7 @@ void Monitor::watch(Session& session) {
                       end_period(timeline,
                                  sum_period(timeline, settings_.grouping.by, result, blame, delays));
                     });
+    periods->ignore_other_cpus();  // No metric tells of them.
   }
   if (settings_.profiles) profiles.emplace(timeline, settings_, outlets_);
   if (IncidentLog* log = outlets_.incidents()) incidents.emplace(session, *log);

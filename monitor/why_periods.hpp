@@ -25,10 +25,11 @@ class WhyPeriods {
               give(analysis.result(), blame_);
               blame_.clear();
             }) {
-    if (!settings.short_stalls) blame_.ignore_other_cpus();
     timeline.add(blame_);
     timeline.add(periods_);
   }
+
+  void ignore_other_cpus() { blame_.ignore_other_cpus(); }
 
  private:
   sched::Blame blame_;  // It lasts, as a quota's readings explain the time before them.

@@ -107,7 +107,7 @@ class StackReporter {
 
   Report report() const {
     Report report{.style = settings_.style, .warnings = warnings()};
-    if (format() == Format::folded || format() == Format::svg || format() == Format::pprof) {
+    if (holds_stacks(format())) {
       report.document = profile().document();
       return report;
     }
@@ -247,9 +247,7 @@ class StackReporter {
         .merge(time_fields(row.times, wall()))
         .json_only("maybe_more_ns", row.leeway.more);
     if (const Nanos time = row.times.total(); row.leeway.matters(time, all_.total())) {
-      fields.details(
-          {fmt::format("  between {} and {}, as stacks are estimated or missing",
-                       format_duration(time - row.leeway.less), format_duration(time + row.leeway.more))});
+      fields.details({row.leeway.text(time)});
     }
     fields.merge(stack_field(row.stack));
     if (settings_.analysis.wakers) fields.merge(describe(row.waker));

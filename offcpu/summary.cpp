@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "common/base/ranges.hpp"
 #include "common/base/text.hpp"
 #include "common/frames/thread_pools.hpp"
 #include "common/render/comparison/comparison.hpp"
@@ -45,7 +46,7 @@ class Summary {
     for (const auto& [key, line] : lines_) {
       if (std::get<bool>(key) == idle) chosen.push_back(line);
     }
-    std::ranges::stable_sort(chosen, std::greater(), &Line::time);
+    sort_longest_first(chosen);
     return chosen;
   }
 

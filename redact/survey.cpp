@@ -30,9 +30,7 @@ class Culprits {
   /// `time` is some or all of the delay.
   void add(const sched::Explanation& delay, Nanos time) {
     for (const sched::Culprit& culprit : delay.by_thread) {
-      const double share = ratio(culprit.time, delay.total);
-      if (culprit.thread)
-        add(*culprit.thread, Nanos(static_cast<std::int64_t>(share * static_cast<double>(time.count()))));
+      if (culprit.thread) add(*culprit.thread, fraction_of(time, ratio(culprit.time, delay.total)));
     }
   }
 

@@ -339,8 +339,7 @@ void CallTracker::on_fold(const Folding& folding) {
   for (const Thread* thread : timeline_.threads()) {
     if (!thread->dead) living.insert(thread->process_key());
   }
-  for (auto table = tables_.begin(); table != tables_.end();)
-    table = living.contains(table->first) ? std::next(table) : tables_.erase(table);
+  erase_where(tables_, [&](Tid process, const auto& /*table*/) { return !living.contains(process); });
 }
 
 bool CallTracker::names_a_call(const std::string& glob) const {

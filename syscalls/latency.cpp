@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/ranges.hpp"
 #include "common/timeline/folding.hpp"
 
 namespace tsuite::syscalls {
@@ -11,9 +12,8 @@ using ByName = std::map<std::string_view, Totals>;
 
 template <typename Row>
 void sort_by_time(std::vector<Row>& rows) {
-  std::ranges::stable_sort(rows, std::greater(), [](const Row& row) {
-    return std::pair(row.totals.latency.total(), row.totals.partial_time);
-  });
+  sort_largest_first(
+      rows, [](const Row& row) { return std::pair(row.totals.latency.total(), row.totals.partial_time); });
 }
 
 std::vector<CallRow> rows_of(const ByName& sums) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/ranges.hpp"
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 
@@ -20,7 +21,7 @@ struct Rows {
 
   Fields totals(const Totals& of) const {
     std::vector<ErrorCount> errors(of.errors.begin(), of.errors.end());
-    std::ranges::stable_sort(errors, std::greater(), &ErrorCount::second);
+    sort_largest_first(errors, &ErrorCount::second);
     std::uint64_t failed = 0;
     std::vector<std::string> remarks;
     for (const auto& [error, count] : errors) {

@@ -90,8 +90,7 @@ std::vector<std::string> CallDescriber::stack_lines(const SystemCall& call) cons
 }
 
 Fields CallDescriber::fields(const SystemCall& call) {
-  if (!redacted_ && call.thread != nullptr)
-    redacted_ = std::ranges::count(timeline_.summary().warnings, "redacted", &Warning::name) != 0;
+  if (!redacted_ && call.thread != nullptr) redacted_ = timeline_.summary().warns_of("redacted");
   const bool real = call.thread != nullptr;
   const ThreadName thread = timeline_.name_of(call.thread);
   const bool partial = call.extent == SystemCall::Extent::partial;

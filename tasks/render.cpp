@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "common/base/ranges.hpp"
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 
@@ -30,7 +31,7 @@ std::vector<Waiting> merged(const TaskTimes& times,
       sums[place->second].add(waiting);
     }
   }
-  std::ranges::stable_sort(sums, std::greater(), &Waiting::time);
+  sort_longest_first(sums);
   return sums;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/ranges.hpp"
 #include "common/frames/user/go_names.hpp"
 
 namespace tsuite::tasks {
@@ -29,7 +30,7 @@ Nanos weight_within(Span window, Nanos time, const TaskSample& sample) {
   const Nanos weight = std::clamp(sample.weight, 0_ns, most_time);
   const Span span{time - weight / sample.tasks, time};
   const double share = ratio(span.within(window).length(), span.length());
-  return Nanos(static_cast<std::int64_t>(static_cast<double>(weight.count()) * share));
+  return fraction_of(weight, share);
 }
 
 template <typename Stacks>
@@ -120,7 +121,7 @@ TaskTimes TaskWaits::result() const {
       waiting.intent = classifier.intent(where.stack);
     }
   }
-  std::ranges::stable_sort(times.waits, std::greater(), &Waiting::time);
+  sort_longest_first(times.waits);
   return times;
 }
 

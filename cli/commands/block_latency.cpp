@@ -4,7 +4,7 @@
 #include "cli/command_session.hpp"
 #include "cli/pages.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::block_latency_command {
 namespace {
 
 const std::vector<Format> formats = {Format::table, Format::json, Format::csv, Format::html};
@@ -67,4 +67,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::block_latency_command

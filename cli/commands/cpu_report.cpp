@@ -12,7 +12,7 @@
 #include "common/event/event_spelling.hpp"
 #include "oncpu/profile/stack_profile.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::cpu_report_command {
 namespace {
 
 using namespace oncpu;
@@ -41,7 +41,7 @@ ViewKind choose_view(const Arguments& arguments, Format format) {
                                                                {"over-time", ViewKind::over_time},
                                                                {"annotate", ViewKind::annotation},
                                                                {"baseline", ViewKind::comparison}};
-  const bool of_stacks = format == Format::folded || format == Format::svg || format == Format::pprof;
+  const bool of_stacks = holds_stacks(format);
   ViewKind chosen = ViewKind::flat;
   std::string chosen_by;
   for (const auto& [option, kind] : views) {
@@ -224,4 +224,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::cpu_report_command

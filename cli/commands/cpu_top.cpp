@@ -6,7 +6,7 @@
 #include "common/base/error.hpp"
 #include "oncpu/top/screen.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::cpu_top_command {
 namespace {
 
 using namespace oncpu;
@@ -113,4 +113,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::cpu_top_command

@@ -5,7 +5,7 @@
 #include "cli/shared_options.hpp"
 #include "common/base/strings.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::doctor_command {
 
 namespace {
 
@@ -82,4 +82,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::doctor_command

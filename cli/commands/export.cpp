@@ -3,7 +3,7 @@
 #include "common/base/error.hpp"
 #include "sched/export/perfetto.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::export_command {
 namespace {
 
 void declare(Options& options) {
@@ -36,4 +36,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::export_command

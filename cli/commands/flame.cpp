@@ -9,6 +9,7 @@
 #include "cli/command_session.hpp"
 #include "cli/trace_stacks.hpp"
 #include "common/base/error.hpp"
+#include "common/base/file.hpp"
 #include "common/base/strings.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/formats/stacks/stack_text.hpp"
@@ -16,7 +17,7 @@
 #include "common/render/svg/flame_layout.hpp"
 #include "session/open_trace.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::flame_command {
 namespace {
 
 /// Where a file's counts go in a comparison. With `both`, each line has two.
@@ -72,13 +73,8 @@ std::optional<double> read_min_width(const Arguments& arguments) {
 Output::Settings read_output(const Arguments& arguments, const std::vector<Operand>& inputs) {
   const std::string path = arguments.text("output").value_or("-");
   if (path == "-") return {.format = Format::svg};
-  struct stat target {};
   for (const Operand& input : inputs) {
-    struct stat source {};
-    if (stat(path.c_str(), &target) == 0 && stat(input.path.c_str(), &source) == 0 &&
-        target.st_dev == source.st_dev && target.st_ino == source.st_ino) {
-      throw UsageError(path + " is also the input", "give -o another name");
-    }
+    if (same_file(path, input.path)) throw UsageError(path + " is also the input", "give -o another name");
   }
   return {.path = path, .format = Format::svg};
 }
@@ -209,4 +205,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::flame_command

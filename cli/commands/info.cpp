@@ -4,7 +4,7 @@
 #include "cli/inspect/inventory.hpp"
 #include "common/base/error.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::info_command {
 namespace {
 
 const std::vector<Format> formats = {Format::table, Format::json, Format::csv};
@@ -55,4 +55,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::info_command

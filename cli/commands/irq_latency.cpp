@@ -3,7 +3,7 @@
 #include "cli/pages.hpp"
 #include "irq/render.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::irq_latency_command {
 namespace {
 
 const std::vector<Format> formats = {Format::table, Format::json, Format::csv, Format::html};
@@ -44,4 +44,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::irq_latency_command

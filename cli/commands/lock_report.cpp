@@ -14,7 +14,7 @@
 #include "lock/report/render.hpp"
 #include "lock/report/tally.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::lock_report_command {
 namespace {
 
 using lock::Field;
@@ -102,7 +102,7 @@ Output::Settings read_output(const Arguments& arguments) {
     settings.format = Format::csv;
     settings.separator = *separator;
   }
-  if (arguments.has("stacks") && settings.format != Format::html && !lock::holds_stacks(settings.format)) {
+  if (arguments.has("stacks") && settings.format != Format::html && !holds_stacks(settings.format)) {
     if (arguments.has("format") || settings.format != Format::table) {
       throw UsageError("--stacks goes with the formats folded, svg and pprof", "try -o locks.svg");
     }
@@ -205,4 +205,4 @@ const Registration by_caller({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::lock_report_command

@@ -4,7 +4,7 @@
 #include "common/base/error.hpp"
 #include "common/render/report/output.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::manual_command {
 namespace {
 
 int print(const std::string& text) {
@@ -43,4 +43,4 @@ const Registration completion({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::manual_command

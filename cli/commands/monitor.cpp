@@ -11,7 +11,7 @@
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::monitor_command {
 namespace {
 
 constexpr Nanos shortest_interval = 100_ms;
@@ -123,8 +123,7 @@ monitor::Settings read_settings(const Arguments& arguments) {
 
 Plan make_plan(const Arguments& arguments, const monitor::Settings& settings) {
   Plan plan = lasting_why_plan(settings.interval);
-  plan.sampling.frequency =
-      static_cast<std::uint32_t>(arguments.integer("freq", 1, 100'000).value_or(usual_frequency));
+  plan.sampling.frequency = read_frequency(arguments).value_or(usual_frequency);
   if (!settings.incidents && !settings.profiles) {
     plan.wants.remove(Feature::cpu_samples);
     plan.pace = Pace::frugal;
@@ -139,8 +138,7 @@ int run(const Arguments& arguments) {
   return play_sessions(arguments, plan, nullptr, [&](CommandSession& session) {
     monitor.watch(session);
     // A supervisor starts again what has failed.
-    const std::vector<Warning> warnings = session.timeline().summary().warnings;
-    return std::ranges::count(warnings, "memory_limit", &Warning::name) != 0 ? 1 : session.command_status();
+    return session.timeline().summary().warns_of("memory_limit") ? 1 : session.command_status();
   });
 }
 
@@ -162,4 +160,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::monitor_command

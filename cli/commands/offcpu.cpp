@@ -15,7 +15,7 @@
 #include "offcpu/summary.hpp"
 #include "offcpu/tally.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::offcpu_command {
 namespace {
 
 using offcpu::FrameSettings;
@@ -116,10 +116,10 @@ Plan make_plan(const Arguments& arguments, const StackSettings& settings) {
     plan.instead.add(Feature::off_cpu_totals);
   }
   if (settings.wall) plan.wants.add(Feature::cpu_samples);
-  if (const std::optional<std::int64_t> frequency = arguments.integer("freq", 1, 100'000)) {
+  if (const std::optional<std::uint32_t> frequency = read_frequency(arguments)) {
     if (!settings.wall)
       throw UsageError("-F sets the sampling rate of --wall", "add --wall, or leave -F out");
-    plan.sampling.frequency = static_cast<std::uint32_t>(*frequency);
+    plan.sampling.frequency = *frequency;
   }
   return plan;
 }
@@ -225,4 +225,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::offcpu_command

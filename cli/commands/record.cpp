@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::record_command {
 namespace {
 
 constexpr std::string_view usage = "[OPTIONS] [SECONDS] [-- COMMAND]";
@@ -92,4 +92,4 @@ const Registration cpu({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::record_command

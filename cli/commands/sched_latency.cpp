@@ -5,11 +5,12 @@
 #include "cli/command.hpp"
 #include "cli/command_session.hpp"
 #include "cli/pages.hpp"
+#include "cli/periods.hpp"
 #include "common/base/error.hpp"
 #include "page/timeline/timeline_json.hpp"
 #include "sched/latency/report.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::sched_latency_command {
 namespace {
 
 using namespace sched;
@@ -29,7 +30,7 @@ void declare(Options& options) {
   options.value("worst", "N", "explain the N longest delays");
   options.value("over", "DURATION", "explain the delays longer than this; a bare number is in ms");
   options.flag("hist", "draw the distribution of delays; with --by, one for each row");
-  options.value("interval", "DURATION", "print a report this often");
+  declare_period_options(options);
   options.value("baseline", "FILE", "set a recording beside this run, matching rows by name");
   declare_source_options(options);
   declare_output_options(options, formats());
@@ -84,22 +85,16 @@ LatencySettings read_settings(const Arguments& arguments) {
   return settings;
 }
 
-Plan plan_for(const Arguments& arguments, const LatencySettings& settings) {
+Plan plan_for(const LatencySettings& settings) {
   Plan plan = scheduler_plan();
   if (settings.blame || settings.outliers > 0 || settings.grouping == Grouping::cgroup)
     plan.wants.add(Feature::cgroups);
   if (settings.grouping == Grouping::cgroup) plan.needs.add(Feature::cgroups);
-  if (const std::optional<Nanos> interval = arguments.duration("interval")) {
-    if (*interval < 1_ms) throw UsageError("--interval is shorter than 1 ms", "try --interval 1s");
-    if (arguments.has("baseline")) throw UsageError("--baseline compares whole runs", "leave out --interval");
-    plan.period = *interval;
-    plan.prints_live = true;
-  }
   return plan;
 }
 
 LatencyView view_for(const Arguments& arguments, const Output& output) {
-  LatencyView view{.style = output.report_style(), .periodic = arguments.has("interval")};
+  LatencyView view{.style = output.report_style()};
   if (arguments.has("hist")) {
     const bool each = arguments.has("by") || arguments.has("per-thread");
     view.histograms = each ? LatencyView::Histograms::each_row : LatencyView::Histograms::overall;
@@ -107,31 +102,26 @@ LatencyView view_for(const Arguments& arguments, const Output& output) {
   return view;
 }
 
-/// Prints the analysis's report at the end of each period.
+/// One analysis serves all periods, as a quota's readings explain the time before them.
 class PeriodPrinter : public Observer {
  public:
-  PeriodPrinter(const Timeline& timeline, LatencyAnalysis& analysis, const LatencyView& view, Output& output)
-      : timeline_(timeline), analysis_(analysis), view_(view), output_(output) {}
+  PeriodPrinter(LatencyAnalysis& analysis, const LatencyView& view, const PeriodWriter& write)
+      : analysis_(analysis), view_(view), write_(write) {}
 
   void on_window_end(Span window) override {
     // A trace that ends with a period leaves an empty one behind.
     if (window.empty() && printed_) return;
     printed_ = true;
-    const LatencyReport report = analysis_.result();
+    write_(render_latency(analysis_.result(), view_), window);
     analysis_.clear();
-    output_.write_report(render_latency(report, view_), timeline_.summary(), true);
-    if (!report.warnings.empty()) warnings = report.warnings;
   }
 
   Dead dead_threads() const override { return Dead::forgotten; }
 
-  std::vector<Warning> warnings;
-
  private:
-  const Timeline& timeline_;
   LatencyAnalysis& analysis_;
-  LatencyView view_;
-  Output& output_;
+  const LatencyView& view_;
+  const PeriodWriter& write_;
   bool printed_ = false;
 };
 
@@ -169,20 +159,22 @@ int run(const Arguments& arguments) {
   LatencySettings settings = read_settings(arguments);
   if (as_page) settings.blame = true;
   if (as_page && settings.outliers == 0) settings.outliers = page::most_stalls;
-  const Plan plan = plan_for(arguments, settings);
+  const Plan plan = plan_for(settings);
   Output output(destination);
   const LatencyView view = view_for(arguments, output);
+  if (arguments.has("interval")) {
+    return report_periods(arguments, plan, output, [&](CommandSession& session, const PeriodWriter& write) {
+      LatencyAnalysis analysis(session.timeline(), settings);
+      PeriodPrinter printer(analysis, view, write);
+      session.play({&analysis, &printer});
+    });
+  }
   std::optional<LatencyReport> baseline;
   if (arguments.has("baseline")) baseline = read_baseline(arguments, plan, settings);
 
   CommandSession session(arguments, plan, &output);
   LatencyAnalysis analysis(session.timeline(), settings);
   if (as_page) return write_page(session, analysis, view, baseline);
-  if (view.periodic) {
-    PeriodPrinter printer(session.timeline(), analysis, view, output);
-    session.play({&analysis, &printer});
-    return session.finish(printer.warnings);
-  }
   session.play({&analysis});
   LatencyReport report = analysis.result();
   if (!baseline) return session.finish(render_latency(report, view));
@@ -208,4 +200,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::sched_latency_command

@@ -7,7 +7,7 @@
 #include "sched/map/chart.hpp"
 #include "sched/map/switch_map.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::sched_map_command {
 namespace {
 
 using namespace sched;
@@ -120,4 +120,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::sched_map_command

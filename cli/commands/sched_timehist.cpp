@@ -3,7 +3,7 @@
 #include "common/base/error.hpp"
 #include "sched/timehist/timehist.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::sched_timehist_command {
 namespace {
 
 using namespace sched;
@@ -85,4 +85,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::sched_timehist_command

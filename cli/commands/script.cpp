@@ -6,7 +6,7 @@
 #include "cli/inspect/script_writer.hpp"
 #include "session/checks.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::script_command {
 namespace {
 
 const std::vector<Format> formats = {Format::table};
@@ -94,4 +94,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::script_command

@@ -7,7 +7,7 @@
 #include "oncpu/stat/measurement.hpp"
 #include "oncpu/stat/stat_report.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::stat_command {
 namespace {
 
 const std::vector<Format> formats = {Format::table, Format::json, Format::csv};
@@ -78,4 +78,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::stat_command

@@ -6,7 +6,7 @@
 #include "syscalls/latency_report.hpp"
 #include "syscalls/slow_calls.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::syscall_command {
 namespace {
 
 using namespace syscalls;
@@ -137,4 +137,4 @@ const Registration trace({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::syscall_command

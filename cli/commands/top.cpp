@@ -7,7 +7,7 @@
 #include "monitor/top/processes.hpp"
 #include "monitor/why_periods.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::top_command {
 namespace {
 
 const std::vector<Format> formats = {Format::table, Format::json, Format::csv};
@@ -69,4 +69,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::top_command

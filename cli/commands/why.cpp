@@ -12,7 +12,7 @@
 #include "why/report/render.hpp"
 #include "why/report/tally.hpp"
 
-namespace tsuite::cli {
+namespace tsuite::cli::why_command {
 namespace {
 
 const std::vector<Format> formats = {Format::table, Format::json,  Format::csv, Format::folded,
@@ -114,4 +114,4 @@ const Registration registration({
 });
 
 }  // namespace
-}  // namespace tsuite::cli
+}  // namespace tsuite::cli::why_command

@@ -7,6 +7,7 @@
 
 #include "cli/inspect/event_name.hpp"
 #include "cli/inspect/inventory.hpp"
+#include "common/base/ranges.hpp"
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 #include "common/formats/counted_tracepoint.hpp"
@@ -179,7 +180,7 @@ Report Inventory::report(ReportStyle style) const {
   std::vector<EventCount> kinds;
   kinds.reserve(by_name.size());
   for (const auto& [name, kind] : by_name) kinds.push_back(kind);
-  std::ranges::stable_sort(kinds, std::greater(), &EventCount::count);
+  sort_largest_first(kinds, &EventCount::count);
 
   const Fields trace = trace_fields(timeline_);
   // JSON lists every event, whatever the limit.

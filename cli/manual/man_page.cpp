@@ -43,7 +43,7 @@ If a traced program fails, the report is still written and the program's status 
 Turns colour off.
 .TP
 .B TMPDIR
-Where temporary files go.
+Where temporary files go, in place of /var/tmp.
 .SH FILES
 .TP
 .I ./tsuite.data

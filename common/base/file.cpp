@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -88,5 +89,25 @@ std::vector<std::string> list_directory(const std::string& path) {
 }
 
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+std::string temporary_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+Fd temporary_file() {
+  std::string path = temporary_folder() + "/tsuite-XXXXXX";
+  Fd fd(mkostemp(path.data(), O_CLOEXEC));
+  if (fd) unlink(path.c_str());
+  return fd;
+}
+
+bool same_file(const std::string& one, const std::string& other) {
+  struct stat first {};
+  struct stat second {};
+  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 && S_ISREG(first.st_mode) &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
 
 }  // namespace tsuite

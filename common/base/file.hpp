@@ -49,4 +49,12 @@ std::optional<std::string> read_link(const std::string& path);
 std::vector<std::string> list_directory(const std::string& path);
 bool path_exists(const std::string& path);
 
+/// $TMPDIR, or else /var/tmp, as /tmp is often in memory.
+std::string temporary_folder();
+/// A file there that has lost its name already. If it is not valid, `errno` says why.
+Fd temporary_file();
+
+/// Whether both paths lead to one regular file.
+bool same_file(const std::string& one, const std::string& other);
+
 }  // namespace tsuite

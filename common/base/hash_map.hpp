@@ -40,4 +40,11 @@ struct Hasher {
 template <typename Key, typename Value>
 using HashMap = tsl::robin_map<Key, Value, Hasher>;
 
+/// Erases the entries for which `test(key, value)` holds.
+template <typename Key, typename Value, typename Test>
+void erase_where(HashMap<Key, Value>& map, const Test& test) {
+  for (auto entry = map.begin(); entry != map.end();)
+    entry = test(entry->first, entry.value()) ? map.erase(entry) : std::next(entry);
+}
+
 }  // namespace tsuite

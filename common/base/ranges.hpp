@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -18,6 +19,38 @@ std::vector<Item>& append(std::vector<Item>& items, const std::vector<Item>& mor
 template <typename Item>
 std::span<const Item> first_of(const std::vector<Item>& items, std::optional<std::size_t> limit) {
   return std::span(items).first(std::min(items.size(), limit.value_or(items.size())));
+}
+
+/// Ties keep their order.
+template <typename Item, typename Key>
+void sort_largest_first(std::vector<Item>& items, Key key) {
+  std::ranges::stable_sort(items, std::greater(), key);
+}
+
+template <typename Item>
+void sort_longest_first(std::vector<Item>& items) {
+  sort_largest_first(items, &Item::time);
+}
+
+template <typename Item>
+void sort_unique(std::vector<Item>& items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+/// How many of the first `count` indices pass, if none does after one that fails. It is a binary search.
+template <typename Test>
+std::size_t count_leading(std::size_t count, const Test& passes) {
+  std::size_t low = 0;
+  while (low < count) {
+    const std::size_t middle = low + (count - low) / 2;
+    if (passes(middle)) {
+      low = middle + 1;
+    } else {
+      count = middle;
+    }
+  }
+  return low;
 }
 
 }  // namespace tsuite

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "common/base/ranges.hpp"
+
 namespace tsuite {
 namespace {
 
@@ -102,8 +104,7 @@ std::optional<std::vector<std::uint32_t>> parse_ranges(std::string_view text, st
     for (std::uint64_t n = *first; n <= *last; ++n) numbers.push_back(static_cast<std::uint32_t>(n));
   }
   if (numbers.empty()) return std::nullopt;
-  std::sort(numbers.begin(), numbers.end());
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  sort_unique(numbers);
   return numbers;
 }
 

@@ -105,6 +105,7 @@ std::string more_of(std::uint64_t count, std::string_view plural) {
 std::string format_share(double share) { return fmt::format("{:.1f}%", share * 100); }
 
 std::string valid_utf8(std::string_view text) {
+  if (is_plain_ascii(text)) return std::string(text);
   std::string result;
   for_each_character(text, [&](Character character, std::string_view bytes) {
     result += character.valid ? bytes : "\xef\xbf\xbd";
@@ -205,6 +206,16 @@ std::string wrapped(std::string_view text, std::size_t width, std::size_t indent
     used += display_width(word);
   }
   return result;
+}
+
+std::string to_hex(std::string_view bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const char byte : bytes) {
+    text += digits[static_cast<unsigned char>(byte) >> 4U];
+    text += digits[static_cast<unsigned char>(byte) & 15U];
+  }
+  return text;
 }
 
 }  // namespace tsuite

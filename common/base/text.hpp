@@ -41,4 +41,7 @@ std::string padded(std::string_view text, std::size_t width, bool align_right = 
 /// Printable text broken at spaces to fit `width` columns. Lines after the first begin with `indent` spaces.
 std::string wrapped(std::string_view text, std::size_t width, std::size_t indent = 0);
 
+/// Two digits for each byte.
+std::string to_hex(std::string_view bytes);
+
 }  // namespace tsuite

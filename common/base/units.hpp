@@ -37,6 +37,11 @@ constexpr Nanos operator""_us(unsigned long long n) { return Nanos(static_cast<s
 constexpr Nanos operator""_ms(unsigned long long n) { return 1'000_us * static_cast<std::int64_t>(n); }
 constexpr Nanos operator""_s(unsigned long long n) { return 1'000_ms * static_cast<std::int64_t>(n); }
 
+/// Rounded toward zero.
+constexpr Nanos fraction_of(Nanos time, double share) {
+  return Nanos(static_cast<std::int64_t>(static_cast<double>(time.count()) * share));
+}
+
 /// `part / whole`, and 0 when there is no whole.
 constexpr double ratio(Nanos part, Nanos whole) {
   return whole == 0_ns ? 0.0 : static_cast<double>(part.count()) / static_cast<double>(whole.count());

@@ -1,6 +1,7 @@
 // Numbers with seven bits to a byte, lowest first.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -17,6 +18,12 @@ inline std::optional<std::uint64_t> take_varint(std::string_view& bytes) {
     if (byte < 0x80) return value;
   }
   return std::nullopt;
+}
+
+/// The two's complement of a number whose sign is in its lowest bit.
+template <std::unsigned_integral Number>
+constexpr Number unfold_sign(Number folded) {
+  return (folded & 1U) != 0 ? ~(folded >> 1U) : folded >> 1U;
 }
 
 }  // namespace tsuite

@@ -10,7 +10,6 @@
 namespace tsuite {
 namespace {
 
-/// Of all of this process's threads, and none of its children.
 /// getrusage() would give the peak of the program that started this one, if that was larger.
 std::optional<std::uint64_t> own_peak_bytes() {
   return status_bytes(read_file("/proc/self/status").value_or(""), "VmHWM");

@@ -12,7 +12,6 @@
 #include <set>
 
 #include "common/base/file.hpp"
-#include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 #include "common/capture/cost_meter.hpp"
 #include "common/capture/memory_watch.hpp"
@@ -30,6 +29,7 @@
 #include "common/linux/cgroups.hpp"
 #include "common/linux/child_command.hpp"
 #include "common/linux/proc.hpp"
+#include "common/linux/proc_fields.hpp"
 #include "common/linux/signals.hpp"
 
 namespace tsuite {
@@ -41,14 +41,6 @@ constexpr Nanos join_margin = 3_ms;
 constexpr Nanos relaxed_interval = 50_ms;
 constexpr Nanos watchful_interval = 20_ms;
 constexpr Nanos frugal_interval = 250_ms;
-
-std::string cpu_model(const Kernel& kernel) {
-  const std::string text = kernel.read_file("/proc/cpuinfo").value_or("");
-  for (const std::string_view line : split(text, '\n')) {
-    if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
-  }
-  return "";
-}
 
 LocalTid living_process_of(LocalTid id, std::string_view noun, const Kernel& kernel) {
   const std::optional<LocalTid> pid = process_of(id, kernel);
@@ -64,16 +56,17 @@ LocalTid living_process_of(LocalTid id, std::string_view noun, const Kernel& ker
 /// `command` is the traced command's pid, or `none`.
 TraceInfo describe_live_trace(const CaptureRequest& request, const Kernel& kernel, const Kernel::Host& host,
                               const CpuCgroups& cgroups, LocalTid command) {
-  TraceInfo info{.format = "live",
-                 .hostname = host.name,
-                 .kernel = host.release,
-                 .architecture = host.architecture,
-                 .cpu_model = cpu_model(kernel),
-                 .command_line = request.command_line,
-                 .wall_time = std::time(nullptr),
-                 .cpus = static_cast<Cpu>(list_cpus("online", kernel).back() + 1),
-                 .target = request.target,
-                 .marked_window = true};
+  TraceInfo info{
+      .format = "live",
+      .hostname = host.name,
+      .kernel = host.release,
+      .architecture = host.architecture,
+      .cpu_model = std::string(field_of(kernel.read_file("/proc/cpuinfo").value_or(""), "model name")),
+      .command_line = request.command_line,
+      .wall_time = std::time(nullptr),
+      .cpus = static_cast<Cpu>(list_cpus("online", kernel).back() + 1),
+      .target = request.target,
+      .marked_window = true};
   for (LocalTid& pid : info.target.pids) pid = living_process_of(pid, "process", kernel);
   for (const LocalTid tid : info.target.tids) living_process_of(tid, "thread", kernel);
   cgroups.resolve(info.target);
@@ -86,7 +79,7 @@ TraceInfo describe_live_trace(const CaptureRequest& request, const Kernel& kerne
 
 /// Whether a target that was given by id has exited, all of it.
 bool target_has_exited(const Target& target, const Kernel& kernel) {
-  if (target.everything() || !target.comms.empty() || !target.cgroups.empty()) return false;
+  if (target.everything() || target.open_ended()) return false;
   return !any_process_alive(target.pids, kernel) &&
          std::ranges::none_of(target.tids, [&](LocalTid tid) { return thread_alive(tid, kernel); });
 }
@@ -149,8 +142,8 @@ class Capture final : public LiveSource {
                plan_,
                info_.target,
                catalog,
-               {{info_.kernel, ByteOrder::native().big, sizeof(long), cgroups_.hierarchy(),
-                 info_.architecture, plan_.features},
+               {{info_.kernel, ByteOrder::native().big, cgroups_.hierarchy(), info_.architecture,
+                 plan_.features},
                 catalog},
                {{.live = host_.real_processes,
                  .kallsyms = request.kallsyms,

@@ -5,20 +5,13 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
-#include <ctime>
 
-#include "common/base/strings.hpp"
 #include "common/capture/perf/perf_record.hpp"
+#include "common/capture/perf/probe_parts.hpp"
+#include "common/capture/profile_plan.hpp"
 #include "common/event/doubt_table.hpp"
-#include "common/event/event_spelling.hpp"
 #include "common/linux/access.hpp"
-#include "common/linux/cgroups.hpp"
-#include "common/linux/counters.hpp"
 #include "common/linux/proc.hpp"
-#include "common/linux/uprobe.hpp"
-#include "common/symbols/elf/probe_site.hpp"
-#include "common/symbols/kernel/kallsyms.hpp"
-#include "common/symbols/symbolizer.hpp"
 #include "common/symbols/unwind/architecture.hpp"
 
 namespace tsuite {
@@ -28,12 +21,10 @@ using Purpose = ProbeSet::Purpose;
 using Reach = ProbeSet::Reach;
 
 constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20U;
-constexpr LocalTid own_thread{0};
 
 constexpr TracepointName sched_switch{"sched", "sched_switch"};
 constexpr TracepointName sched_waking{"sched", "sched_waking"};
 constexpr TracepointName task_newtask{"task", "task_newtask"};
-constexpr TracepointName timer_expiry{"timer", "hrtimer_expire_entry"};
 constexpr TracepointName contention_begin{"lock", "contention_begin"};
 constexpr TracepointName contended_release{"lock", "contended_release"};
 
@@ -61,25 +52,6 @@ constexpr std::array vector_tracepoints = {"local_timer_entry",
                                            "deferred_error_apic_entry",
                                            "deferred_error_apic_exit"};
 
-perf_event_attr basic_attributes(std::uint32_t type) {
-  perf_event_attr attributes{};
-  attributes.type = type;
-  attributes.sample_type = basic_sample_type;
-  attributes.sample_id_all = 1;
-  attributes.use_clockid = 1;
-  attributes.clockid = CLOCK_MONOTONIC;
-  return attributes;
-}
-
-/// An event that counts nothing, and that any user may open.
-perf_event_attr dummy_attributes() {
-  perf_event_attr attributes = basic_attributes(PERF_TYPE_SOFTWARE);
-  attributes.config = PERF_COUNT_SW_DUMMY;
-  attributes.exclude_kernel = 1;
-  attributes.exclude_hv = 1;
-  return attributes;
-}
-
 class Planner {
  public:
   Planner(const CaptureRequest& request, const Target& target, Kernel& kernel, const Kernel::Host& host)
@@ -87,7 +59,7 @@ class Planner {
 
   CapturePlan make() {
     // -t names threads, not their offspring.
-    plan_.follows_offspring = !target_.pids.empty() || !target_.comms.empty() || !target_.cgroups.empty();
+    plan_.follows_offspring = !target_.pids.empty() || target_.open_ended();
     plan_.two_ids = host_.pid_namespace;
     plan_.budget = request_.budget;
     plan_.frugal = request_.pace == Pace::frugal;
@@ -106,7 +78,7 @@ class Planner {
       plan_.features.add(Feature::command_lines);
     plan_.ring_owner = dummy_attributes();
     plan_.ring_owner.context_switch = host_.pid_namespace && !plan_.tracepoints.empty();
-    if (wants(Feature::cpu_samples)) plan_profiles();
+    if (wants(Feature::cpu_samples)) plan_profiles(request_, target_, kernel_, host_, plan_);
     plan_births();
     // Descriptors are read by process, and the sideband tells the process of a new thread.
     if (!plan_.sets.empty() || plan_.switch_records || plan_.ring_owner.context_switch != 0 ||
@@ -125,19 +97,10 @@ class Planner {
   bool may_read_memory() const { return request_.pace == Pace::brief || targeted_ || dwarf(); }
   bool takes_fingerprints() const { return may_read_memory() && !plan_.frugal; }
 
-  std::optional<std::uint64_t> tracepoint_id(TracepointName tracepoint) const {
-    return parse_integer<std::uint64_t>(trim(kernel_.tracepoint_file(tracepoint, "id").value_or("")));
-  }
-
   bool enable(TracepointName tracepoint) {
-    const bool present = tracepoint_id(tracepoint).has_value();
+    const bool present = tracepoint_id(kernel_, tracepoint).has_value();
     if (present) plan_.tracepoints.push_back(tracepoint);
     return present;
-  }
-
-  Probe probe(TracepointName tracepoint, std::string filter = {}) const {
-    return {fmt::format("the tracepoint {}", tracepoint.name), tracepoint_id(tracepoint).value_or(0),
-            std::move(filter)};
   }
 
   void plan_scheduler_events() {
@@ -180,7 +143,7 @@ class Planner {
   }
 
   void plan_scheduler_stacks() {
-    const Probe leaving = probe(sched_switch, "prev_pid!=0");
+    const Probe leaving = tracepoint_probe(kernel_, sched_switch, "prev_pid!=0");
     std::vector<Probe> own;
     std::vector<Probe> others;
     if (wants(Feature::switch_stacks) || wants(Feature::calls)) {
@@ -194,8 +157,8 @@ class Planner {
       if (wants(Feature::bystander_stacks) || !targeted_) plan_.features.add(Feature::bystander_stacks);
     }
     if (wants(Feature::waker_stacks)) {
-      own.push_back(probe(sched_waking));
-      others.push_back(probe(sched_waking));
+      own.push_back(tracepoint_probe(kernel_, sched_waking));
+      others.push_back(tracepoint_probe(kernel_, sched_waking));
       plan_.features.add(Feature::waker_stacks);
     }
     add_stacks(Purpose::scheduler_stacks, own, others);
@@ -212,17 +175,20 @@ class Planner {
     attributes.sample_regs_user = Architecture::host()->fingerprint_mask();
     attributes.sample_stack_user = dwarf() ? Fingerprint::stack_bytes : 0;
     attributes.exclude_callchain_kernel = 1;
-    set.fingerprints = {attributes, {probe(sched_switch, "prev_state!=0&&prev_state!=256")}};
+    set.fingerprints = {attributes,
+                        {tracepoint_probe(kernel_, sched_switch, "prev_state!=0&&prev_state!=256")}};
     // They double the cost, which is worth it only where the releases of locks are asked for.
     if (wants(Feature::waker_stacks) && wants(Feature::lock_releases))
-      set.fingerprints->probes.push_back(probe(sched_waking));
+      set.fingerprints->probes.push_back(tracepoint_probe(kernel_, sched_waking));
   }
 
   void plan_births() {
     const bool any_listed = std::ranges::count(plan_.sets, Reach::listed, &ProbeSet::reach) != 0;
-    if (!any_listed || !plan_.follows_offspring || !tracepoint_id(task_newtask)) return;
-    ProbeSet set{
-        Purpose::births, basic_attributes(PERF_TYPE_TRACEPOINT), {probe(task_newtask)}, Reach::listed};
+    if (!any_listed || !plan_.follows_offspring || !tracepoint_id(kernel_, task_newtask)) return;
+    ProbeSet set{Purpose::births,
+                 basic_attributes(PERF_TYPE_TRACEPOINT),
+                 {tracepoint_probe(kernel_, task_newtask)},
+                 Reach::listed};
     set.attributes.sample_period = set.attributes.wakeup_events = 1;
     plan_.sets.push_back(std::move(set));
   }
@@ -230,10 +196,10 @@ class Planner {
   void plan_locks() {
     if (!enable(contention_begin) || !enable({"lock", "contention_end"})) return;
     plan_.features.add(Feature::kernel_locks);
-    std::vector<Probe> probes{probe(contention_begin)};
+    std::vector<Probe> probes{tracepoint_probe(kernel_, contention_begin)};
     if (wants(Feature::lock_releases) && enable(contended_release)) {
       plan_.features.add(Feature::lock_releases);
-      probes.push_back(probe(contended_release));
+      probes.push_back(tracepoint_probe(kernel_, contended_release));
     }
     add_stacks(Purpose::lock_stacks, stacks() ? probes : std::vector<Probe>(), probes);
   }
@@ -293,190 +259,13 @@ class Planner {
     plan_.sets.push_back(std::move(set));
   }
 
-  static void ask_for_registers(perf_event_attr& attributes) {
-    attributes.sample_type |= PERF_SAMPLE_REGS_USER;
-    attributes.sample_regs_user = Symbolizer::unwind_registers();
-  }
-
-  static void ask_for_stack_copy(perf_event_attr& attributes) {
-    ask_for_registers(attributes);
-    attributes.sample_type |= PERF_SAMPLE_STACK_USER;
-    attributes.sample_stack_user = stack_copy_bytes;
-    attributes.exclude_callchain_user = 1;
-  }
-
-  void add_on_tasks(ProbeSet set) {
-    set.reach = Reach::tasks;
-    set.attributes.inherit = plan_.follows_offspring;
-    plan_.sets.push_back(std::move(set));
-  }
-
-  bool may_watch_cpus() {
-    for (const Cpu cpu : list_cpus("online", kernel_)) {
-      if (kernel_.open_perf_event(dummy_attributes(), LocalTid::none, cpu) != nullptr) return true;
-      if (errno != ENODEV) break;  // A CPU that has just gone offline tells nothing.
-    }
-    return false;
-  }
-
-  /// The event that copies the target's stacks for a CPU-wide profile; nothing if there can be none.
-  std::optional<ProbeSet> clock_stacks() const {
-    // In a PID namespace, only the scheduler's samples tell the ids that a filter needs.
-    const bool has_ids =
-        !host_.pid_namespace || std::ranges::count(plan_.sets, Reach::unlisted, &ProbeSet::reach) != 0;
-    if (!host_.real_processes || !has_ids || !tracepoint_id(timer_expiry)) return std::nullopt;
-    const std::optional<std::uint64_t> timer = running_kernel_symbol("perf_swevent_hrtimer");
-    if (!timer) return std::nullopt;
-    ProbeSet set{Purpose::clock_stacks,
-                 basic_attributes(PERF_TYPE_TRACEPOINT),
-                 {probe(timer_expiry, fmt::format("function=={:#x}", *timer))},
-                 Reach::listed};
-    set.attributes.sample_period = 1;
-    ask_for_stack_copy(set.attributes);
-    return set;
-  }
-
-  /// Tries the counter on this thread, leaving out the kernel if that is forbidden. False if it cannot be
-  /// had.
-  bool can_sample(perf_event_attr& attributes, const Counter& counter) {
-    attributes.type = counter.type;
-    attributes.config = counter.config;
-    perf_event_attr trial = attributes;
-    trial.disabled = 1;
-    trial.exclude_kernel = trial.exclude_hv = trial.exclude_callchain_kernel = counter.user_only;
-    attributes.exclude_user = trial.exclude_user = counter.kernel_only;
-    auto event = kernel_.open_perf_event(trial, own_thread, no_cpu);
-    if (!event && !counter.kernel_only && (errno == EACCES || errno == EPERM)) {
-      // New kernels refuse a user their call chains too, unless those are excluded by name.
-      trial.exclude_kernel = trial.exclude_hv = trial.exclude_callchain_kernel = 1;
-      event = kernel_.open_perf_event(trial, own_thread, no_cpu);
-    }
-    attributes.exclude_kernel = attributes.exclude_hv = attributes.exclude_callchain_kernel =
-        trial.exclude_kernel;
-    return static_cast<bool>(event);
-  }
-
-  /// Whether each of the target's threads can have one more event on each CPU.
-  bool has_descriptors_to_spare() {
-    const std::size_t each = plan_.probes_of_a_thread() + 1;
-    std::size_t threads = target_.tids.size();
-    // Any thread may turn out to have the name, or to be in the cgroup.
-    const bool open_ended = !target_.comms.empty() || !target_.cgroups.empty();
-    for (const LocalTid pid : open_ended ? list_processes(kernel_) : with_descendants(target_.pids, kernel_))
-      threads += list_threads(pid, kernel_).size();
-    try {
-      kernel_.reserve_descriptors((threads * each + 16) * list_cpus("online", kernel_).size());
-      return true;
-    } catch (const Error&) {
-      return false;
-    }
-  }
-
-  void plan_profiles() {
-    if (request_.sampling.counters.empty()) plan_profile("");
-    for (const std::string& name : request_.sampling.counters) {
-      if (EventSpelling(name).is_probe()) {
-        plan_uprobe(name);
-      } else {
-        plan_profile(name);
-      }
-    }
-  }
-
-  /// Those that have a thread in the target now.
-  std::vector<LocalTid> target_processes() const {
-    std::vector<LocalTid> pids = with_descendants(target_.pids, kernel_);
-    const CpuCgroups cgroups(kernel_);
-    for (const LocalTid pid : targeted_ ? list_processes(kernel_) : std::vector<LocalTid>()) {
-      const auto chosen = [&](LocalTid tid) {
-        const auto thread = target_.comms.empty() ? std::nullopt : read_thread(pid, tid, kernel_);
-        const auto cgroup = target_.cgroups.empty() ? std::nullopt : cgroups.of_thread(pid, tid);
-        return std::ranges::count(target_.tids, tid) != 0 || (thread && target_.matches_comm(thread->comm)) ||
-               (cgroup && target_.matches_cgroup(*cgroup));
-      };
-      if (std::ranges::any_of(list_threads(pid, kernel_), chosen)) pids.push_back(pid);
-    }
-    return pids;
-  }
-
-  /// On the target's own threads, so that no other process gets the breakpoint.
-  void plan_uprobe(const std::string& name) {
-    if (const std::optional<Error> obstacle = kernel_.tracefs_obstacle()) throw Error(*obstacle);
-    const ProbeSite site =
-        find_probe_site(name, request_.command.empty() ? target_processes() : std::vector<LocalTid>(),
-                        request_.sampling.summed_argument != 0);
-    ProbeSet set{.purpose = Purpose::profile, .attributes = basic_attributes(PERF_TYPE_TRACEPOINT)};
-    set.uprobe = std::make_shared<Uprobe>(site.file, site.offset, request_.sampling.summed_argument);
-    // The tracer's own calls would each make more of them.
-    const std::string own_name(trim(kernel_.read_file("/proc/self/comm").value_or("tsuite")));
-    set.probes = {{name, set.uprobe->tracepoint_id(),
-                   targeted_ ? "" : fmt::format(R"(comm!="{}"&&!(comm~"tsuite*"))", own_name)}};
-    set.attributes.sample_period = 1;
-    set.attributes.sample_type |= stacks() ? PERF_SAMPLE_CALLCHAIN : PERF_SAMPLE_IP;
-    if (set.uprobe->argument() != 0) set.attributes.sample_type |= PERF_SAMPLE_RAW;
-    if (dwarf()) ask_for_stack_copy(set.attributes);
-    plan_.features.add(Feature::cpu_samples);
-    if (!target_.comms.empty() || !target_.cgroups.empty()) plan_.doubts.push_back(doubt("late_probes"));
-    if (targeted_) return add_on_tasks(std::move(set));
-    plan_.sets.push_back(std::move(set));
-  }
-
-  void plan_profile(const std::string& chosen) {
-    const bool incidental = request_.sampling.incidental;
-    if (incidental && !stacks()) return;
-    // The copies of stacks from the timer could not tell two clocks apart.
-    const bool of_clock =
-        incidental || chosen.empty() ||
-        (request_.sampling.counters.size() == 1 && find_counter(chosen).name == "cpu-clock");
-    const bool privileged = targeted_ && of_clock && !kernel_.tracefs_obstacle() && may_watch_cpus();
-    std::optional<ProbeSet> copies = privileged && dwarf() ? clock_stacks() : std::nullopt;
-    const bool on_cpus = !targeted_ || (privileged && (copies || !dwarf()));
-    if (incidental && !on_cpus && !has_descriptors_to_spare()) return;
-    ProbeSet set{.purpose = Purpose::profile, .attributes = basic_attributes(PERF_TYPE_SOFTWARE)};
-    perf_event_attr& attributes = set.attributes;
-    attributes.sample_type |= PERF_SAMPLE_PERIOD | (stacks() ? PERF_SAMPLE_CALLCHAIN : PERF_SAMPLE_IP);
-    const long fastest = read_sysctl("kernel/perf_event_max_sample_rate", kernel_).value_or(100'000);
-    const long frequency = std::min<long>(request_.sampling.frequency, fastest);
-    if (frequency < request_.sampling.frequency && !incidental) {
-      plan_.doubts.push_back(doubt("frequency_lowered", frequency));
-    }
-    attributes.freq = 1;
-    attributes.sample_freq = static_cast<std::uint64_t>(frequency);
-
-    plan_.sample_interval = 1_s / frequency;
-
-    Counter counter = find_counter(chosen.empty() ? "cycles" : chosen);
-    if (incidental || (targeted_ && on_cpus) || (chosen.empty() && !can_sample(attributes, counter)))
-      counter = find_counter("cpu-clock");
-    if (!can_sample(attributes, counter)) {
-      if (incidental) return;
-      throw perf_obstacle(errno, "the counter " + counter.name);
-    }
-    if (attributes.exclude_kernel != 0 && !incidental && !counter.user_only) {
-      plan_.doubts.push_back(doubt("user_samples_only"));
-    }
-    // Idle CPUs serve interrupts. In a PID namespace, though, every thread outside has the idle task's id.
-    plan_.idle_samples = !incidental && !targeted_ && !host_.pid_namespace;
-    attributes.exclude_idle = counter.is_clock() && !plan_.idle_samples;
-    set.of_clock = counter.is_clock();
-    if (EventSpelling(counter.name).name == "cycles") set.sample_weight = 1_s / frequency;
-    plan_.features.add(Feature::cpu_samples);
-    set.probes = {{counter.name, counter.config, ""}};
-    if (dwarf() && !copies) ask_for_stack_copy(attributes);
-    attributes.exclude_callchain_user =
-        0;  // Only frame pointers lead from Go's system stack to the goroutine.
-    if (!on_cpus) return add_on_tasks(std::move(set));
-    plan_.sets.push_back(std::move(set));
-    if (copies) plan_.sets.push_back(std::move(*copies));
-  }
-
   /// Mappings, names, births and deaths: from each CPU where that is allowed, and else from the target.
   void plan_sideband() {
-    const bool allowed = may_watch_cpus();
+    const bool allowed = may_watch_cpus(kernel_);
     if (!allowed && !targeted_) throw perf_obstacle(errno, "perf events for the whole machine");
     plan_.cpu_wide = allowed && !plan_.switch_records;
     if (!plan_.cpu_wide) {
-      add_on_tasks(
+      plan_.add_on_tasks(
           {.attributes = dummy_attributes(), .probes = {{"the target's events", PERF_COUNT_SW_DUMMY, ""}}});
     }
     perf_event_attr& attributes = plan_.cpu_wide ? plan_.ring_owner : plan_.sets.back().attributes;

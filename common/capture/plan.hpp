@@ -90,6 +90,11 @@ struct CapturePlan {
   std::uint64_t trace_buffer_bytes = 0;
   std::uint64_t ring_bytes = 0;
 
+  void add_on_tasks(ProbeSet set) {
+    set.reach = ProbeSet::Reach::tasks;
+    set.attributes.inherit = follows_offspring;
+    sets.push_back(std::move(set));
+  }
   std::size_t probes_of_a_thread() const {
     std::size_t count = 0;
     for (const ProbeSet& set : sets) count += set.reach == ProbeSet::Reach::tasks ? set.probes.size() : 0;

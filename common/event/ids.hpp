@@ -26,6 +26,7 @@ inline constexpr Cpu max_cpus = 8192;
 /// The kernel's scale: 0 to 99 is real time, 120 is nice 0, -1 is a deadline task.
 using Priority = std::int16_t;
 inline constexpr Priority no_priority = -32768;
+constexpr bool is_real_time(Priority priority) { return priority != no_priority && priority < 100; }
 
 /// The number inside an id or other enumeration.
 template <typename Enum>

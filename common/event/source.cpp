@@ -6,6 +6,11 @@
 
 namespace tsuite {
 
+bool Target::picks(LocalTid tid, std::string_view comm, std::string_view cgroup) const {
+  return std::ranges::count(tids, tid) != 0 || (!comm.empty() && matches_comm(comm)) ||
+         (!cgroup.empty() && matches_cgroup(cgroup));
+}
+
 bool Target::matches_comm(std::string_view comm) const {
   // The kernel keeps only the first 15 bytes of a name, and users type the whole of it.
   constexpr std::size_t longest_comm = 15;

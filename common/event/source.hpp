@@ -58,6 +58,10 @@ struct Target {
   std::vector<std::string> cgroups;  // paths inside the hierarchy, with their descendants
 
   bool everything() const { return pids.empty() && tids.empty() && comms.empty() && cgroups.empty(); }
+  /// Any thread may turn out to have a name, or to be in a cgroup.
+  bool open_ended() const { return !comms.empty() || !cgroups.empty(); }
+  /// By all but `pids`, which take a knowledge of parents. An empty name or path is not known.
+  bool picks(LocalTid tid, std::string_view comm, std::string_view cgroup) const;
   bool matches_comm(std::string_view comm) const;
   bool matches_cgroup(std::string_view path) const;
 };

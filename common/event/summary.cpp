@@ -53,6 +53,10 @@ std::string TraceCost::text() const {
                      counted(events, "event"), counted(stacks, "stack"));
 }
 
+bool TraceSummary::warns_of(std::string_view name) const {
+  return std::ranges::count(warnings, name, &Warning::name) != 0;
+}
+
 std::vector<std::string> TraceSummary::warning_texts() const {
   std::vector<std::string> texts;
   texts.reserve(warnings.size());

@@ -46,6 +46,7 @@ struct TraceSummary {
   std::int64_t wall_time = 0;  // see TraceInfo
   std::optional<TraceCost> cost;
 
+  bool warns_of(std::string_view name) const;
   /// But for the minor ones.
   std::vector<std::string> warning_texts() const;
 };

@@ -118,14 +118,8 @@ class DecompressingStream final : public Input::Stream {
 }  // namespace
 
 RandomFile RandomFile::temporary() {
-  const char* chosen = std::getenv("TMPDIR");
-  // /tmp is often in memory.
-  const char* fallback = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
-  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : fallback;
-  std::string path = folder + "/tsuite-XXXXXX";
-  Fd fd(mkostemp(path.data(), O_CLOEXEC));
-  if (!fd) throw errno_error("cannot create a temporary file in " + folder, temporary_hint);
-  unlink(path.c_str());
+  Fd fd = temporary_file();
+  if (!fd) throw errno_error("cannot create a temporary file in " + temporary_folder(), temporary_hint);
   return {std::move(fd), 0, 0};
 }
 

@@ -18,7 +18,7 @@ struct Rule {
 };
 
 /// The first row that any frame matches holds.
-constexpr Rule rules[] = {
+constexpr Rule memory_rules[] = {
     {"mem_cgroup_handle_over_high", {over_high}},
     {"try_charge_memcg try_charge", {charge}},
     {"balance_dirty_pages*", {dirty, Direction::write}},
@@ -51,7 +51,7 @@ bool reclaims_for_cgroup(const Catalog& catalog, StackId stack) {
 
 MemoryWait memory_wait(const Catalog& catalog, StackId stack) {
   const std::vector<std::string> names = kernel_names(catalog, stack);
-  for (const Rule& rule : rules) {
+  for (const Rule& rule : memory_rules) {
     if (std::ranges::any_of(names, [&](const std::string& name) { return matches(rule.names, name); }))
       return rule.meaning;
   }

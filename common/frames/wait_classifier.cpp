@@ -51,6 +51,7 @@ const WaitClassifier::StackReading& WaitClassifier::read(StackId stack) {
     const std::span<const FrameId> frames = catalog_.stack(stack).frames;
     for (auto id = frames.rbegin(); id != frames.rend(); ++id) {
       const Frame& frame = catalog_.frame(*id);
+      reading.traits |= function_of(*id).traits;
       if (frame.space == Frame::Space::kernel) {
         reading.kernel_frames.push_back(*id);
         reading.kernel_has_names |= frame.function != NameId::none;
@@ -262,11 +263,6 @@ Intent WaitClassifier::intent(StackId stack) {
     if (const Intent known = function_of(*id).intent; known != Intent::unknown) return known;
   }
   return Intent::unknown;
-}
-
-bool WaitClassifier::passes_through(StackId stack, Traits any) {
-  return std::ranges::any_of(catalog_.stack(stack).frames,
-                             [&](FrameId id) { return function_of(id).is(any); });
 }
 
 CallSite WaitClassifier::waker_site(StackId waker) {

@@ -51,6 +51,13 @@ struct WaitMeaning {
   std::optional<LockWait> lock;
 
   bool unexplained() const { return activity == Activity::other && object.empty(); }
+  /// What it waits on, if not a lock. A fault or a stop inside a call is not a wait on that call's
+  /// descriptor.
+  std::string_view object_in(const Call& call, const Catalog& catalog) const {
+    const bool on_descriptor =
+        call.object != NameId::none && activity != Activity::page_fault && activity != Activity::stopped;
+    return on_descriptor ? catalog.name(call.object) : object;
+  }
   /// Null unless it is a wait on a futex.
   const LockWait* futex() const { return lock && !is_kernel(lock->kind) ? &*lock : nullptr; }
   /// The waker's stack may tell more than the waiter's did.
@@ -102,7 +109,9 @@ class WaitClassifier {
   /// What the rules know a wait with this stack to be for.
   Intent intent(StackId stack);
   /// Whether any of its functions has one of these traits.
-  bool passes_through(StackId stack, Traits any);
+  bool passes_through(StackId stack, Traits any) { return (read(stack).traits & any) != 0; }
+  /// Such a waker gave the thread nothing that it was waiting for.
+  bool is_killer(StackId waker) { return waker != StackId::none && passes_through(waker, trait::kills); }
 
  private:
   /// What the frames between the system call and the application say.
@@ -129,6 +138,7 @@ class WaitClassifier {
   struct StackReading {
     std::vector<FrameId> kernel_frames;  // innermost first
     bool kernel_has_names = false;
+    Traits traits = 0;                 // of all its functions
     const NameRule* reason = nullptr;  // by the kernel's frames, or without their names by the library's
     KernelSite kernel_site;
     LockingFrames locking;

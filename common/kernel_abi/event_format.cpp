@@ -15,6 +15,7 @@
 #include "common/base/file.hpp"
 #include "common/base/limits.hpp"
 #include "common/base/strings.hpp"
+#include "common/base/text.hpp"
 
 extern "C" {
 #include <event-parse.h>
@@ -54,12 +55,7 @@ std::string value_text(const EventFormat::NamedField& field, ByteSpan record, By
     // A text of size 0 is the rest of the record, as in trace_marker's events.
     return std::string(trim(c_string(place ? place.data(record, order) : record.subspan(place.offset))));
   }
-  if (field.type == Type::array) {
-    std::string hex;
-    for (const std::byte byte : place.data(record, order))
-      hex += fmt::format("{:02x}", std::to_integer<int>(byte));
-    return hex;
-  }
+  if (field.type == Type::array) return to_hex(as_text(place.data(record, order)));
   const std::uint64_t value = place.number(record, order);
   if (field.type == Type::address) return fmt::format("{:#x}", value);
   if (!place.is_signed || place.size == 0 || place.size > 8) return std::to_string(value);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/base/error.hpp"
+#include "common/base/text.hpp"
 
 namespace tsuite::perf {
 namespace {
@@ -104,7 +105,7 @@ std::uint64_t read_identity(ByteCursor& body, std::uint16_t misc, Mapping& mappi
   if ((misc & has_build_id) != 0) {
     const std::size_t size = identity.u8();
     identity.take(3);
-    mapping.build_id = build_id_text(identity.take(size));
+    mapping.build_id = to_hex(as_text(identity.take(size)));
   } else {
     mapping.device_major = identity.u32();
     mapping.device_minor = identity.u32();
@@ -207,12 +208,6 @@ void read_counts(const Record& sample, const SampleParts& parts, std::vector<Cou
 void load_words(ByteSpan bytes, ByteOrder order, std::vector<std::uint64_t>& words) {
   words.resize(bytes.size() / 8);
   for (std::size_t i = 0; i < words.size(); ++i) words[i] = order.load<std::uint64_t>(&bytes[8 * i]);
-}
-
-std::string build_id_text(ByteSpan id) {
-  std::string text;
-  for (const std::byte byte : id) text += fmt::format("{:02x}", std::to_integer<int>(byte));
-  return text;
 }
 
 bool SampleParts::read(const Record& sample) {

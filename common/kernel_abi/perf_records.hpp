@@ -184,7 +184,6 @@ void read_counts(const Record& sample, const SampleParts& parts, std::vector<Cou
 
 /// Replaces `words` with the numbers of a call chain, or of registers.
 void load_words(ByteSpan bytes, ByteOrder order, std::vector<std::uint64_t>& words);
-std::string build_id_text(ByteSpan id);
 
 /// A file's attributes, and which of them each record belongs to.
 class Attributes {

@@ -26,7 +26,6 @@ class TracepointDecoder {
   struct Machine {
     std::string kernel;  // its release, which settles how some kernels encode task states
     bool big_endian = false;
-    int long_size = 8;
     int cgroup_hierarchy = 0;  // that of the cpu controller; 0 is cgroup v2
     std::string architecture;  // as uname has it, which settles the numbers of system calls
     Features wants;

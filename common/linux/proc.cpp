@@ -8,6 +8,7 @@
 
 #include "common/base/file.hpp"
 #include "common/base/strings.hpp"
+#include "common/linux/proc_fields.hpp"
 
 namespace tsuite {
 namespace {
@@ -80,11 +81,8 @@ std::vector<LocalTid> list_threads(LocalTid pid, const Kernel& kernel) {
 
 std::optional<LocalTid> process_of(LocalTid tid, const Kernel& kernel) {
   const std::string status = kernel.read_file(fmt::format("/proc/{}/status", raw(tid))).value_or("");
-  for (const std::string_view line : split(status, '\n')) {
-    if (!line.starts_with("Tgid:")) continue;
-    if (const auto pid = parse_integer<std::int32_t>(trim(line.substr(5)))) return LocalTid{*pid};
-  }
-  return std::nullopt;
+  const auto pid = parse_integer<std::int32_t>(field_of(status, "Tgid"));
+  return pid ? std::optional(LocalTid{*pid}) : std::nullopt;
 }
 
 std::vector<LocalTid> with_descendants(std::vector<LocalTid> pids, const Kernel& kernel) {

@@ -5,25 +5,27 @@
 
 namespace tsuite {
 
+std::string_view field_of(std::string_view text, std::string_view name) {
+  for (const std::string_view line : split(text, '\n')) {
+    const std::size_t colon = line.find(':');
+    if (colon != line.npos && trim(line.substr(0, colon)) == name) return trim(line.substr(colon + 1));
+  }
+  return {};
+}
+
 std::vector<std::int64_t> read_numbers(const std::string& path, std::string_view name) {
   const std::string text = read_file(path).value_or("");
   std::vector<std::int64_t> numbers;
-  for (const std::string_view line : split(text, '\n')) {
-    if (line.substr(0, line.find(':')) != name) continue;
-    for (const std::string_view word : split(line, '\t')) {
-      if (const auto number = parse_integer<std::int64_t>(word)) numbers.push_back(*number);
-    }
+  for (const std::string_view word : split(field_of(text, name), '\t')) {
+    if (const auto number = parse_integer<std::int64_t>(word)) numbers.push_back(*number);
   }
   return numbers;
 }
 
 std::optional<std::uint64_t> status_bytes(std::string_view status, std::string_view name) {
-  for (const std::string_view line : split(status, '\n')) {
-    if (line.substr(0, line.find(':')) != name) continue;
-    const std::string_view figure = trim(line.substr(line.find(':') + 1));
-    if (const auto kib = parse_integer<std::uint64_t>(figure.substr(0, figure.find(' ')))) return *kib * 1024;
-  }
-  return std::nullopt;
+  const std::string_view figure = field_of(status, name);
+  const auto kib = parse_integer<std::uint64_t>(figure.substr(0, figure.find(' ')));
+  return kib ? std::optional(*kib * 1024) : std::nullopt;
 }
 
 }  // namespace tsuite

@@ -9,6 +9,8 @@
 
 namespace tsuite {
 
+/// What follows the colon on the line "NAME:", trimmed. Empty if there is no such line.
+std::string_view field_of(std::string_view text, std::string_view name);
 /// The numbers on the line "NAME:", between tabs. None if there is no such file or line.
 std::vector<std::int64_t> read_numbers(const std::string& path, std::string_view name);
 /// The size on the line "NAME: 123 kB", in the text of a /proc/PID/status.

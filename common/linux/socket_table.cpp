@@ -35,7 +35,6 @@ constexpr std::uint32_t wanted_states =
 
 /// Linux holds an acknowledgement back for 40 ms, in the hope of a reply to send it with.
 constexpr std::uint32_t longest_ack_delay_ms = 50;
-constexpr unsigned first_ephemeral_port = 32768;
 
 std::string namespace_file(LocalTid pid) { return fmt::format("/proc/{}/ns/net", raw(pid)); }
 
@@ -55,29 +54,32 @@ Fd open_diag(LocalTid pid) {
   return link;
 }
 
-/// False if the deadline cut it short, which leaves the link unfit for another. A kernel without the module
-/// for this family sets `refused`.
+enum class Dump : std::uint8_t {
+  whole,
+  refused,    // the kernel lacks the module for this family
+  cut_short,  // which leaves the link unfit for another
+};
+
 template <typename Request, typename Visit>
-bool dump(int link, const Request& request, Nanos deadline, const Visit& visit, bool& refused) {
+Dump dump(int link, const Request& request, Nanos deadline, const Visit& visit) {
   const nlmsghdr asking{sizeof(nlmsghdr) + sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP, 0,
                         0};
-  if (!write_all(link, bytes_of(asking) + bytes_of(request))) return false;
+  if (!write_all(link, bytes_of(asking) + bytes_of(request))) return Dump::cut_short;
   Buffer buffer;
   while (auto messages = receive(link, buffer)) {
     while (messages->size() >= sizeof(nlmsghdr)) {
       const auto header = load<nlmsghdr>(*messages);
       if (header.nlmsg_type != SOCK_DIAG_BY_FAMILY) {
         // Both the end and an error begin with a status.
-        refused = load<std::int32_t>(messages->substr(sizeof header)) < 0;
-        return true;
+        return load<std::int32_t>(messages->substr(sizeof header)) < 0 ? Dump::refused : Dump::whole;
       }
-      if (header.nlmsg_len < sizeof header || header.nlmsg_len > messages->size()) return false;
+      if (header.nlmsg_len < sizeof header || header.nlmsg_len > messages->size()) return Dump::cut_short;
       visit(messages->substr(sizeof header, header.nlmsg_len - sizeof header));
       messages->remove_prefix(std::min(aligned(header.nlmsg_len), messages->size()));
     }
     if (monotonic_now() > deadline) break;
   }
-  return false;
+  return Dump::cut_short;
 }
 
 // The times are ages, in whole ticks of the kernel's clock. A reply acknowledges its request, so an
@@ -153,8 +155,8 @@ void find_accepted(SocketTable& table) {
 
 /// A server that has closed its listener still has its own port, which is no ephemeral one.
 bool has_a_clients_port(const Socket& socket) {
-  const unsigned own = parse_integer<unsigned>(port_of(socket.local)).value_or(0);
-  return own >= first_ephemeral_port || own > parse_integer<unsigned>(port_of(socket.remote)).value_or(0);
+  const unsigned own = port_number(socket.local);
+  return own >= first_ephemeral_port || own > port_number(socket.remote);
 }
 
 }  // namespace
@@ -172,19 +174,24 @@ std::string endpoint_text(const std::array<std::uint32_t, 4>& address, bool six,
   return six && !mapped ? fmt::format("[{}]:{}", host.data(), port) : fmt::format("{}:{}", host.data(), port);
 }
 
+unsigned port_number(std::string_view endpoint) {
+  return parse_integer<unsigned>(endpoint.substr(endpoint.rfind(':') + 1)).value_or(0);
+}
+
+std::optional<std::uint64_t> socket_inode(std::string_view link) {
+  constexpr std::string_view prefix = "socket:[";
+  if (!link.starts_with(prefix)) return std::nullopt;
+  return parse_integer<std::uint64_t>(link.substr(prefix.size(), link.size() - prefix.size() - 1));
+}
+
 std::string network_namespace_of(LocalTid pid) { return read_link(namespace_file(pid)).value_or(""); }
 
 std::vector<std::uint64_t> socket_inodes_of(LocalTid pid, Nanos deadline) {
-  constexpr std::string_view prefix = "socket:[";
   const std::string folder = fmt::format("/proc/{}/fd/", raw(pid));
   std::vector<std::uint64_t> inodes;
   for (const std::string& fd : list_directory(folder)) {
     if (monotonic_now() > deadline) break;
-    const std::string link = read_link(folder + fd).value_or("");
-    if (!link.starts_with(prefix)) continue;
-    const std::string_view number =
-        std::string_view(link).substr(prefix.size(), link.size() - prefix.size() - 1);
-    if (const auto inode = parse_integer<std::uint64_t>(number)) inodes.push_back(*inode);
+    if (const auto inode = socket_inode(read_link(folder + fd).value_or(""))) inodes.push_back(*inode);
   }
   return inodes;
 }
@@ -194,22 +201,21 @@ SocketTable read_socket_table(LocalTid pid, Nanos deadline) {
   SocketTable table{monotonic_now()};
   if (!link) return table;
   table.cut_short = true;
-  bool refused = false;
   const auto add_tcp = [&](std::string_view message) { table.sockets.push_back(tcp_socket(message)); };
   for (const std::uint8_t family : std::array<std::uint8_t, 2>{AF_INET, AF_INET6}) {
     const inet_diag_req_v2 request{.sdiag_family = family,
                                    .sdiag_protocol = IPPROTO_TCP,
                                    .idiag_ext = 1U << (INET_DIAG_INFO - 1U),
                                    .idiag_states = wanted_states};
-    if (!dump(link.get(), request, deadline, add_tcp, refused)) return table;
-    if (family == AF_INET) table.lacks_tcp = refused;
+    const Dump result = dump(link.get(), request, deadline, add_tcp);
+    if (result == Dump::cut_short) return table;
+    if (family == AF_INET) table.lacks_tcp = result == Dump::refused;
   }
   const unix_diag_req request{.sdiag_family = AF_UNIX,
                               .udiag_states = wanted_states,
                               .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER};
-  table.cut_short = !dump(
-      link.get(), request, deadline,
-      [&](std::string_view message) { add_unix_socket(message, table.sockets); }, refused);
+  const auto add_unix = [&](std::string_view message) { add_unix_socket(message, table.sockets); };
+  table.cut_short = dump(link.get(), request, deadline, add_unix) == Dump::cut_short;
   return table;
 }
 

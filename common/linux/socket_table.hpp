@@ -58,4 +58,11 @@ void pair_sockets(std::span<SocketTable> tables);
 /// Decides Last::too_close, with the help of the same socket's previous reading.
 void settle_order(Socket& socket, const Socket& before);
 
+/// Where Linux's default range of ports for outgoing connections begins.
+inline constexpr unsigned first_ephemeral_port = 32768;
+/// Of "host:port"; 0 if there is none.
+unsigned port_number(std::string_view endpoint);
+/// Of a descriptor's link, if that is "socket:[123]".
+std::optional<std::uint64_t> socket_inode(std::string_view link);
+
 }  // namespace tsuite

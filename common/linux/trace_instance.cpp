@@ -13,6 +13,7 @@
 #include "common/linux/libtracefs.hpp"
 #include "common/linux/perf_event.hpp"
 #include "common/linux/proc.hpp"
+#include "common/linux/proc_fields.hpp"
 #include "common/linux/watchdog.hpp"
 
 namespace tsuite {
@@ -143,13 +144,8 @@ void Instance::open_buffers() {
 std::uint64_t Instance::lost_events(Cpu cpu) const {
   const std::string stats = read_file(fmt::format("{}/per_cpu/cpu{}/stats", path_, cpu)).value_or("");
   std::uint64_t lost = 0;
-  for (const std::string_view line : split(stats, '\n')) {
-    const std::size_t colon = line.find(':');
-    const std::string_view name = line.substr(0, colon);
-    if (name == "overrun" || name == "commit overrun" || name == "dropped events") {
-      lost += parse_integer<std::uint64_t>(trim(line.substr(colon + 1))).value_or(0);
-    }
-  }
+  for (const char* name : {"overrun", "commit overrun", "dropped events"})
+    lost += parse_integer<std::uint64_t>(field_of(stats, name)).value_or(0);
   return lost;
 }
 

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "common/base/strings.hpp"
+#include "common/base/value_in.hpp"
 #include "common/linux/access.hpp"
 
 namespace tsuite {
@@ -72,10 +73,7 @@ Uprobe::~Uprobe() { remove_probe(tracefs_directory(), group_, 50); }
 
 // It follows the common fields and the probe's address.
 std::uint64_t Uprobe::argument_in(std::span<const std::byte> record) {
-  constexpr std::size_t place = 8 + sizeof(long);
-  std::uint64_t value = 0;
-  if (record.size() >= place + sizeof value) std::memcpy(&value, &record[place], sizeof value);
-  return value;
+  return value_in<std::uint64_t>(record, 8 + sizeof(long));
 }
 
 }  // namespace tsuite

@@ -62,10 +62,7 @@ std::uint64_t ByteReader::number(std::uint64_t most) {
   return *value;
 }
 
-std::int64_t ByteReader::signed_number() {
-  const std::uint64_t folded = number();
-  return static_cast<std::int64_t>((folded & 1U) != 0 ? ~(folded >> 1U) : folded >> 1U);
-}
+std::int64_t ByteReader::signed_number() { return static_cast<std::int64_t>(unfold_sign(number())); }
 
 std::uint32_t ByteReader::word() {
   return ByteOrder{.big = false}.load<std::uint32_t>(as_byte_span(take(4)).data());

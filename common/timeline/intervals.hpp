@@ -106,6 +106,16 @@ struct Wait {
 
   bool preempted() const { return is_runnable(state); }
   Span whole() const { return {blocked.begin, queued.end}; }
+  /// As if nothing had ended it.
+  Wait unfinished() const {
+    Wait open = *this;
+    open.queued.end = queued.begin;
+    open.queues = {};
+    open.delayed = false;
+    open.open_end = true;
+    open.waker = {};
+    return open;
+  }
 };
 
 /// A stretch of a thread's life of which the trace cannot tell.

@@ -185,10 +185,10 @@ void ThreadTable::retire(Tracked& thread) {
 }
 
 void ThreadTable::forget_retired_children() {
-  for (auto parent = children_.begin(); parent != children_.end();) {
-    std::erase_if(parent.value(), [&](Tid child) { return find(child) == nullptr; });
-    parent = parent->second.empty() ? children_.erase(parent) : std::next(parent);
-  }
+  erase_where(children_, [&](LocalTid /*parent*/, std::vector<Tid>& children) {
+    std::erase_if(children, [&](Tid child) { return find(child) == nullptr; });
+    return children.empty();
+  });
 }
 
 void ThreadTable::set_pid(Tracked& thread, Tid pid) {
@@ -225,12 +225,9 @@ bool ThreadTable::matches(const Tracked& thread) const {
   if (thread.role == ThreadInfo::Role::tracer && !scope_.include_tracer) return false;
   const Target& target = scope_.target;
   if (target.everything() || thread.in_family) return true;
-  const auto named = [&](NameId name) {
-    return name != NameId::none && target.matches_comm(catalog_.name(name));
-  };
-  return std::find(target.tids.begin(), target.tids.end(), thread.local_tid) != target.tids.end() ||
-         named(thread.comm) || (thread.kernel_comm != thread.comm && named(thread.kernel_comm)) ||
-         (thread.cgroup != NameId::none && target.matches_cgroup(catalog_.name(thread.cgroup)));
+  return target.picks(thread.local_tid, catalog_.name(thread.comm), catalog_.name(thread.cgroup)) ||
+         (thread.kernel_comm != thread.comm &&
+          target.picks(LocalTid::none, catalog_.name(thread.kernel_comm), ""));
 }
 
 }  // namespace tsuite

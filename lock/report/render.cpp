@@ -7,6 +7,7 @@
 #include <map>
 #include <tuple>
 
+#include "common/base/ranges.hpp"
 #include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/render/report/abbreviation.hpp"
@@ -86,8 +87,7 @@ std::vector<Party> by_caller(const std::vector<Party>& parties) {
         std::mismatch(into.path.begin(), into.path.end(), party.path.begin(), party.path.end()).first,
         into.path.end());
   }
-  std::stable_sort(merged.begin(), merged.end(),
-                   [](const Party& a, const Party& b) { return a.time > b.time; });
+  sort_longest_first(merged);
   return merged;
 }
 
@@ -134,11 +134,7 @@ void add_parties(std::vector<std::string>& lines, std::string_view label, const 
 std::vector<std::string> detail_lines(const LockRow& row, View view, const Catalog& catalog,
                                       bool whole_stacks, Nanos all_rows) {
   std::vector<std::string> lines;
-  if (row.leeway.matters(row.total, all_rows)) {
-    lines.push_back(fmt::format("  between {} and {}, as stacks are estimated or missing",
-                                format_duration(row.total - row.leeway.less),
-                                format_duration(row.total + row.leeway.more)));
-  }
+  if (row.leeway.matters(row.total, all_rows)) lines.push_back(row.leeway.text(row.total));
   if (view != View::lock && view != View::name) {
     for (std::size_t i = 0; i < row.locks.size() && !is_minor(i, row.locks[i].time, row); ++i) {
       lines.push_back(line("lock", row.locks[i].time, row, row.locks[i].name));
@@ -277,17 +273,8 @@ bool is_trivial(const LockRow& row, Nanos window) {
 
 LockRow sum_of(const std::vector<LockRow>& rows) {
   LockRow sum;
-  for (const LockRow& row : rows) {
-    sum.waits.merge(row.waits);
-    sum.failed += row.failed;
-    sum.open_ended += row.open_ended;
-    sum.total += row.total;
-    sum.longest_open = std::max(sum.longest_open, row.longest_open);
-    sum.spinning += row.spinning;
-    sum.queued += row.queued;
-    sum.estimated += row.estimated - row.sampled;
-    sum.sampled += row.sampled;
-  }
+  for (const LockRow& row : rows) sum.add(row);
+  sum.estimated -= sum.sampled;
   return sum;
 }
 

@@ -22,10 +22,6 @@ struct ReportOptions {
   Side side = Side::waiters;  // for the formats that hold stacks
 };
 
-constexpr bool holds_stacks(Format format) {
-  return format == Format::folded || format == Format::svg || format == Format::pprof;
-}
-
 Report lock_report(const LockResult& result, const Catalog& catalog, const ReportOptions& options = {},
                    const ReportStyle& style = {});
 

@@ -68,6 +68,8 @@ struct LockRow {
   std::vector<Party> waiters;
   std::vector<Party> holders;
 
+  /// Its counts and times.
+  void add(const LockRow& part);
   std::optional<Nanos> longest() const;
   /// A count, or nanoseconds.
   std::optional<std::int64_t> figure(Field field) const;

@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "common/base/ranges.hpp"
 #include "common/frames/names.hpp"
 #include "lock/report/totals.hpp"
 
@@ -12,13 +13,6 @@ namespace tsuite::lock {
 namespace {
 
 constexpr std::size_t longest_path = 4;
-
-/// Entries come from ordered maps, so a stable sort leaves ties in the order of their names.
-template <typename Entry>
-void sort_longest_first(std::vector<Entry>& entries) {
-  std::stable_sort(entries.begin(), entries.end(),
-                   [](const Entry& a, const Entry& b) { return a.time > b.time; });
-}
 
 std::vector<NamedTime> ranked(const std::map<std::string, Nanos>& times) {
   std::vector<NamedTime> entries;
@@ -195,6 +189,16 @@ LockRow make_row(const Timeline& timeline, const Group& group, View view, Leeway
 }
 
 }  // namespace
+
+void LockRow::add(const LockRow& part) {
+  waits.merge(part.waits);
+  failed += part.failed;
+  open_ended += part.open_ended;
+  longest_open = std::max(longest_open, part.longest_open);
+  for (const auto sum :
+       {&LockRow::total, &LockRow::spinning, &LockRow::queued, &LockRow::estimated, &LockRow::sampled})
+    this->*sum += part.*sum;
+}
 
 std::optional<Nanos> LockRow::longest() const {
   return open_ended == 0 ? waits.max() : std::max(longest_open, waits.max().value_or(0_ns));

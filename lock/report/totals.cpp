@@ -27,10 +27,6 @@ LockKey key_of(const Thread* thread) {
   return {.place = thread == nullptr ? 0 : std::uint64_t{thread->index} + 1};
 }
 
-Nanos part_of(Nanos time, double share) {
-  return Nanos(static_cast<std::int64_t>(static_cast<double>(time.count()) * share));
-}
-
 }  // namespace
 
 bool LockTotals::admits(const Origin& origin) const {
@@ -136,8 +132,8 @@ void LockTotals::add_by_holder(const Contention& contention) {
     part.shares = {first, last};
     part.time = 0_ns;
     for (const Share& share : part.shares) part.time += share.time;
-    part.spinning = part_of(contention.spinning, ratio(part.time, contention.time));
-    part.queued = part_of(contention.queued, ratio(part.time, contention.time));
+    part.spinning = fraction_of(contention.spinning, ratio(part.time, contention.time));
+    part.queued = fraction_of(contention.queued, ratio(part.time, contention.time));
     add_to(key_of(holder), part);
     first = last;
   }
@@ -174,15 +170,8 @@ Group& LockTotals::group_of(const Key& key) {
 }
 
 void Group::merge(const Group& other) {
-  const LockRow& part = other.figures;
-  figures.idle = part.idle;
-  figures.waits.merge(part.waits);
-  figures.failed += part.failed;
-  figures.open_ended += part.open_ended;
-  figures.longest_open = std::max(figures.longest_open, part.longest_open);
-  for (const auto sum :
-       {&LockRow::total, &LockRow::spinning, &LockRow::queued, &LockRow::estimated, &LockRow::sampled})
-    figures.*sum += part.*sum;
+  figures.idle = other.figures.idle;
+  figures.add(other.figures);
   for (const auto& [waiter, time] : other.waiters) waiters[waiter] += time;
   for (const auto& [holder, time] : other.holders) holders[holder] += time;
 }

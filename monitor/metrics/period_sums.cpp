@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "common/base/ranges.hpp"
 #include "why/findings/findings.hpp"
 
 namespace tsuite::monitor {
@@ -13,7 +14,7 @@ using TimesByName = std::map<std::string_view, Nanos>;
 NamedTimes ranked(const TimesByName& times) {
   NamedTimes list;
   for (const auto& [name, time] : times) list.emplace_back(group_name(name), time);
-  std::ranges::stable_sort(list, std::greater(), &NamedTimes::value_type::second);
+  sort_largest_first(list, &NamedTimes::value_type::second);
   return list;
 }
 
@@ -57,7 +58,7 @@ class Summer {
       group.name = group_name(name);
       sums_.groups.push_back(std::move(group));
     }
-    std::ranges::stable_sort(sums_.groups, std::greater(), &GroupSums::activity);
+    sort_largest_first(sums_.groups, &GroupSums::activity);
     return std::move(sums_);
   }
 

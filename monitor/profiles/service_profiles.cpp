@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/ranges.hpp"
 #include "common/render/profile/profile.hpp"
 #include "monitor/wall_clock.hpp"
 
@@ -41,7 +42,7 @@ std::vector<std::pair<std::string, ServiceProfiles::Group>> ServiceProfiles::tak
   for (auto& [name, group] : std::exchange(groups_, {}))
     groups.emplace_back(group_name(name), std::move(group));
   if (groups.size() <= grouping_.most) return groups;
-  std::ranges::stable_sort(groups, std::greater(), [](const auto& entry) { return entry.second.activity; });
+  sort_largest_first(groups, [](const auto& entry) { return entry.second.activity; });
   Group rest;
   for (; groups.size() > grouping_.most; groups.pop_back()) {
     for (const auto& [key, time] : groups.back().second.on_cpu) rest.on_cpu[key] += time;
@@ -73,7 +74,7 @@ std::vector<ServiceProfile> ServiceProfiles::take() {
 std::string ServiceProfiles::render_within_limits(const Weights& weights, const char* measure,
                                                   const TraceSummary& trace) const {
   Ranking ranking(weights.begin(), weights.end());
-  std::ranges::stable_sort(ranking, std::greater(), &Ranking::value_type::second);
+  sort_largest_first(ranking, &Ranking::value_type::second);
   std::size_t kept = ranking.size() <= limits_.samples ? ranking.size() : limits_.samples - 1;
   for (;; kept /= 2) {
     std::string pprof = render(ranking, kept, measure, trace);

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "common/base/error.hpp"
+#include "common/base/ranges.hpp"
 
 namespace tsuite::oncpu {
 namespace {
@@ -164,8 +165,7 @@ std::vector<Change> compare(const Samples& before, const Samples& after, const G
     return std::tuple(std::abs(change.time().value_or(0_ns).count()), std::abs(change.share()),
                       change.after.self.events);
   };
-  std::stable_sort(changes.begin(), changes.end(),
-                   [&](const Change& a, const Change& b) { return size(a) > size(b); });
+  sort_largest_first(changes, size);
   return changes;
 }
 

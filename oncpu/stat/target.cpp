@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/file.hpp"
+#include "common/base/ranges.hpp"
 #include "common/base/strings.hpp"
 #include "common/linux/proc.hpp"
 
@@ -27,8 +28,7 @@ std::vector<LocalTid> threads_of(const StatTarget& target, const std::vector<Loc
     const std::vector<LocalTid> own = list_threads(pid);
     threads.insert(threads.end(), own.begin(), own.end());
   }
-  std::sort(threads.begin(), threads.end());
-  threads.erase(std::unique(threads.begin(), threads.end()), threads.end());
+  sort_unique(threads);
   return threads;
 }
 

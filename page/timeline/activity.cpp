@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "common/base/ranges.hpp"
 #include "common/timeline/folding.hpp"
 
 namespace tsuite::page {
@@ -10,8 +11,8 @@ namespace {
 
 using State = Piece::State;
 
-constexpr std::size_t most_slices = 150'000;
-constexpr std::size_t most_cpu_stretches = 50'000;
+constexpr std::size_t most_slices_kept = 150'000;
+constexpr std::size_t most_cpu_stretches_kept = 50'000;
 constexpr std::size_t block_size = 65'536;
 constexpr std::size_t most_blocks = 4;
 constexpr std::size_t most_delays = 16;
@@ -45,8 +46,8 @@ ActivityLog::ActivityLog(const Timeline& timeline, const Observer& report,
     : timeline_(timeline),
       report_(report),
       stalls_(std::move(stalls)),
-      threads_(most_slices),
-      cpus_(most_cpu_stretches),
+      threads_(most_slices_kept),
+      cpus_(most_cpu_stretches_kept),
       recent_(1) {}
 
 void ActivityLog::on_run(const Run& run) {
@@ -175,7 +176,7 @@ std::vector<const Thread*> ActivityLog::ranked_threads(std::size_t most) const {
   std::erase_if(threads, [&](const Thread* thread) {
     return threads_[thread->index].empty() || rank(thread) == std::tuple(false, false, 0_ns);
   });
-  std::ranges::stable_sort(threads, std::greater(), rank);
+  sort_largest_first(threads, rank);
   threads.resize(std::min(threads.size(), most));
   return threads;
 }

@@ -138,8 +138,7 @@ class Encoder {
     const WaitMeaning& meaning =
         classifier_.classify(piece.stack, piece.call, piece.left_as, piece.waker_stack);
     const bool room = stack_bytes_ < stacks_budget;
-    const NameId descriptor = catalog_.call(piece.call).object;
-    std::string_view object = descriptor != NameId::none ? catalog_.name(descriptor) : meaning.object;
+    std::string_view object = meaning.object_in(catalog_.call(piece.call), catalog_);
     if (meaning.lock) object = meaning.lock->named ? std::string_view(meaning.lock->name) : "";
     WaitKey key{meaning.activity, object, piece.stack, piece.estimated};
     if (!room && !waits_.numbers.contains(key)) key = {meaning.activity, "", StackId::none, false};

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "common/base/ranges.hpp"
 #include "page/why/story_json.hpp"
 #include "why/report/phrases.hpp"
 
@@ -15,7 +16,7 @@ using namespace why;
 /// More would not be read.
 constexpr std::size_t most_edges = 24;
 /// An edge has at least this part of all the time that was lost.
-constexpr std::int64_t least_part = 200;
+constexpr std::int64_t least_edge_part = 200;
 
 struct Node {
   std::string_view kind;  // "thread", or an activity
@@ -44,7 +45,7 @@ class Graph {
       members.push_back(times->thread);
       runnable += times->runnable;
       for (const Cause& wait : times->waits) {
-        if (wait.verdict.held_up() && !result.is_put_aside(wait)) waits.push_back(part_of(wait));
+        if (result.is_hold_up(wait)) waits.push_back(part_of(wait));
       }
     }
     const Node node = thread_node(members);
@@ -57,7 +58,7 @@ class Graph {
     for (const auto& edge : edges_) {
       if (edge.second.time >= least_) ranked.push_back(&edge);
     }
-    std::ranges::stable_sort(ranked, std::greater(), [](const auto* edge) { return edge->second.time; });
+    sort_largest_first(ranked, [](const auto* edge) { return edge->second.time; });
     std::map<Node, std::size_t> numbers;
     Json nodes = Json::array();
     const auto number = [&](const Node& node) {
@@ -96,13 +97,8 @@ class Graph {
 
   /// Of the threads' whole time on the run queue.
   static std::string usual_delay(const std::vector<const Participant*>& threads) {
-    const std::vector<sched::Culprit> delays = merged_delays(threads);
-    Nanos total;
-    for (const sched::Culprit& delay : delays) total += delay.time;
-    if (delays.empty() || ratio(delays.front().time, total) <= 0.5) return "for several reasons";
-    sched::Culprit usual = delays.front();
-    usual.cpu = no_cpu;
-    return "mostly " + delay_phrase(usual);
+    const std::string usual = usual_delay_phrase(threads, false);
+    return usual.empty() ? "for several reasons" : usual;
   }
 
   Node thread_node(const std::vector<const Participant*>& threads) {
@@ -176,11 +172,11 @@ Json graph_json(const WhyResult& result) {
   std::map<std::string_view, std::vector<const ThreadTimes*>> by_name;
   Nanos lost;
   for (const ThreadTimes& times : result.threads) {
-    if (times.thread->in_kernel && result.whole_machine) continue;
+    if (!result.may_be_victim(times)) continue;
     by_name[name_stem(times.thread)].push_back(&times);
     lost += times.held();
   }
-  Graph graph(std::max(lost / least_part, 1_ns));
+  Graph graph(std::max(lost / least_edge_part, 1_ns));
   for (const auto& [name, threads] : by_name) graph.add_victims(threads, result);
   return graph.json();
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/hash_map.hpp"
+#include "common/base/ranges.hpp"
 #include "common/base/text.hpp"
 
 namespace tsuite::sched {
@@ -84,8 +85,7 @@ std::vector<Culprit> grouped(const Split& split, const Timeline& timeline, const
     if (group.cpu != share.cpu) group.cpu = no_cpu;
     if (group.priority != share.priority) group.priority = no_priority;
   }
-  std::stable_sort(culprits.begin(), culprits.end(),
-                   [](const Culprit& a, const Culprit& b) { return a.time > b.time; });
+  sort_longest_first(culprits);
   return culprits;
 }
 

@@ -98,7 +98,7 @@ void Throttling::add(NameId cgroup, const Stay& stay) {
 // Real-time threads have a limit of their own that looks the same.
 void Throttling::note_if_barred(const Wait& wait) {
   if (!wait.preempted() || wait.queued.length() < telling_idleness || wait.queues.empty()) return;
-  if (wait.thread->priority != no_priority && wait.thread->priority < 100) return;
+  if (is_real_time(wait.thread->priority)) return;
   // With no switch at either end, all that is known of it may be a stale state from /proc.
   if ((wait.open_begin && wait.open_end) || !timeline_.info().features.has(Feature::cgroups)) return;
   const Nanos moved = wait.queues.size() > 1 ? wait.queued.clamp(wait.queues[1].since) : wait.queued.end;

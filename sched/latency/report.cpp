@@ -153,10 +153,6 @@ void add_csv(Report& out, const LatencyReport& report, const LatencyView& view) 
   } else {
     add_rows(out, report, report.grouping, view, {});
   }
-  if (!view.periodic) return;
-  Table& table = out.tables.front();
-  table.columns.insert(table.columns.begin(), {"", "period_end_ns"});
-  for (Row& row : table.rows) row.cells.insert(row.cells.begin(), Cell::timestamp(report.window.end));
 }
 
 void add_histograms(Report& out, const LatencyReport& report, const LatencyView& view) {
@@ -210,14 +206,8 @@ Report render_latency(const LatencyReport& report, const LatencyView& view) {
     add_csv(out, report, view);
     return out;
   }
-  const Span window = report.window;
   const bool grouped = report.grouping != Grouping::thread;
-  Listing rows{.key = grouped ? "groups" : "threads"};
-  if (view.periodic) {
-    out.json.set("period", Json::object().set("begin_ns", window.begin).set("end_ns", window.end));
-    rows.title = fmt::format("From {} to {}", format_timestamp(window.begin), format_timestamp(window.end));
-  }
-  add_rows(out, report, report.grouping, view, rows);
+  add_rows(out, report, report.grouping, view, {.key = grouped ? "groups" : "threads"});
   if (grouped) {
     out.json.set("by", words_for(report.grouping).key);
     // CPUs have no blame of their own.

@@ -10,7 +10,6 @@ struct LatencyView {
   enum class Histograms : std::uint8_t { none, overall, each_row };
   ReportStyle style;
   Histograms histograms = Histograms::none;
-  bool periodic = false;  // each report says which period it is of
 };
 
 Report render_latency(const LatencyReport& report, const LatencyView& view);

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 
+#include "common/base/ranges.hpp"
 #include "common/base/text.hpp"
 #include "common/render/assets/assets.hpp"
 #include "common/render/svg/picture.hpp"
@@ -34,8 +35,7 @@ class Picture {
  public:
   Picture(const Chart& chart, const std::vector<std::string>& notes) : chart_(chart), notes_(notes) {
     for (std::size_t thread = 0; thread < chart.tasks.size(); ++thread) by_activity_.push_back(thread);
-    std::stable_sort(by_activity_.begin(), by_activity_.end(),
-                     [&](std::size_t a, std::size_t b) { return activity(a) > activity(b); });
+    sort_largest_first(by_activity_, [&](std::size_t index) { return activity(index); });
     // The busiest threads differ in colour.
     colours_.resize(chart.tasks.size());
     for (std::size_t rank = 0; rank < by_activity_.size(); ++rank)

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "common/base/ranges.hpp"
 #include "common/base/text.hpp"
 #include "sched/map/chart.hpp"
 
@@ -34,8 +35,7 @@ std::vector<LetterGroup> largest_groups(const Chart& chart, bool by_name) {
     groups[place].threads.push_back(index);
     groups[place].running += task.running;
   }
-  std::stable_sort(groups.begin(), groups.end(),
-                   [](const LetterGroup& a, const LetterGroup& b) { return a.running > b.running; });
+  sort_largest_first(groups, &LetterGroup::running);
   // The target has the first letters, but leaves some for its neighbours.
   std::size_t promoted = 0;
   std::stable_partition(groups.begin(), groups.end(), [&](const LetterGroup& group) {

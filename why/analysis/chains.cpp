@@ -49,8 +49,8 @@ void ChainWalker::follow(Task task) {
 
   const bool pick_one = steps_ <= 0 || (task.estimated && task.time < whole_ / finest_estimate);
   if (pick_one) {
-    const auto offset = static_cast<std::int64_t>(random() * static_cast<double>(task.span.length().count()));
-    const Nanos instant = std::min(task.span.begin + Nanos(offset), task.span.end - 1_ns);
+    const Nanos instant =
+        std::min(task.span.begin + fraction_of(task.span.length(), random()), task.span.end - 1_ns);
     task.span = {instant, instant + 1_ns};
     task.estimated = true;
   }
@@ -95,7 +95,7 @@ void ChainWalker::share_out(const Task& task, std::size_t first, bool pick_one) 
   for (std::size_t index = first; index < end && given < task.time; ++index) {
     const Piece piece = pieces_[index];
     passed += piece.time;
-    Nanos due(static_cast<std::int64_t>(static_cast<double>(task.time.count()) * (passed / total)));
+    Nanos due = fraction_of(task.time, passed / total);
     if (pick_one) due = passed > pick ? task.time : 0_ns;
     if (index + 1 == end || due > task.time) due = task.time;
     if (due <= given) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/ranges.hpp"
 #include "common/timeline/folding.hpp"
 
 namespace tsuite::why {
@@ -65,8 +66,7 @@ std::vector<DeviceUse> DiskWaits::devices(const Thread& thread, PlaceId place) c
   std::vector<DeviceUse> devices;
   for (const Use& use : uses->second)
     devices.emplace_back(use.totals).name = tracker_.device_name(use.device);
-  std::stable_sort(devices.begin(), devices.end(),
-                   [](const DeviceUse& a, const DeviceUse& b) { return a.total > b.total; });
+  sort_largest_first(devices, &DeviceUse::total);
   return devices;
 }
 
@@ -85,9 +85,7 @@ void DiskWaits::fold(const Folding& folding) {
 void DiskWaits::add(std::vector<Use>& uses, const Use& part) {
   auto use = std::ranges::find(uses, part.device, &Use::device);
   if (use == uses.end()) use = uses.insert(use, Use{.device = part.device});
-  use->totals.requests += part.totals.requests;
-  use->totals.total += part.totals.total;
-  use->totals.longest = std::max(use->totals.longest, part.totals.longest);
+  use->totals.add(part.totals);
 }
 
 }  // namespace tsuite::why

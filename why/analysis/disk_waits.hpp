@@ -15,6 +15,12 @@ struct DeviceUse {
   std::uint64_t requests = 0;
   Nanos total;  // of their latencies
   Nanos longest;
+
+  void add(const DeviceUse& more) {
+    requests += more.requests;
+    total += more.total;
+    longest = std::max(longest, more.longest);
+  }
 };
 
 /// A wait's requests are those of its thread that completed during it. Failing that, it is the one whose

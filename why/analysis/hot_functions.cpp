@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "common/base/ranges.hpp"
 #include "common/frames/user/node_rules.hpp"
 
 namespace tsuite::why {
@@ -40,7 +41,7 @@ std::vector<HotFunction> SampleReader::hottest(const SampleCounts& counts) {
   std::vector<HotFunction> functions;
   functions.reserve(sums.size());
   for (const auto& [name, sum] : sums) functions.push_back({name, sum.function.stack, sum.function.samples});
-  std::ranges::stable_sort(functions, std::greater(), &HotFunction::samples);
+  sort_largest_first(functions, &HotFunction::samples);
   return functions;
 }
 

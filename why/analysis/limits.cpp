@@ -13,7 +13,6 @@
 namespace tsuite::why {
 namespace {
 
-using Kind = LimitStat::Kind;
 using Direction = MemoryWait::Direction;
 
 /// This share of a limit's rate is near it.
@@ -21,18 +20,21 @@ constexpr double near_the_rate = 0.75;
 /// Any cgroup at its limit loses a few pages that it wanted.
 constexpr double least_read_back = 16;
 
-bool is_on_memory(Kind kind) { return kind == Kind::memory_max || kind == Kind::memory_high; }
-bool is_on_bytes(Kind kind) { return kind == Kind::read_bytes || kind == Kind::write_bytes; }
-bool is_on_reads(Kind kind) { return kind == Kind::read_bytes || kind == Kind::read_requests; }
+bool is_on_memory(LimitStat::Kind kind) {
+  return kind == LimitStat::Kind::memory_max || kind == LimitStat::Kind::memory_high;
+}
+bool is_on_bytes(LimitStat::Kind kind) {
+  return kind == LimitStat::Kind::read_bytes || kind == LimitStat::Kind::write_bytes;
+}
+bool is_on_reads(LimitStat::Kind kind) {
+  return kind == LimitStat::Kind::read_bytes || kind == LimitStat::Kind::read_requests;
+}
 
 Nanos from_seconds(double seconds) { return Nanos(static_cast<std::int64_t>(std::min(seconds, 1e6) * 1e9)); }
 
 DeviceUse sum_of(const std::vector<DeviceUse>& devices) {
   DeviceUse sum;
-  for (const DeviceUse& use : devices) {
-    sum.requests += use.requests;
-    sum.total += use.total;
-  }
+  for (const DeviceUse& use : devices) sum.add(use);
   return sum;
 }
 
@@ -152,7 +154,7 @@ std::optional<Obstacle> Limits::behind(const Thread& thread, const Place& place,
   if (wait.kind == MemoryWait::Kind::none && !storage) return {};
 
   const std::vector<const Limit*> limits = limits_over(thread);
-  const auto pressing = [&](std::optional<Kind> kind) {
+  const auto pressing = [&](std::optional<LimitStat::Kind> kind) {
     return highest(limits, [&](const Limit& limit) {
       const bool fits = kind ? limit.reading.kind == kind : is_on_memory(limit.reading.kind);
       return fits ? limit.biting.seconds() + limit.read_back : 0.0;
@@ -165,14 +167,16 @@ std::optional<Obstacle> Limits::behind(const Thread& thread, const Place& place,
   switch (wait.kind) {
     case MemoryWait::Kind::over_high: {
       // One such sleep can last for 2 s, in which the counter stands still.
-      const auto is_high = [](const Limit* limit) { return limit->reading.kind == Kind::memory_high; };
+      const auto is_high = [](const Limit* limit) {
+        return limit->reading.kind == LimitStat::Kind::memory_high;
+      };
       const Limit* limit = std::ranges::count_if(limits, is_high) == 1
                                ? *std::ranges::find_if(limits, is_high)
-                               : pressing(Kind::memory_high);
+                               : pressing(LimitStat::Kind::memory_high);
       return memory_obstacle(limit, true, or_on_cpu("held back for being over it"));
     }
     case MemoryWait::Kind::charge:
-      return memory_obstacle(pressing(Kind::memory_max), false,
+      return memory_obstacle(pressing(LimitStat::Kind::memory_max), false,
                              or_on_cpu("waiting for memory to be reclaimed"));
     case MemoryWait::Kind::dirty: {
       const Throttle throttle = throttle_of(limits, wait.direction, time, {});
@@ -186,7 +190,7 @@ std::optional<Obstacle> Limits::behind(const Thread& thread, const Place& place,
   const bool swapped = wait.kind == MemoryWait::Kind::swap_in;
   const Limit* memory = swapped || wait.kind == MemoryWait::Kind::cache_miss ? pressing({}) : nullptr;
   if (memory != nullptr && memory->biting >= time / 4) {
-    const bool high = memory->reading.kind == Kind::memory_high;
+    const bool high = memory->reading.kind == LimitStat::Kind::memory_high;
     if (swapped) return memory_obstacle(memory, high, "reading its memory back from swap");
     // Reading a large file once fills the cache up to the limit too, and would be no faster without it.
     if (memory->read_back >= std::max(least_read_back, static_cast<double>(sum_of(devices).requests) / 2)) {

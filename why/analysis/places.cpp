@@ -145,10 +145,7 @@ Place Places::describe_wait(const WaitKey& key) {
   if (wait.lock) {
     describe_lock(*wait.lock, call, place);
   } else {
-    // A fault or a stop inside a call is not a wait on that call's descriptor.
-    const bool on_descriptor = call.object != NameId::none && place.doing != Activity::page_fault &&
-                               place.doing != Activity::stopped;
-    place.object = on_descriptor ? catalog_.name(call.object) : wait.object;
+    place.object = wait.object_in(call, catalog_);
     place.label = label_of(place.object);
     if (place.doing == Activity::poll) place.queue = queue_of_poll(place);
   }

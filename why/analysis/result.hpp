@@ -122,6 +122,9 @@ struct WhyResult {
   bool sets_aside(const ThreadTimes& times) const { return sets_idle_aside && times.idle(); }
   /// Among all of a machine's processes, one that stays stopped is a job that someone put aside.
   bool is_put_aside(const Cause& wait) const;
+  bool is_hold_up(const Cause& wait) const { return wait.verdict.held_up() && !is_put_aside(wait); }
+  /// On a whole machine, the kernel's own threads are nobody's question.
+  bool may_be_victim(const ThreadTimes& times) const { return !times.thread->in_kernel || !whole_machine; }
 };
 
 }  // namespace tsuite::why

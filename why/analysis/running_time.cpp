@@ -13,10 +13,6 @@ constexpr double least_share = 0.05;
 constexpr std::uint64_t least_samples = 5;
 constexpr std::size_t most_periods = 64;
 
-Nanos scaled(Nanos time, double factor) {
-  return Nanos(static_cast<std::int64_t>(static_cast<double>(time.count()) * factor));
-}
-
 bool is_significant(Nanos taken, Nanos running) {
   return taken >= least_time && ratio(taken, running) >= least_share;
 }
@@ -82,8 +78,8 @@ void RunningTime::share_out(const Period& period, CpuState& cpu) {
     const double share = ratio(time, busy);
     Totals& totals = totals_[*thread];
     totals.measured += time;
-    totals.interrupts += scaled(std::max(period.lost.interrupts - idle, 0_ns), share);
-    totals.stolen += scaled(std::max(period.lost.stolen - idle, 0_ns), share);
+    totals.interrupts += fraction_of(std::max(period.lost.interrupts - idle, 0_ns), share);
+    totals.stolen += fraction_of(std::max(period.lost.stolen - idle, 0_ns), share);
     totals.most_softirqs += std::min(period.lost.softirqs, time);
   }
   cpu.ran.clear();
@@ -127,7 +123,7 @@ std::optional<Obstacle> RunningTime::reclaim(const Thread& thread, const Totals&
     reclaiming += count;
     place.stack = stack;
   }
-  const Nanos time = scaled(totals.running, static_cast<double>(reclaiming) / static_cast<double>(all));
+  const Nanos time = fraction_of(totals.running, static_cast<double>(reclaiming) / static_cast<double>(all));
   if (reclaiming < least_samples || !is_significant(time, totals.running)) return std::nullopt;
   std::optional<Obstacle> limit = limits.behind(thread, place, time, {});
   if (limit) limit = Obstacle{limit->kind, limit->object, limit->words, limit->advice, true, time};
@@ -147,7 +143,7 @@ std::optional<Obstacle> RunningTime::softirqs(const Thread& thread, const Totals
     foreign += count;
     if (samples_.source_of(stack) == InterruptSource::network) network += count;
   }
-  const Nanos sampled = scaled(totals.running, static_cast<double>(foreign) / static_cast<double>(all));
+  const Nanos sampled = fraction_of(totals.running, static_cast<double>(foreign) / static_cast<double>(all));
   const Nanos time = std::min(sampled, totals.most_softirqs + totals.running - totals.measured);
   if (foreign < least_samples || !is_significant(time, totals.running)) return std::nullopt;
   if (network * 2 > foreign) {

@@ -13,7 +13,7 @@ namespace {
 
 using Role = SocketInfo::Role;
 
-constexpr std::size_t most_entries = 65536;
+constexpr std::size_t most_sockets = 65536;
 constexpr int most_asks = 16;
 constexpr int most_lean = 3;
 /// Linux waits at least this long before it takes a lone segment for lost.
@@ -110,7 +110,7 @@ const Thread* Sockets::sender_of(const Wait& wait, Delivery delivery) {
   if (!delivery.known)
     return senders_.contains(hash_of(from, to)) || connections_.linked(from, to) ? under : nullptr;
   if (!delivery.sent) return nullptr;
-  if (senders_.size() > most_entries) senders_.clear();
+  if (senders_.size() > most_sockets) senders_.clear();
   senders_[hash_of(from, to)] = true;
   return under;
 }
@@ -127,7 +127,7 @@ Connections::End Sockets::end_of(const Wait& wait, const Thread* other, Delivery
 }
 
 Sockets::Talk& Sockets::talk(const Thread& thread, Tid server, NameId address) {
-  if (talks_.size() > most_entries) talks_.clear();
+  if (talks_.size() > most_sockets) talks_.clear();
   return talks_[hash_of(thread.tid, server, server == Tid::none ? address : NameId::none)];
 }
 
@@ -166,7 +166,7 @@ Intent Sockets::intent_of_client(const Wait& wait, const Place& place, const Con
 }
 
 NameId Sockets::count_reply(const Wait& wait, const Connections::Server& server, bool crossed) {
-  if (replies_.size() > most_entries) replies_.clear();
+  if (replies_.size() > most_sockets) replies_.clear();
   Replies& replies = replies_[hash_of(wait.thread->process(), server.name)];
   const Nanos length = wait.blocked.length();
   (crossed ? replies.crossed : replies.uncrossed) += length;
@@ -207,7 +207,7 @@ std::optional<Obstacle> Sockets::remote(const Thread& thread, const Place& place
 }
 
 void Sockets::bequeath(const Thread& thread, const Thread& heir, const Place& place) {
-  if (heir.shown_pid() || bequeathed_.size() >= most_entries) return;
+  if (heir.shown_pid() || bequeathed_.size() >= most_sockets) return;
   std::optional<Obstacle> obstacle = remote(thread, place);
   if (!obstacle || bequeathed_.contains(hash_of(heir.process(), place.peer))) return;
   obstacle->estimated = true;

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "common/base/ranges.hpp"
 #include "why/findings/deadlocks.hpp"
 #include "why/findings/event_loop.hpp"
 #include "why/findings/task_findings.hpp"
@@ -104,9 +105,8 @@ class ChainSorter {
   void add_delay(const Trail& trail, const Participant* thread, const sched::Explanation& delay, Nanos time) {
     Nanos left = time;
     for (const sched::Culprit& part : delay.by_thread) {
-      const auto exact =
-          static_cast<std::int64_t>(ratio(part.time, delay.total) * static_cast<double>(time.count()));
-      const Nanos share = &part == &delay.by_thread.back() ? left : std::min(left, Nanos(exact));
+      const Nanos exact = fraction_of(time, ratio(part.time, delay.total));
+      const Nanos share = &part == &delay.by_thread.back() ? left : std::min(left, exact);
       left -= share;
       const bool throttled = part.cause == sched::Share::Cause::throttled;
       Sums& sums = charge(throttled ? Identity{Kind::cpu_quota, 0, part.cgroup.value_or("")}
@@ -233,7 +233,7 @@ class ChainSorter {
 
 void add_thread(ChainSorter& sorter, const ThreadTimes& times, const WhyResult& result) {
   for (const Cause& wait : times.waits) {
-    if (wait.verdict.held_up() && !result.is_put_aside(wait)) sorter.add_wait(times, wait);
+    if (result.is_hold_up(wait)) sorter.add_wait(times, wait);
   }
   if (times.runnable > 0_ns) sorter.add_delay({&times}, times.thread, times.thread->delay, times.runnable);
   for (const Obstacle& taken : times.thread->taken) sorter.add_obstacle({&times}, taken, taken.time);
@@ -273,9 +273,9 @@ Finding finding_of(Kind kind, Sums& sums) {
     blocked += thread->blocked;
     estimated += std::max(thread->estimated_stacks, thread->estimated_causes);
   }
-  std::ranges::stable_sort(finding.victims, std::greater(), &Victim::time);
+  sort_longest_first(finding.victims);
   for (const auto& [key, delay] : sums.delays) finding.delays.push_back(delay);
-  std::ranges::stable_sort(finding.delays, std::greater(), &sched::Culprit::time);
+  sort_longest_first(finding.delays);
   if (!sums.waits.empty()) {
     std::vector<CauseLine> waits = make_lines(sums.waits, sums.time / 5, false);
     // Most of a delay may be the victims' own, with no wait before it.
@@ -309,10 +309,6 @@ std::pair<Identity, Nanos> chief_cause(const Stall& stall, ChainSorter sorter) {
   return chief;
 }
 
-bool may_be_victim(const WhyResult& result, const ThreadTimes& times) {
-  return !times.thread->in_kernel || !result.whole_machine;
-}
-
 struct Sorted {
   std::map<Identity, Sums> sums;
   std::vector<Kind> stalls;
@@ -321,7 +317,7 @@ struct Sorted {
 Sorted sort_chains(const WhyResult& result, const Deadlocks& deadlocks, const std::set<Identity>& blameless) {
   ChainSorter sorter(deadlocks, blameless);
   for (const ThreadTimes& times : result.threads) {
-    if (may_be_victim(result, times)) add_thread(sorter, times, result);
+    if (result.may_be_victim(times)) add_thread(sorter, times, result);
   }
   Sorted sorted{std::move(sorter.sums_by_identity)};
   const auto note = [&](const Stall& stall) {
@@ -351,7 +347,7 @@ std::set<Identity> blameless_locks(const Sorted& sorted, Span window) {
 std::vector<CauseLine> unclear_waits(const WhyResult& result) {
   std::vector<CausePart> unclear;
   for (const ThreadTimes& times : result.threads) {
-    if (!may_be_victim(result, times)) continue;
+    if (!result.may_be_victim(times)) continue;
     for (const Cause& wait : times.waits) {
       if (wait.verdict.kind == Verdict::Kind::unclear && ratio(wait.time, result.window.length()) >= 0.2)
         unclear.push_back(part_of(wait));
@@ -383,7 +379,7 @@ Findings find_causes(const WhyResult& result) {
       findings.list.push_back(finding_of(identity.kind, sums));
   }
   add_blocked_loops(result, findings.list);
-  std::ranges::stable_sort(findings.list, std::greater(), &Finding::time);
+  sort_longest_first(findings.list);
   if (findings.list.size() > most_findings) findings.list.resize(most_findings);
   return findings;
 }
@@ -398,7 +394,7 @@ std::vector<HotFunction> hottest_of(const std::vector<const Participant*>& threa
   std::vector<HotFunction> hottest;
   hottest.reserve(sums.size());
   for (auto& [name, function] : sums) hottest.push_back(std::move(function));
-  std::ranges::stable_sort(hottest, std::greater(), &HotFunction::samples);
+  sort_largest_first(hottest, &HotFunction::samples);
   return hottest;
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "common/base/ranges.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/frames/user/go_names.hpp"
 #include "tasks/render.hpp"
@@ -18,14 +19,14 @@ using Kind = FindingKind;
 
 /// A finding has this many goroutines waiting on average, and this share beside its process's time on a CPU.
 constexpr double least_mean = 0.1;
-constexpr double least_share_of_work = 0.1;
-constexpr std::uint64_t least_samples = 5;
+constexpr double least_share_of_tasks = 0.1;
+constexpr std::uint64_t least_task_samples = 5;
 /// A sender that never moves has leaked, or is a generator that nobody asks; a request is a long poll.
 constexpr std::uint64_t least_arrivals = 5;
 /// Below this, it may be one producer that is meant to keep ahead.
 constexpr double several = 1.5;
 /// The functions that are named each have this much of a finding.
-constexpr double notable_share = 0.2;
+constexpr double least_share_named = 0.2;
 
 std::optional<Kind> kind_of(const Waiting& waiting) {
   if (is_lock(waiting.reason)) return Kind::lock;
@@ -54,7 +55,7 @@ std::vector<std::vector<const Waiting*>> group_waits(const tasks::TaskTimes& tim
   for (const Waiting& waiting : times.waits) {
     const std::optional<Kind> kind = kind_of(waiting);
     if (!kind) continue;
-    const bool alone = waiting.address && waiting.samples >= least_samples &&
+    const bool alone = waiting.address && waiting.samples >= least_task_samples &&
                        times.mean(objects[{waiting.process.pid, *waiting.address}]) >= least_mean;
     groups[alone ? Key{waiting.process.pid, *kind, *waiting.address, Intent::unknown, ""}
                  : Key{waiting.process.pid, *kind, 0, waiting.intent, waiting.function()}]
@@ -84,9 +85,9 @@ std::vector<std::string> chief_functions(const std::vector<const Waiting*>& grou
   std::vector<std::string> functions;
   functions.reserve(times.size());
   for (const auto& [function, time] : times) functions.push_back(function);
-  std::ranges::stable_sort(functions, std::greater(), [&](const std::string& name) { return times[name]; });
+  sort_largest_first(functions, [&](const std::string& name) { return times[name]; });
   const auto minor = std::find_if(functions.begin() + 1, functions.end(), [&](const std::string& name) {
-    return ratio(times[name], whole) < notable_share;
+    return ratio(times[name], whole) < least_share_named;
   });
   functions.erase(minor, functions.end());
   return functions;
@@ -97,9 +98,9 @@ std::optional<Finding> finding_of(const std::vector<const Waiting*>& group, cons
   for (const Waiting* waiting : std::span(group).subspan(1)) sum.add(*waiting);
   const Kind kind = *kind_of(sum);
   const double mean = result.tasks.mean(sum.time);
-  if (mean < least_mean || sum.samples < least_samples ||
+  if (mean < least_mean || sum.samples < least_task_samples ||
       (kind == Kind::slow_peer && sum.arrivals < least_arrivals) ||
-      ratio(sum.time, sum.time + running_time(result, sum.process)) < least_share_of_work)
+      ratio(sum.time, sum.time + running_time(result, sum.process)) < least_share_of_tasks)
     return std::nullopt;
   return Finding{.kind = kind,
                  .time = sum.time,

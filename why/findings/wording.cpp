@@ -272,7 +272,7 @@ class Writer {
     const bool own = top.thread && top.thread->pid && top.thread->pid == finding_.queued.front()->name.pid;
     if (top.thread && top.threads > 1)
       top.thread = ThreadName{.comm = std::string(name_stem(top.thread->comm.value_or("?")))};
-    const bool real_time = top.thread && top.priority != no_priority && top.priority < 100;
+    const bool real_time = top.thread && is_real_time(top.priority);
     wording.summary += fmt::format(", {} of that {}{}", percent(top.time, finding_.time), delay_phrase(top),
                                    real_time ? ", at " + sched::priority_text(top.priority) : "");
     if (own) wording.advice = "Its own threads compete for the CPUs: give it more, or run fewer at once.";
@@ -343,7 +343,7 @@ std::string word_no_findings(const WhyResult& result, const Findings& findings) 
   Nanos unread;
   std::vector<const Participant*> computing;
   for (const ThreadTimes& times : result.threads) {
-    if (times.thread->in_kernel && result.whole_machine) continue;
+    if (!result.may_be_victim(times)) continue;
     wall += times.wall();
     unread += times.unknown;
     for (const Cause& wait : times.waits) {

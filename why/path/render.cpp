@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "common/base/ranges.hpp"
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 #include "why/analysis/hot_functions.hpp"
@@ -51,7 +52,7 @@ std::vector<std::pair<const PathStep*, Nanos>> sums_by(const Leg& leg, const Key
     if (added) sums.emplace_back(step, 0_ns);
     sums[position->second].second += step->span.length();
   }
-  std::ranges::stable_sort(sums, std::greater(), [](const auto& sum) { return sum.second; });
+  sort_largest_first(sums, [](const auto& sum) { return sum.second; });
   return sums;
 }
 

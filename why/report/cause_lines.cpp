@@ -5,16 +5,13 @@
 #include <set>
 #include <tuple>
 
+#include "common/base/ranges.hpp"
+
 namespace tsuite::why {
 namespace {
 
 /// Callers further out than this rarely say what a wait is for.
 constexpr std::size_t deepest_split = 3;
-
-template <typename Item>
-void sort_by_time(std::vector<Item>& items) {
-  std::stable_sort(items.begin(), items.end(), [](const Item& a, const Item& b) { return a.time > b.time; });
-}
 
 Nanos total_of(const std::vector<CausePart>& parts) {
   Nanos total;
@@ -37,7 +34,7 @@ auto ranked(const std::vector<CausePart>& parts, KeyOf key_of) {
     if (added) entries.push_back({position->first, 0_ns});
     entries[position->second].time += part.time;
   }
-  sort_by_time(entries);
+  sort_longest_first(entries);
   std::vector<Key> keys;
   keys.reserve(entries.size());
   for (Entry& entry : entries) keys.push_back(std::move(entry.key));
@@ -50,7 +47,7 @@ std::string_view function_at(const CausePart& part, std::size_t depth) {
 }
 
 CauseLine line_of(std::vector<CausePart> parts, std::size_t telling) {
-  sort_by_time(parts);
+  sort_longest_first(parts);
   CauseLine line{.time = total_of(parts), .telling = telling};
   std::vector<CausePart> sharing = parts;
   for (std::size_t depth = 0; !sharing.empty(); ++depth) {
@@ -137,13 +134,10 @@ std::vector<DeviceUse> CauseLine::devices() const {
       auto same =
           std::find_if(devices.begin(), devices.end(), [&](const auto& one) { return one.name == use.name; });
       if (same == devices.end()) same = devices.insert(same, DeviceUse{.name = use.name});
-      same->requests += use.requests;
-      same->total += use.total;
-      same->longest = std::max(same->longest, use.longest);
+      same->add(use);
     }
   }
-  std::stable_sort(devices.begin(), devices.end(),
-                   [](const auto& a, const auto& b) { return a.total > b.total; });
+  sort_largest_first(devices, &DeviceUse::total);
   return devices;
 }
 
@@ -159,7 +153,7 @@ std::vector<CauseLine> make_lines(const std::vector<CausePart>& parts, Nanos sig
   }
   std::vector<CauseLine> lines;
   for (auto& [key, kind] : kinds) split_by_site(kind, significant, lines);
-  sort_by_time(lines);
+  sort_longest_first(lines);
   return lines;
 }
 
@@ -211,7 +205,7 @@ std::vector<sched::Culprit> merged_delays(const std::vector<const Participant*>&
     }
     delays.push_back(std::move(sum.delay));
   }
-  sort_by_time(delays);
+  sort_longest_first(delays);
   return delays;
 }
 

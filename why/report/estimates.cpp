@@ -10,7 +10,7 @@
 namespace tsuite::why {
 namespace {
 
-constexpr double least_share = 0.005;
+constexpr double least_share_noted = 0.005;
 /// Less time without a stack shows in its own rows, and needs no warning.
 constexpr double notable_share = 0.02;
 
@@ -55,9 +55,9 @@ Estimates::Estimates(const WhyResult& result) {
 
 std::vector<Warning> Estimates::doubts() const {
   std::vector<Warning> found;
-  if (ratio(stacks_, blocked_) >= least_share)
+  if (ratio(stacks_, blocked_) >= least_share_noted)
     found.push_back(doubt("estimated_stacks:why", percent(stacks_, blocked_)));
-  if (ratio(causes_, blocked_) >= least_share)
+  if (ratio(causes_, blocked_) >= least_share_noted)
     found.push_back(doubt("estimated_causes", percent(causes_, blocked_)));
   return found;
 }
@@ -69,7 +69,8 @@ std::vector<Warning> Estimates::missing_stacks() const {
 
 std::vector<std::string> Estimates::footer() const {
   std::vector<std::string> sentences;
-  const bool lacks_stacks = ratio(no_stack_, blocked_) >= (stacks_ > 0_ns ? least_share : notable_share);
+  const bool lacks_stacks =
+      ratio(no_stack_, blocked_) >= (stacks_ > 0_ns ? least_share_noted : notable_share);
   if (lacks_stacks) {
     sentences.push_back(
         fmt::format("Stacks are estimated or missing for {} of the blocked time: {} has none.",

@@ -48,18 +48,6 @@ std::string waiting_phrase(const CauseLine& line) {
   return "in a part of the trace that is missing";
 }
 
-// A delay's cause is known for a thread's whole time only, so it is told only if it is the usual one.
-std::string usual_delay_phrase(const CauseLine& line, bool with_cpu) {
-  std::vector<sched::Culprit> delays = merged_delays(line.threads());
-  Nanos total;
-  for (const sched::Culprit& delay : delays) total += delay.time;
-  if (!with_cpu && !delays.empty()) delays.front().cpu = no_cpu;
-  const bool usual = !delays.empty() && ratio(delays.front().time, total) > 0.5;
-  return usual && delays.front().cause != sched::Share::Cause::unknown
-             ? "mostly " + delay_phrase(delays.front())
-             : "";
-}
-
 std::string unexplained_phrase(Unexplained unexplained) {
   switch (unexplained) {
     case Unexplained::unfinished: return "still waiting at the end";
@@ -167,7 +155,8 @@ std::string cause_phrase(const CauseLine& line, const Place& waiter) {
   if (threads.empty()) return unexplained_phrase(place.unexplained);
   const bool lock = is_lock(waiter.doing);
   const bool several = threads.size() > 1 || !threads.front()->name.tid;
-  const std::string delay = place.doing == Activity::runnable ? usual_delay_phrase(line, false) : "";
+  const std::string delay =
+      place.doing == Activity::runnable ? usual_delay_phrase(line.threads(), false) : "";
   const std::string activity =
       delay.empty() ? activity_phrase(line, lock ? "unlocks" : "wakes it") : "runnable, " + delay;
   return fmt::format("{} {}, which {} {}", lock ? "held by" : "waiting for", threads_phrase(threads),
@@ -179,7 +168,8 @@ std::string root_phrase(const RootCause& root) {
   const std::vector<const Participant*> threads = line.threads();
   const std::string thread = threads.empty() ? "a thread" : threads_phrase(threads);
   std::string text = thread + " " + activity_phrase(line, "wakes them");
-  if (root.kind == RootCause::Kind::run_queue) return joined({text, usual_delay_phrase(line, true)}, ", ");
+  if (root.kind == RootCause::Kind::run_queue)
+    return joined({text, usual_delay_phrase(line.threads(), true)}, ", ");
   if (root.kind == RootCause::Kind::unknown) return text + "; " + unexplained_phrase(root.unexplained);
   if (!is_storage(line.place().doing) && line.place().doing != Activity::network) return text;
   // The kind says "disk" or "network" already.
@@ -203,6 +193,17 @@ std::string delay_phrase(const sched::Culprit& delay) {
     case sched::Share::Cause::unknown: break;
   }
   return "on a CPU that the trace does not show";
+}
+
+std::string usual_delay_phrase(const std::vector<const Participant*>& threads, bool with_cpu) {
+  std::vector<sched::Culprit> delays = merged_delays(threads);
+  Nanos total;
+  for (const sched::Culprit& delay : delays) total += delay.time;
+  if (!with_cpu && !delays.empty()) delays.front().cpu = no_cpu;
+  const bool usual = !delays.empty() && ratio(delays.front().time, total) > 0.5;
+  return usual && delays.front().cause != sched::Share::Cause::unknown
+             ? "mostly " + delay_phrase(delays.front())
+             : "";
 }
 
 }  // namespace tsuite::why

@@ -33,4 +33,7 @@ std::string root_phrase(const RootCause& root);
 /// "behind encoder (1440) on CPU 1".
 std::string delay_phrase(const sched::Culprit& delay);
 
+/// A delay's cause is known for a thread's whole time only, so this is empty unless there is a usual one.
+std::string usual_delay_phrase(const std::vector<const Participant*>& threads, bool with_cpu);
+
 }  // namespace tsuite::why

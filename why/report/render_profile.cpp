@@ -13,8 +13,6 @@
 namespace tsuite::why {
 namespace {
 
-using Kind = ProfileFrame::Kind;
-
 class Painter {
  public:
   struct Style {
@@ -30,7 +28,7 @@ class Painter {
     thread_ = times.thread->name;
     frames_ = {thread_frame(thread_)};
     add_leaf(running(), times.running);
-    add_leaf({"[unknown]", Kind::label}, times.unknown);
+    add_leaf({"[unknown]", ProfileFrame::Kind::label}, times.unknown);
     frames_.push_back(runnable());
     Nanos unblamed = times.runnable;
     for (const sched::Culprit& delay : times.thread->delay.by_thread) {
@@ -38,7 +36,7 @@ class Painter {
           delay.cause == sched::Share::Cause::thread
               ? "behind " + pooled(delay.thread.value_or(ThreadName{}).comm.value_or("others"))
               : std::string(cause_name(delay.cause));
-      add_leaf({"[" + what + "]", Kind::run_queue}, std::min(delay.time, unblamed));
+      add_leaf({"[" + what + "]", ProfileFrame::Kind::run_queue}, std::min(delay.time, unblamed));
       unblamed -= std::min(delay.time, unblamed);
     }
     profile_.add(frames_, unblamed.count(), thread_);
@@ -47,8 +45,10 @@ class Painter {
   }
 
  private:
-  static ProfileFrame running() { return {std::string(pseudo_frame::on_cpu), Kind::on_cpu}; }
-  static ProfileFrame runnable() { return {std::string(pseudo_frame::run_queue), Kind::run_queue}; }
+  static ProfileFrame running() { return {std::string(pseudo_frame::on_cpu), ProfileFrame::Kind::on_cpu}; }
+  static ProfileFrame runnable() {
+    return {std::string(pseudo_frame::run_queue), ProfileFrame::Kind::run_queue};
+  }
 
   std::string pooled(const std::string& name) const {
     const std::string_view stem = name_stem(name);
@@ -56,7 +56,7 @@ class Painter {
   }
 
   ProfileFrame thread_frame(const ThreadName& thread) const {
-    return {pooled(thread.comm.value_or("[unknown]")), Kind::thread};
+    return {pooled(thread.comm.value_or("[unknown]")), ProfileFrame::Kind::thread};
   }
 
   ProfileFrame label(const Place& place) const {
@@ -66,10 +66,10 @@ class Painter {
     // Pipes and sockets are too many to tell apart.
     const bool shown = !object.empty() && place.doing != Activity::pipe && place.doing != Activity::network;
     const std::string_view reason = activity_name(place.doing);
-    if (!shown) return {fmt::format("[{}]", reason), Kind::label};
+    if (!shown) return {fmt::format("[{}]", reason), ProfileFrame::Kind::label};
     return {
         style_.object_first ? fmt::format("{} [{}]", object, reason) : fmt::format("[{} {}]", reason, object),
-        Kind::label};
+        ProfileFrame::Kind::label};
   }
 
   void add_leaf(ProfileFrame frame, Nanos time) {
@@ -79,7 +79,7 @@ class Painter {
   }
 
   /// A call site holds only names, so pprof's address is that of the innermost frame of the same name.
-  ProfileFrame site_frame(const std::string& name, Kind kind, StackId stack) const {
+  ProfileFrame site_frame(const std::string& name, ProfileFrame::Kind kind, StackId stack) const {
     ProfileFrame found{name, kind};
     if (!style_.with_addresses) return found;
     for (const ProfileFrame& frame : profile_frames(catalog_, stack)) {
@@ -93,7 +93,9 @@ class Painter {
   void add_stack(const Place& place, bool waker) {
     const CallSite& site = place.site;
     if (waker || site.in_kernel) {
-      const Kind kind = !site.in_kernel ? Kind::waker_user : waker ? Kind::waker_kernel : Kind::kernel;
+      const ProfileFrame::Kind kind = !site.in_kernel ? ProfileFrame::Kind::waker_user
+                                      : waker         ? ProfileFrame::Kind::waker_kernel
+                                                      : ProfileFrame::Kind::kernel;
       for (auto name = site.functions.rbegin(); name != site.functions.rend(); ++name)
         frames_.push_back(site_frame(*name, kind, place.stack));
       return;

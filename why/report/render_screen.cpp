@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "common/base/ranges.hpp"
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 #include "tasks/render.hpp"
@@ -26,13 +27,9 @@ constexpr std::size_t findings_on_a_screen = 3;
 constexpr std::size_t stalls_on_a_screen = 3;
 constexpr std::size_t task_sites_on_a_screen = 6;
 constexpr Nanos least_stall_shown = 1_ms;
-constexpr std::size_t most_root_causes = 5;
+constexpr std::size_t root_causes_on_screen = 5;
 /// A cause is shown if it has this many times the least share, of its wait.
 constexpr double cause_factor = 5;
-
-Nanos share_of(Nanos time, double share) {
-  return Nanos(static_cast<std::int64_t>(static_cast<double>(time.count()) * share));
-}
 
 void add_line(Text& text, const std::string& lead, const std::string& words) {
   const std::size_t indent = display_width(lead);
@@ -128,7 +125,7 @@ std::string lead_of(Nanos time, Nanos wall, std::string_view what) {
 void write_delays(Text& text, const ThreadGroup& group, double least_share) {
   const Nanos runnable = group.sum(&ThreadTimes::runnable);
   const Nanos least =
-      std::max(share_of(runnable, 2 * cause_factor * least_share), share_of(group.wall(), least_share));
+      std::max(fraction_of(runnable, 2 * cause_factor * least_share), fraction_of(group.wall(), least_share));
   std::string lead = lead_of(runnable, group.wall(), "runnable");
   const std::vector<sched::Culprit> delays = merged_delays(group.threads());
   if (delays.empty()) add_line(text, lead, "");
@@ -172,7 +169,7 @@ Table entry_table(const ThreadGroup& group, const ScreenSettings& settings) {
     Text text;
   };
   const Nanos wall = group.wall();
-  const Nanos least = std::max(share_of(wall, settings.least_share), 1_ns);
+  const Nanos least = std::max(fraction_of(wall, settings.least_share), 1_ns);
   std::vector<Item> items;
   const auto add_item = [&](Nanos time) -> Text& { return items.emplace_back(Item{time, {}}).text; };
   if (const Nanos running = group.sum(&ThreadTimes::running); running >= least) {
@@ -190,7 +187,7 @@ Table entry_table(const ThreadGroup& group, const ScreenSettings& settings) {
   for (const CauseLine& wait : waits) {
     if (wait.time < least) break;
     // A stall is told in full below.
-    const Nanos least_cause = std::max(share_of(wait.time, cause_factor * settings.least_share), least);
+    const Nanos least_cause = std::max(fraction_of(wait.time, cause_factor * settings.least_share), least);
     const ChainWriter writer{add_item(wait.time), wait.time,
                              group.members.front()->stall ? Nanos::max() : least_cause};
     const Leeway leeway = leeway_of(wait, unsure);
@@ -201,7 +198,7 @@ Table entry_table(const ThreadGroup& group, const ScreenSettings& settings) {
                           percent(wait.time - leeway.less, wall), percent(wait.time + leeway.more, wall));
     writer.write_wait(lead_of(wait.time, wall, activity_name(wait.place().doing)), wait, range);
   }
-  std::stable_sort(items.begin(), items.end(), [](const Item& a, const Item& b) { return a.time > b.time; });
+  sort_longest_first(items);
 
   Row row;
   Nanos rest = wall;
@@ -222,7 +219,7 @@ Table stall_table(std::string_view title, const Stall& stall, double least_share
     return fmt::format("{:>7} {:<11} ", format_duration(time), activity_name(doing));
   };
   if (stall.wait) {
-    const Nanos least = std::max(share_of(length, least_share), 1_ns);
+    const Nanos least = std::max(fraction_of(length, least_share), 1_ns);
     ChainWriter{row.details, length, least, true}.write_wait(
         lead(stall.wait->time, stall.wait->place->doing),
         make_lines({part_of(*stall.wait)}, least, false).front());
@@ -307,7 +304,7 @@ std::optional<Table> root_table(const WhyResult& result, double least_share) {
     return std::nullopt;
 
   Row row;
-  for (std::size_t rank = 0; rank < std::min(roots.size(), most_root_causes); ++rank) {
+  for (std::size_t rank = 0; rank < std::min(roots.size(), root_causes_on_screen); ++rank) {
     const RootCause& root = roots[rank];
     if (rank > 0 && ratio(root.line.time, total) < 2 * least_share) break;
     add_line(row.details, lead_of(root.line.time, total, kinds[raw(root.kind)]), root_phrase(root));

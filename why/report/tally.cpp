@@ -30,7 +30,7 @@ void add_other_findings(const WhyResult& result, Tally& tally) {
 Tally tally(const WhyResult& result, const Catalog& catalog) {
   Tally tally{"Hold-ups", result.window.length(), render_profile(result, catalog, {.format = Format::svg})};
   for (const ThreadTimes& times : result.threads) {
-    if (times.thread->in_kernel && result.whole_machine) continue;
+    if (!result.may_be_victim(times)) continue;
     const std::string name(name_stem(times.thread));
     tally.entries.push_back({.name = name, .kind = "run queue", .time = times.runnable, .exact = true});
     tally.unplaced[name] += times.no_stack_since(result.window.begin) + times.unknown;

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "common/base/strings.hpp"
+#include "common/capture/perf/probe_parts.hpp"
 #include "common/linux/proc.hpp"
 
 namespace tsuite {
@@ -58,8 +59,7 @@ ArgumentReading read_arguments(LocalTid pid, const Kernel& kernel) {
 
 ExecWatcher::ExecWatcher(Kernel& kernel, Target target, std::vector<LocalTid> running)
     : kernel_(kernel), target_(std::move(target)), roots_(target_.pids.begin(), target_.pids.end()) {
-  const auto tracepoint = parse_integer<std::uint64_t>(
-      trim(kernel.tracepoint_file({"sched", "sched_process_exec"}, "id").value_or("")));
+  const auto tracepoint = tracepoint_id(kernel, {"sched", "sched_process_exec"});
   for (const Cpu cpu : tracepoint ? list_cpus("online", kernel) : std::vector<Cpu>()) {
     if (auto ring = open_ring(kernel, *tracepoint, cpu)) rings_.push_back(std::move(ring));
   }

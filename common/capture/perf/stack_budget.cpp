@@ -87,9 +87,7 @@ std::vector<Tid> StackBudget::review(Nanos now) {
     hot = {.since = now};
   }
   for (const Tid thread : cooled) hot_.erase(thread);
-  for (auto entry = paid_until_.begin(); entry != paid_until_.end();) {
-    entry = entry->second < now ? paid_until_.erase(entry) : std::next(entry);
-  }
+  erase_where(paid_until_, [&](Tid /*thread*/, Nanos until) { return until < now; });
   return cooled;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "common/base/ranges.hpp"
 #include "common/capture/perf/tid_filter.hpp"
 
 namespace tsuite {
@@ -58,7 +59,7 @@ void TargetList::remake() {
     if (ranges.empty() || ranges.back().ids.last + 1 < id) ranges.push_back({.ids = {id}});
     ranges.back() = {std::max(ranges.back().stirred, member.stirred), {ranges.back().ids.first, id}};
   }
-  std::ranges::stable_sort(ranges, std::greater(), &Range::stirred);
+  sort_largest_first(ranges, &Range::stirred);
   listed_.clear();
   least_unlisted_ = two_ids_ ? 0 : raw(newest_) + 1;
   for (std::size_t rank = 0; rank < ranges.size(); ++rank) {

@@ -74,8 +74,7 @@ class KnownThreads {
   /// A thread switches again after its exit record, so its binding cannot go with that.
   static constexpr std::size_t most_stale_bindings = 16384;
   void drop_stale_bindings() {
-    for (auto binding = bound_.begin(); binding != bound_.end();)
-      binding = members_.contains(binding->second) ? std::next(binding) : bound_.erase(binding);
+    erase_where(bound_, [&](Tid /*host_id*/, LocalTid tid) { return !members_.contains(tid); });
     bindings_kept_ = bound_.size();
   }
 
@@ -110,6 +109,7 @@ struct CaptureState {
     attached = kernel.now() + 50_ms;
   }
   bool follows(LocalTid pid) const { return target.everything() || known.holds_target(pid); }
+  bool follows_thread(LocalTid tid) const { return target.everything() || known.is_target(tid); }
 
   void warn(Nanos time, Warning warning, std::uint64_t count) {
     warning.count = count;

@@ -6,15 +6,14 @@ namespace {
 constexpr Nanos longest_reading = 4_ms;  // for each batch
 constexpr std::size_t most_unread = 65536;
 /// The catalog keeps names for good.
-constexpr std::size_t most_names = 250'000;
+constexpr std::size_t most_descriptor_names = 250'000;
 
 }  // namespace
 
 void DescriptorScanner::follow(std::span<const Event> events) {
   if (!state_.plan.features.has(Feature::descriptor_names)) return;
   for (const Event& event : events) follow(event);
-  for (auto table = tables_.begin(); table != tables_.end();)
-    table = state_.known.has_process(table->first) ? std::next(table) : tables_.erase(table);
+  erase_where(tables_, [&](LocalTid pid, const auto& /*table*/) { return !state_.known.has_process(pid); });
   std::erase_if(unread_, [](const Unread& unread) { return unread.file->closed; });
   read_some();
 }
@@ -46,7 +45,7 @@ void DescriptorScanner::read_some() {
     // It may yet be opened by a call that does not return it, such as pipe.
     if (name.empty()) file->sought = false;
     const std::size_t hash = std::hash<std::string>()(name);
-    if (name.empty() || (seen_.size() >= most_names && !seen_.contains(hash))) continue;
+    if (name.empty() || (seen_.size() >= most_descriptor_names && !seen_.contains(hash))) continue;
     seen_.emplace(hash, true);
     state_.merger.add({.time = state_.kernel.now(),
                        .tid = state_.known.stream_id(thread),

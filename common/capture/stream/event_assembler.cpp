@@ -110,7 +110,7 @@ void EventAssembler::add_profile_sample(const PerfRecord& record, const PerfReco
   if (raw(record.tid) <= 0 && !idle) return;
   const ProbeSet& set = state_.plan.sets[sample.group];
   const bool of_everyone = set.reach == ProbeSet::Reach::everyone;
-  if (of_everyone && !state_.target.everything() && !state_.known.is_target(record.tid)) return;
+  if (of_everyone && !state_.follows_thread(record.tid)) return;
   CpuSample taken{
       .period = sample.period,
       .weight = set.of_clock ? Nanos(static_cast<std::int64_t>(sample.period)) : set.sample_weight,

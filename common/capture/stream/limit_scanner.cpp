@@ -39,7 +39,7 @@ void LimitScanner::update_processes() {
   for (auto& entry : processes_) entry.second.alive = false;
   std::vector<std::pair<std::size_t, LocalTid>> stalest;
   for (const LocalTid pid : list_processes(state_.kernel)) {
-    if (!state_.target.everything() && !state_.known.holds_target(pid)) continue;
+    if (!state_.follows(pid)) continue;
     Process& process = processes_[pid];
     process.alive = true;
     stalest.emplace_back(process.read_in, pid);

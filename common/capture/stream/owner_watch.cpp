@@ -55,8 +55,7 @@ void OwnerWatch::watch(LocalTid tid, CallId call, Nanos since) {
                            ? FutexWait{made.address, made.operation, made.expected}.may_have_owner() ||
                                  runtime_of(tid) != nullptr
                            : made.syscall == flock_ || made.syscall == fcntl_;
-  if (on_lock && (state_.target.everything() || state_.known.is_target(tid)))
-    watched_[tid] = {since + first_interval, first_interval};
+  if (on_lock && state_.follows_thread(tid)) watched_[tid] = {since + first_interval, first_interval};
 }
 
 void OwnerWatch::read_due(Nanos now) {

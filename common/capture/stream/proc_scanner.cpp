@@ -66,8 +66,7 @@ std::vector<ProcThread> ProcScanner::scan_threads(const std::vector<LocalTid>& t
         facts.local_parent = thread->parent;
       }
       const bool chosen =
-          !tracer && (in_family || among(target.tids, tid) || target.matches_comm(thread->comm) ||
-                      target.matches_cgroup(state_.catalog.name(facts.cgroup)));
+          !tracer && (in_family || target.picks(tid, thread->comm, state_.catalog.name(facts.cgroup)));
       if (!is_final(thread->state)) known.add(pid, tid, chosen);
       if (chosen && !is_final(thread->state)) state_.to_attach.push_back(tid);
       // Without the right to trace it, nothing more will be heard of another thread.
@@ -91,8 +90,8 @@ void ProcScanner::name_devices() {
 }
 
 void ProcScanner::target_if_matching(LocalTid tid, NameId comm, NameId cgroup) {
-  const bool matching = (comm != NameId::none && state_.target.matches_comm(state_.catalog.name(comm))) ||
-                        (cgroup != NameId::none && state_.target.matches_cgroup(state_.catalog.name(cgroup)));
+  const bool matching =
+      state_.target.picks(LocalTid::none, state_.catalog.name(comm), state_.catalog.name(cgroup));
   if (!matching || state_.plan.sets.empty() || state_.known.is_target(tid)) return;
   if (const std::optional<LocalTid> pid = process_of(tid, state_.kernel)) {
     if (!state_.known.holds_target(*pid)) state_.symbolizer.load_process(*pid);
@@ -172,7 +171,7 @@ void ProcScanner::read_quotas(bool now_or_never) {
 }
 
 void ProcScanner::read_sleeper(LocalTid pid, LocalTid tid) {
-  const bool in_target = state_.target.everything() || state_.known.is_target(tid);
+  const bool in_target = state_.follows_thread(tid);
   if (!in_target && !state_.plan.features.has(Feature::bystander_stacks)) return;
   if (pid == state_.launching) return;
   const Nanos since = state_.kernel.now();

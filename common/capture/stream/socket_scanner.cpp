@@ -29,7 +29,7 @@ constexpr std::size_t most_relisted = 8;
 /// Of one process's outgoing connections, in a round.
 constexpr std::size_t most_of_target = 256;
 constexpr std::size_t most_of_bystander = 16;
-constexpr std::size_t most_names = 65536;
+constexpr std::size_t most_socket_names = 65536;
 
 }  // namespace
 
@@ -51,7 +51,7 @@ void SocketScanner::advance(Nanos deadline) {
     next_round_ = monotonic_now() + least_interval;
     round_ = Round{list_processes()};
     std::partition(round_->unlisted.begin(), round_->unlisted.end(),
-                   [&](LocalTid pid) { return !in_target(pid); });
+                   [&](LocalTid pid) { return !state_.follows(pid); });
   }
   Round& round = *round_;
   while (!round.unlisted.empty() || !round.unread.empty()) {
@@ -79,7 +79,7 @@ void SocketScanner::list_next_process(Round& round) {
   const LocalTid pid = round.unlisted.back();
   round.unlisted.pop_back();
   // A target without sockets has no peers to find.
-  if (!in_target(pid) && round.owners.empty()) return round.unlisted.clear();
+  if (!state_.follows(pid) && round.owners.empty()) return round.unlisted.clear();
   if (pid == state_.host.own_pid || !list_sockets(pid, round)) return;
   round.unread.try_emplace(network_namespace_of(pid), pid);
   if (state_.known.holds_target(pid) && round.relisted.size() < most_relisted) round.relisted.push_back(pid);
@@ -140,8 +140,9 @@ void SocketScanner::finish(Round& round) {
           bool& in_use = links_[{owner, peer}];
           in_use = in_use || socket.last == Socket::Last::sent || socket.since_sent < lately;
         }
-        target_connects = target_connects || (outgoing && in_target(owner));
-        if (outgoing && ++counts[owner] > (in_target(owner) ? most_of_target : most_of_bystander)) continue;
+        target_connects = target_connects || (outgoing && state_.follows(owner));
+        if (outgoing && ++counts[owner] > (state_.follows(owner) ? most_of_target : most_of_bystander))
+          continue;
         tell(socket, table.time, owner, peer);
       }
     }
@@ -163,7 +164,8 @@ void SocketScanner::tell(const Socket& socket, Nanos time, LocalTid owner, Local
                   .sent_last = socket.last == Socket::Last::sent};
   const std::string name = socket.name();
   const std::size_t key = std::hash<std::string>()(name);
-  if (names_.contains(key) || names_.size() < (in_target(owner) ? most_names : most_names / 2)) {
+  if (names_.contains(key) ||
+      names_.size() < (state_.follows(owner) ? most_socket_names : most_socket_names / 2)) {
     names_.insert(key);
     info.socket = state_.catalog.intern(name);
     info.rtt_us = socket.rtt_us;

@@ -38,7 +38,6 @@ class SocketScanner {
         false;  // a list or a table took too long, so a peer that is missing may be here all the same
   };
 
-  bool in_target(LocalTid pid) const { return state_.target.everything() || state_.known.holds_target(pid); }
   void advance(Nanos deadline);
   void list_next_process(Round& round);
   static bool list_sockets(LocalTid pid, Round& round);

@@ -6,6 +6,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
+#include "common/base/text.hpp"
 #include "common/event/event_spelling.hpp"
 #include "common/formats/cpu_limit.hpp"
 
@@ -205,7 +206,7 @@ void Header::on_build_id(ByteSpan record) {
   if (!cursor.ok()) return;
   id = id.first((misc & has_size) != 0 ? std::min(std::to_integer<std::size_t>(id[longest]), longest)
                                        : longest);
-  build_ids[std::string(c_string(cursor.rest()))] = build_id_text(id);
+  build_ids[std::string(c_string(cursor.rest()))] = to_hex(as_text(id));
 }
 
 void Header::on_event_names(ByteCursor cursor) {

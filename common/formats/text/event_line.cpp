@@ -212,8 +212,6 @@ bool read_after_time(std::string_view text, PerfFields fields, EventLine& line) 
   return period.empty() || line.period;
 }
 
-using Kind = Remark::Kind;
-
 void set_cpus(std::uint64_t count, TraceInfo& info) {
   check_cpu_count("the trace", count);
   info.cpus = std::max(info.cpus, static_cast<Cpu>(count));
@@ -221,11 +219,12 @@ void set_cpus(std::uint64_t count, TraceInfo& info) {
 
 Remark parse_comment(std::string_view line, TraceInfo& info) {
   Match match;
-  if (line.starts_with("# tracer:")) return {Kind::tracer};
-  if (match(line, "##### CPU %d buffer started")) return {Kind::ring_started, to_cpu(match.bits(0))};
+  if (line.starts_with("# tracer:")) return {Remark::Kind::tracer};
+  if (match(line, "##### CPU %d buffer started")) return {Remark::Kind::ring_started, to_cpu(match.bits(0))};
   if (match(line, "# entries-in-buffer/entries-written: %d/%d #P:%d")) {
     set_cpus(match.bits(2), info);
-    if (match.bits(1) > match.bits(0)) return {Kind::overwritten, no_cpu, match.bits(1) - match.bits(0)};
+    if (match.bits(1) > match.bits(0))
+      return {Remark::Kind::overwritten, no_cpu, match.bits(1) - match.bits(0)};
   }
   // The rest are from `perf script --header`.
   if (match(line, "# nrcpus online : %d")) set_cpus(match.bits(0), info);
@@ -239,7 +238,7 @@ Remark parse_comment(std::string_view line, TraceInfo& info) {
 
 }  // namespace
 
-std::optional<EventLine> parse_event_line(std::string_view text) {
+[[gnu::flatten]] std::optional<EventLine> parse_event_line(std::string_view text) {
   text = skip_blanks(text);
   std::optional<EventLine> found;
   const std::string_view columns = text.substr(0, widest_columns);
@@ -303,10 +302,10 @@ std::optional<Remark> parse_remark(std::string_view line, TraceInfo& info) {
   if (line.starts_with('#')) return parse_comment(line, info);
   Match match;
   if (match(line, "CPU:%d [LOST %d EVENTS]") || match(line, "CPU:%d [%d EVENTS DROPPED]")) {
-    return Remark{Kind::lost, to_cpu(match.bits(0)), match.bits(1)};
+    return Remark{Remark::Kind::lost, to_cpu(match.bits(0)), match.bits(1)};
   }
   if (match(line, "CPU:%d [LOST EVENTS]") || match(line, "CPU:%d [EVENTS DROPPED]")) {
-    return Remark{Kind::lost, to_cpu(match.bits(0))};
+    return Remark{Remark::Kind::lost, to_cpu(match.bits(0))};
   }
   if (match(line, "cpus=%d")) {
     set_cpus(match.bits(0), info);

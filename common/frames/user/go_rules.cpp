@@ -10,7 +10,7 @@ using namespace trait;
 using enum LockKind;
 using enum LockIdentity;
 
-constexpr NameRule functions[] = {
+constexpr NameRule go_functions[] = {
     {.names = "runtime.lock2 runtime.lock runtime.lockWithRank",
      .takes = user_mutex,
      .lock_name = "Go runtime lock",
@@ -58,7 +58,7 @@ constexpr std::string_view standard_packages =
 
 }  // namespace
 
-std::span<const NameRule> go_rules() { return functions; }
+std::span<const NameRule> go_rules() { return go_functions; }
 
 bool go::is_library(std::string_view function) {
   const std::size_t end = function.find_first_of("./");

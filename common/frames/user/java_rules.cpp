@@ -10,7 +10,7 @@ using enum LockKind;
 using enum LockIdentity;
 
 // Each thread parks on a futex of its own, so no lock has an address.
-constexpr NameRule functions[] = {
+constexpr NameRule java_functions[] = {
     // The JDK's own threads, whatever they meet.
     {.names = "java.lang.ref.Reference$ReferenceHandler.run java.lang.ref.Finalizer$FinalizerThread.run "
               "jdk.internal.ref.CleanerImpl.run",
@@ -124,6 +124,6 @@ constexpr NameRule functions[] = {
 
 }  // namespace
 
-std::span<const NameRule> java_rules() { return functions; }
+std::span<const NameRule> java_rules() { return java_functions; }
 
 }  // namespace tsuite

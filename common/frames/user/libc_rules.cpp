@@ -8,7 +8,7 @@ using namespace trait;
 using enum LockKind;
 using enum LockIdentity;
 
-constexpr NameRule functions[] = {
+constexpr NameRule libc_functions[] = {
     {.names = "malloc calloc realloc free cfree libc_malloc libc_calloc libc_realloc libc_free int_free*",
      .takes = user_mutex,
      .lock_name = "malloc arena"},
@@ -58,6 +58,6 @@ constexpr NameRule functions[] = {
 
 }  // namespace
 
-std::span<const NameRule> libc_rules() { return functions; }
+std::span<const NameRule> libc_rules() { return libc_functions; }
 
 }  // namespace tsuite

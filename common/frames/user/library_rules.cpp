@@ -8,7 +8,7 @@ using namespace trait;
 using enum LockKind;
 using enum LockIdentity;
 
-constexpr NameRule functions[] = {
+constexpr NameRule library_functions[] = {
     // Rust.
     {.names = "std::sys::*Mutex*::lock_contended", .takes = user_mutex, .runtime = "Rust"},
     {.names = "std::sys::*RwLock*::read_contended",
@@ -75,6 +75,6 @@ constexpr NameRule functions[] = {
 
 }  // namespace
 
-std::span<const NameRule> library_rules() { return functions; }
+std::span<const NameRule> library_rules() { return library_functions; }
 
 }  // namespace tsuite

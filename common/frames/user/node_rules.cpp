@@ -10,7 +10,7 @@ namespace {
 
 using namespace trait;
 
-constexpr NameRule functions[] = {
+constexpr NameRule node_functions[] = {
     // The helper threads, and the end of the program.
     {.names = "uv_cond_wait node::PlatformWorkerThread node::TaskQueue::BlockingPop "
               "node::*DelayedTaskScheduler::* "
@@ -25,7 +25,7 @@ constexpr NameRule functions[] = {
 
 }  // namespace
 
-std::span<const NameRule> node_rules() { return functions; }
+std::span<const NameRule> node_rules() { return node_functions; }
 
 bool has_own_javascript(const Catalog& catalog, std::span<const FrameId> frames) {
   return std::ranges::any_of(frames, [&](FrameId id) {

@@ -8,7 +8,7 @@ using namespace trait;
 using enum LockKind;
 using enum LockIdentity;
 
-constexpr NameRule functions[] = {
+constexpr NameRule python_functions[] = {
     // The GIL is the first row.
     {.names = "take_gil drop_gil* PyEval_RestoreThread PyEval_AcquireThread PyEval_SaveThread "
               "PyEval_ReleaseThread PyEval_AcquireLock PyEval_ReleaseLock PyThreadState_Attach "
@@ -42,6 +42,6 @@ constexpr NameRule functions[] = {
 
 }  // namespace
 
-std::span<const NameRule> python_rules() { return functions; }
+std::span<const NameRule> python_rules() { return python_functions; }
 
 }  // namespace tsuite

@@ -8,7 +8,7 @@ using namespace trait;
 using enum LockKind;
 using enum LockIdentity;
 
-constexpr NameRule functions[] = {
+constexpr NameRule server_functions[] = {
     // PostgreSQL.
     {.names = "LWLockAcquire* LWLockWaitForVar LWLockDequeueSelf PGSemaphoreLock",
      .takes = lwlock,
@@ -30,6 +30,6 @@ constexpr NameRule functions[] = {
 
 }  // namespace
 
-std::span<const NameRule> server_rules() { return functions; }
+std::span<const NameRule> server_rules() { return server_functions; }
 
 }  // namespace tsuite

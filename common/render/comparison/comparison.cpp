@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "common/base/error.hpp"
+#include "common/base/ranges.hpp"
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
 
@@ -169,7 +170,7 @@ Comparison compare(const Tally& before, Tally after) {
     change.slight = std::max(was.value, now.value) < least;
   }
   // What is surely good or bad comes first, and what did not change comes last, by its size.
-  std::ranges::stable_sort(comparison.changes, std::greater(), [&](const Change& change) {
+  sort_largest_first(comparison.changes, [&](const Change& change) {
     const Nanos was = per_second(change.before.time, before.duration);
     const Nanos now = per_second(change.after.time, after.duration);
     const bool changed = change.verdict != Verdict::same;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/ranges.hpp"
 #include "common/base/text.hpp"
 
 namespace tsuite {
@@ -61,7 +62,7 @@ std::vector<Line> sorted_lines(const CallTree& tree) {
 std::string render_folded(const CallTree& tree, std::int64_t divisor, std::optional<std::size_t> most_lines) {
   std::vector<Line> lines = sorted_lines(tree);
   if (most_lines && *most_lines < lines.size()) {
-    std::ranges::stable_sort(lines, std::greater(), &Line::weight);
+    sort_largest_first(lines, &Line::weight);
     lines.resize(*most_lines);
     std::ranges::sort(lines, {}, &Line::stack);
   }

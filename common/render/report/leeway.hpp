@@ -1,6 +1,7 @@
 // How far off a row's time can be, where some waits have an estimated stack or none.
 #pragma once
 
+#include "common/base/text.hpp"
 #include "common/base/units.hpp"
 
 namespace tsuite {
@@ -13,6 +14,11 @@ struct Leeway {
   bool matters(Nanos time, Nanos whole) const {
     const Nanos error = less > more ? less : more;
     return ratio(time, whole) >= 0.01 && ratio(error, whole) >= 0.01 && ratio(error, time) >= 0.05;
+  }
+  /// A line under the row.
+  std::string text(Nanos time) const {
+    return "  between " + format_duration(time - less) + " and " + format_duration(time + more) +
+           ", as stacks are estimated or missing";
   }
 };
 

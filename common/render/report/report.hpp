@@ -14,6 +14,10 @@ namespace tsuite {
 
 enum class Format : std::uint8_t { table, json, csv, folded, svg, pprof, perfetto, html };
 
+constexpr bool holds_stacks(Format format) {
+  return format == Format::folded || format == Format::svg || format == Format::pprof;
+}
+
 /// What a report is made for.
 struct ReportStyle {
   Format format = Format::table;

@@ -102,13 +102,11 @@ void DescriptorNames::read_sockets(LocalTid tid, const std::string& table) {
   tables_pacer_.charge({start, monotonic_now()});
 }
 
-std::string DescriptorNames::describe_socket(const std::string& link, const std::string& fd_path,
-                                             LocalTid tid) {
-  const std::size_t open = link.find('[') + 1;
-  const auto inode =
-      parse_integer<std::uint64_t>(std::string_view(link).substr(open, link.size() - open - 1));
-  std::string protocol = protocol_of(fd_path);
-  if (!inode || protocol.empty()) return link;
+std::string DescriptorNames::describe_link(const std::string& link, const std::string& fd_path,
+                                           LocalTid tid) {
+  const std::optional<std::uint64_t> inode = socket_inode(link);
+  std::string protocol = inode ? protocol_of(fd_path) : "";
+  if (protocol.empty()) return link;
   const bool internet = protocol == "tcp" || protocol == "tcp6" || protocol == "udp" || protocol == "udp6";
   if (!addresses_.contains(*inode) && (internet || protocol == "unix")) read_sockets(tid, protocol);
   if (internet) protocol.resize(3);
@@ -119,7 +117,7 @@ std::string DescriptorNames::describe_socket(const std::string& link, const std:
 std::string DescriptorNames::present_name(LocalTid tid, std::int32_t fd) {
   const std::string path = fmt::format("/proc/{}/fd/{}", raw(tid), fd);
   const std::string link = read_link(path).value_or("");
-  return link.starts_with("socket:[") ? describe_socket(link, path, tid) : link;
+  return describe_link(link, path, tid);
 }
 
 std::string_view DescriptorNames::name(LocalTid pid, LocalTid tid, std::int32_t fd) {
@@ -137,7 +135,7 @@ std::string_view DescriptorNames::name(LocalTid pid, LocalTid tid, std::int32_t 
   } else if (*link == entry.link) {
     entry.confirmed = now;
   } else {
-    entry = {*link, link->starts_with("socket:[") ? describe_socket(*link, path, tid) : *link};
+    entry = {*link, describe_link(*link, path, tid)};
   }
   entry.checked = now;
   return entry.name;

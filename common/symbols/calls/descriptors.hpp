@@ -39,7 +39,7 @@ class DescriptorNames {
     Nanos checked;
     Nanos confirmed;  // when it was last found unchanged
   };
-  std::string describe_socket(const std::string& link, const std::string& fd_path, LocalTid tid);
+  std::string describe_link(const std::string& link, const std::string& fd_path, LocalTid tid);
   void read_sockets(LocalTid tid, const std::string& table);
 
   bool frugal_;

@@ -3,17 +3,14 @@
 #include <fmt/format.h>
 
 #include "common/base/strings.hpp"
+#include "common/linux/socket_table.hpp"
 
 namespace tsuite {
 namespace {
 
 constexpr std::size_t slot_count = 16384;
-/// Where Linux's default range of ports for outgoing connections begins.
-constexpr unsigned first_passing_port = 32768;
 
-bool has_passing_port(std::string_view end) {
-  return parse_integer<unsigned>(end.substr(end.rfind(':') + 1)).value_or(0) >= first_passing_port;
-}
+bool has_passing_port(std::string_view end) { return port_number(end) >= first_ephemeral_port; }
 
 }  // namespace
 

@@ -7,11 +7,11 @@
 #include <algorithm>
 
 #include "common/base/hash_map.hpp"
+#include "common/base/value_in.hpp"
 #include "common/frames/names.hpp"
 #include "common/symbols/elf/debug_files.hpp"
 #include "common/symbols/elf/elf_file.hpp"
 #include "common/symbols/elf/go_program.hpp"
-#include "common/symbols/elf/value_in.hpp"
 #include "common/symbols/unwind/machine_code.hpp"
 #include "common/symbols/unwind/musl_code.hpp"
 
@@ -19,7 +19,7 @@ namespace tsuite {
 namespace {
 
 constexpr std::size_t largest_plt = 1U << 20U;
-constexpr std::size_t longest_name = 1024;
+constexpr std::size_t longest_stub_name = 1024;
 
 template <typename Entry>
 Entry entry_of(std::string_view table, std::size_t index) {
@@ -62,8 +62,7 @@ void add_plt_symbols(const ElfFile& binary, SymbolTable& functions) {
       const auto stub = stubs.find(relocation.r_offset);
       if (stub == stubs.end()) continue;
       const std::size_t offset = entry_of<Elf64_Sym>(symbols, ELF64_R_SYM(relocation.r_info)).st_name;
-      std::string_view name = names.substr(std::min(offset, names.size()), longest_name);
-      name = name.substr(0, name.find('\0'));
+      const std::string_view name = text_in(names, offset, longest_stub_name);
       // The C library chooses among versions of its own functions at load time, without naming them.
       const std::string label = std::string(name.empty() ? "ifunc" : name) + "@plt";
       functions.add(stub->second.start, stub->second.size, functions.add_names(label), false);
@@ -301,9 +300,7 @@ void BinaryCache::limit_open_files(const std::shared_ptr<Binary>& newest) {
 }
 
 void BinaryCache::forget_unmapped() {
-  for (auto entry = binaries_.begin(); entry != binaries_.end();) {
-    entry = entry->second.use_count() == 1 ? binaries_.erase(entry) : std::next(entry);
-  }
+  erase_where(binaries_, [](const auto& /*file*/, const auto& binary) { return binary.use_count() == 1; });
   forget_at_ = 2 * binaries_.size() + spare_binaries;
 }
 

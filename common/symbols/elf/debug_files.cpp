@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "common/base/strings.hpp"
+#include "common/base/value_in.hpp"
 #include "common/linux/untrusted_file.hpp"
 #include "common/symbols/elf/debuginfod.hpp"
 
@@ -37,7 +38,7 @@ bool has_checksum(const ElfFile& file, std::uint32_t wanted) {
 
 std::unique_ptr<ElfFile> follow_debug_link(const DebugQuery& query, const std::string& root) {
   const std::string_view link = query.binary->section_bytes(".gnu_debuglink");
-  const std::string name(link.substr(0, link.find('\0')));
+  const std::string name(text_in(link, 0));
   std::uint32_t checksum = 0;
   if (name.empty() || name.find('/') != std::string::npos || link.size() <= name.size() + sizeof checksum) {
     return nullptr;

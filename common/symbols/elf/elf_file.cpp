@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "common/base/text.hpp"
+#include "common/base/value_in.hpp"
 #include "common/linux/untrusted_file.hpp"
 
 namespace tsuite {
@@ -92,8 +94,7 @@ ElfFile::ElfFile(Fd fd, Elf* elf) : fd_(std::move(fd)), elf_(elf) {
        section = elf_nextscn(elf_, section)) {
     const GElf_Shdr header = header_of(section);
     if (header.sh_type == SHT_NOBITS || header.sh_name >= names.size()) continue;
-    const std::string_view name = names.substr(header.sh_name, 64);
-    sections_.emplace_back(name.substr(0, name.find('\0')), section);
+    sections_.emplace_back(text_in(names, header.sh_name, 64), section);
   }
 }
 
@@ -190,21 +191,10 @@ void ElfFile::read_symbols(SymbolTable& functions, SymbolTable& variables) const
     if (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && symbol.st_size != 0)) {
       functions.add(symbol.st_value & address_bits, symbol.st_size, base + symbol.st_name, local);
     } else if (type == STT_OBJECT && symbol.st_size != 0 && copied < most_variable_name_bytes) {
-      const std::string_view name = names.substr(symbol.st_name, 256);
-      copied = variables.add_names(name.substr(0, name.find('\0')));
+      copied = variables.add_names(text_in(names, symbol.st_name, 256));
       variables.add(symbol.st_value, symbol.st_size, copied, local);
     }
   }
-}
-
-std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (const char byte : bytes) {
-    text += digits[static_cast<unsigned char>(byte) >> 4U];
-    text += digits[static_cast<unsigned char>(byte) & 15U];
-  }
-  return text;
 }
 
 std::string build_id_in_notes(std::string_view notes) {

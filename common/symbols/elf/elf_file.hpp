@@ -67,7 +67,6 @@ class ElfFile {
   std::vector<std::pair<std::string_view, Elf_Scn*>> sections_;  // those with contents
 };
 
-std::string to_hex(std::string_view bytes);
 /// The build id among ELF notes in this machine's byte order, in hexadecimal.
 std::string build_id_in_notes(std::string_view notes);
 

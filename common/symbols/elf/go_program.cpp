@@ -6,14 +6,14 @@
 #include <array>
 
 #include "common/base/strings.hpp"
+#include "common/base/value_in.hpp"
 #include "common/frames/user/go_names.hpp"
 #include "common/linux/untrusted_file.hpp"
-#include "common/symbols/elf/value_in.hpp"
+#include "common/symbols/word.hpp"
 
 namespace tsuite {
 namespace {
 
-constexpr std::uint64_t word = 8;
 constexpr std::uint64_t largest_table = 256U << 20U;
 constexpr std::uint64_t largest_inline_tree = 1U << 20U;
 constexpr int most_candidates = 16;
@@ -65,8 +65,8 @@ std::string relocated(const ElfFile& file, std::string_view section, bool x86_64
       const auto relocation = value_in<Elf64_Rela>(relocations, at);
       const std::uint64_t offset = relocation.r_offset - address;
       if (ELF64_R_TYPE(relocation.r_info) == (x86_64 ? R_X86_64_RELATIVE : R_AARCH64_RELATIVE) &&
-          bytes.size() >= word && offset <= bytes.size() - word)
-        std::memcpy(bytes.data() + offset, &relocation.r_addend, word);
+          bytes.size() >= word_bytes && offset <= bytes.size() - word_bytes)
+        std::memcpy(bytes.data() + offset, &relocation.r_addend, word_bytes);
     }
   }
   return bytes;
@@ -118,7 +118,7 @@ void find_module(const ElfFile& file, GoProgram& program) {
   const std::string data =
       relocated(file, file.has_section(".go.module") ? ".go.module" : ".noptrdata", program.x86_64);
   int candidates = 0;
-  for (std::size_t at = 0; at < data.size() && candidates < most_candidates; at += word) {
+  for (std::size_t at = 0; at < data.size() && candidates < most_candidates; at += word_bytes) {
     const auto module = value_in<Module>(data, at);
     if (!may_be_module(module)) continue;
     ++candidates;
@@ -182,9 +182,10 @@ std::optional<UnwindRule> GoProgram::rule_at(std::uint64_t address, bool return_
   UnwindRule rule{.outermost = function->outermost,
                   .signal_frame = go::is_injected(name),
                   .switches_stacks = function->moves_stack_pointer && !go::is_callback(name),
-                  .frame_address = {.base = architecture.stack_pointer, .offset = *size + word},
-                  .return_address = {.in_memory = true, .offset = 0 - word}};
-  if (*size != 0) rule.saved = {{architecture.frame_pointer, {.in_memory = true, .offset = 0 - 2 * word}}};
+                  .frame_address = {.base = architecture.stack_pointer, .offset = *size + word_bytes},
+                  .return_address = {.in_memory = true, .offset = 0 - word_bytes}};
+  if (*size != 0)
+    rule.saved = {{architecture.frame_pointer, {.in_memory = true, .offset = 0 - 2 * word_bytes}}};
   return rule;
 }
 

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "common/base/ranges.hpp"
+#include "common/base/value_in.hpp"
 #include "common/base/varint.hpp"
-#include "common/symbols/elf/value_in.hpp"
 
 namespace tsuite {
 namespace {
@@ -89,11 +90,7 @@ std::optional<GoTable> GoTable::open(std::string bytes, std::uint64_t text) {
 
 std::uint32_t GoTable::word(std::size_t offset) const { return value_in<std::uint32_t>(bytes_, offset); }
 
-std::string_view GoTable::text_at(std::size_t offset) const {
-  const std::string_view text =
-      std::string_view(bytes_).substr(std::min(offset, bytes_.size()), longest_text);
-  return text.substr(0, text.find('\0'));
-}
+std::string_view GoTable::text_at(std::size_t offset) const { return text_in(bytes_, offset, longest_text); }
 
 std::uint64_t GoTable::entry_of(std::size_t index) const {
   return text_ + word(functions_ + index * index_entry_size);
@@ -121,11 +118,9 @@ std::uint32_t GoTable::last_inline_tree() const {
 }
 
 std::optional<GoTable::Function> GoTable::function_at(std::uint64_t address) const {
-  std::size_t low = 0;
-  for (std::size_t high = count_; high - low > 1;) {
-    const std::size_t middle = low + (high - low) / 2;
-    (entry_of(middle) <= address ? low : high) = middle;
-  }
+  const std::size_t begun =
+      count_leading(count_, [&](std::size_t index) { return entry_of(index) <= address; });
+  const std::size_t low = std::max<std::size_t>(begun, 1) - 1;
   Function function{entry_of(low), entry_of(low + 1), record_of(low)};
   if (count_ == 0 || address < function.entry || address >= function.end ||
       word(function.record + field::frame_sizes) == 0)
@@ -151,7 +146,7 @@ std::optional<std::uint32_t> GoTable::value_at(std::uint32_t table, const Functi
   for (std::size_t step = 0; step < most_steps; ++step) {
     const std::uint32_t change = take_number(steps);
     if (change == 0 && step > 0) break;
-    value += (change & 1U) != 0 ? ~(change >> 1U) : change >> 1U;
+    value += unfold_sign(change);
     end += std::uint64_t{take_number(steps)} * instruction_size_;
     if (address < end) return value <= INT32_MAX ? std::optional(value) : std::nullopt;
   }

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 
+#include "common/base/text.hpp"
 #include "common/frames/names.hpp"
 #include "common/symbols/elf/debug_files.hpp"
 

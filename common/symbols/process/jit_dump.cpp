@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "common/base/strings.hpp"
+#include "common/base/value_in.hpp"
 #include "common/frames/names.hpp"
 
 namespace tsuite {
@@ -27,26 +28,18 @@ constexpr std::size_t longest_head = 2048;
 constexpr std::size_t piece_size = 64U << 10U;
 constexpr std::uint64_t largest_dump = 1U << 30U;
 
-template <typename Value>
-Value value_at(std::string_view bytes, std::size_t offset) {
-  Value value{};
-  if (offset + sizeof value <= bytes.size()) std::memcpy(&value, bytes.data() + offset, sizeof value);
-  return value;
-}
-
 }  // namespace
 
 std::uint32_t JitDumpParser::add_record(std::string_view bytes) {
-  const auto size = value_at<std::uint32_t>(bytes, size_at);
+  const auto size = value_in<std::uint32_t>(bytes, size_at);
   if (size < least_record || bytes.size() < std::min<std::size_t>(size, longest_head)) return 0;
   bytes = bytes.substr(0, std::min<std::size_t>(size, longest_head));
-  const auto address = value_at<std::uint64_t>(bytes, address_at);
-  const auto kind = value_at<Record>(bytes, 0);
+  const auto address = value_in<std::uint64_t>(bytes, address_at);
+  const auto kind = value_in<Record>(bytes, 0);
   if (kind == Record::load && bytes.size() > load_name_at) {
-    const std::string_view name = bytes.substr(load_name_at);
-    symbols_.add(address, value_at<std::uint64_t>(bytes, load_size_at), name.substr(0, name.find('\0')));
+    symbols_.add(address, value_in<std::uint64_t>(bytes, load_size_at), text_in(bytes, load_name_at));
   } else if (const auto moved = kind == Record::move ? symbols_.find(address) : std::nullopt) {
-    symbols_.add(value_at<std::uint64_t>(bytes, move_target_at), moved->size, std::string(moved->name));
+    symbols_.add(value_in<std::uint64_t>(bytes, move_target_at), moved->size, std::string(moved->name));
   }
   return size;
 }
@@ -54,8 +47,8 @@ std::uint32_t JitDumpParser::add_record(std::string_view bytes) {
 bool JitDumpParser::add(std::string_view piece) {
   std::uint64_t used = 0;
   if (offset_ == 0) {
-    used = value_at<std::uint32_t>(piece, header_size_at);
-    if (value_at<std::uint32_t>(piece, 0) != magic || used < least_header) return false;
+    used = value_in<std::uint32_t>(piece, header_size_at);
+    if (value_in<std::uint32_t>(piece, 0) != magic || used < least_header) return false;
   }
   while (used < piece.size()) {
     const std::uint32_t size = add_record(piece.substr(used));

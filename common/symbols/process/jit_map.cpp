@@ -7,6 +7,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/linux/proc.hpp"
+#include "common/linux/proc_fields.hpp"
 
 namespace tsuite {
 namespace {
@@ -28,10 +29,8 @@ std::optional<std::uint64_t> take_hex(std::string_view& line) {
 
 /// The last number on a line of /proc/PID/status: the innermost pid, or the user that owns new files.
 std::optional<std::uint32_t> last_number(std::string_view status, std::string_view label) {
-  for (const std::string_view line : split(status, '\n')) {
-    if (line.starts_with(label)) return parse_integer<std::uint32_t>(line.substr(line.rfind('\t') + 1));
-  }
-  return std::nullopt;
+  const std::string_view ids = field_of(status, label);
+  return parse_integer<std::uint32_t>(ids.substr(ids.rfind('\t') + 1));
 }
 
 std::optional<std::int64_t> start_time(LocalTid pid) {
@@ -75,8 +74,8 @@ JitMap::JitMap(LocalTid pid) : live_(true) {
   const std::string process = fmt::format("/proc/{}", raw(pid));
   const std::string status = read_file(process + "/status").value_or("");
   root_ = process + "/root";
-  path_ = fmt::format("/tmp/perf-{}.map", last_number(status, "NStgid:").value_or(raw(pid)));
-  const auto user = last_number(status, "Uid:");
+  path_ = fmt::format("/tmp/perf-{}.map", last_number(status, "NStgid").value_or(raw(pid)));
+  const auto user = last_number(status, "Uid");
   const auto started = start_time(pid);
   struct stat tmp {};
   if (user && started && lstat((root_ + "/tmp").c_str(), &tmp) == 0)

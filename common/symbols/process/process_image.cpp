@@ -205,10 +205,10 @@ ProcessImage& ProcessTable::add(std::unique_ptr<ProcessImage> image) {
 /// Exits can be lost, and a sample can follow one. A process that has just gone may still have samples on
 /// their way, so it is dropped only at the second look.
 void ProcessTable::sweep() {
-  for (auto entry = processes_.begin(); entry != processes_.end();) {
-    const bool gone = !path_exists("/proc/" + std::to_string(raw(entry->first)));
-    entry = std::exchange(entry.value().gone, gone) && gone ? processes_.erase(entry) : std::next(entry);
-  }
+  erase_where(processes_, [](LocalTid pid, auto& process) {
+    const bool gone = !path_exists("/proc/" + std::to_string(raw(pid)));
+    return std::exchange(process.gone, gone) && gone;
+  });
   until_sweep_ = std::max(fewest_between_sweeps, processes_.size() / 2);
 }
 

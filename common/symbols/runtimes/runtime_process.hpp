@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "common/event/catalog.hpp"
 
@@ -48,6 +49,9 @@ class RuntimeProcess {
   }
   /// A pointer; 0 if it cannot be read.
   std::uint64_t pointer(std::uint64_t address) { return get<std::uint64_t>(address).value_or(0); }
+  /// As many as can be read. The caller bounds `most`.
+  std::string some_bytes(std::uint64_t address, std::size_t most);
+  std::vector<std::uint64_t> words(std::uint64_t address, std::size_t most);
   /// All of them, or nothing. The caller bounds `size`.
   std::optional<std::string> bytes(std::uint64_t address, std::size_t size);
   /// Text that ends in a NUL within `most` bytes.

@@ -2,13 +2,13 @@
 
 #include <cstring>
 
+#include "common/base/value_in.hpp"
+
 namespace tsuite {
 namespace {
 
 std::uint32_t word_at(std::string_view code, std::size_t offset) {
-  std::uint32_t value = 0;
-  if (offset + sizeof value <= code.size()) std::memcpy(&value, code.data() + offset, sizeof value);
-  return value;
+  return value_in<std::uint32_t>(code, offset);
 }
 
 std::uint64_t sign_extend(std::uint64_t value, unsigned bits) {

@@ -18,21 +18,21 @@ constexpr std::string_view signature = "\x48\x89\xfe\xbf\x02\x10\x00\x00\xb8\x9e
 constexpr std::size_t largest_text = 128U << 20U;
 constexpr std::size_t most_instructions = 4096;
 
-constexpr std::int64_t word = 8;
-constexpr std::uint8_t stack_pointer = 7;
-constexpr std::uint8_t frame_pointer = 6;
+constexpr std::int64_t slot_bytes = 8;
+constexpr std::uint8_t dwarf_rsp = 7;
+constexpr std::uint8_t dwarf_rbp = 6;
 constexpr std::uint8_t kept_registers[] = {3, 6, 12, 13, 14, 15};
 
 /// An address on the stack, from a register as it is where the search began.
 struct Position {
-  std::uint8_t base = stack_pointer;
+  std::uint8_t base = dwarf_rsp;
   std::int64_t offset = 0;
 };
 
 struct Path {
   std::uint64_t at = 0;
   std::optional<Position> stack = Position();
-  std::optional<Position> frame = Position{frame_pointer};
+  std::optional<Position> frame = Position{dwarf_rbp};
   std::int64_t highest = 0;             // what lies below this was pushed on the way
   std::optional<std::int64_t> at_call;  // the highest that the stack was at a call
   std::map<std::uint8_t, std::int64_t> popped;
@@ -45,12 +45,12 @@ struct Path {
   void pop(std::uint8_t number) {
     if (stack && stack->offset >= highest && std::ranges::count(kept_registers, number) != 0)
       popped[number] = stack->offset;
-    if (number == frame_pointer) frame.reset();
-    move(word);
+    if (number == dwarf_rbp) frame.reset();
+    move(slot_bytes);
   }
   void stack_from_frame(std::int64_t distance) {
     stack = frame;
-    if (stack && stack->base == frame_pointer && popped.count(frame_pointer) == 0) {
+    if (stack && stack->base == dwarf_rbp && popped.count(dwarf_rbp) == 0) {
       popped.clear();
       at_call.reset();
       highest = stack->offset + distance;
@@ -62,7 +62,7 @@ struct Path {
       case Effect::call:
         if (stack) at_call = std::max(at_call.value_or(stack->offset), stack->offset);
         break;
-      case Effect::push: move(-word); break;
+      case Effect::push: move(-slot_bytes); break;
       case Effect::pop: pop(static_cast<std::uint8_t>(instruction.value)); break;
       case Effect::add_to_stack_pointer: move(instruction.value); break;
       case Effect::stack_from_frame: stack_from_frame(instruction.value); break;
@@ -70,7 +70,7 @@ struct Path {
       case Effect::lose_stack_pointer: stack.reset(); break;
       case Effect::leave:
         stack_from_frame(0);
-        pop(frame_pointer);
+        pop(dwarf_rbp);
         break;
       default: break;
     }
@@ -79,7 +79,7 @@ struct Path {
   /// After a call that never returns comes another function, and that leaves the stack as it found it.
   std::optional<UnwindRule> rule_at_return() const {
     if (!stack || stack->offset < highest || (at_call && stack->offset <= *at_call)) return std::nullopt;
-    const std::int64_t top = stack->offset + word;
+    const std::int64_t top = stack->offset + slot_bytes;
     const auto slot = [&](std::int64_t offset) {
       return Expression{.in_memory = true, .offset = static_cast<std::uint64_t>(offset - top)};
     };

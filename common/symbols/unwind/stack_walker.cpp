@@ -1,11 +1,11 @@
 #include "common/symbols/unwind/stack_walker.hpp"
 
 #include "common/symbols/runtimes/runtime.hpp"
+#include "common/symbols/word.hpp"
 
 namespace tsuite {
 namespace {
 
-constexpr std::uint64_t word = 8;
 /// A frame pointer further up than this is some other value.
 constexpr std::uint64_t largest_frame = 8U << 20U;
 /// How far above a frame record its frame's end is looked for.
@@ -49,7 +49,8 @@ StackWalker::Stop StackWalker::follow_rule(const UnwindRule& rule, const Cursor&
     caller = memory_.word(to.return_slot);
     if (!caller) return unreadable(to.return_slot);
     // The rule for arm64's lazy binding leaves out the two words that the PLT pushed.
-    if (to.return_slot == *frame + word) to.registers.set(architecture_.stack_pointer, *frame + 2 * word);
+    if (to.return_slot == *frame + word_bytes)
+      to.registers.set(architecture_.stack_pointer, *frame + 2 * word_bytes);
   } else if (!from.interrupted) {
     return Walk::End::lost;
   }
@@ -74,14 +75,14 @@ StackWalker::Stop StackWalker::follow_frame_pointer(const Cursor& from, Cursor& 
   const auto pointer = from.registers.get(architecture_.frame_pointer);
   if (!pointer) return Walk::End::no_frame_pointer;
   const std::uint64_t height = *pointer - from.registers.get(architecture_.stack_pointer).value_or(0);
-  if (height > largest_frame || *pointer % word != 0) return Walk::End::lost;
+  if (height > largest_frame || *pointer % word_bytes != 0) return Walk::End::lost;
   const auto outer_pointer = memory_.word(*pointer);
-  const auto caller = memory_.word(*pointer + word);
-  if (!outer_pointer || !caller) return unreadable(*pointer + word);
+  const auto caller = memory_.word(*pointer + word_bytes);
+  if (!outer_pointer || !caller) return unreadable(*pointer + word_bytes);
   to.registers.pc = *caller & architecture_.address_bits;
   to.registers.set(architecture_.frame_pointer, outer_pointer);
-  to.registers.set(architecture_.stack_pointer, *pointer + 2 * word);
-  to.return_slot = *pointer + word;
+  to.registers.set(architecture_.stack_pointer, *pointer + 2 * word_bytes);
+  to.return_slot = *pointer + word_bytes;
   // With a link register, the pair may be anywhere in the frame.
   to.stack_pointer_exact = !architecture_.link_register;
   return std::nullopt;
@@ -94,19 +95,19 @@ StackWalker::Stop StackWalker::cross_stacks(const UnwindRule& rule, const Cursor
   if (!pointer) return Walk::End::no_frame_pointer;
   const auto leave_by = [&](std::uint64_t slot) {
     to.registers.pc = memory_.word(slot).value_or(0);
-    to.registers.set(architecture_.stack_pointer, slot + word);
+    to.registers.set(architecture_.stack_pointer, slot + word_bytes);
     to.return_slot = slot;
   };
-  if (!memory_.word(*pointer + word)) return Walk::End::other_stack;
+  if (!memory_.word(*pointer + word_bytes)) return Walk::End::other_stack;
   if (!rule.saved.empty()) {
-    leave_by(*pointer + word);
+    leave_by(*pointer + word_bytes);
     to.registers.set(architecture_.frame_pointer, memory_.word(*pointer));
     return std::nullopt;
   }
-  for (std::uint64_t depth = word; depth <= largest_search; depth += word) {
+  for (std::uint64_t depth = word_bytes; depth <= largest_search; depth += word_bytes) {
     leave_by(*pointer - depth);
     const auto caller = process_.site(to.registers.pc, true, &architecture_);
-    if (caller && caller->rule != nullptr && caller->rule->frame_address.offset == depth + word)
+    if (caller && caller->rule != nullptr && caller->rule->frame_address.offset == depth + word_bytes)
       return std::nullopt;
   }
   return Walk::End::lost;
@@ -121,10 +122,10 @@ bool StackWalker::leave_frameless_function(const Cursor& from, Cursor& to) {
   }
   // On its way to the dynamic linker, the PLT pushes two words.
   std::uint64_t slot = from.registers.get(architecture_.stack_pointer).value_or(0);
-  for (int pushed = 0; pushed <= 2; ++pushed, slot += word) {
+  for (int pushed = 0; pushed <= 2; ++pushed, slot += word_bytes) {
     if (!process_.is_code(memory_.word(slot).value_or(0))) continue;
     to.registers.pc = *memory_.word(slot);
-    to.registers.set(architecture_.stack_pointer, slot + word);
+    to.registers.set(architecture_.stack_pointer, slot + word_bytes);
     return true;
   }
   return false;
@@ -139,7 +140,7 @@ bool StackWalker::leave_by_link_register(const Cursor& from, Cursor& to) {
   const std::uint64_t caller = *link & architecture_.address_bits;
   if (!process_.is_code(caller) ||
       process_.space().find(caller) == process_.space().find(from.registers.pc) ||
-      (memory_.word(*pointer + word).value_or(0) & architecture_.address_bits) == caller) {
+      (memory_.word(*pointer + word_bytes).value_or(0) & architecture_.address_bits) == caller) {
     return false;
   }
   to.registers.pc = caller;
@@ -215,7 +216,7 @@ void StackWalker::finish(Walk& walk) {
   if (walk.end == Walk::End::entry || walk.cursor.stack_pointer_exact) return;
   // A frame without a frame pointer, over one that does not tell its size: try each size.
   const std::uint64_t least = walk.cursor.registers.get(architecture_.stack_pointer).value_or(0);
-  for (std::uint64_t size = 0; size <= largest_search; size += 2 * word) {
+  for (std::uint64_t size = 0; size <= largest_search; size += 2 * word_bytes) {
     Walk trial = walk;
     trial.cursor.registers.set(architecture_.stack_pointer, least + size);
     trial.cursor.stack_pointer_exact = trial.inferred = true;

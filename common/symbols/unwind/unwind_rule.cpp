@@ -8,6 +8,9 @@
 #include <cstring>
 #include <span>
 
+#include "common/base/ranges.hpp"
+#include "common/base/value_in.hpp"
+
 namespace tsuite {
 namespace {
 
@@ -191,20 +194,12 @@ std::optional<UnwindRule> UnwindTables::rule_at(std::uint64_t address,
 
 std::optional<AddressRange> UnwindTables::function_at(std::uint64_t address) const {
   const auto start_of = [&](std::size_t entry) {
-    std::int32_t distance = 0;
-    std::memcpy(&distance, index_.data() + entry * 8, sizeof distance);
+    const auto distance = value_in<std::int32_t>(index_, entry * 8);
     return index_address_ + static_cast<std::uint64_t>(std::int64_t{distance});
   };
   const std::size_t entries = index_.size() / 8;
-  std::size_t low = 0;
-  for (std::size_t high = entries; low < high;) {
-    const std::size_t middle = (low + high) / 2;
-    if (start_of(middle) <= address) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
+  const std::size_t low =
+      count_leading(entries, [&](std::size_t entry) { return start_of(entry) <= address; });
   if (low == 0) return std::nullopt;
   return AddressRange{start_of(low - 1), low == entries ? address + 1 : start_of(low)};
 }

@@ -10,6 +10,7 @@
 #include "common/symbols/unwind/machine_code.hpp"
 #include "common/symbols/unwind/stack_walker.hpp"
 #include "common/symbols/unwind/thread_memory.hpp"
+#include "common/symbols/word.hpp"
 
 namespace tsuite {
 namespace {
@@ -176,7 +177,6 @@ class StackRecovery {
 
 using Verdict = CallChecker::Verdict;
 
-constexpr std::uint64_t word = 8;
 constexpr std::uint64_t most_scanned = 256U << 10U;
 constexpr std::uint64_t largest_realigned_frame = 4096;
 constexpr int most_candidates = 256;
@@ -266,7 +266,7 @@ std::optional<Walk> StackRecovery::try_frame_record(const Walk& walk, std::uint6
   const Verdict verdict = calls_.check(return_address, function);
   if (verdict == Verdict::impossible) return std::nullopt;
   Walk trial = walk;
-  trial.cursor.registers.set(architecture_.frame_pointer, slot - word);
+  trial.cursor.registers.set(architecture_.frame_pointer, slot - word_bytes);
   if (!walker_.step(trial) || trial.cursor.registers.pc != return_address) return std::nullopt;
   // A function that the true caller called earlier leaves a frame that joins the stack just as well. Then the
   // next return address is from a call to this function, not to that one.
@@ -289,7 +289,7 @@ std::optional<Walk> StackRecovery::try_hidden_caller(const Walk& walk, std::uint
     for (const std::uint64_t link : calls_.calls_between(call->target, walk.cursor.inside())) {
       Walk trial = walk;
       trial.cursor.registers.set(architecture_.return_address, link);
-      trial.cursor.registers.set(architecture_.frame_pointer, slot - word);
+      trial.cursor.registers.set(architecture_.frame_pointer, slot - word_bytes);
       if (!walker_.step(trial) || !walker_.step(trial) || trial.cursor.return_slot != slot) continue;
       walker_.finish(trial);
       return trial;
@@ -299,8 +299,8 @@ std::optional<Walk> StackRecovery::try_hidden_caller(const Walk& walk, std::uint
   Walk trial = walk;
   trial.cursor = {.registers = walk.cursor.registers, .interrupted = false, .stack_pointer_exact = false};
   trial.cursor.registers.pc = return_address;
-  trial.cursor.registers.set(architecture_.stack_pointer, slot + word);
-  trial.cursor.registers.set(architecture_.frame_pointer, memory_.word(slot - word));
+  trial.cursor.registers.set(architecture_.stack_pointer, slot + word_bytes);
+  trial.cursor.registers.set(architecture_.frame_pointer, memory_.word(slot - word_bytes));
   trial.frames.push_back(process_.unknown_frame());
   if (!walker_.enter(trial)) return std::nullopt;
   walker_.finish(trial);
@@ -314,7 +314,7 @@ void StackRecovery::scan(Walk& walk) {
   std::optional<Walk> best;
   int candidates = 0;
   for (std::uint64_t slot = bottom; slot - bottom < most_scanned && candidates < most_candidates;
-       slot += word) {
+       slot += word_bytes) {
     const auto value = memory_.word(slot);
     if (!value) break;
     const std::uint64_t address = *value & architecture_.address_bits;
@@ -335,16 +335,16 @@ void StackRecovery::leave_realigned_frame(Walk& walk) {
   const auto site = process_.site(walk.cursor.registers.pc, false, &architecture_);
   if (!site || site->rule == nullptr || site->rule->frame_address.operations.empty()) return;
   const std::uint64_t bottom = walk.cursor.registers.get(architecture_.stack_pointer).value_or(0);
-  for (std::uint64_t at = bottom; at - bottom < largest_realigned_frame; at += word) {
+  for (std::uint64_t at = bottom; at - bottom < largest_realigned_frame; at += word_bytes) {
     const std::uint64_t slot = memory_.word(at).value_or(0);
     if (slot <= at || slot - bottom > largest_realigned_frame) continue;
     Walk trial = walk;
     trial.cursor = {.registers = walk.cursor.registers, .interrupted = false, .return_slot = slot};
     trial.cursor.registers.pc = memory_.word(slot).value_or(0);
-    trial.cursor.registers.set(architecture_.stack_pointer, slot + word);
+    trial.cursor.registers.set(architecture_.stack_pointer, slot + word_bytes);
     for (const UnwindRule::Saved& saved : site->rule->saved) {
       if (saved.where.in_memory)
-        trial.cursor.registers.set(saved.number, memory_.word(slot + word + saved.where.offset));
+        trial.cursor.registers.set(saved.number, memory_.word(slot + word_bytes + saved.where.offset));
     }
     if (!walker_.enter(trial) ||
         calls_.check(trial.cursor.registers.pc, walk.cursor.inside()) != Verdict::proven)

@@ -50,8 +50,8 @@ constexpr std::string_view two_byte_forms =
 
 constexpr unsigned escape = 0x0f;
 constexpr std::size_t longest_instruction = 15;
-constexpr unsigned stack_pointer = 4;  // as instructions number the registers
-constexpr unsigned frame_pointer = 5;
+constexpr unsigned encoded_rsp = 4;  // as instructions number the registers
+constexpr unsigned encoded_rbp = 5;
 constexpr std::array<std::uint8_t, 16> dwarf_numbers = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
 
 struct Fields {
@@ -100,12 +100,12 @@ class Decoder {
     fields_.direct = mode == 3;
     unsigned base = modrm & 7U;
     bool indexed = false;
-    if (!fields_.direct && base == stack_pointer) {
+    if (!fields_.direct && base == encoded_rsp) {
       const unsigned scaled = byte();
       base = scaled & 7U;
-      indexed = (scaled >> 3U & 7U) != stack_pointer || (fields_.rex & 2U) != 0;
+      indexed = (scaled >> 3U & 7U) != encoded_rsp || (fields_.rex & 2U) != 0;
     }
-    const bool absolute = mode == 0 && base == frame_pointer;
+    const bool absolute = mode == 0 && base == encoded_rbp;
     fields_.displacement = number(mode == 1 ? 1 : (mode == 2 || absolute ? 4 : 0));
     if (!absolute && !indexed) fields_.base = base | (fields_.rex & 1U) << 3U;
   }
@@ -136,24 +136,24 @@ using Meaning = std::pair<Effect, std::int64_t>;
 /// Of an instruction that moves or computes between a register and an operand.
 Meaning effect_of_arithmetic(const Fields& fields) {
   const unsigned opcode = fields.opcode;
-  const bool on_stack_pointer = fields.direct && fields.base == stack_pointer;
+  const bool on_stack_pointer = fields.direct && fields.base == encoded_rsp;
   if ((opcode == 0x81 || opcode == 0x83) && on_stack_pointer) {
     const unsigned operation = fields.reg & 7U;
     if (operation == 0) return {Effect::add_to_stack_pointer, fields.immediate};
     if (operation == 5) return {Effect::add_to_stack_pointer, -fields.immediate};
     return {operation == 7 ? Effect::none : Effect::lose_stack_pointer, 0};
   }
-  if (opcode == 0x8d && fields.reg == stack_pointer) {
-    if (fields.base == stack_pointer) return {Effect::add_to_stack_pointer, fields.displacement};
-    return {fields.base == frame_pointer ? Effect::stack_from_frame : Effect::lose_stack_pointer,
+  if (opcode == 0x8d && fields.reg == encoded_rsp) {
+    if (fields.base == encoded_rsp) return {Effect::add_to_stack_pointer, fields.displacement};
+    return {fields.base == encoded_rbp ? Effect::stack_from_frame : Effect::lose_stack_pointer,
             fields.displacement};
   }
-  if (opcode == 0x89 && fields.direct && fields.base == frame_pointer && fields.reg == stack_pointer)
+  if (opcode == 0x89 && fields.direct && fields.base == encoded_rbp && fields.reg == encoded_rsp)
     return {Effect::frame_from_stack, 0};
-  if (opcode == 0x89 && on_stack_pointer && fields.reg == frame_pointer) return {Effect::stack_from_frame, 0};
+  if (opcode == 0x89 && on_stack_pointer && fields.reg == encoded_rbp) return {Effect::stack_from_frame, 0};
   const bool to_operand = opcode == 0x89 || opcode == 0x01 || opcode == 0x21 || opcode == 0x29;
   const bool to_register = opcode == 0x8b || opcode == 0x03 || opcode == 0x23 || opcode == 0x2b;
-  const bool lost = (to_operand && on_stack_pointer) || (to_register && fields.reg == stack_pointer);
+  const bool lost = (to_operand && on_stack_pointer) || (to_register && fields.reg == encoded_rsp);
   return {lost ? Effect::lose_stack_pointer : Effect::none, 0};
 }
 

@@ -18,7 +18,7 @@ class HeapJoiner {
   using LocalIds = std::function<LocalTid(Tid)>;
 
   HeapJoiner(Catalog& catalog, NameId loop, LocalIds local_ids)
-      : catalog_(catalog), splicer_(catalog, loop), classifier_(catalog), local_ids_(std::move(local_ids)) {}
+      : splicer_(catalog, loop), classifier_(catalog), local_ids_(std::move(local_ids)) {}
 
   /// A thread's readings come in order, and as a rule before the events of their time.
   void add(LocalTid pid, HeapReading reading);
@@ -64,7 +64,6 @@ class HeapJoiner {
   const HeapFrames* guess_holder(const Thread& thread, const Event& wakeup);
   void complete_passing(Event& event);
 
-  Catalog& catalog_;
   Splicer splicer_;
   WaitClassifier classifier_;
   LocalIds local_ids_;

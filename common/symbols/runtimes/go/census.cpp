@@ -26,10 +26,6 @@ constexpr std::uint8_t reads_while_still = 25;
 constexpr std::uint32_t crowd = 64;
 constexpr std::size_t most_shapes = 16'384;
 
-Nanos part_of(Nanos time, double share) {
-  return Nanos(static_cast<std::int64_t>(static_cast<double>(time.count()) * share));
-}
-
 }  // namespace
 
 Census::Census(RuntimeProcess& process, const GoProgram& program, GoroutineList& list)
@@ -129,7 +125,7 @@ std::vector<Census::Pick> Census::pick_stacks(const StratumKey& key, const Strat
                                                                                       : stacks_of_other_shape;
   const bool all = stratum.members.size() <= most;
   const Nanos spacing = stratum.weight / static_cast<std::int64_t>(most) + 1_ns;
-  Nanos next_pick = part_of(spacing, phase_);
+  Nanos next_pick = fraction_of(spacing, phase_);
   Nanos passed;
   std::vector<Pick> picks;
   for (const Member& member : stratum.members) {
@@ -158,7 +154,7 @@ void Census::report(const StratumKey& key, const Stratum& stratum, std::vector<E
         std::max(1.0, std::round(share * static_cast<double>(stratum.members.size()))));
     events.push_back({.stack = parked.stack,
                       .payload = TaskSample{.object = parked.object,
-                                            .weight = part_of(stratum.weight, share),
+                                            .weight = fraction_of(stratum.weight, share),
                                             .tasks = tasks,
                                             .unmoved = key.unmoved ? tasks : 0,
                                             .reason = process_.catalog().intern(wait_name(parked.wait)),

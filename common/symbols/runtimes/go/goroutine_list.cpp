@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "common/base/hash_map.hpp"
-#include "common/symbols/elf/value_in.hpp"
+#include "common/base/value_in.hpp"
+#include "common/symbols/word.hpp"
 
 namespace tsuite::go {
 namespace {
 
-constexpr std::uint64_t word = 8;
 constexpr std::uint64_t most_variable_bytes = 64U << 20U;
 constexpr int most_candidates = 16'384;
 constexpr std::uint64_t longest_plausible_list = 1U << 28U;
@@ -25,7 +25,7 @@ constexpr std::size_t id = 8;
 constexpr std::size_t wait_reason = 32;
 /// The next two words hold a counter of the times that it has stopped running, whose place varies.
 constexpr std::size_t tracking = 42;
-constexpr std::size_t end = tracking + 2 * word;
+constexpr std::size_t end = tracking + 2 * word_bytes;
 }  // namespace field
 
 /// Go 1.23 added a word before the status, and 1.25 took another away.
@@ -45,7 +45,7 @@ GoroutineList::GoroutineList(RuntimeProcess& process, const GoProgram& program)
 std::size_t GoroutineList::record_size() const { return status_at_ + field::end; }
 
 bool GoroutineList::Slice::is_plausible() const {
-  return first != 0 && first % word == 0 && length != 0 && length <= capacity &&
+  return first != 0 && first % word_bytes == 0 && length != 0 && length <= capacity &&
          capacity <= longest_plausible_list;
 }
 
@@ -53,7 +53,7 @@ bool GoroutineList::Slice::is_plausible() const {
 bool GoroutineList::is_list(const Slice& slice) {
   const std::uint64_t first = process_.pointer(slice.first);
   return first != 0 && process_.pointer(first + status_at_ + field::id) == main_goroutine && read(first) &&
-         read(process_.pointer(slice.first + (slice.length - 1) * word));
+         read(process_.pointer(slice.first + (slice.length - 1) * word_bytes));
 }
 
 bool GoroutineList::find() {
@@ -62,7 +62,7 @@ bool GoroutineList::find() {
       process_.bytes(begin, std::min(variables_.end - variables_.begin, most_variable_bytes)).value_or("");
   std::uint64_t longest = 0;
   int candidates = 0;
-  for (std::size_t at = 0; at < bytes.size() && candidates < most_candidates; at += word) {
+  for (std::size_t at = 0; at < bytes.size() && candidates < most_candidates; at += word_bytes) {
     const auto slice = value_in<Slice>(bytes, at);
     if (!slice.is_plausible() || slice.length <= longest) continue;
     ++candidates;
@@ -79,9 +79,7 @@ std::vector<std::uint64_t> GoroutineList::additions() {
   overflowed_ = overflowed_ || slice.length > most_goroutines;
   const std::size_t length = std::min<std::size_t>(slice.length, most_goroutines);
   if (length <= told_) return {};
-  std::vector<std::uint64_t> records(length - told_);
-  records.resize(process_.read(slice.first + told_ * word, std::as_writable_bytes(std::span(records))) /
-                 word);
+  std::vector<std::uint64_t> records = process_.words(slice.first + told_ * word_bytes, length - told_);
   // The list may have moved meanwhile, and its length is raised before its last entry is filled in.
   if (process_.pointer(list_) != slice.first) return {};
   records.erase(std::ranges::find(records, 0), records.end());
@@ -106,7 +104,7 @@ std::optional<Goroutine> GoroutineList::decode(std::uint64_t address, std::strin
                       .stack_end = at(field::stack_end)};
   const std::uint64_t depth = goroutine.stack_end - goroutine.stack_pointer;
   goroutine.turn = hash_of(at(status_at_ + field::id), status, depth, at(status_at_ + field::tracking),
-                           at(status_at_ + field::tracking + word));
+                           at(status_at_ + field::tracking + word_bytes));
   const AddressRange stack{at(field::stack_begin), goroutine.stack_end};
   if ((status == waiting || status == runnable) && stack.contains(goroutine.stack_pointer)) {
     goroutine.state = status == waiting ? Goroutine::State::parked : Goroutine::State::runnable;

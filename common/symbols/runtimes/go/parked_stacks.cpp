@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "common/base/value_in.hpp"
 #include "common/symbols/elf/binary.hpp"
-#include "common/symbols/elf/value_in.hpp"
+#include "common/symbols/word.hpp"
 
 namespace tsuite::go {
 namespace {
 
-constexpr std::uint64_t word = 8;
 constexpr std::size_t most_frames = 256;
 constexpr std::size_t most_sites = 100'000;
 
@@ -63,7 +63,7 @@ std::optional<ParkedStack> ParkedStacks::unwind(const Goroutine& goroutine, std:
   bool whole = false;
   std::uint64_t height = 0;
   for (std::uint64_t pc = goroutine.pc; !whole && frames.size() < most_frames;
-       pc = value_in<std::uint64_t>(copy, height - word)) {
+       pc = value_in<std::uint64_t>(copy, height - word_bytes)) {
     const Site& site = site_at(pc);
     if (site.frames.empty()) break;
     frames.insert(frames.end(), site.frames.begin(), site.frames.end());

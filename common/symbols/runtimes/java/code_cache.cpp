@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "common/symbols/word.hpp"
+
 namespace tsuite::java {
 namespace {
 
-constexpr std::uint64_t word = 8;
 constexpr std::uint64_t most_heaps = 8;
 constexpr std::uint64_t most_segment_bits = 16;
 constexpr std::uint8_t free_segment = 0xff;
@@ -13,9 +14,9 @@ constexpr int most_hops = 512;
 constexpr std::size_t longest_blob_name = 80;
 constexpr std::uint64_t largest_blob = 64U << 20U;
 constexpr std::uint64_t largest_frame_words = 1U << 16U;
-constexpr std::size_t most_known_bytes = 32U << 20U;
+constexpr std::size_t most_blob_bytes = 32U << 20U;
 /// A sample is older than this when it is unwound, so a blob that was there this recently was there after it.
-constexpr Nanos longest_trusted = 2_ms;
+constexpr Nanos blob_trusted_for = 2_ms;
 
 Blob::Kind kind_of(std::string_view name) {
   if (name == "Interpreter") return Blob::Kind::interpreter;
@@ -74,7 +75,7 @@ void CodeCache::read_heaps(Vm& vm) {
   const Field low = vm.need("VirtualSpace::_low_boundary");
   const Field high = vm.need("VirtualSpace::_high_boundary");
   for (std::uint64_t index = 0; index < std::min(count, most_heaps); ++index) {
-    const std::uint64_t heap = vm.process().pointer(items + index * word);
+    const std::uint64_t heap = vm.process().pointer(items + index * word_bytes);
     heaps_.push_back({{vm.get(heap + memory, low), vm.get(heap + memory, high)},
                       vm.get(heap + segment_map, low),
                       static_cast<unsigned>(std::min(vm.get(heap, segment_bits), most_segment_bits))});
@@ -98,8 +99,7 @@ std::optional<std::uint64_t> CodeCache::block_of(std::uint64_t address) const {
 
 /// Of the blob in a block; empty if the block is free.
 std::string CodeCache::read_header(std::uint64_t block) const {
-  std::string bytes(at_.block_size + at_.method_size, '\0');
-  bytes.resize(vm_.process().read(block, std::as_writable_bytes(std::span(bytes))));
+  std::string bytes = vm_.process().some_bytes(block, at_.block_size + at_.method_size);
   return at_.used.in(bytes) == 0 ? "" : bytes.erase(0, at_.block_size);
 }
 
@@ -119,7 +119,7 @@ std::shared_ptr<Blob> CodeCache::read_blob(std::uint64_t start, std::string_view
                 start + at_.data_offset.in(header)};
   if (blob->code.begin < start) return nullptr;
   if (const std::uint64_t words = at_.frame_size.in(header); words <= largest_frame_words)
-    blob->frame_size = words * word;
+    blob->frame_size = words * word_bytes;
   if (blob->kind == Blob::Kind::method) read_method(start, header, *blob);
   return blob;
 }
@@ -151,7 +151,7 @@ std::shared_ptr<Blob> CodeCache::find(std::uint64_t address) {
   const auto found = known_.upper_bound(address);
   if (found == known_.end() || !found->second.blob->code.contains(address)) return add(address, now);
   Known& known = found->second;
-  if (now - known.checked_at <= longest_trusted) return known.blob;
+  if (now - known.checked_at <= blob_trusted_for) return known.blob;
   if (identity_of(read_header(known.block), known.blob->kind) == known.identity) {
     known.checked_at = now;
     return known.blob;
@@ -176,7 +176,7 @@ std::shared_ptr<Blob> CodeCache::add(std::uint64_t address, Nanos now) {
 
 void CodeCache::charge(const CodePoint& point) {
   known_bytes_ += 2 * sizeof point + point.frames.size() * sizeof(FrameId);
-  if (known_bytes_ <= most_known_bytes) return;
+  if (known_bytes_ <= most_blob_bytes) return;
   known_.clear();
   known_bytes_ = 0;
 }

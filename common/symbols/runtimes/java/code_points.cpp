@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/ranges.hpp"
 #include "common/frames/java_names.hpp"
 
 namespace tsuite::java {
@@ -112,15 +113,7 @@ CodePoints::Record CodePoints::first_record_from(const Blob& blob, std::uint64_t
         static_cast<std::int32_t>(vm_.get(blob.pc_table.begin + index * record_size_, record_pc_));
     return blob.code.begin + static_cast<std::uint64_t>(std::int64_t{offset});
   };
-  std::uint64_t low = 0;
-  for (std::uint64_t high = count; low < high;) {
-    const std::uint64_t middle = low + (high - low) / 2;
-    if (pc_of(middle) < pc) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
+  const std::uint64_t low = count_leading(count, [&](std::uint64_t index) { return pc_of(index) < pc; });
   for (std::uint64_t index = low; index < std::min(count, low + most_records_without_scope); ++index) {
     if (const std::uint64_t scope = vm_.get(blob.pc_table.begin + index * record_size_, record_scope_))
       return {pc_of(index), scope};
@@ -131,8 +124,7 @@ CodePoints::Record CodePoints::first_record_from(const Blob& blob, std::uint64_t
 /// False unless the scopes lead out to the blob's own method.
 bool CodePoints::add_inlined(const Blob& blob, std::uint64_t scope, std::vector<FrameId>& frames) {
   for (int depth = 0; depth < deepest_inlining; ++depth) {
-    std::string bytes(longest_scope, '\0');
-    bytes.resize(vm_.process().read(blob.scopes + scope, std::as_writable_bytes(std::span(bytes))));
+    const std::string bytes = vm_.process().some_bytes(blob.scopes + scope, longest_scope);
     PackedNumbers numbers(vm_, bytes);
     scope = numbers.next();
     const std::uint64_t index = numbers.next();     // from 1

@@ -9,11 +9,11 @@ namespace {
 
 /// A method's address goes to another once its class is unloaded. That begins at a safepoint, and a
 /// concurrent collector ends it a little later.
-constexpr Nanos longest_trusted = 100_ms;
+constexpr Nanos method_trusted_for = 100_ms;
 constexpr Nanos between_safepoint_checks = 2_ms;
 constexpr std::uint64_t has_lines = 1;
 constexpr std::uint64_t longest_line_table = 16U << 10U;
-constexpr std::size_t most_known_bytes = 16U << 20U;
+constexpr std::size_t most_method_bytes = 16U << 20U;
 
 bool is_glue(std::string_view class_name) {
   return class_name.find("$$Lambda") != std::string_view::npos ||
@@ -55,14 +55,14 @@ const Method* Methods::find(std::uint64_t address) {
   const std::uint64_t passed = safepoints(now);
   const auto before = known_.find(address);
   const bool known = before != known_.end();
-  if (known && before->second.safepoints == passed && now - before->second.read_at < longest_trusted)
+  if (known && before->second.safepoints == passed && now - before->second.read_at < method_trusted_for)
     return &before->second.method;
 
   std::optional<Method> method = read(address, known ? before->second.method.name : NameId::none);
   if (!method) return nullptr;
   known_bytes_ += sizeof(Known) + method->lines.size() * sizeof(Method::Line);
   if (known) known_bytes_ -= sizeof(Known) + before->second.method.lines.size() * sizeof(Method::Line);
-  if (known_bytes_ > most_known_bytes) {
+  if (known_bytes_ > most_method_bytes) {
     known_.clear();
     known_bytes_ = sizeof(Known) + method->lines.size() * sizeof(Method::Line);
   }

@@ -10,7 +10,7 @@ namespace {
 constexpr unsigned stack_pointer = 7;
 constexpr std::size_t most_readings = 1U << 14U;
 constexpr std::size_t most_classes = 4096;
-constexpr Nanos longest_trusted = 2_ms;
+constexpr Nanos class_trusted_for = 2_ms;
 /// The functions that enter a monitor lie within this many frames of each other.
 constexpr std::size_t nearby = 4;
 
@@ -27,7 +27,7 @@ FrameId MonitorFrames::frame_for(std::uint64_t monitor, std::uint64_t top) {
   if (readings_.size() == most_readings) readings_.clear();
   Reading& last = readings_[hash_of(monitor, top)];
   const Nanos now = monotonic_now();
-  if (now - last.read_at <= longest_trusted) return last.frame;
+  if (now - last.read_at <= class_trusted_for) return last.frame;
   last.read_at = now;
   const std::string name = threads_.monitor_class(monitor);
   if (name.empty()) return last.frame;

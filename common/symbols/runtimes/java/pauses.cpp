@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/value_in.hpp"
+
 namespace tsuite::java {
 namespace {
 
 constexpr std::uint64_t largest_block = 256U << 10U;
-constexpr std::size_t longest_name = 64;
+constexpr std::size_t longest_counter_name = 64;
 constexpr std::size_t most_causes = 64;
 constexpr std::uint64_t ticks_in_a_second = 1'000'000'000;
 /// Sums of counters below this cannot overflow.
@@ -20,10 +22,8 @@ constexpr Field name_offset{4, 4};
 constexpr Field value_offset{16, 4};
 constexpr std::uint64_t smallest_entry = 20;
 
-std::string_view text_in(std::string_view entry, Field offset) {
-  const std::string_view text =
-      entry.substr(std::min<std::uint64_t>(offset.in(entry), entry.size()), longest_name);
-  return text.substr(0, text.find('\0'));
+std::string_view text_of(std::string_view entry, Field offset) {
+  return text_in(entry, offset.in(entry), longest_counter_name);
 }
 
 void add(Nanos& sum, std::uint64_t ticks) {
@@ -50,7 +50,7 @@ std::optional<Pauses::Counters> Pauses::read_counters() const {
     if (entry_size.in(entry) < smallest_entry) break;
     entry = entry.substr(0, entry_size.in(entry));
     at += entry.size();
-    const std::string_view name = text_in(entry, name_offset);
+    const std::string_view name = text_of(entry, name_offset);
     const std::uint64_t value =
         std::min(Field{value_offset.in(entry), sizeof value}.in(entry), largest_count);
     const bool of_collector = name.starts_with("sun.gc.collector.");
@@ -58,7 +58,7 @@ std::optional<Pauses::Counters> Pauses::read_counters() const {
     if (of_collector && name.ends_with(".invocations")) counters.collections += value;
     if (name == "sun.rt.safepointTime") add(counters.stopped, value);
     if (name == "sun.rt.safepoints") counters.safepoints = value;
-    if (name == "sun.gc.lastCause") counters.cause = text_in(entry, value_offset);
+    if (name == "sun.gc.lastCause") counters.cause = text_of(entry, value_offset);
     if (name == "sun.os.hrt.frequency") in_nanoseconds = value == ticks_in_a_second;
   }
   return in_nanoseconds ? std::optional(counters) : std::nullopt;

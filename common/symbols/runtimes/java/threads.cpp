@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "common/base/ranges.hpp"
+#include "common/symbols/word.hpp"
+
 namespace tsuite::java {
 namespace {
 
-constexpr std::uint64_t word = 8;
 constexpr std::uint64_t most_threads = 1U << 15U;
 constexpr Nanos between_listings = 100_ms;
 constexpr std::uint64_t deepest_lock_stack = 8;
@@ -55,12 +57,10 @@ std::vector<std::uint64_t> Threads::addresses() const {
       found.push_back(thread);
   } else {
     const std::uint64_t list = vm_.get_static(at_.list);
-    found.resize(std::min(vm_.get(list, at_.list_length), most_threads));
-    found.resize(vm_.process().read(vm_.get(list, at_.list_items), std::as_writable_bytes(std::span(found))) /
-                 word);
+    found = vm_.process().words(vm_.get(list, at_.list_items),
+                                std::min(vm_.get(list, at_.list_length), most_threads));
   }
-  std::ranges::sort(found);
-  found.erase(std::unique(found.begin(), found.end()), found.end());
+  sort_unique(found);
   return found;
 }
 
@@ -99,7 +99,7 @@ std::vector<Runtime::NamedThread> Threads::names() {
   std::vector<Runtime::NamedThread> names;
   for (const JavaThread& thread : threads_) {
     const std::uint64_t object = object_of(thread.address);
-    if (heap_.number(object, native_thread, word) != thread.address) continue;
+    if (heap_.number(object, native_thread, word_bytes) != thread.address) continue;
     has_virtual_threads_ = has_virtual_threads_ || heap_.class_name(object) == carrier_class;
     if (const std::optional<LocalTid> tid = vm_.process().thread(thread.own_id))
       names.push_back({*tid, heap_.text(heap_.reference(object, thread_name))});
@@ -119,7 +119,8 @@ std::optional<LocalTid> Threads::lock_owner(LocalTid waiter) {
     if (owner != nullptr && owner->address == waiting) return std::nullopt;
   } else {
     const std::uint64_t lock = heap_.reference(object_of(waiting), park_blocker);
-    const std::uint64_t address = heap_.number(heap_.reference(lock, exclusive_owner), native_thread, word);
+    const std::uint64_t address =
+        heap_.number(heap_.reference(lock, exclusive_owner), native_thread, word_bytes);
     if (address != 0) owner = find([&](const JavaThread& thread) { return thread.address == address; });
   }
   return owner == nullptr ? std::nullopt : vm_.process().thread(owner->own_id);
@@ -145,7 +146,8 @@ const Threads::JavaThread* Threads::monitor_owner(std::uint64_t monitor) {
 bool Threads::has_on_lock_stack(std::uint64_t thread, std::uint64_t object) const {
   const std::uint64_t base = at_.lock_stack.offset + at_.lock_stack_base.offset;
   const std::uint64_t top = vm_.get(thread + at_.lock_stack.offset, at_.lock_stack_top);  // from the thread
-  for (std::uint64_t slot = base; slot < std::min(top, base + deepest_lock_stack * word); slot += word) {
+  for (std::uint64_t slot = base; slot < std::min(top, base + deepest_lock_stack * word_bytes);
+       slot += word_bytes) {
     if (object != 0 && vm_.process().pointer(thread + slot) == object) return true;
   }
   return false;

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "common/symbols/word.hpp"
+
 namespace tsuite::java {
 namespace {
 
 using Step = Runtime::Step;
 
-constexpr std::uint64_t word = 8;
 constexpr std::uint64_t largest_frame = 1U << 20U;
 
 // Registers, by their DWARF numbers.
@@ -16,11 +17,11 @@ constexpr unsigned rsp = 7;
 constexpr unsigned r13 = 13;  // the bytecode; the caller's rsp on entry, and its pc on exit
 
 // How far below its frame pointer an interpreted frame has each of these.
-constexpr std::uint64_t callers_top_slot = 1 * word;
-constexpr std::uint64_t own_top_slot = 2 * word;  // 0 unless it is calling a method
-constexpr std::uint64_t method_slot = 3 * word;
-constexpr std::uint64_t bytecode_slot = 8 * word;
-constexpr std::uint64_t fixed_part = 9 * word;
+constexpr std::uint64_t callers_top_slot = 1 * word_bytes;
+constexpr std::uint64_t own_top_slot = 2 * word_bytes;  // 0 unless it is calling a method
+constexpr std::uint64_t method_slot = 3 * word_bytes;
+constexpr std::uint64_t bytecode_slot = 8 * word_bytes;
+constexpr std::uint64_t fixed_part = 9 * word_bytes;
 
 std::uint64_t top_of(const Cursor& cursor) { return cursor.registers.get(rsp).value_or(0); }
 
@@ -37,8 +38,8 @@ Step return_through(std::uint64_t slot, bool saved_pointer, const Cursor& from, 
   if (!pc) return stop(unreadable(memory, slot));
   Cursor caller{.registers = from.registers, .interrupted = false, .return_slot = slot};
   caller.registers.pc = *pc;
-  caller.registers.set(rsp, slot + word);
-  if (saved_pointer) caller.registers.set(rbp, memory.word(slot - word));
+  caller.registers.set(rsp, slot + word_bytes);
+  if (saved_pointer) caller.registers.set(rbp, memory.word(slot - word_bytes));
   return {caller};
 }
 
@@ -46,12 +47,12 @@ Step return_from(FrameShape shape, std::uint64_t frame_size, const Cursor& from,
   const std::uint64_t top = top_of(from);
   switch (shape) {
     case FrameShape::none: return return_through(top, false, from, memory);
-    case FrameShape::pushed: return return_through(top + word, true, from, memory);
-    case FrameShape::unsaved: return return_through(top + frame_size - word, false, from, memory);
-    case FrameShape::sized: return return_through(top + frame_size - word, true, from, memory);
+    case FrameShape::pushed: return return_through(top + word_bytes, true, from, memory);
+    case FrameShape::unsaved: return return_through(top + frame_size - word_bytes, false, from, memory);
+    case FrameShape::sized: return return_through(top + frame_size - word_bytes, true, from, memory);
     case FrameShape::linked: break;
   }
-  return return_through(from.registers.get(rbp).value_or(0) + word, true, from, memory);
+  return return_through(from.registers.get(rbp).value_or(0) + word_bytes, true, from, memory);
 }
 
 /// As a method is entered or left, the frame pointer is still or again an outer frame's. That may lie beyond
@@ -60,9 +61,9 @@ bool is_innermost(std::uint64_t frame_pointer, AddressRange interpreter, const C
                   ThreadMemory& memory) {
   std::uint64_t top = memory.word(frame_pointer - own_top_slot).value_or(0);
   if (top == 0) return true;
-  if (0 - top < largest_frame) top = frame_pointer + top * word;  // in words, from Java 22
+  if (0 - top < largest_frame) top = frame_pointer + top * word_bytes;  // in words, from Java 22
   const std::uint64_t passed = cursor.registers.get(r13).value_or(0);
-  return top_of(cursor) + word >= top || passed == top || interpreter.contains(passed) ||
+  return top_of(cursor) + word_bytes >= top || passed == top || interpreter.contains(passed) ||
          interpreter.contains(memory.word(top_of(cursor)).value_or(0));
 }
 
@@ -143,7 +144,7 @@ Step Unwinder::leave_interpreted(const Blob& blob, const Cursor& cursor, ThreadM
   const std::uint64_t size = frame.frame_pointer - top_of(cursor);
   const bool unfinished = cursor.interrupted && size < fixed_part;
   if (frame.method == nullptr && !unfinished) return stop(frame.failure);
-  Step step = return_through(frame.frame_pointer + word, true, cursor, memory);
+  Step step = return_through(frame.frame_pointer + word_bytes, true, cursor, memory);
   if (step.end) return step;
   // The callee's locals lie between, in what it added to its caller's frame.
   const std::uint64_t top =

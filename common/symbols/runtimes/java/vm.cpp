@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/strings.hpp"
+#include "common/base/varint.hpp"
 #include "common/frames/names.hpp"
 
 namespace tsuite::java {
@@ -12,7 +13,7 @@ namespace {
 
 constexpr std::size_t most_rows = 4096;
 constexpr std::uint64_t longest_row = 256;
-constexpr std::size_t longest_name = 160;
+constexpr std::size_t longest_vm_name = 160;
 constexpr std::uint64_t largest_structure = 1U << 14U;
 constexpr std::uint64_t highest_version = 1000;
 /// From this version on, no byte of a packed number is 0.
@@ -32,7 +33,7 @@ std::uint8_t width_of(std::string_view type) {
 }
 
 std::string name_at(RuntimeProcess& process, std::uint64_t address) {
-  return process.text(address, longest_name).value_or("");
+  return process.text(address, longest_vm_name).value_or("");
 }
 
 /// One of the exported tables. Each ends with a row that has no name.
@@ -186,9 +187,6 @@ std::uint32_t PackedNumbers::next() {
   return ran_out_ ? 0 : sum;
 }
 
-std::int32_t PackedNumbers::next_signed() {
-  const std::uint32_t folded = next();
-  return static_cast<std::int32_t>((folded >> 1U) ^ (0U - (folded & 1U)));
-}
+std::int32_t PackedNumbers::next_signed() { return static_cast<std::int32_t>(unfold_sign(next())); }
 
 }  // namespace tsuite::java

@@ -14,7 +14,7 @@ SourcePosition find_position(std::string_view table, std::uint64_t offset, std::
     if (!code_step || !source_step) return position;
     code += *code_step >> flag_bits;
     if (code > offset + 1) return position;
-    position.bits += (*source_step & 1U) != 0 ? ~(*source_step >> 1U) : *source_step >> 1U;
+    position.bits += unfold_sign(*source_step);
   }
 }
 

@@ -7,7 +7,6 @@
 namespace tsuite::node {
 namespace {
 
-constexpr std::uint32_t word = V8Heap::word;
 constexpr std::uint32_t instructions_code = 8;
 constexpr std::uint32_t wrapped_function = 8;
 constexpr std::uint64_t object_alignment = 16;
@@ -28,14 +27,15 @@ struct Inlining {
 
 /// Code lies in an object, which begins with a map like any other.
 Tagged V8Code::instructions_before(std::uint64_t address) {
-  std::array<Tagged, block_size / word> words;
+  std::array<Tagged, block_size / V8Heap::word> words;
   for (std::uint64_t block = address / block_size * block_size; address - block < largest_code;
        block -= block_size) {
     if (heap_.read(block, std::as_writable_bytes(std::span(words))) != block_size) break;
     for (std::uint64_t at = block_size; at != 0;) {
       at -= object_alignment;
-      const Tagged map = words[at / word];
-      const bool may_be_map = map.bits % word == 1 && map.bits > block_size && map.bits < highest_address;
+      const Tagged map = words[at / V8Heap::word];
+      const bool may_be_map =
+          map.bits % V8Heap::word == 1 && map.bits > block_size && map.bits < highest_address;
       if (may_be_map && block + at < address && heap_.type_in_map(map) == heap_.layout().types.instructions)
         return {block + at + 1};
     }
@@ -66,10 +66,10 @@ FrameId V8Code::frame_of(Tagged function, SourcePosition position) {
 std::optional<V8Code::Site> V8Code::read_site(const Object& code, std::uint64_t offset) {
   const V8Layout::Fields& fields = heap_.layout().fields;
   const auto data = heap_.object(code.field(fields.code_deoptimization));
-  const std::uint32_t inlinings_at = fields.deoptimization_function + word;
+  const std::uint32_t inlinings_at = fields.deoptimization_function + V8Heap::word;
   const std::int64_t length = data ? data->field(V8Heap::array_length).integer().value_or(0) : 0;
   if (!data || data->type == heap_.layout().types.bytecode ||
-      V8Heap::array_data + length * word <= inlinings_at)
+      V8Heap::array_data + length * V8Heap::word <= inlinings_at)
     return std::nullopt;
   Site site{.function = data->field(fields.deoptimization_function)};
   if (!functions_.find(site.function)) site.function = heap_.field(site.function, wrapped_function);
@@ -83,7 +83,8 @@ std::optional<V8Code::Site> V8Code::read_site(const Object& code, std::uint64_t 
       return Site{site.function, {frame_of(site.function, {})}};
     Inlining inlining;
     std::memcpy(&inlining, inlinings.data() + *index * sizeof inlining, sizeof inlining);
-    const std::uint64_t literal = V8Heap::array_data + word * static_cast<std::uint64_t>(inlining.function);
+    const std::uint64_t literal =
+        V8Heap::array_data + V8Heap::word * static_cast<std::uint64_t>(inlining.function);
     site.frames.push_back(frame_of(inlining.function < 0
                                        ? site.function
                                        : heap_.field(data->field(fields.deoptimization_literals), literal),

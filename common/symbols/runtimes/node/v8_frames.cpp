@@ -2,11 +2,11 @@
 
 #include "common/base/ranges.hpp"
 #include "common/symbols/runtimes/node/js_names.hpp"
+#include "common/symbols/word.hpp"
 
 namespace tsuite::node {
 namespace {
 
-constexpr std::uint64_t word = V8Heap::word;
 constexpr std::uint64_t largest_frame = 64U << 10U;
 constexpr std::uint64_t largest_frame_type = 128;
 constexpr std::size_t most_owners = 65'536;
@@ -19,8 +19,8 @@ V8Frames::Slots V8Frames::read_slots(const Cursor& cursor, ThreadMemory& memory)
   const std::uint64_t frame = cursor.registers.get(architecture_.frame_pointer).value_or(0);
   const std::uint64_t size = frame - cursor.registers.get(architecture_.stack_pointer).value_or(0);
   const auto slot = [&](std::uint64_t index) {
-    const bool in_frame = size <= largest_frame && index * word <= size;
-    return Tagged{in_frame ? memory.word(frame - index * word).value_or(0) : 0};
+    const bool in_frame = size <= largest_frame && index * word_bytes <= size;
+    return Tagged{in_frame ? memory.word(frame - index * word_bytes).value_or(0) : 0};
   };
   return {
       .context = slot(1), .closure = slot(2), .bytecode = slot(4), .offset = slot(5), .feedback = slot(6)};
@@ -116,13 +116,14 @@ std::optional<Runtime::Step> V8Frames::leave_frame(const Cursor& cursor, const C
   const Slots slots = read_slots(cursor, memory);
   const bool typed = !slots.context.is_object() && slots.context.bits - 1 < largest_frame_type;
   const std::uint64_t frame = cursor.registers.get(architecture_.frame_pointer).value_or(0);
-  const bool half_made = frame - cursor.registers.get(architecture_.stack_pointer).value_or(0) <= word;
-  const auto caller = half_made || typed || slots.of_function() ? memory.word(frame + word) : std::nullopt;
+  const bool half_made = frame - cursor.registers.get(architecture_.stack_pointer).value_or(0) <= word_bytes;
+  const auto caller =
+      half_made || typed || slots.of_function() ? memory.word(frame + word_bytes) : std::nullopt;
   if (!caller) return std::nullopt;
-  Cursor outer{.registers = cursor.registers, .interrupted = false, .return_slot = frame + word};
+  Cursor outer{.registers = cursor.registers, .interrupted = false, .return_slot = frame + word_bytes};
   outer.registers.pc = *caller;
   outer.registers.set(architecture_.frame_pointer, memory.word(frame));
-  outer.registers.set(architecture_.stack_pointer, frame + 2 * word);
+  outer.registers.set(architecture_.stack_pointer, frame + 2 * word_bytes);
   return Runtime::Step{outer};
 }
 

@@ -19,8 +19,8 @@ class V8Frames {
   std::optional<Runtime::Step> leave_frame(const Cursor& cursor, const CodeSite& site,
                                            ThreadMemory& memory) const;
 
-  /// How many frames were JavaScript's, and could not be named.
   bool out_of_names() const { return functions_.names().spent(); }
+  /// How many frames were JavaScript's, and could not be named.
   std::uint64_t unknown_frames() const { return unknown_frames_; }
 
  private:

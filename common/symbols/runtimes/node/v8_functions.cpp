@@ -7,7 +7,6 @@
 namespace tsuite::node {
 namespace {
 
-constexpr std::uint32_t word = V8Heap::word;
 constexpr std::uint32_t function_data = 8;
 constexpr std::uint32_t script_source = 8;
 constexpr std::uint32_t script_name = 16;
@@ -50,7 +49,7 @@ bool V8Functions::owns(const Object& function, Tagged bytecode) {
   const auto holder = heap_.object(data);
   if (!holder || holder->type == heap_.layout().types.bytecode) return false;
   const bool is_code = holder->type == heap_.layout().types.code;
-  return holder->field(is_code ? heap_.layout().fields.code_deoptimization : word) == bytecode;
+  return holder->field(is_code ? heap_.layout().fields.code_deoptimization : V8Heap::word) == bytecode;
 }
 
 std::shared_ptr<const V8Functions::Script> V8Functions::read_script(Tagged pointer) {
@@ -81,9 +80,9 @@ std::optional<V8Functions::Function> V8Functions::read_function(const Object& fu
   const auto variables = static_cast<std::uint32_t>(count.value_or(-1));
   if (!scope || variables > most_variables) return std::nullopt;
   const std::uint64_t names = variables < many_variables ? variables : 1;
-  const std::uint64_t name_at = word * (1 + layout.scope_variables + names + variables);
+  const std::uint64_t name_at = V8Heap::word * (1 + layout.scope_variables + names + variables);
   const auto after_name = [&](std::uint64_t words) {
-    return heap_.field(scope->self, name_at + words * word);
+    return heap_.field(scope->self, name_at + words * V8Heap::word);
   };
 
   Function found{.script = read_script(function.field(layout.fields.function_script))};
@@ -96,7 +95,7 @@ std::optional<V8Functions::Function> V8Functions::read_function(const Object& fu
 
   const auto edge = [&](std::uint64_t index) {
     const Tagged value = layout.fields.scope_starts_with_range
-                             ? scope->field(scope_range + index * word)
+                             ? scope->field(scope_range + index * V8Heap::word)
                              : after_name((inferred.is_object() ? 3 : 2) + index);
     return static_cast<std::uint32_t>(value.integer().value_or(0));
   };
@@ -152,7 +151,7 @@ std::optional<FrameId> V8Functions::frame_in_bytecode(const Object& function, Ta
       frame_at(*found, find_position(heap_.byte_array(table), offset, heap_.layout().fields.position_flags));
   if (heap_.refusals() == refusals) {
     found->by_bytecode_offset[offset] = frame;
-    kept_ += word;
+    kept_ += V8Heap::word;
   }
   return frame;
 }

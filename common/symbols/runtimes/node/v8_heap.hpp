@@ -9,6 +9,7 @@
 #include "common/base/hash_map.hpp"
 #include "common/base/pacer.hpp"
 #include "common/base/units.hpp"
+#include "common/base/value_in.hpp"
 #include "common/symbols/runtimes/node/v8_layout.hpp"
 
 namespace tsuite::node {
@@ -36,9 +37,7 @@ struct Object {
   /// Zero beyond the copy.
   template <typename Value = Tagged>
   Value field(std::size_t offset) const {
-    Value value{};
-    if (offset + sizeof value <= bytes.size()) std::memcpy(&value, bytes.data() + offset, sizeof value);
-    return value;
+    return value_in<Value>(bytes, offset);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/ranges.hpp"
 #include "common/symbols/elf/binary.hpp"
 #include "common/symbols/unwind/machine_code.hpp"
 
@@ -24,8 +25,7 @@ std::vector<std::uint64_t> ColdLoop::find_exits(std::uint64_t file_start) {
     if (branch.kind == Branch::Kind::direct && !branch.call && !range->contains(branch.target))
       exits.push_back(branch.target);
   }
-  std::ranges::sort(exits);
-  exits.erase(std::unique(exits.begin(), exits.end()), exits.end());
+  sort_unique(exits);
   return exits;
 }
 

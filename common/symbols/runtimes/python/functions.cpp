@@ -12,7 +12,6 @@ namespace {
 constexpr std::size_t largest_line_table = 1U << 20U;
 /// Past this the cache starts afresh.
 constexpr std::size_t most_kept_bytes = 32U << 20U;
-/// Names are kept for good, so a process that makes up new ones without end loses its frames.
 /// Code that has lasted is read again less often, and at least once in this many rounds.
 constexpr std::uint64_t longest_trust = 32;
 constexpr std::uint64_t confirmations_per_round_of_trust = 8;

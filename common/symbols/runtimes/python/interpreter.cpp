@@ -18,7 +18,7 @@ class FrameMemory {
       : process_(process),
         wanted_(std::max({layout.frame.previous, layout.frame.code, layout.frame.instruction,
                           layout.frame.owner}) +
-                word),
+                word_bytes),
         reach_(layout.minor >= 11 ? most_reach : 0) {}
 
   std::optional<Header> at(std::uint64_t address) {
@@ -106,7 +106,7 @@ Interpreter::Threads Interpreter::threads() const {
 
 std::uint64_t Interpreter::innermost_frame(const ThreadState& state) const {
   if (layout_.minor != 11 && layout_.minor != 12) return state.frame;
-  return process_.pointer(state.frame + (layout_.minor == 11 ? word : 0));
+  return process_.pointer(state.frame + (layout_.minor == 11 ? word_bytes : 0));
 }
 
 // A frame that has not begun is just before its first instruction.

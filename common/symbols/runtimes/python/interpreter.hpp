@@ -62,7 +62,7 @@ class Interpreter {
   /// Innermost first. False if the chain is broken, as a running thread's can be, or is too long.
   bool walk(std::uint64_t innermost, std::vector<RawFrame>& frames) const;
   std::uint64_t local(const RawFrame& frame, std::uint64_t index) const {
-    return untagged(process_.pointer(frame.address + layout_.frame.locals + index * word));
+    return untagged(process_.pointer(frame.address + layout_.frame.locals + index * word_bytes));
   }
 
  private:

@@ -67,21 +67,15 @@ std::optional<std::string> Objects::bytes(std::uint64_t address, std::size_t mos
   return process_.bytes(address + bytes_contents, length);
 }
 
-std::vector<std::uint64_t> Objects::words(std::uint64_t address, std::size_t count) const {
-  std::vector<std::uint64_t> found(count);
-  found.resize(process_.read(address, std::as_writable_bytes(std::span(found))) / word);
-  return found;
-}
-
 std::vector<std::uint64_t> Objects::elements(std::uint64_t tuple, std::size_t most) const {
-  return words(tuple + tuple_contents, std::min(process_.pointer(tuple + length_field), most));
+  return process_.words(tuple + tuple_contents, std::min(process_.pointer(tuple + length_field), most));
 }
 
 std::vector<Objects::Item> Objects::items(std::uint64_t keys, std::uint64_t values) const {
   const Entries entries = entries_of(Header(process_, keys), layout_.minor);
   const std::size_t count = std::min(entries.count, most_items);
-  const std::vector<std::uint64_t> table = words(keys + entries.offset, count * entries.words);
-  const std::vector<std::uint64_t> apart = words(values, values == 0 ? 0 : count);
+  const std::vector<std::uint64_t> table = process_.words(keys + entries.offset, count * entries.words);
+  const std::vector<std::uint64_t> apart = process_.words(values, values == 0 ? 0 : count);
   std::vector<Item> found;
   for (std::size_t index = 0; index < table.size() / entries.words; ++index) {
     const std::size_t last = (index + 1) * entries.words - 1;
@@ -95,7 +89,7 @@ std::vector<Objects::Item> Objects::items(std::uint64_t dictionary) const {
   const Header header(process_, dictionary);
   const std::uint64_t values = header.at(dictionary_values);
   // From 3.13 a word of counts comes before the values.
-  return items(header.at(dictionary_keys), values != 0 && layout_.minor >= 13 ? values + word : values);
+  return items(header.at(dictionary_keys), values != 0 && layout_.minor >= 13 ? values + word_bytes : values);
 }
 
 // From 3.11 an instance has a dictionary only once something asks for it, and until then just its values.
@@ -104,15 +98,15 @@ std::vector<Objects::Item> Objects::attributes(std::uint64_t object) const {
   const Header header(process_, type);
   if (layout_.minor < 11 || (header.at(type_flags) & has_managed_dictionary) == 0)
     return items(process_.pointer(object + header.at(type_dictionary_offset)));
-  const std::uint64_t managed = process_.pointer(object - 3 * word);
+  const std::uint64_t managed = process_.pointer(object - 3 * word_bytes);
   const auto with_shared_keys = [&](std::uint64_t values) {
     return items(process_.pointer(type + layout_.shared_keys), values);
   };
   if (layout_.minor == 12 && managed % 2 != 0) return with_shared_keys(managed + 1);
   if (managed != 0) return items(managed);
-  if (layout_.minor == 11) return with_shared_keys(process_.pointer(object - 4 * word));
+  if (layout_.minor == 11) return with_shared_keys(process_.pointer(object - 4 * word_bytes));
   if ((header.at(type_flags) & has_inline_values) == 0) return {};
-  return with_shared_keys(object + header.at(type_size) + word);
+  return with_shared_keys(object + header.at(type_size) + word_bytes);
 }
 
 }  // namespace tsuite::python

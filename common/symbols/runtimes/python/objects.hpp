@@ -5,11 +5,12 @@
 #include <cstring>
 #include <vector>
 
+#include "common/base/value_in.hpp"
 #include "common/symbols/runtimes/python/layout.hpp"
+#include "common/symbols/word.hpp"
 
 namespace tsuite::python {
 
-inline constexpr std::uint64_t word = 8;
 /// Of every object: its type, and its first field after that.
 inline constexpr std::uint64_t type_field = 8;
 inline constexpr std::uint64_t first_field = 16;
@@ -20,7 +21,6 @@ constexpr std::uint64_t untagged(std::uint64_t reference) { return reference & ~
 /// The start of a structure, taken in one read. What could not be read is 0.
 class Header {
  public:
-  Header() = default;
   Header(RuntimeProcess& process, std::uint64_t address) { process.read(address, bytes_); }
   explicit Header(std::span<const std::byte> bytes) {
     std::memcpy(bytes_.data(), bytes.data(), std::min(bytes.size(), bytes_.size()));
@@ -28,9 +28,7 @@ class Header {
 
   template <typename Value = std::uint64_t>
   Value at(std::uint64_t offset) const {
-    Value value{};
-    if (offset <= bytes_.size() - sizeof value) std::memcpy(&value, &bytes_[offset], sizeof value);
-    return value;
+    return value_in<Value>(bytes_, offset);
   }
 
  private:
@@ -60,7 +58,6 @@ class Objects {
   std::vector<Item> attributes(std::uint64_t object) const;
 
  private:
-  std::vector<std::uint64_t> words(std::uint64_t address, std::size_t count) const;
   /// `values` is 0 where the keys' own entries hold them.
   std::vector<Item> items(std::uint64_t keys, std::uint64_t values) const;
 

@@ -17,7 +17,7 @@ constexpr std::size_t most_keys_for_names = 10'000;
 constexpr std::size_t locking_words = 96;
 constexpr std::uint64_t lowest_object = 1U << 16U;
 /// In an RLock: its semaphore or from 3.14 its mutex is the first field, and this is the next.
-constexpr std::uint64_t rlock_owner = first_field + word;
+constexpr std::uint64_t rlock_owner = first_field + word_bytes;
 
 Warning unread(std::string_view build) { return doubt("unknown_runtime:python", build); }
 
@@ -51,9 +51,9 @@ class Python final : public Runtime {
   // From 3.13 a thread parks on a semaphore in its own stack. Before that come the address of the mutex, and
   // a pointer into the caller's frame.
   std::optional<std::uint64_t> lock_behind(std::uint64_t futex, ThreadMemory& memory) override {
-    if (layout_.minor < 13 || futex % word != 0) return std::nullopt;
-    const std::uint64_t argument = memory.word(futex - 2 * word).value_or(0);
-    const std::uint64_t mutex = memory.word(futex - word).value_or(0);
+    if (layout_.minor < 13 || futex % word_bytes != 0) return std::nullopt;
+    const std::uint64_t argument = memory.word(futex - 2 * word_bytes).value_or(0);
+    const std::uint64_t mutex = memory.word(futex - word_bytes).value_or(0);
     const auto is_near = [&](std::uint64_t address) { return address - futex + 512 < 1024; };
     return is_near(argument) && !is_near(mutex) && mutex >= lowest_object ? std::optional(mutex)
                                                                           : std::nullopt;
@@ -125,8 +125,8 @@ class Python final : public Runtime {
     if (const auto mutex = lock_behind(futex, memory))
       return is_rlock(*mutex - first_field) ? *mutex - first_field : 0;
     const auto* const found = std::ranges::find_if(stack, [&](std::uint64_t object) {
-      const bool plausible =
-          object >= lowest_object && object % (2 * word) == 0 && object - call.stack_pointer > lowest_object;
+      const bool plausible = object >= lowest_object && object % (2 * word_bytes) == 0 &&
+                             object - call.stack_pointer > lowest_object;
       return plausible && process_.pointer(object + first_field) == futex && is_rlock(object);
     });
     return found == stack.end() ? 0 : *found;
