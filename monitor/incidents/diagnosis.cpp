@@ -34,6 +34,9 @@ bool narrow_to_saved_stall(why::WhyResult& result) {
   result.threads = {times};
   result.stalls = {stall};
   result.lesser_stalls.clear();
+  // These are sums over the whole recording.
+  result.tasks.waits.clear();
+  result.blocked_loops.clear();
   return true;
 }
 

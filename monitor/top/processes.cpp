@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "common/base/ranges.hpp"
 #include "common/base/text.hpp"
 #include "why/findings/findings.hpp"
 #include "why/report/phrases.hpp"
@@ -23,7 +24,7 @@ std::vector<ProcessRow> processes_in(const why::WhyResult& result) {
   std::map<std::pair<std::optional<std::int32_t>, std::string>, ProcessRow> by_process;
   for (std::size_t index = 0; index < result.threads.size(); ++index) {
     const why::ThreadTimes& times = result.threads[index];
-    if (times.thread->in_kernel && result.whole_machine) continue;
+    if (!result.may_be_victim(times)) continue;
     const ThreadName& name = times.thread->name;
     const std::optional<std::int32_t> pid = name.pid ? name.pid : name.tid;
     ProcessRow& row = by_process[{pid, pid ? (name.host_ids ? "*" : "") : name.comm.value_or("")}];
@@ -83,7 +84,11 @@ auto HeldProcesses::with_only(const ProcessRow& row, const Use& use) {
   std::vector<why::Stall> stalls = own(result_.stalls);
   append(stalls, own(result_.lesser_stalls));
   std::vector<why::Stall> lesser;
+  std::vector<tasks::Waiting> goroutines;
+  std::ranges::copy_if(result_.tasks.waits, std::back_inserter(goroutines),
+                       [&](const tasks::Waiting& one) { return one.process.pid == row.process.pid; });
   const auto exchange = [&] {
+    std::swap(result_.tasks.waits, goroutines);
     std::swap(result_.threads, threads);
     std::swap(result_.stalls, stalls);
     std::swap(result_.lesser_stalls, lesser);
@@ -97,8 +102,7 @@ auto HeldProcesses::with_only(const ProcessRow& row, const Use& use) {
 HeldProcesses::HeldProcesses(why::WhyResult result)
     : result_(std::move(result)), rows_(processes_in(result_)) {
   for (ProcessRow& row : rows_) explain(row);
-  std::ranges::stable_sort(rows_, std::greater(),
-                           [](const ProcessRow& row) { return std::pair(row.held, row.running); });
+  sort_largest_first(rows_, [](const ProcessRow& row) { return std::pair(row.held, row.running); });
 }
 
 void HeldProcesses::explain(ProcessRow& row) {

@@ -100,6 +100,12 @@ TEST_CASE("Each stall has a recording, and the finding of that very stall", "[mo
   Contention story;
   story.stall(100, 900, "log_mutex");
   story.stall(1000, 1050, "log_mutex");
+  // Goroutines that lose more time than any stall are not its finding.
+  for (int round = 1; round < 50; ++round) {
+    story.add(Contention::at(20 * round), 0, TaskSample{0x10, 200_ms, 10, 0, story.catalog.intern("mutex")})
+        .with_stack("runtime.goexit;main.checkOut;sync.(*Mutex).Lock;runtime.gopark");
+    story.last().tid = Tid{1};
+  }
   // A reader hands over this many events at a time, and the monitor looks for stalls in between.
   for (int tick = 0; tick < 20'000; ++tick) story.add(Contention::at(3000), no_cpu, Mark{});
   story.stall(4000, 4200, "cache_mutex");

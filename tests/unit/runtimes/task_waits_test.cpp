@@ -1,5 +1,6 @@
 // What the reports make of the samples of goroutines.
 #include "lock/analysis.hpp"
+#include "monitor/top/processes.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/story.hpp"
@@ -54,6 +55,23 @@ TEST_CASE("One mutex is one finding, wherever goroutines wait for it", "[go]") {
         std::vector<std::string>{
             "On average about 9.0 goroutines of shop (7) were waiting for the mutex at 0x10 in "
             "main.checkOut and main.refund; Go does not record its holder."});
+}
+
+TEST_CASE("In top, a process's page has only its own goroutines", "[go][monitor]") {
+  Shop shop;
+  shop.thread(8, "neighbour").run(10, 1, 8);
+  shop.run(20, 0, 7);
+  shop.waits("mutex", "main.checkOut;sync.(*Mutex).Lock", 6, true, 0x10);
+  sched::Blame blame(shop.timeline());
+  why::WhyAnalysis analysis(shop.timeline(), blame);
+  shop.play({&blame, &analysis});
+  monitor::HeldProcesses processes(analysis.result());
+  REQUIRE(processes.rows().size() == 2);
+  for (std::size_t row = 0; row < 2; ++row) {
+    std::string page;
+    for (const Table& table : processes.page(row).tables) page += render_table(table, {});
+    CHECK(contains(page, "main.checkOut") == (processes.rows()[row].process.comm == "shop"));
+  }
 }
 
 TEST_CASE("Goroutines that wait for work, or have leaked, are no finding", "[go]") {
