@@ -78,6 +78,7 @@ void UserWaits::note_if_unexplained(const Wait& wait) {
 }
 
 void UserWaits::on_wait(const Wait& wait) {
+  if (classifier_.is_killer(wait.waker.stack)) return on_wait(wait.unfinished());
   if (wait.preempted() && !trying_.empty()) note_preemption(wait);
   const bool shown = wait.state == TaskState::sleeping && timeline_.shows(wait.thread, wait.cpu);
   const LockWait* futex = shown ? classifier_.classify(wait.stack, wait.call, wait.state).futex() : nullptr;
@@ -279,10 +280,10 @@ void UserWaits::fold(const Folding& folding) {
   handovers_.clear();
   trying_.clear();
   const auto drop_the_gone = [&](HashMap<Tid, bool>& ids) {
-    for (auto id = ids.begin(); id != ids.end();) {
-      const Thread* thread = timeline_.find(id->first);
-      id = thread == nullptr || folding.takes(thread) ? ids.erase(id) : std::next(id);
-    }
+    erase_where(ids, [&](Tid id, bool /*value*/) {
+      const Thread* thread = timeline_.find(id);
+      return thread == nullptr || folding.takes(thread);
+    });
   };
   for (Lock& lock : locks_) {
     lock.releases.fold(folding);

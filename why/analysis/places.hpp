@@ -18,6 +18,7 @@ class Places {
   PlaceId of_wait(const Wait& wait, RequestMatch request);
   /// The same place, where a socket tells what the wait was for.
   PlaceId on_socket(PlaceId place, Intent intent, NameId peer);
+  bool is_killer(StackId waker) { return classifier_.is_killer(waker); }
   /// The same place, for a thread that is exiting.
   PlaceId in_exit(PlaceId place);
   /// The same place for an heir. If its processes are gone, their own futexes and pipes are all alike.

@@ -37,6 +37,14 @@ Nanos time_behind_leader(const Cause& wait, const Cause& part) {
   return time;
 }
 
+/// The last turn has no end to tell whom it was behind, and in a short trace it is much of the time.
+bool is_behind_leader(const Cause& wait) {
+  Nanos ended = wait.time;
+  for (const Cause& part : wait.causes)
+    ended -= part.place->unexplained == Unexplained::unfinished ? part.time : 0_ns;
+  return ratio(time_behind_leader(wait, wait), std::max(ended, wait.time / 2)) >= 0.8;
+}
+
 std::vector<Warning> missing_features(const TraceInfo& info) {
   std::vector<Warning> warnings;
   const auto has = [&](Feature feature, DoubtKey otherwise) {
@@ -109,7 +117,7 @@ class ResultBuilder {
     for (const auto& kept : analysis_.stalls_) {
       if (!kept->thread->selected) continue;
       Stall stall = stall_of(*kept);
-      if (stall.wait && (!stall.wait->verdict.held_up() || result_.is_put_aside(*stall.wait))) {
+      if (stall.wait && !result_.is_hold_up(*stall.wait)) {
         stall.wait.reset();
         stall.blocked.begin = stall.blocked.end;
         stall.open_begin = false;
@@ -192,8 +200,7 @@ class ResultBuilder {
         cause.place->doing == Activity::user_lock ||
         (cause.place->doing != Activity::poll &&
          (cause.verdict.kind == Verdict::Kind::pool || cause.verdict.kind == Verdict::Kind::lock));
-    if (takes_turns && ratio(time_behind_leader(cause, cause), cause.time) >= 0.8)
-      cause.verdict = {Verdict::Kind::work};
+    if (takes_turns && is_behind_leader(cause)) cause.verdict = {Verdict::Kind::work};
     sort_by_time(cause.causes);
     return cause;
   }

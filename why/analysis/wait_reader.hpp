@@ -34,6 +34,7 @@ struct WaitReader {
 
   /// Call it once for every wait.
   Reading read(const Wait& wait) {
+    if (!wait.blocked.empty() && places.is_killer(wait.waker.stack)) return read(wait.unfinished());
     const RequestMatch request = disks.match(wait);
     if (wait.blocked.empty() && !wait.newborn) return {runnable_place};
     Reading reading{runnable_place, {wait.waker.thread, places.of_waker(wait)}};

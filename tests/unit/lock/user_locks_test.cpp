@@ -148,7 +148,11 @@ TEST_CASE("a rwlock's readers and writers sleep on different words of one lock",
 TEST_CASE("a deadlock shows as open-ended, with no holder", "[lock]") {
   Story story;
   cast(story);
-  story.run(10, 0, 0).with_stack(in_post_entry).with_call(ledger(story)).end(100);
+  story.run(10, 0, 0).with_stack(in_post_entry).with_call(ledger(story));
+  const bool killed = GENERATE(false, true);
+  if (killed)
+    story.wake(100, 1, 1, 0).with_stack("exit;do_group_exit_[k];zap_other_threads_[k]").run(105, 0, 1);
+  story.end(killed ? 200 : 100);
   const lock::LockResult result = analyse(story);
   CHECK(rows_of(result) == Lines{"ledger_mutex user-mutex 0x 90"});
   CHECK(result.rows[0].holders.empty());
