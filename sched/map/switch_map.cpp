@@ -30,18 +30,17 @@ SwitchMap::SwitchMap(const Timeline& timeline, MapSettings settings, Output& out
   if (output.format() != Format::table) records_.emplace(output, "switches", fields_of({}).columns());
 }
 
-Fields SwitchMap::fields_of(const Handover& handover) const {
+const Fields& SwitchMap::fields_of(const Handover& handover) {
   const ThreadName prev = name_or_idle(timeline_, handover.prev);
   const ThreadName next = name_or_idle(timeline_, handover.next);
-  Fields fields;
-  fields.add("time_ns", Cell::timestamp(handover.time))
+  return row_.rewind()
+      .add("time_ns", Cell::timestamp(handover.time))
       .add("cpu", handover.cpu)
       .add("prev_tid", Cell::tid(prev))
       .add("prev_comm", prev.comm)
       .add("prev_state", state_letters(handover.prev_state))
       .add("next_tid", Cell::tid(next))
       .add("next_comm", next.comm);
-  return fields;
 }
 
 /// A text trace tells how many CPUs it has only by using them.

@@ -41,7 +41,7 @@ class SwitchMap : public Observer {
   };
 
   bool admits(const Thread* thread) const { return settings_.tasks.admits(thread, timeline_.catalog()); }
-  Fields fields_of(const Handover& handover) const;
+  const Fields& fields_of(const Handover& handover);
   void add_columns(Cpu cpu);
   void introduce(const Thread* thread);
   void write_heading();
@@ -51,6 +51,7 @@ class SwitchMap : public Observer {
   MapSettings settings_;
   Output& output_;
   bool colour_;
+  Fields row_;
   std::optional<RowStream> records_;
   std::size_t switches_ = 0;
   PerThread<Label> labels_;

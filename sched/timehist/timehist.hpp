@@ -66,11 +66,12 @@ class TimehistRows : public Observer {
   void write_unclaimed();
   void write(const Entry& entry);
   std::vector<std::string> stack_lines(StackId stack) const;
-  Fields fields_of(const Entry& entry) const;
+  const Fields& fields_of(const Entry& entry);
 
   const Timeline& timeline_;
   TimehistSettings settings_;
   Output& output_;
+  Fields row_;
   RowStream rows_;
   PerThread<LastWait> last_waits_;
   std::optional<Run> last_run_;  // it waits for its Handover, which names the next thread

@@ -126,10 +126,10 @@ std::vector<std::string> TimehistRows::stack_lines(StackId stack) const {
   return lines;
 }
 
-Fields TimehistRows::fields_of(const Entry& entry) const {
+const Fields& TimehistRows::fields_of(const Entry& entry) {
   const bool table = output_.format() == Format::table;
   const ThreadName name = name_or_idle(timeline_, entry.thread);
-  Fields fields;
+  Fields& fields = row_.rewind();
   fields.add("event", entry.event)
       .add("time_ns", "TIME", Cell::timestamp(entry.time))
       .width(time_width)
@@ -137,7 +137,7 @@ Fields TimehistRows::fields_of(const Entry& entry) const {
   if (table) {
     fields.table_only("TASK[TID/PID]", task_name(name, name_width)).width(name_width);
   } else {
-    fields.merge(thread_fields(name));
+    fields.thread(name);
   }
   fields.add("wait_ns", "WAIT TIME", entry.before.wait.cell())
       .add("delay_ns", "SCH DELAY", entry.before.delay.cell())

@@ -7,7 +7,7 @@ namespace tsuite::text {
 namespace {
 
 /// The length of the number that `text` starts with; 0 if there is none.
-std::size_t read_number(std::string_view text, int base, std::uint64_t& value) {
+[[gnu::flatten]] std::size_t read_number(std::string_view text, int base, std::uint64_t& value) {
   const bool negative = base == 10 && text.starts_with('-');
   const std::size_t prefix = negative ? 1 : (base == 16 && text.starts_with("0x") ? 2 : 0);
   const char* const begin = text.data() + prefix;
@@ -17,6 +17,20 @@ std::size_t read_number(std::string_view text, int base, std::uint64_t& value) {
       base == 10 ? std::from_chars(begin, end, value, 10) : std::from_chars(begin, end, value, 16);
   if (negative) value = 0 - value;
   return result.ec == std::errc() ? static_cast<std::size_t>(result.ptr - text.data()) : 0;
+}
+
+/// Moves `at` past it. A space matches a run of blanks.
+bool take_literal(std::string_view text, std::size_t& at, std::string_view literal) {
+  if (!literal.ends_with(' ') && text.substr(at).starts_with(literal)) {
+    at += literal.size();
+    return true;
+  }
+  for (const char wanted : literal) {
+    if (at == text.size() || (wanted == ' ' ? !is_blank(text[at]) : text[at] != wanted)) return false;
+    ++at;
+    while (wanted == ' ' && at < text.size() && is_blank(text[at])) ++at;
+  }
+  return true;
 }
 
 }  // namespace
@@ -49,24 +63,20 @@ bool Match::match_free_text(std::string_view text, std::string_view pattern, std
 
 bool Match::match(std::string_view text, std::string_view pattern, std::size_t piece) {
   std::size_t at = 0;
-  for (std::size_t i = 0; i < pattern.size(); ++i) {
-    if (pattern[i] == ' ') {
-      if (at == text.size() || !is_blank(text[at])) return false;
-      while (at < text.size() && is_blank(text[at])) ++at;
-    } else if (pattern[i] != '%') {
-      if (at == text.size() || text[at++] != pattern[i]) return false;
-    } else {
-      const char kind = pattern[++i];
-      const std::string_view rest = text.substr(at);
-      if (kind == 'n' || kind == 's') {
-        return match_free_text(rest, pattern.substr(i + 1), piece, kind == 'n' ? longest_name_ : rest.size());
-      }
-      const std::size_t size = kind == 'w' ? std::min(rest.find(' '), rest.size())
-                                           : read_number(rest, kind == 'x' ? 16 : 10, values_[piece]);
-      if (size == 0) return false;
-      pieces_[piece++] = rest.substr(0, size);
-      at += size;
-    }
+  while (!pattern.empty()) {
+    const std::size_t mark = pattern.find('%');
+    if (!take_literal(text, at, pattern.substr(0, mark))) return false;
+    if (mark == std::string_view::npos) break;
+    const char kind = pattern[mark + 1];
+    pattern.remove_prefix(mark + 2);
+    const std::string_view rest = text.substr(at);
+    if (kind == 'n' || kind == 's')
+      return match_free_text(rest, pattern, piece, kind == 'n' ? longest_name_ : rest.size());
+    const std::size_t size = kind == 'w' ? std::min(rest.find(' '), rest.size())
+                                         : read_number(rest, kind == 'x' ? 16 : 10, values_[piece]);
+    if (size == 0) return false;
+    pieces_[piece++] = rest.substr(0, size);
+    at += size;
   }
   return at == text.size() || is_blank(text[at]);
 }

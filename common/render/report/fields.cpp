@@ -4,33 +4,52 @@
 
 namespace tsuite {
 
-Fields& Fields::add(std::string key, std::string title, Cell value) {
-  // Streams describe millions of rows, so this is kept to one allocation and no copy.
-  constexpr std::size_t usual_fields = 16;
-  if (fields_.empty()) fields_.reserve(usual_fields);
-  Field& field = fields_.emplace_back();
-  field.column.title.swap(title);
-  field.column.key = key;
+Fields::Field& Fields::next(std::string_view key, std::string_view title) {
+  if (used_ == fields_.size() || fields_[used_].key != key || fields_[used_].column.title != title) {
+    constexpr std::size_t usual_fields = 16;
+    fields_.resize(used_);
+    if (fields_.empty()) fields_.reserve(usual_fields);
+    Field& field = fields_.emplace_back();
+    field.column.key = field.key = key;
+    field.column.title = title;
+  }
+  return fields_[used_++];
+}
+
+[[gnu::flatten]] Fields& Fields::add(std::string_view key, std::string_view title, Cell value) {
+  Field& field = next(key, title);
   field.column.align = value.is_text() ? Column::Align::left : Column::Align::right;
   field.column.holds_ids = value.is_id();
-  field.key.swap(key);
   field.value = std::move(value);
   return *this;
 }
 
-Fields& Fields::json_only(std::string key, Json value) {
-  fields_.push_back({.key = std::move(key), .nested = std::move(value)});
-  return *this;
+Fields& Fields::thread(const ThreadName& name) {
+  return add("tid", Cell::tid(name)).add("pid", Cell::pid(name)).add("comm", name.comm);
 }
 
-Fields& Fields::group(std::string key, Fields members) {
-  fields_.push_back({.key = key, .column = {.key = std::move(key)}, .members = std::move(members.fields_)});
+Fields& Fields::json_only(std::string_view key, Json value) {
+  next(key, "").nested = std::move(value);
+  return csv_as("");
+}
+
+Fields& Fields::group(std::string_view key, Fields members) {
+  members.fields_.resize(members.used_);
+  next(key, "").members = std::move(members.fields_);
   return *this;
 }
 
 Fields& Fields::merge(Fields more) {
-  std::move(more.fields_.begin(), more.fields_.end(), std::back_inserter(fields_));
+  fields_.resize(used_);
+  std::ranges::move(std::span(more.fields_).first(more.used_), std::back_inserter(fields_));
+  used_ = fields_.size();
   return details(std::move(more.details_));
+}
+
+Fields& Fields::rewind() {
+  used_ = 0;
+  details_.clear();
+  return *this;
 }
 
 Fields& Fields::details(std::vector<std::string> lines) {
@@ -39,23 +58,22 @@ Fields& Fields::details(std::vector<std::string> lines) {
 }
 
 Fields& Fields::csv_as(std::string heading) {
-  fields_.back().column.key = std::move(heading);
+  last().column.key = std::move(heading);
   return *this;
 }
 
 Fields& Fields::width(std::size_t columns) {
-  fields_.back().column.width = columns;
+  last().column.width = columns;
   return *this;
 }
 
 Fields& Fields::align_left() {
-  fields_.back().column.align = Column::Align::left;
+  last().column.align = Column::Align::left;
   return *this;
 }
 
 template <typename Visit>
-void Fields::for_each_column(const std::vector<Field>& fields, const std::string& prefix,
-                             const Visit& visit) {
+void Fields::for_each_column(std::span<const Field> fields, const std::string& prefix, const Visit& visit) {
   for (const Field& field : fields) {
     if (!field.members.empty()) {
       for_each_column(field.members, prefix + field.column.key + "_", visit);
@@ -67,7 +85,7 @@ void Fields::for_each_column(const std::vector<Field>& fields, const std::string
 
 std::vector<Column> Fields::columns() const {
   std::vector<Column> columns;
-  for_each_column(fields_, "", [&](const Field& field, const std::string& prefix) {
+  for_each_column(used(), "", [&](const Field& field, const std::string& prefix) {
     Column& column = columns.emplace_back(field.column);
     if (!column.key.empty()) column.key.insert(0, prefix);
   });
@@ -75,15 +93,24 @@ std::vector<Column> Fields::columns() const {
 }
 
 Row Fields::row() const {
-  Row row{.details = details_};
-  row.cells.reserve(fields_.size());
-  for_each_column(fields_, "",
-                  [&](const Field& field, const std::string&) { row.cells.push_back(field.value); });
+  Row row;
+  row.cells.reserve(used_);
+  copy_to(row);
   return row;
 }
 
-Json Fields::object_of(const std::vector<Field>& fields) {
-  Json object = Json::object();
+void Fields::copy_to(Row& row) const {
+  std::size_t count = 0;
+  for_each_column(used(), "", [&](const Field& field, const std::string&) {
+    if (count == row.cells.size()) row.cells.emplace_back();
+    row.cells[count++] = field.value;
+  });
+  row.cells.resize(count);
+  row.details = details_;
+}
+
+Json Fields::object_of(std::span<const Field> fields) {
+  Json object = Json::object(fields.size() + 2);  // two for the marks of ids
   for (const Field& field : fields) {
     const std::string& key = field.key;
     if (key.empty()) continue;
@@ -114,11 +141,7 @@ std::vector<Cell> Fields::totals_under(const std::vector<Column>& all) const {
   return cells;
 }
 
-Json Fields::json() const { return object_of(fields_); }
-
-Fields thread_fields(const ThreadName& name) {
-  return Fields().add("tid", Cell::tid(name)).add("pid", Cell::pid(name)).add("comm", name.comm);
-}
+Json Fields::json() const { return object_of(used()); }
 
 Fields bar_fields(const Histogram::Bar& bar) {
   return Fields()

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,20 +16,25 @@ class Fields {
  public:
   /// A member in JSON, and a column in CSV. In JSON an id under "tid" or "pid" brings `host_ids`, and one
   /// under "next_tid" brings `next_host_ids`.
-  Fields& add(std::string key, Cell value) { return add(std::move(key), "", std::move(value)); }
+  Fields& add(std::string_view key, Cell value) { return add(key, "", std::move(value)); }
   /// With a title, a column of the table too.
-  Fields& add(std::string key, std::string title, Cell value);
-  Fields& table_only(std::string title, Cell value) { return add("", std::move(title), std::move(value)); }
+  Fields& add(std::string_view key, std::string_view title, Cell value);
+  Fields& table_only(std::string_view title, Cell value) { return add("", title, std::move(value)); }
   Fields& csv_only(std::string heading, Cell value) {
     return add("", std::move(value)).csv_as(std::move(heading));
   }
+  /// `tid`, `pid` and `comm`.
+  Fields& thread(const ThreadName& name);
   /// For what a column cannot hold, such as a list.
-  Fields& json_only(std::string key, Json value);
+  Fields& json_only(std::string_view key, Json value);
   /// An object in JSON. In CSV its members' headings begin with `key` and "_".
-  Fields& group(std::string key, Fields members);
+  Fields& group(std::string_view key, Fields members);
   Fields& merge(Fields more);
   /// Lines under the row, in the table.
   Fields& details(std::vector<std::string> lines);
+
+  /// Empties it for another row. Streams have millions, so names that come again are not stored again.
+  Fields& rewind();
 
   // These change the field that was added last.
   /// Its heading in CSV, where that is not its key. Empty leaves it out of CSV.
@@ -39,6 +45,8 @@ class Fields {
 
   std::vector<Column> columns() const;
   Row row() const;
+  /// The same, in the memory of an earlier row.
+  void copy_to(Row& row) const;
   /// As the last row of a table that has these columns and maybe more. The others stay blank, but for the
   /// first, which says "total".
   std::vector<Cell> totals_under(const std::vector<Column>& all) const;
@@ -53,17 +61,19 @@ class Fields {
     std::vector<Field> members;  // of a group
   };
 
+  Field& next(std::string_view key, std::string_view title);
+  Field& last() { return fields_[used_ - 1]; }
+  std::span<const Field> used() const { return std::span(fields_).first(used_); }
   template <typename Visit>
-  static void for_each_column(const std::vector<Field>& fields, const std::string& prefix,
-                              const Visit& visit);
-  static Json object_of(const std::vector<Field>& fields);
+  static void for_each_column(std::span<const Field> fields, const std::string& prefix, const Visit& visit);
+  static Json object_of(std::span<const Field> fields);
 
   std::vector<Field> fields_;
+  std::size_t used_ = 0;  // the rest are left from before rewind()
   std::vector<std::string> details_;
 };
 
-/// `tid`, `pid` and `comm`.
-Fields thread_fields(const ThreadName& name);
+inline Fields thread_fields(const ThreadName& name) { return Fields().thread(name); }
 
 /// An array with an object for each item. `describe` gives an item's Fields.
 template <typename Items, typename Describe>

@@ -37,9 +37,10 @@ Json& Json::operator=(Json other) noexcept {
   return *this;
 }
 
-Json Json::object() {
+Json Json::object(std::size_t room) {
   Json json;
   json.node_->value = nlohmann::ordered_json::object();
+  json.node_->value.get_ref<nlohmann::ordered_json::object_t&>().reserve(room);
   return json;
 }
 

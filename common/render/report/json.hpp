@@ -35,7 +35,8 @@ class Json {
   Json& operator=(Json other) noexcept;
   ~Json();
 
-  static Json object();
+  /// With room for so many members, as growing copies them all.
+  static Json object(std::size_t room = 0);
   static Json array();
   /// "0xffff8881".
   static Json address(std::uint64_t address);

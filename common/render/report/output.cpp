@@ -112,8 +112,7 @@ void Output::hold() {
 
 void Output::drain() {
   if (holding_ && !spool_) {
-    const char* folder = std::getenv("TMPDIR");
-    spool_ = Fd(open(folder != nullptr ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+    spool_ = temporary_file();
     // With nowhere to keep it, printing early is the lesser harm.
     holding_ = static_cast<bool>(spool_);
   }
@@ -222,10 +221,10 @@ void RowStream::add(const Fields& fields) {
   ++rows_;
   if (output_.format() == Format::json)
     return output_.write((rows_ == 1 ? "\n    " : ",\n    ") + fields.json().dump());
-  const Row row = fields.row();
-  if (output_.format() == Format::csv) return output_.write(csv_line(columns_, row.cells, output_.csv_));
-  if (!row.cells.empty()) output_.write(table_line(columns_, row.cells, false) + '\n');
-  output_.write(detail_lines(row, TableStyle().width));
+  fields.copy_to(row_);
+  if (output_.format() == Format::csv) return output_.write(csv_line(columns_, row_.cells, output_.csv_));
+  if (!row_.cells.empty()) output_.write(table_line(columns_, row_.cells, false) + '\n');
+  output_.write(detail_lines(row_, TableStyle().width));
 }
 
 }  // namespace tsuite

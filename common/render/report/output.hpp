@@ -85,6 +85,7 @@ class RowStream {
   Output& output_;
   std::vector<Column> columns_;
   std::size_t rows_ = 0;
+  Row row_;
 };
 
 }  // namespace tsuite

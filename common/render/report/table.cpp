@@ -121,8 +121,8 @@ std::string csv_heading(const std::vector<Column>& columns, const CsvStyle& styl
   return join(keys, style.separator) + '\n';
 }
 
-std::string csv_line(const std::vector<Column>& columns, const std::vector<Cell>& cells,
-                     const CsvStyle& style) {
+[[gnu::flatten]] std::string csv_line(const std::vector<Column>& columns, const std::vector<Cell>& cells,
+                                      const CsvStyle& style) {
   std::string line;
   line.reserve(usual_line);
   std::vector<std::string> host_ids;
