@@ -116,8 +116,8 @@ void HeapPoller::run() {
     for (const std::shared_ptr<Polled>& polled : turns) polled->due = next_turn(*polled, gap, usual);
     Nanos next = now + 1_s;
     for (const auto& [pid, polled] : processes_) next = std::min(next, polled->due);
-    changed_.wait_until(lock, std::chrono::steady_clock::time_point(std::chrono::nanoseconds(next.count())),
-                        [&] { return std::exchange(news_, false); });
+    changed_.wait_for(lock, std::chrono::nanoseconds((next - now).count()),
+                      [&] { return std::exchange(news_, false); });
   }
 }
 
