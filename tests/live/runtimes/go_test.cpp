@@ -52,7 +52,7 @@ class Program {
 
   Outcome trace(Words words, const std::string& duration = "1") const {
     append(words, {"-p", std::to_string(process_.pid()), "-d", duration});
-    Outcome outcome = run_tsuite(words);
+    Outcome outcome = run(precedence_.command(tsuite_command(words)));
     INFO(outcome.err);
     REQUIRE(outcome.status == 0);
     return outcome;
@@ -221,7 +221,7 @@ TEST_CASE("Go: C code has the goroutine that called it below it", "[go]") {
   const Words flags = GENERATE(Words{}, Words{"-buildmode=pie", "-ldflags=-s -w"});
   const Program program({built("go_calls_c", flags)});
   const std::string waits = program.trace({"offcpu"}).out;
-  const std::string work = program.trace({"cpu", "report", "--format", "folded"}).out;
+  const std::string work = program.trace({"cpu", "report", "-F", "1999", "--format", "folded"}).out;
   CAPTURE(flags, waits, work);
   CHECK(share_with(waits, ";main.napInC;main._Cfunc_nap;runtime.cgocall;runtime.asmcgocall;") >
         0.7 * share_with(waits, "clock_nanosleep"));

@@ -120,8 +120,8 @@ TEST_CASE("a loop that was stuck before the trace is found in a container, and f
   const std::string inside =
       std::to_string(raw(family.at(family.front() == LocalTid{container.pid()} ? 1 : 0)));
   const TempDir folder;
-  REQUIRE(run_tsuite({"record", "--offcpu", "--cpu", "-p", inside, "-d", "2", "-o", folder.file("data")})
-              .status == 0);
+  const Words record = {"record", "--offcpu", "--cpu", "-p", inside, "-d", "2", "-o", folder.file("data")};
+  REQUIRE(run(precedence.command(tsuite_command(record))).status == 0);
   const Json finding =
       loop_finding(run_tsuite({"why", "-i", folder.file("data"), "--format", "json"}).json());
   INFO(finding.dump());
