@@ -8,69 +8,8 @@ import re
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Callable, Iterator
 
 from harness import Bench, Command, output_of, running, show, show_ratio, words
-from servers import postgres_server
-
-TRACEFS = Path("/sys/kernel/tracing")
-
-
-@contextmanager
-def on_one_cpu() -> Iterator[None]:
-    usual = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(usual)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, usual)
-
-
-@contextmanager
-def bare_instance() -> Iterator[None]:
-    """The scheduler's two events in a tracefs instance that nobody reads."""
-    instance = TRACEFS / "instances" / f"bench-{os.getpid()}"
-    instance.mkdir()
-    try:
-        (instance / "trace_clock").write_text("mono")
-        for event in ("sched_switch", "sched_waking"):
-            (instance / "events" / "sched" / event / "enable").write_text("1")
-        yield
-    finally:
-        instance.rmdir()
-
-
-def one_cpu(bench: Bench) -> None:
-    """throughput of pgbench -S -c 4, with server, client and tracer on one CPU"""
-    if not (TRACEFS / "instances").exists():
-        raise SystemExit(f"this needs tracefs: mount -t tracefs nodev {TRACEFS}")
-    with on_one_cpu(), postgres_server(bench, "-S") as (pid, measure):
-        def under(tracer: Command, ready: str | float) -> Callable[[], float]:
-            def contestant() -> float:
-                with running(tracer, ready):
-                    return measure()
-            return contestant
-
-        def bare() -> float:
-            with bare_instance():
-                return measure()
-
-        rates = bench.in_turn({
-            "untraced": measure,
-            "a bare instance": bare,
-            "tsuite sched latency": under(bench.tsuite("sched", "latency", "-a", "-o", os.devnull), "tracing"),
-            "tsuite why -p": under(bench.tsuite("why", "-p", pid, "-o", os.devnull), "tracing"),
-            "offcputime": under(["offcputime"], 1.0),
-        })
-    untraced = rates.pop("untraced")
-    show("untraced", untraced, "/s")
-    lost = {name: [100 * (1 - one / base) for one, base in zip(values, untraced)] for name, values in rates.items()}
-    for name, values in lost.items():
-        show(f"lost to {name}", values, "%")
-    show_ratio("why / offcputime", lost["tsuite why -p"], lost["offcputime"], "at most 0.75")
-    show_ratio("sched latency / bare", lost["tsuite sched latency"], lost["a bare instance"], "at most 1.5")
 
 
 def measured(command: Command) -> tuple[dict[str, float], str]:

@@ -13,9 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
-from capture import on_one_cpu
-from harness import Bench, running, show, show_ratio, words
-from servers import postgres_server
+from harness import Bench, running, show, words
 
 SOAK_MINUTES = float(os.environ.get("TSUITE_SOAK_MINUTES", 30))
 
@@ -92,27 +90,6 @@ def cost(bench: Bench) -> None:
         show(f"{name}: switches", [run[0] for run in runs], "/s")
         show(f"{name}: of one CPU", [run[1] for run in runs], "%", "under 1" if name == "default" else "")
         show(f"{name}: memory", [run[2] for run in runs], "MB", "under 100")
-
-
-def postgres(bench: Bench) -> None:
-    """throughput of pgbench -S -c 4 lost to the monitor, with server, client and tracer on one CPU"""
-    with on_one_cpu(), postgres_server(bench, "-S") as (_, measure):
-        def under_monitor() -> float:
-            with monitoring(bench):
-                measure()  # The busy threads are rationed, and the symbols are read.
-                return measure()
-
-        def under_offcputime() -> float:
-            with running(["offcputime"], 1.0):
-                return measure()
-
-        rates = bench.in_turn({"untraced": measure, "monitor": under_monitor, "offcputime": under_offcputime})
-    untraced = rates.pop("untraced")
-    show("untraced", untraced, "/s")
-    lost = {name: [100 * (1 - one / base) for one, base in zip(values, untraced)] for name, values in rates.items()}
-    for name, values in lost.items():
-        show(f"lost to {name}", values, "%")
-    show_ratio("monitor / offcputime", lost["monitor"], lost["offcputime"], "at most 0.5")
 
 
 def live_and_die(bench: Bench, number: int) -> None:

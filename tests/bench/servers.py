@@ -24,8 +24,8 @@ def redis_server(bench: Bench) -> Iterator[tuple[int, Callable[[], float]]]:
 
 
 @contextmanager
-def postgres_server(bench: Bench, *options: str) -> Iterator[tuple[int, Callable[[], float]]]:
-    """Yields its pid, and a function that measures its transactions a second."""
+def postgres_server(bench: Bench) -> Iterator[tuple[int, Command]]:
+    """Yields its pid, and the start of a pgbench command for it."""
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
     data = bench.folder / "postgres"
     shutil.rmtree(data, ignore_errors=True)
@@ -38,8 +38,11 @@ def postgres_server(bench: Bench, *options: str) -> Iterator[tuple[int, Callable
     client = [programs / "pgbench", "-h", data, "-U", "postgres", "postgres"]
     with running(server, ready="ready to accept") as pid:
         output_of([*client, "-i", "-s", 4])
-        load = [*client, *options, "-c", 4, "-T", 2]
-        yield pid, lambda: float(re.findall(r"tps = ([\d.]+)", output_of(load))[0])
+        yield pid, client
+
+
+def transaction_rate(client: Command) -> float:
+    return float(re.findall(r"tps = ([\d.]+)", output_of([*client, "-c", 4, "-T", 2]))[0])
 
 
 def perf_dwarf(pid: int, output: Path) -> Command:
@@ -73,18 +76,18 @@ def redis(bench: Bench) -> None:
 
 def postgres(bench: Bench) -> None:
     """throughput of pgbench, 4 clients"""
-    with postgres_server(bench) as (pid, measure):
-        throughput_lost(bench, pid, measure)
+    with postgres_server(bench) as (pid, client):
+        throughput_lost(bench, pid, lambda: transaction_rate(client))
 
 
 def flame_graph(bench: Bench) -> None:
     """from the end of a DWARF recording of PostgreSQL under pgbench, to the SVG"""
     own, perf_data = bench.folder / "flame.data", bench.folder / "flame.perf.data"
-    with postgres_server(bench) as (pid, measure):
+    with postgres_server(bench) as (pid, client):
         with running(bench.tsuite("record", "-p", pid, "-o", own), "tracing", signal.SIGINT):
-            measure()
+            transaction_rate(client)
         with running(perf_dwarf(pid, perf_data), 1.0):
-            measure()
+            transaction_rate(client)
     times = bench.in_turn({
         "tsuite offcpu -o off.svg": lambda: cost_of(
             bench.tsuite("offcpu", "-i", own, "-o", bench.folder / "off.svg")).seconds,
