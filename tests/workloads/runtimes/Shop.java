@@ -282,7 +282,7 @@ public class Shop {
     String model = new String(Shop.class.getResourceAsStream("Shop$Offer0000.class").readAllBytes(), StandardCharsets.ISO_8859_1);
     AtomicLong count = new AtomicLong();
     // A class outlives its last use by a while, as its samples are named a moment after they are taken.
-    Runnable[] latest = new Runnable[20];
+    Runnable[] latest = new Runnable[60];
     start("caller", () -> {
       long number = count.incrementAndGet() % 10_000;
       byte[] bytes = model.replace("Offer0000", String.format("Offer%04d", number)).getBytes(StandardCharsets.ISO_8859_1);
