@@ -78,7 +78,7 @@ void UserWaits::note_if_unexplained(const Wait& wait) {
 }
 
 void UserWaits::on_wait(const Wait& wait) {
-  if (classifier_.is_killer(wait.waker.stack)) return on_wait(wait.unfinished());
+  if (classifier_.only_interrupts(wait.waker.stack, true)) return on_wait(wait.unfinished());
   if (wait.preempted() && !trying_.empty()) note_preemption(wait);
   const bool shown = wait.state == TaskState::sleeping && timeline_.shows(wait.thread, wait.cpu);
   const LockWait* futex = shown ? classifier_.classify(wait.stack, wait.call, wait.state).futex() : nullptr;

@@ -27,6 +27,7 @@ constexpr NameRule rules[] = {
     {.names = "entry_SYSCALL* asm_* el0* ret_from_fork*", .traits = boilerplate},
     {.names = "kthread", .traits = entry},
     {.names = "zap_other_threads", .traits = kills},
+    {.names = "complete_signal __send_signal_locked __send_signal", .traits = signals},
 
     // What the idle task does.
     {.names =

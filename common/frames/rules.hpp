@@ -44,6 +44,8 @@ inline constexpr Traits reaps_io = 1U << 19U;
 inline constexpr Traits counts = 1U << 20U;
 /// In the kernel: wakes a process's other threads to die, at its exit or exec.
 inline constexpr Traits kills = 1U << 21U;
+/// In the kernel: sends a signal.
+inline constexpr Traits signals = 1U << 22U;
 /// In the kernel: part of serving an interrupt, on kernels whose entry frame is missing or has another name.
 inline constexpr Traits serves_interrupt = 1U << 28U;
 /// In the kernel: the idle loop, with what chooses a CPU's sleep and what sleeps.

@@ -110,8 +110,11 @@ class WaitClassifier {
   Intent intent(StackId stack);
   /// Whether any of its functions has one of these traits.
   bool passes_through(StackId stack, Traits any) { return (read(stack).traits & any) != 0; }
-  /// Such a waker gave the thread nothing that it was waiting for.
-  bool is_killer(StackId waker) { return waker != StackId::none && passes_through(waker, trait::kills); }
+  /// Whether the waker gave nothing that was waited for: it ended the process, or sent a lock's waiter a
+  /// signal.
+  bool only_interrupts(StackId waker, bool of_lock) {
+    return waker != StackId::none && passes_through(waker, trait::kills | (of_lock ? trait::signals : 0));
+  }
 
  private:
   /// What the frames between the system call and the application say.

@@ -52,7 +52,10 @@ void WhyAnalysis::on_wait(const Wait& wait) {
   const auto add = [&, place = place, waker = waker](const Wait& whole) {
     // Its chain needs the holder's own open wait, which may come later.
     if (holder != nullptr) return open_waits_.push_back({whole, place, holder});
-    if (timeline_.shows(whole.cpu)) add_times(whole, place, waker);
+    // The history keeps such a waker: whoever waits for this thread's end did wait for it.
+    const bool interrupted = reader_.places.was_interrupted(wait, place);
+    const Link cause = interrupted ? Link{nullptr, unexplained_place(Unexplained::unfinished)} : waker;
+    if (timeline_.shows(whole.cpu)) add_times(whole, place, cause);
   };
   if (const auto earlier = gil_.end_before(wait, place)) add_ended_gil_wait(*earlier);
   if (reader_.places[place].lock == LockKind::gil && timeline_.shows(wait.cpu)) {

@@ -18,7 +18,10 @@ class Places {
   PlaceId of_wait(const Wait& wait, RequestMatch request);
   /// The same place, where a socket tells what the wait was for.
   PlaceId on_socket(PlaceId place, Intent intent, NameId peer);
-  bool is_killer(StackId waker) { return classifier_.is_killer(waker); }
+  /// See WaitClassifier::only_interrupts().
+  bool was_interrupted(const Wait& wait, PlaceId place) {
+    return classifier_.only_interrupts(wait.waker.stack, (*this)[place].lock.has_value());
+  }
   /// The same place, for a thread that is exiting.
   PlaceId in_exit(PlaceId place);
   /// The same place for an heir. If its processes are gone, their own futexes and pipes are all alike.

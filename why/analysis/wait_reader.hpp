@@ -34,7 +34,6 @@ struct WaitReader {
 
   /// Call it once for every wait.
   Reading read(const Wait& wait) {
-    if (!wait.blocked.empty() && places.is_killer(wait.waker.stack)) return read(wait.unfinished());
     const RequestMatch request = disks.match(wait);
     if (wait.blocked.empty() && !wait.newborn) return {runnable_place};
     Reading reading{runnable_place, {wait.waker.thread, places.of_waker(wait)}};
@@ -47,7 +46,8 @@ struct WaitReader {
       if (request != RequestMatch::none && is_storage(places[reading.place].doing))
         disks.charge(*wait.thread, reading.place);
     }
-    judge.add(wait, reading.place, reading.waker.thread, reading.waker.place);
+    const bool answered = !places.was_interrupted(wait, reading.place);
+    judge.add(wait, reading.place, answered ? reading.waker.thread : nullptr, reading.waker.place);
     return reading;
   }
 

@@ -337,14 +337,15 @@ TEST_CASE("Threads that queue behind the one that accepts are idle, but not behi
 }
 
 TEST_CASE("A follower stays idle, whether its last turn is cut off or killed", "[why][findings]") {
-  const bool killed = GENERATE(false, true);
+  const std::string killer =
+      GENERATE("", "do_group_exit_[k];zap_other_threads_[k]", "sys_kill_[k];complete_signal_[k]");
   Play play{"server-1", "server-2", "main"};
   play.block(0, 1, "main;f1;inet_csk_accept_[k]");
   play.wait_on(0, 2, "main;f1", "pthread_mutex_lock", "m", 0x1000);
   play.story.wake(60'000, 0, 1).in_interrupt().run(60'000, 0, 1);
   play.wake(61, 1, 2, "main;f1;pthread_mutex_unlock;do_futex_[k]");
   play.wait_on(62, 2, "main;f1", "pthread_mutex_lock", "m", 0x1000);
-  if (killed) play.wake(99, 3, 2, "main;exit;do_group_exit_[k];zap_other_threads_[k]");
+  if (!killer.empty()) play.wake(99, 3, 2, "main;" + killer);
   CHECK(play.end(100)["findings"].items().empty());
   for (const Cause& cause : times_of(play.result, 2).waits.at(0).causes)
     CHECK((cause.thread == nullptr || cause.thread->name.comm == "server-1"));

@@ -103,6 +103,17 @@ TEST_CASE("A brush with a lock does not hand the past to its holder", "[why][pat
   CHECK(path_of(story) == "1 running 0-905, 2 running 905-910, 1 running 910-1000");
 }
 
+TEST_CASE("A child's time is its main thread's, though an idle helper dies last", "[why][path]") {
+  Story story;
+  story.scope.target.pids = {LocalTid{1}};
+  story.thread(1, "make").thread(2, "cc").thread(3, "helper", 2).begin(0);
+  story.run(0, 0, 1).run(0, 1, 2).run(0, 2, 3).run(1, 0, 0).with_stack("main;do_wait_[k]");
+  story.run(1, 2, 0).with_stack("idle;pthread_cond_wait;futex_wait_[k]");
+  story.wake(90, 1, 3, 2).with_stack("exit;do_group_exit_[k];zap_other_threads_[k]").run(90, 2, 3);
+  story.wake(95, 2, 1, 0).run(95, 0, 1).end(100);
+  CHECK(path_of(story) == "1 running 0-1, 2 running 1-90, 3 running 90-95, 1 running 95-100");
+}
+
 TEST_CASE("A wait on a disk stays the waiter's, whoever passes the news on", "[why][path]") {
   Story story;
   story.thread(1, "main").thread(2, "kworker").begin(0).run(0, 0, 1).run(0, 1, 2).run(1, 1, 0);
