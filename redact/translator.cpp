@@ -12,8 +12,16 @@ namespace {
 /// Names that the kernel makes up itself. Those of volumes are their owners'.
 constexpr std::string_view kernel_devices =
     "sd* vd* xvd* nvme* dm-* md* loop* mmcblk* nbd* rbd* zram* ram* sr*";
-/// A probe's name is its maker's.
-constexpr std::string_view probes = "probe* uprobe* kprobe* sdt_* user_events:*";
+/// A probe's name and system are its maker's, so only those that the kernel is known to have can stay.
+constexpr std::string_view kernel_systems =
+    "sched task irq irq_vectors ipi block lock syscalls raw_syscalls timer power workqueue cgroup signal "
+    "kmem vmscan "
+    "filemap writeback exceptions net napi skb tcp ext4 xfs btrfs rcu kvm ftrace tsuite";
+/// Counters, and the same events where a trace leaves the system out.
+constexpr std::string_view kernel_events =
+    "cycles instructions branches faults cs migrations dummy sched_* irq_handler_* softirq_* block_rq_* "
+    "block_bio_* "
+    "sys_enter* sys_exit* hrtimer_* cpu_idle cpu_frequency workqueue_* tracing_mark_write";
 constexpr std::size_t longest_comm = 15;
 
 /// Waits are told apart by these libraries' functions, and every machine has them.
@@ -24,6 +32,13 @@ bool is_system_library(std::string_view module) {
 /// "[heap]", "[vdso]". A program chooses what follows a colon.
 bool is_kernels_label(std::string_view text) {
   return text.starts_with('[') && text.ends_with(']') && text.find_first_of(":/") == std::string_view::npos;
+}
+
+/// No probe has a hyphen or a slash in its name, as most counters do.
+bool is_kernels_event(std::string_view text) {
+  const EventSpelling event(text);
+  if (event.is_tracepoint()) return matches(kernel_systems, event.name.substr(0, event.name.find(':')));
+  return matches(kernel_events, event.name) || event.name.find_first_of("-/") != std::string_view::npos;
 }
 
 template <typename Key, typename Value, typename Make>
@@ -64,7 +79,7 @@ std::string Translator::text_for(std::string_view text, Use use) {
     case Use::device: return unless(matches(kernel_devices, text), "device");
     case Use::event:
       if (EventSpelling(text).is_probe()) return "probe:hidden:" + stand_ins_.name("event", text);
-      return unless(!matches(probes, text), "event");
+      return unless(is_kernels_event(text), "event");
     case Use::message: return without_details(text);
   }
   return {};

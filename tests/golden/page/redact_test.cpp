@@ -46,6 +46,8 @@ void tell_secrets(Story& story, bool targeted) {
   add(-1, doubt("memory_limit", "2.00 s", "/secret-team", "1 MiB", "64 MiB").for_stream(story.catalog));
   story.add(1'000'020, 3, Exec{Tid{30}, name("/usr/local/secret/secret-daemon")});
   story.add(1'000'020, 3, Other{name("probe_secret:login"), name("user=secret")});
+  story.add(1'000'020, 3, Other{name("secret_charge")})
+      .add(1'000'020, 3, Other{name("billing:secret_charge")});
   std::ranges::stable_sort(story.events, {}, &Event::time);
 }
 
