@@ -63,6 +63,7 @@ std::string group_name(std::string_view name) {
 }
 
 std::string_view raw_group_of(const Thread& thread, const Catalog& catalog, GroupBy by) {
+  if (by == GroupBy::comm && thread.folded != 0 && thread.comm == NameId::none) return nameless_heir;
   return catalog.name(by == GroupBy::cgroup ? thread.cgroup : thread.comm);
 }
 

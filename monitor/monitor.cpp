@@ -71,9 +71,13 @@ void Monitor::watch(Session& session) {
   if (settings_.profiles) profiles.emplace(timeline, settings_, outlets_);
   if (IncidentLog* log = outlets_.incidents()) incidents.emplace(session, *log);
 
+  Nanos noted;
   for (auto events = session.next(); !events.empty(); events = session.next()) {
     timeline.feed(events);
     if (incidents) incidents->add(events);
+    // Metrics note the doubts at the end of each period.
+    if (periods || timeline.now() - noted < settings_.interval) continue;
+    if (std::exchange(noted, timeline.now()) != 0_ns) note_doubts(timeline.summary());
   }
   timeline.finish();
   if (incidents) incidents->finish();

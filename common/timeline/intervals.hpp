@@ -49,6 +49,9 @@ struct Thread {
   }
 };
 
+/// What reports call the heir that stands for threads of many names.
+inline constexpr std::string_view nameless_heir = "[others]";
+
 /// A stretch of one CPU's time.
 struct Run {
   const Thread* thread = nullptr;  // null when the CPU is idle or `unknown`

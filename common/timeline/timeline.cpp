@@ -407,7 +407,7 @@ ThreadName Timeline::name_of(const Thread* thread) const {
   if (thread->comm != NameId::none) name.comm = catalog().name(thread->comm);
   if (thread->folded == 0) return name;
   return {.pid = name.pid,
-          .comm = name.comm.value_or("[others]"),
+          .comm = name.comm.value_or(std::string(nameless_heir)),
           .host_ids = name.host_ids && name.pid && thread->local_pid == LocalTid::none,
           .folded = thread->folded};
 }

@@ -22,8 +22,8 @@ DelayBuckets& DelayBuckets::operator+=(const DelayBuckets& other) {
 DelayBuckets DelayCounts::take(const Thread& thread) { return std::exchange(threads_[thread].ended, {}); }
 
 void DelayCounts::on_wait(const Wait& wait) {
-  if (!wait.delayed || !timeline_.shows(wait.cpu)) return;
   Counts& counts = threads_[*wait.thread];
+  if (!wait.delayed || !timeline_.shows(wait.cpu)) return close(counts);
   counts.open += wait.queued.length();
   if (!wait.open_end) counts.ended.add(std::exchange(counts.open, 0_ns));
 }
