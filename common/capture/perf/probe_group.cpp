@@ -33,13 +33,15 @@ bool ProbeGroup::admit(const perf::Record& sample, ByteSpan tracepoint, bool thi
     budget_.count_sampled(thread);
     return true;
   }
-  if (budget_.is_hot(thread)) return false;
+  // Until the events are replaced. An unlisted thread's samples are small, and it has no fingerprints.
+  const bool keeps_hot = set_.reach == ProbeSet::Reach::unlisted;
+  if (budget_.is_hot(thread)) return keeps_hot;
   if (budget_.admit(thread, time)) return true;
   if (!budget_.is_hot(thread)) return true;  // The kernel has taken it anyway.
   if (raw(sample.tid()) > 0) hot_[sample.tid()] = thread;
   notices_.push_back({.time = time, .body = PerfRecord::Rationed{index_, thread, true}});
   stale_ = true;
-  return false;
+  return keeps_hot;
 }
 
 void ProbeGroup::review(double share, std::vector<PerfRecord>& records) {

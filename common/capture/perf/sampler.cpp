@@ -76,6 +76,7 @@ std::vector<int> Sampler::descriptors() const {
 
 std::size_t Sampler::drain(std::vector<PerfRecord>& records, std::vector<Fingerprint>& fingerprints,
                            bool shed) {
+  const Nanos began = rings_.now();
   const std::size_t first = records.size();
   std::size_t kept_bytes = 0;
   for (const auto& entry : rings_.rings()) {
@@ -108,6 +109,7 @@ std::size_t Sampler::drain(std::vector<PerfRecord>& records, std::vector<Fingerp
   }
   rings_.forget_closed_events();
   follow_lives(std::span(records).subspan(first));
+  target_.on_drained(began);
   meet_newcomers(std::span(records).subspan(first));
   return kept_bytes + fingerprints.size() * sizeof(Fingerprint);
 }

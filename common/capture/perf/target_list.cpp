@@ -1,7 +1,7 @@
 #include "common/capture/perf/target_list.hpp"
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
 #include "common/base/ranges.hpp"
 #include "common/capture/perf/tid_filter.hpp"
@@ -11,6 +11,8 @@ namespace {
 
 /// Each filter takes a descriptor on every CPU.
 constexpr std::size_t most_ranges = 3 * ranges_in_a_filter;
+/// A fork gets its id first and is recorded last, so a later id on another CPU can be told before it.
+constexpr Nanos longest_fork = 100_ms;
 
 }  // namespace
 
@@ -23,7 +25,7 @@ void TargetList::add(LocalTid thread, Nanos time) {
 void TargetList::on_fork(LocalTid parent, LocalTid child, Nanos time) {
   if (raw(child) <= 0) return;
   outdated_ = true;
-  if (time >= newest_born_) std::tie(newest_, newest_born_) = std::pair(child, time);
+  if (time >= newest_.time) newest_ = {child, time};
   // No record tells of an id that an exec gave up.
   if (const auto stale = members_.find(child); stale != members_.end() && stale->second.stirred < time) {
     members_.erase(stale);
@@ -33,6 +35,12 @@ void TargetList::on_fork(LocalTid parent, LocalTid child, Nanos time) {
 }
 
 void TargetList::on_exit(LocalTid thread) { outdated_ = members_.erase(thread) != 0 || outdated_; }
+
+void TargetList::on_drained(Nanos until) {
+  if (until - settling_.time < longest_fork) return;
+  outdated_ = outdated_ || settled_ != settling_.id;
+  settled_ = std::exchange(settling_, newest_).id;
+}
 
 bool TargetList::sight(LocalTid thread, Tid host_id, Nanos time) {
   const auto member = members_.find(thread);
@@ -61,7 +69,7 @@ void TargetList::remake() {
   }
   sort_largest_first(ranges, &Range::stirred);
   listed_.clear();
-  least_unlisted_ = two_ids_ ? 0 : raw(newest_) + 1;
+  least_unlisted_ = two_ids_ ? 0 : raw(std::min({settled_, settling_.id, newest_.id})) + 1;
   for (std::size_t rank = 0; rank < ranges.size(); ++rank) {
     const auto [first, last] = ranges[rank].ids;
     if (rank >= most_ranges) least_unlisted_ = std::min(least_unlisted_, first);

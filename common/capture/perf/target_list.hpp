@@ -17,11 +17,13 @@ class TargetList {
  public:
   /// `newest` is the id that the kernel gave out last, or `none`.
   TargetList(bool inherits, bool two_ids, LocalTid newest)
-      : inherits_(inherits), two_ids_(two_ids), newest_(newest) {}
+      : inherits_(inherits), two_ids_(two_ids), newest_{newest}, settling_{newest}, settled_(newest) {}
 
   void add(LocalTid thread, Nanos time);
   void on_fork(LocalTid parent, LocalTid child, Nanos time);
   void on_exit(LocalTid thread);
+  /// Every fork that was recorded before this time has been told.
+  void on_drained(Nanos until);
   /// For any sample; `host_id` is `none` if it does not tell. Returns whether its thread is a member.
   bool sight(LocalTid thread, Tid host_id, Nanos time);
 
@@ -44,10 +46,16 @@ class TargetList {
     Nanos stirred;
   };
 
+  struct Birth {
+    LocalTid id;
+    Nanos time;
+  };
+
   bool inherits_;
   bool two_ids_;
-  LocalTid newest_;
-  Nanos newest_born_;
+  Birth newest_;
+  Birth settling_;
+  LocalTid settled_;  // no fork with an earlier id is still to be told
   std::optional<Nanos> last_unbound_;
   HashMap<LocalTid, Member> members_;
   std::vector<Tid> listed_;

@@ -99,7 +99,11 @@ TEST_CASE("a lock is found without the kernel's symbols after its program has go
   // The shell stops tsuite, its parent, for as long as the program runs.
   const Trial trial({"sh", "-c", "kill -STOP $PPID; \"$0\" bare; kill -CONT $PPID", workload("lock_duel")},
                     {"setpriv", "--bounding-set", "-syslog", "--inh-caps", "-syslog"});
-  CHECK(trial.first_of("futex")["wait_total_ns"].number() == trial.measured());
+  const auto lock =
+      std::ranges::find(trial.locks, "bare_word", [](const Json& row) { return row["name"].text(); });
+  REQUIRE(lock != trial.locks.end());
+  CHECK((*lock)["kind"].text() == "futex");
+  CHECK((*lock)["wait_total_ns"].number() == trial.measured());
 }
 #endif
 

@@ -45,6 +45,7 @@ TEST_CASE("the list follows births and deaths, and leaves strangers out", "[capt
   list.on_fork(LocalTid{10}, LocalTid{22}, 3_s);
   CHECK(list.lacks_members());
   list.on_exit(LocalTid{10});
+  for (const Nanos until : {3_s, 4_s}) list.on_drained(until);
   list.remake();
   CHECK(list.listed() == std::vector{Tid{22}});
   CHECK(list.least_unlisted() == 23);
@@ -53,6 +54,19 @@ TEST_CASE("the list follows births and deaths, and leaves strangers out", "[capt
   CHECK(list.lacks_members());
   list.remake();
   CHECK(list.listed().empty());
+}
+
+TEST_CASE("a member stays within the filters when a later birth is told before its own", "[capture]") {
+  TargetList list(true, false, LocalTid{20});
+  list.add(LocalTid{10}, 1_s);
+  list.on_fork(LocalTid{11}, LocalTid{22}, 2_s);
+  for (const Nanos until : {2000_ms, 2020_ms, 2040_ms}) list.on_drained(until);
+  list.remake();
+  CHECK(list.least_unlisted() == 21);
+  // The ids wrap.
+  list.on_fork(LocalTid{11}, LocalTid{3}, 3_s);
+  list.remake();
+  CHECK(list.least_unlisted() == 4);
 }
 
 TEST_CASE("in a PID namespace a thread is listed once a sample has shown the host's id", "[capture]") {
