@@ -1,9 +1,6 @@
 #include "cli/redaction.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-
-#include <cstdlib>
 
 #include "cli/messages.hpp"
 #include "cli/record/input.hpp"

@@ -1,6 +1,5 @@
 // tsuite flame
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <new>

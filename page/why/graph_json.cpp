@@ -98,7 +98,7 @@ class Graph {
   /// Of the threads' whole time on the run queue.
   static std::string usual_delay(const std::vector<const Participant*>& threads) {
     const std::string usual = usual_delay_phrase(threads, false);
-    return usual.empty() ? "for several reasons" : usual;
+    return usual.empty() ? "for several or unknown reasons" : usual;
   }
 
   Node thread_node(const std::vector<const Participant*>& threads) {

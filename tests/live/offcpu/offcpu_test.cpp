@@ -186,7 +186,9 @@ TEST_CASE("a deadlock from before the trace shows both threads' stacks, for the 
 
 TEST_CASE("--wakers shows the writer above the reader that it woke", "[offcpu]") {
   if (!can_trace()) return;
-  const Outcome outcome = run_tsuite({"offcpu", "--wakers", "--", "sh", "-c", "(sleep 0.5; echo) | cat"});
+  // An interrupt that lands on a hot thread is rationed with it, so one wakeup would not do.
+  const std::string script = "(for nap in $(seq 20); do sleep 0.025; done; echo) | cat";
+  const Outcome outcome = run_tsuite({"offcpu", "--wakers", "--", "sh", "-c", script});
   INFO(outcome.out << outcome.err);
   REQUIRE(outcome.status == 0);
   CHECK(folded_time(outcome.out, {"cat;", "pipe_read_[k];", ";--;", "pipe_write_[k];", ";sh "}) > 0);

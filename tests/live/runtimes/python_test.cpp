@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "common/base/ranges.hpp"
 #include "common/base/strings.hpp"
 #include "tests/live/why/findings.hpp"
 #include "tests/support/catch.hpp"
@@ -29,10 +30,10 @@ Words scene(const std::string& name, const std::string& seconds) {
 
 /// A scene that tsuite starts.
 struct Trial {
-  Trial(Words words, const Words& command) {
+  Trial(Words words, const Words& command, Words wrapper = {}) {
     words.emplace_back("--");
     words.insert(words.end(), command.begin(), command.end());
-    outcome = run_tsuite(words);
+    outcome = run(append(wrapper, tsuite_command(words)));
     for (const std::string_view line : split(outcome.err, '\n')) {
       const std::vector<std::string_view> parts = split(line, ' ');
       if (parts.size() == 3 && parts[0] == "truth")
@@ -107,6 +108,15 @@ TEST_CASE("Python frames are read from a container", "[python]") {
   const Trial trial({"lock", "report", "--format", "json"}, command);
   check_shop(trial.outcome.json(), trial);
   CHECK(contains(trial.outcome.out, "the clerk at the till"));
+}
+
+TEST_CASE("Python frames are read by a tracer whose clock is shifted", "[python]") {
+  if (!can_run_python() || !have_program("unshare")) return;
+  const Words shifted = {"unshare", "--time", "--fork", "--monotonic", "-5"};
+  Words command = shifted;
+  if (run(append(command, {"true"})).status != 0) return skip("cannot make a time namespace");
+  const Trial trial({"lock", "report", "--format", "json"}, scene("lock", "2"), shifted);
+  check_shop(trial.outcome.json(), trial);
 }
 
 TEST_CASE("a recording keeps Python's functions, lines and thread names", "[python]") {
