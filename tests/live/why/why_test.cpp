@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "tests/support/catch.hpp"
+#include "tests/support/cgroup.hpp"
 #include "tests/support/live.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
@@ -23,7 +24,7 @@ Traced trace(std::vector<std::string> words, const std::vector<std::string>& wor
   const TempDir folder;
   words.insert(words.end(), {"-o", folder.file("report.json"), "--", workload("why_waits")});
   words.insert(words.end(), workload_words.begin(), workload_words.end());
-  const Json measured = run_tsuite(words).json();
+  const Json measured = run(Precedence().command(tsuite_command(words))).json();
   return {Json::parse(read_file(folder.file("report.json")).value()), measured};
 }
 
