@@ -1,7 +1,11 @@
 #include "common/capture/perf/perf_record.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <utility>
+
+#include "common/base/value_in.hpp"
 
 namespace tsuite {
 namespace {
@@ -23,6 +27,8 @@ std::optional<std::uint64_t> sample_id(ByteSpan bytes) {
   return ByteCursor(bytes.subspan(perf::record_header_size), ByteOrder::native()).u64();
 }
 
+std::uint16_t traced_type(ByteSpan tracepoint) { return value_in<std::uint16_t>(tracepoint, 0); }
+
 // It follows the type, flags and preemption count.
 Tid traced_thread(ByteSpan tracepoint) {
   return tracepoint.size() < 8 ? Tid::none
@@ -41,6 +47,17 @@ void copy_fingerprint(const perf::Record& record, const perf::SampleParts& parts
   copy.is_chain = !parts.callchain.empty();
   copy.register_count = fill(copy.registers, parts.registers);
   copy.word_count = fill(copy.words, copy.is_chain ? parts.callchain : parts.stack);
+}
+
+void cut_fingerprint(const perf::Record& record, perf::SampleParts parts, std::uint64_t held,
+                     std::uint64_t wanted, Fingerprint& copy) {
+  const ByteSpan all = std::exchange(parts.registers, {});
+  parts.callchain = {};
+  copy_fingerprint(record, parts, copy);
+  for (; wanted != 0 && copy.register_count < copy.registers.size(); wanted &= wanted - 1) {
+    const auto place = static_cast<std::size_t>(std::popcount(held & ~wanted & (wanted - 1)));
+    copy.registers[copy.register_count++] = value_in<std::uint64_t>(all, place * sizeof(std::uint64_t));
+  }
 }
 
 PerfRecord copy_sample(const perf::Record& record, const perf::SampleParts& parts, std::size_t group,

@@ -91,12 +91,17 @@ struct Fingerprint {
 perf::Attribute layout_of(const perf_event_attr& attributes);
 /// The id of the event that took a sample; nothing for other records.
 std::optional<std::uint64_t> sample_id(ByteSpan bytes);
+/// The id of the tracepoint that wrote this; 0 if it is none's.
+std::uint16_t traced_type(ByteSpan tracepoint);
 /// The host's id of the thread on which a tracepoint fired.
 Tid traced_thread(ByteSpan tracepoint);
 PerfRecord copy_sample(const perf::Record& record, const perf::SampleParts& parts, std::size_t group,
                        std::uint64_t register_mask);
 /// Sets what the sample holds.
 void copy_fingerprint(const perf::Record& record, const perf::SampleParts& parts, Fingerprint& copy);
+/// The same from a whole sample with a copy of the stack. Of its registers, `held`, it takes those `wanted`.
+void cut_fingerprint(const perf::Record& record, perf::SampleParts parts, std::uint64_t held,
+                     std::uint64_t wanted, Fingerprint& copy);
 /// Nothing for the kinds that the capture has no use for.
 std::optional<PerfRecord> parse_sideband(ByteSpan bytes);
 

@@ -93,7 +93,8 @@ std::size_t Sampler::drain(std::vector<PerfRecord>& records, std::vector<Fingerp
         if (!shed) read_fingerprint(bytes, *origin, cpu, fingerprints);
         return;
       }
-      std::optional<PerfRecord> record = id ? read_sample(bytes, *origin, ring) : parse_sideband(bytes);
+      std::optional<PerfRecord> record =
+          id ? read_sample(bytes, *origin, cpu, shed ? nullptr : &fingerprints) : parse_sideband(bytes);
       if (!record) return;
       dropped += id && shed ? 1 : 0;
       if (id && shed) return;
@@ -114,15 +115,19 @@ std::size_t Sampler::drain(std::vector<PerfRecord>& records, std::vector<Fingerp
   return kept_bytes + fingerprints.size() * sizeof(Fingerprint);
 }
 
-std::optional<PerfRecord> Sampler::read_sample(ByteSpan bytes, const RingSet::Origin& origin, Ring& ring) {
+std::optional<PerfRecord> Sampler::read_sample(ByteSpan bytes, const RingSet::Origin& origin, Cpu cpu,
+                                               std::vector<Fingerprint>* fingerprints) {
   Group& group = groups_[origin.group];
   const ProbeSet& set = plan_.sets[origin.group];
   const perf::Record sample{bytes, &group.layout, perf::RecordType::sample, ByteOrder::native()};
   perf::SampleParts parts;
   if (set.purpose == Purpose::births || bytes.size() < group.layout.sample.size || !parts.read(sample))
     return std::nullopt;
-  if (group.on_cpus && !group.on_cpus->admit(sample, parts.payload, origin.rate == Rate::thinned))
+  if (group.on_cpus && !group.on_cpus->admit(sample, parts.payload, origin.rate == Rate::thinned)) {
+    if (fingerprints != nullptr) keep_as_fingerprint(sample, parts, origin.group, cpu, *fingerprints);
     return std::nullopt;
+  }
+  Ring& ring = ring_states_[cpu];
   PerfRecord record = copy_sample(sample, parts, origin.group, set.attributes.sample_regs_user);
   if (set.purpose == Purpose::clock_stacks) {
     ring.clock_stack = std::move(record);
@@ -139,6 +144,22 @@ std::optional<PerfRecord> Sampler::read_sample(ByteSpan bytes, const RingSet::Or
     to.memory = std::move(from.memory);
   }
   return record;
+}
+
+// A thread that has turned hot goes on giving whole samples until its events are replaced.
+void Sampler::keep_as_fingerprint(const perf::Record& sample, const perf::SampleParts& parts,
+                                  std::size_t group, Cpu cpu, std::vector<Fingerprint>& fingerprints) const {
+  const ProbeSet& set = plan_.sets[group];
+  if (!set.fingerprints || parts.stack.empty() || parts.registers.empty()) return;
+  const std::vector<Probe>& probes = set.fingerprints->probes;
+  const auto probe = std::ranges::find(probes, traced_type(parts.payload), &Probe::config);
+  if (probe == probes.end()) return;
+  Fingerprint& copy = fingerprints.emplace_back();
+  cut_fingerprint(sample, parts, set.attributes.sample_regs_user,
+                  set.fingerprints->attributes.sample_regs_user, copy);
+  copy.cpu = cpu;
+  copy.group = static_cast<std::uint8_t>(group);
+  copy.of_waker = probe != probes.begin();
 }
 
 void Sampler::read_fingerprint(ByteSpan bytes, const RingSet::Origin& origin, Cpu cpu,
@@ -162,9 +183,7 @@ void Sampler::meet_newcomers(std::span<PerfRecord> records) {
     if (sample == nullptr || !target_.sight(record.tid, traced_thread(sample->tracepoint), record.time))
       continue;
     const bool unlisted = plan_.sets[sample->group].reach == Reach::unlisted;
-    const bool is_switch =
-        sample->tracepoint.size() >= 2 &&
-        plan_.late_copies_of == ByteOrder::native().load<std::uint16_t>(sample->tracepoint.data());
+    const bool is_switch = plan_.late_copies_of == traced_type(sample->tracepoint);
     if (unlisted && is_switch && !sample->registers.empty()) sleepers.push_back(&record);
   }
   std::ranges::sort(sleepers, std::greater(), &PerfRecord::time);

@@ -45,7 +45,10 @@ class Sampler {
     std::optional<PerfRecord> clock_stack;  // for the profile's sample that is about to come
   };
 
-  std::optional<PerfRecord> read_sample(ByteSpan bytes, const RingSet::Origin& origin, Ring& ring);
+  std::optional<PerfRecord> read_sample(ByteSpan bytes, const RingSet::Origin& origin, Cpu cpu,
+                                        std::vector<Fingerprint>* fingerprints);
+  void keep_as_fingerprint(const perf::Record& sample, const perf::SampleParts& parts, std::size_t group,
+                           Cpu cpu, std::vector<Fingerprint>& fingerprints) const;
   void read_fingerprint(ByteSpan bytes, const RingSet::Origin& origin, Cpu cpu,
                         std::vector<Fingerprint>& fingerprints);
   void follow_lives(std::span<const PerfRecord> records);

@@ -100,6 +100,8 @@ void StackJoiner::join(const Fingerprint& fingerprint) {
   if (twin == nullptr || twin->stack != StackId::none || twin->context != Context::task ||
       !has_user_frames(fingerprint.pid))
     return;
+  // A preempted thread can be anywhere.
+  if (const Switch* change = twin->as<Switch>(); change != nullptr && is_runnable(change->prev_state)) return;
   const auto words = std::span(fingerprint.words).first(fingerprint.word_count);
   const RawStack stack{fingerprint.pid,
                        fingerprint.tid,

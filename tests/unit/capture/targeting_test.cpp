@@ -1,8 +1,10 @@
 // Which threads the CPU-wide events name, and how many stacks they may take.
+#include <numeric>
 #include <random>
 #include <set>
 
 #include "common/capture/perf/cpu_budget.hpp"
+#include "common/capture/perf/perf_record.hpp"
 #include "common/capture/perf/stack_budget.hpp"
 #include "common/capture/perf/target_list.hpp"
 #include "common/capture/perf/tid_filter.hpp"
@@ -91,6 +93,24 @@ TEST_CASE("when the filters are full, a thread that stirs takes a sleeper's plac
   REQUIRE(list.lacks_members());
   list.remake();
   CHECK((list.listed().size() == room && list.listed().back() == Tid{2098}));
+}
+
+TEST_CASE("a whole sample is cut down to a fingerprint's registers and words", "[capture]") {
+  const perf::Attribute layout = layout_of({});
+  const std::array<std::uint64_t, 4> header{};
+  const std::array<std::uint64_t, 5> registers{10, 11, 13, 16, 17};
+  std::array<std::uint64_t, 100> stack{};
+  std::iota(stack.begin(), stack.end(), 500);
+  Fingerprint cut;
+  cut_fingerprint({std::as_bytes(std::span(header)), &layout},
+                  {.callchain = std::as_bytes(std::span(header)),
+                   .registers = std::as_bytes(std::span(registers)),
+                   .stack = std::as_bytes(std::span(stack))},
+                  0b1100'1011, 0b1000'1010, cut);
+  CHECK(std::vector(cut.registers.begin(), cut.registers.begin() + cut.register_count) ==
+        std::vector<std::uint64_t>{11, 13, 17});
+  CHECK_FALSE(cut.is_chain);
+  CHECK((cut.word_count == 64 && cut.words[63] == 563));
 }
 
 TEST_CASE("fingerprints are thinned only while a storm lasts", "[capture]") {
