@@ -90,6 +90,6 @@ int main() {
   const int cpu = sched_getcpu();
   const std::jthread first(storm, cpu, there[1], back[0]);
   const std::jthread second(echo, cpu, back[1], there[0]);
-  const std::jthread third(quiet);
+  quiet();  // on the thread that is listed from the start: a new one's first stacks can be borrowed
   return 0;
 }

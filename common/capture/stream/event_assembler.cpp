@@ -13,13 +13,15 @@ EventAssembler::EventAssembler(CaptureState& state, ProcScanner& scanner, std::s
 void EventAssembler::take(RingBatch batch) {
   for (const Pages& pages : batch.pages) decode(pages, std::min(batch.complete_until, state_.kernel.now()));
   complete_until_ = batch.complete_until;
+  joiner_.take(std::move(batch.fingerprints));
   std::move(batch.records.begin(), batch.records.end(), std::back_inserter(pending_));
   std::stable_sort(pending_.begin(), pending_.end(),
                    [](const auto& a, const auto& b) { return a.time < b.time; });
   for (; !pending_.empty() && pending_.front().time <= complete_until_; pending_.pop_front()) {
     apply(pending_.front());
   }
-  joiner_.join(batch.fingerprints, complete_until_);
+  // They come last, when the whole samples have taught all that they can; but before their program has gone.
+  joiner_.join_fingerprints(complete_until_);
 }
 
 void EventAssembler::decode(const Pages& pages, Nanos batch_time) {
@@ -67,10 +69,12 @@ void EventAssembler::apply(const PerfRecord& record) {
           },
           [&](const PerfRecord::Forked& forked) { on_fork(record, forked); },
           [&](const PerfRecord::Exited&) {
+            joiner_.join_fingerprints(record.time);
             add_untraced(record, record.tid, Exit{});
             if (state_.known.remove(record.pid, record.tid)) symbolizer.on_exit(record.pid);
           },
           [&](const PerfRecord::Renamed& renamed) {
+            if (renamed.exec) joiner_.join_fingerprints(record.time);
             if (renamed.exec && state_.follows(record.pid)) symbolizer.on_exec(record.pid);
             // After an exec by another thread, that thread has the id of the leader, which has exited.
             if (renamed.exec && state_.known.find(record.tid) == nullptr) {

@@ -74,18 +74,19 @@ KnownStacks::Found StackJoiner::resolve_newcomer(const PerfRecord& record, const
   return {completed != StackId::none ? completed : resolved.stack, resolved.call, true};
 }
 
-void StackJoiner::join(const std::vector<Fingerprint>& fingerprints, Nanos until) {
+void StackJoiner::take(std::vector<Fingerprint> fingerprints) {
   known_.begin_round();
-  const std::vector<Fingerprint> earlier = std::exchange(early_, {});
-  for (const std::vector<Fingerprint>* list : {&earlier, &fingerprints}) {
-    for (const Fingerprint& fingerprint : *list) {
-      if (fingerprint.time <= until) {
-        join(fingerprint);
-      } else {
-        early_.push_back(fingerprint);
-      }
-    }
-  }
+  for (const Fingerprint* early : std::span(in_order_).subspan(joined_)) fingerprints.push_back(*early);
+  fingerprints_ = std::move(fingerprints);
+  in_order_.clear();
+  for (const Fingerprint& fingerprint : fingerprints_) in_order_.push_back(&fingerprint);
+  std::ranges::stable_sort(in_order_, {}, &Fingerprint::time);
+  joined_ = 0;
+}
+
+void StackJoiner::join_fingerprints(Nanos until) {
+  for (; joined_ < in_order_.size() && in_order_[joined_]->time <= until; ++joined_)
+    join(*in_order_[joined_]);
 }
 
 void StackJoiner::join(const Fingerprint& fingerprint) {

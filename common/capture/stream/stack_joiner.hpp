@@ -14,8 +14,9 @@ class StackJoiner {
 
   /// A sample of a tracepoint.
   void join(const PerfRecord& record, const PerfRecord::Sample& sample);
-  /// Those up to `until` are joined, and the rest kept for the next time.
-  void join(const std::vector<Fingerprint>& fingerprints, Nanos until);
+  /// Those of a batch. Any that are not joined by the next stay for that.
+  void take(std::vector<Fingerprint> fingerprints);
+  void join_fingerprints(Nanos until);
   /// A sample of a profile.
   StackId stack_of(const PerfRecord& record, const PerfRecord::Sample& sample);
   void on_code_replaced() { known_.clear(); }
@@ -36,7 +37,9 @@ class StackJoiner {
   CaptureState& state_;
   Deliveries deliveries_{state_.catalog};
   KnownStacks known_{state_.catalog, state_.symbolizer};
-  std::vector<Fingerprint> early_;
+  std::vector<Fingerprint> fingerprints_;
+  std::vector<const Fingerprint*> in_order_;
+  std::size_t joined_ = 0;  // of those
 };
 
 }  // namespace tsuite

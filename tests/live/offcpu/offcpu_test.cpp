@@ -144,6 +144,17 @@ TEST_CASE("each site of a hot thread has its own time, even beside a sibling tha
     check_site(outcome, "hot", site);
 }
 
+TEST_CASE("a hot thread's last waits have their stacks, though its program has gone", "[offcpu][capture]") {
+  if (!can_trace() || emulated()) return;
+  // The shell stops tsuite, its parent, for the last third of the program.
+  const std::string script = R"("$0" hot & sleep 0.65; kill -STOP $PPID; wait; sleep 0.05; kill -CONT $PPID)";
+  const Outcome outcome = run(Precedence().command(
+      tsuite_command({"offcpu", "--format", "json", "--", "sh", "-c", script, workload("wait_sites")})));
+  const Json report = outcome.json();
+  const Json hot = thread_named(report, "hot");
+  CHECK(hot["estimated_ns"].number() + sum(report, "hot", "[no stack]") < 0.15 * hot["off_cpu_ns"].number());
+}
+
 TEST_CASE("threads that live for one wait have its site", "[offcpu][capture]") {
   if (!can_trace()) return;
   const Outcome outcome = run(Precedence().command(
