@@ -48,9 +48,10 @@ void take_turns(int cpu) {
 }  // namespace
 
 FRAME void ask(std::int64_t length, std::int64_t& waited) {
-  const workload::OffCpuStopwatch stopwatch(waited);
   work_ns = length;
   sem_post(&asked);
+  // Only the sleep is timed. A slice that ends at the post is a preemption, which has no fingerprint.
+  const workload::OffCpuStopwatch stopwatch(waited);
   sem_wait(&answered);
 }
 
