@@ -232,7 +232,7 @@ std::optional<Event> TracepointDecoder::more_arguments(std::span<const std::byte
 
 bool TracepointDecoder::states_shifted() const { return state_->states.shifted(); }
 
-bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) {
+[[gnu::flatten]] bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) {
   State& state = *state_;
   const ByteOrder order{state.machine.big_endian};
   if (record.size() < 2) return false;
