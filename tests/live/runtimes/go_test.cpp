@@ -109,7 +109,8 @@ TEST_CASE("Go: a self-timed lock wait is found under each function", "[go]") {
   if (!can_run_go()) return;
   const auto [flags, idle] = GENERATE(table<Words, std::string>({{stripped, "0"}, {Words(), "100000"}}));
   const Program program({built("goroutines", flags), "mutex", idle});
-  const Json report = program.report({"lock", "report"}, "4");
+  // Among so many others, the waiters are sampled far less often.
+  const Json report = program.report({"lock", "report"}, idle == "0" ? "4" : "10");
   program.process().signal(SIGTERM);
   const Json lock = report["locks"].items().at(0);
   CAPTURE(idle, lock.dump());
