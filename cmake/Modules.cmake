@@ -23,7 +23,7 @@ set(TSUITE_COMMON_HEADERS <algorithm> <array> <charconv> <deque> <functional> <m
 tsuite_precompile(tsuite_headers ${TSUITE_COMMON_HEADERS})
 
 # tsuite_join_folders(TARGET)
-# Compiles the sources of each folder as one, which halves the time. So their private names must differ.
+# Compiles the sources of each folder as one, which is quicker. So their private names must differ.
 function(tsuite_join_folders name)
   get_target_property(sources ${name} SOURCES)
   foreach(source IN LISTS sources)

@@ -149,6 +149,17 @@ bool ElfFile::unwind_tables_are_bounded() const {
   });
 }
 
+bool ElfFile::debug_strings_end() const {
+  return std::ranges::all_of(sections_, [](const auto& section) {
+    const std::string_view name = section.first;
+    if (name.find("debug") == name.npos || !(name.ends_with("_str") || name.ends_with("_str.dwo")))
+      return true;
+    const Elf_Data* data = elf_getdata(section.second, nullptr);
+    return data == nullptr || data->d_buf == nullptr || data->d_size == 0 ||
+           static_cast<const char*>(data->d_buf)[data->d_size - 1] == '\0';
+  });
+}
+
 bool ElfFile::debug_data_is_bounded() const {
   std::uint64_t total = 0;
   for (const auto& [name, section] : sections_) {

@@ -54,6 +54,8 @@ class ElfFile {
   /// Whether libdw, which reads whole sections, can be let loose on the unwind tables or the debug data.
   bool unwind_tables_are_bounded() const;
   bool debug_data_is_bounded() const;
+  /// libdw 0.188 reads on past a table of strings that has no end. Ask once it has decompressed them.
+  bool debug_strings_end() const;
 
   /// Adds the contents of .symtab, or else of .dynsym.
   void read_symbols(SymbolTable& functions, SymbolTable& variables) const;

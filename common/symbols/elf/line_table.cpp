@@ -81,6 +81,7 @@ LineTable::Loaded LineTable::load(std::unique_ptr<ElfFile> file) {
   if (!loaded.file) return loaded;
   if (loaded.file->debug_data_is_bounded())
     loaded.dwarf.reset(dwarf_begin_elf(loaded.file->handle(), DWARF_C_READ, nullptr));
+  if (loaded.dwarf && !loaded.file->debug_strings_end()) loaded.dwarf.reset();
   loaded.file->detach();
   return loaded;
 }

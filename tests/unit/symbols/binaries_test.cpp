@@ -10,7 +10,9 @@
 #include <cstdlib>
 
 #include "common/base/strings.hpp"
+#include "common/linux/untrusted_file.hpp"
 #include "common/symbols/elf/debug_files.hpp"
+#include "common/symbols/elf/line_table.hpp"
 #include "common/symbols/elf/source_lines.hpp"
 #include "common/symbols/process/process_image.hpp"
 #include "tests/support/catch.hpp"
@@ -373,6 +375,23 @@ TEST_CASE("a frame leads to its inlined calls and their lines", "[symbols]") {
   SourceLines later(app.catalog, "");
   CHECK(later.lines(middle, false).empty());
   CHECK_FALSE(later.locate(middle));
+}
+
+TEST_CASE("debug data whose strings have no end gives no lines", "[symbols]") {
+  std::string bytes = bytes_of("stack_shapes");
+  const auto file = ElfFile::open(memory_file(bytes));
+  const auto has_lines = [&] {
+    LineTable table(ElfFile::open(memory_file(bytes)), "");
+    const std::uint64_t start = file->section_address(".text");
+    for (std::uint64_t address = start; address < start + 4096; address += 16) {
+      if (!table.lines_at(address, "f").empty()) return true;
+    }
+    return false;
+  };
+  REQUIRE(has_lines());
+  const std::string_view strings = file->section_bytes(GENERATE(".debug_str", ".debug_line_str"));
+  bytes.at(bytes.find(strings) + strings.size() - 1) = 'x';
+  CHECK_FALSE(has_lines());
 }
 
 }  // namespace
