@@ -260,6 +260,8 @@ class Capture final : public LiveSource {
       if (thread.pid != loaded && thread.pid != state_.launching && state_.known.is_target(thread.tid))
         state_.symbolizer.load_process(loaded = thread.pid);
     }
+    if (!plan_.copies_stacks() || info_.target_is_command) return;
+    for (const LocalTid pid : info_.target.pids) state_.symbolizer.meet_runtime(pid);
   }
 
   bool over() {

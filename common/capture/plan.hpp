@@ -100,6 +100,10 @@ struct CapturePlan {
     for (const ProbeSet& set : sets) count += set.reach == ProbeSet::Reach::tasks ? set.probes.size() : 0;
     return count;
   }
+  bool copies_stacks() const {
+    return std::ranges::any_of(sets,
+                               [](const ProbeSet& set) { return set.attributes.sample_stack_user != 0; });
+  }
   bool has_uprobes() const {
     return std::ranges::any_of(sets, [](const ProbeSet& set) { return set.uprobe != nullptr; });
   }

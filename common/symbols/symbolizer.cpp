@@ -121,6 +121,8 @@ std::uint64_t Symbolizer::unwind_registers() {
 
 void Symbolizer::load_process(LocalTid pid) { state_->processes.find(pid, pid); }
 
+void Symbolizer::meet_runtime(LocalTid pid) { state_->processes.find(pid, pid).runtime(); }
+
 bool Symbolizer::on_mapping(LocalTid pid, const Mapping& mapping) {
   ProcessImage& process = state_->processes.find(pid, pid);
   const Region* before = process.space().find(mapping.start);
@@ -161,6 +163,7 @@ Symbolizer::Resolved Symbolizer::resolve(const RawStack& raw_stack) {
       has_registers ? architecture->from_sample(raw_stack.register_mask, raw_stack.registers) : Registers();
   const auto stack_pointer = has_registers ? registers.get(architecture->stack_pointer) : std::nullopt;
   ThreadMemory memory(stack_pointer.value_or(0), raw_stack.memory);
+  memory.copied_at = raw_stack.taken_at;
 
   const Syscall syscall = state.syscall_of(raw_stack, registers);
   const CallId call = state.live && has_registers

@@ -32,6 +32,8 @@ struct RawStack {
   std::span<const std::uint64_t> registers;
   /// Memory from the stack pointer up. With it the user frames are unwound; without, they are the chain's.
   std::span<const std::byte> memory;
+  /// Of a live sample, by monotonic_now().
+  std::optional<Nanos> taken_at;
 };
 
 /// Follows the address spaces of processes, so it must be told of changes and samples in time order.
@@ -62,6 +64,9 @@ class Symbolizer {
 
   /// Reads a live process's mappings now, while it is certain to be there.
   void load_process(LocalTid pid);
+  /// Looks for its runtime too, so that the reader has seen it before its first sample. That reads its
+  /// memory.
+  void meet_runtime(LocalTid pid);
   /// True if it takes the place of code.
   bool on_mapping(LocalTid pid, const Mapping& mapping);
   void on_fork(LocalTid parent, LocalTid child);
@@ -91,8 +96,8 @@ class Symbolizer {
   /// Reads the kernel's symbols now, rather than at their first use.
   void load_kernel_symbols();
 
-  /// A live process's language runtime is looked for once one of its stacks has been unwound, so that no
-  /// other process's memory is read. The readers are valid until the next fork, exec, exit or stack.
+  /// A live process's language runtime is looked for once it is met or one of its stacks is unwound, so that
+  /// no other process's memory is read. The readers are valid until the next fork, exec, exit or stack.
   Runtime* runtime_of(LocalTid pid) const;
   std::vector<std::pair<LocalTid, Runtime*>> runtimes() const;
 

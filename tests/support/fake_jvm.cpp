@@ -54,6 +54,8 @@ constexpr std::string_view statics =
 constexpr std::pair<std::string_view, std::uint64_t> sizes[] = {{"ConstantPool", 24}, {"ConstMethod", 40},
                                                                 {"HeapBlock", 8},     {"nmethod", 128},
                                                                 {"PcDesc", 16},       {"JVMFlag", 16}};
+constexpr const char* compilations_symbol = "_ZN13CompileBroker15_compilation_idE";
+constexpr const char* searches_symbol = "_ZN14NMethodSweeper11_traversalsE";
 
 }  // namespace
 
@@ -62,6 +64,8 @@ FakeJvm::FakeJvm(int version, std::string_view without)
   describe(without);
   set(0, "Abstract_VM_Version::_vm_major_version", static_cast<std::uint64_t>(version));
   symbols["_ZN20SafepointSynchronize6_stateE"] = base;
+  symbols[compilations_symbol] = allocate(word);
+  symbols[searches_symbol] = allocate(word);
   add_code();
   add_threads();
   add_counters();
@@ -170,8 +174,11 @@ void FakeJvm::recompile(std::string_view class_name, std::string_view method_nam
   const std::uint64_t method = add_method(class_name, method_name, 20);
   set(compiled_, "CompiledMethod::_method", method);
   set(compiled_, "nmethod::_compile_id", ++compilations_);
+  put(symbols.at(compilations_symbol), compilations_);
   put(compiled_ + pointer(compiled_ + places_.at("nmethod::_metadata_offset")), method);
 }
+
+void FakeJvm::search_stacks() { put(symbols.at(searches_symbol), pointer(symbols.at(searches_symbol)) + 1); }
 
 void FakeJvm::add_code() {
   constexpr std::uint64_t code_offset = 128;
@@ -262,9 +269,10 @@ void FakeJvm::add_counters() {
 
 void FakeJvm::set_counter(std::string_view name, std::uint64_t value) { put(counters_.at(name), value); }
 
-std::vector<FrameId> FakeJvm::walk(Runtime& runtime) {
+std::vector<FrameId> FakeJvm::walk(Runtime& runtime, std::optional<Nanos> copied_at) {
   const CodeSite site{.frame = catalog().intern(Frame{.space = Frame::Space::jit})};
   ThreadMemory copy(stack, std::as_bytes(std::span(memory).subspan(stack - base)));
+  copy.copied_at = copied_at;
   std::vector<FrameId> frames;
   Cursor cursor = innermost;
   for (std::size_t depth = 0; depth < StackWalker::most_frames; ++depth) {

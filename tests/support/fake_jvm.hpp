@@ -20,9 +20,11 @@ class FakeJvm : public FakeProcess {
   explicit FakeJvm(int version = 17, std::string_view without = "");
 
   /// The frames from `innermost` outwards, as the walker would ask for them.
-  std::vector<FrameId> walk(Runtime& runtime);
+  std::vector<FrameId> walk(Runtime& runtime, std::optional<Nanos> copied_at = {});
   /// As the compiler would, when it gives the place of freed code to another method.
   void recompile(std::string_view class_name, std::string_view method_name);
+  /// As the sweeper would, before it frees any code.
+  void search_stacks();
   void set_counter(std::string_view name, std::uint64_t value);
 
   Cursor innermost;

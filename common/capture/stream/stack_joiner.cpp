@@ -16,8 +16,9 @@ RawStack StackJoiner::kernel_part(const PerfRecord::Sample& sample) {
   return {.callchain = {sample.callchain.begin(), std::ranges::find(sample.callchain, PERF_CONTEXT_USER)}};
 }
 
-RawStack StackJoiner::whole(const PerfRecord& record, const PerfRecord::Sample& sample) {
-  return {record.pid, record.tid, sample.callchain, sample.register_mask, sample.registers, sample.memory};
+RawStack StackJoiner::whole(const PerfRecord& record, const PerfRecord::Sample& sample) const {
+  return {record.pid,       record.tid,    sample.callchain,           sample.register_mask,
+          sample.registers, sample.memory, record.time + clock_offset_};
 }
 
 StackId StackJoiner::stack_of(const PerfRecord& record, const PerfRecord::Sample& sample) {
@@ -109,7 +110,8 @@ void StackJoiner::join(const Fingerprint& fingerprint) {
                        words.first(fingerprint.is_chain ? words.size() : 0),
                        state_.plan.sets[fingerprint.group].fingerprints->attributes.sample_regs_user,
                        std::span(fingerprint.registers).first(fingerprint.register_count),
-                       std::as_bytes(words.first(fingerprint.is_chain ? 0 : words.size()))};
+                       std::as_bytes(words.first(fingerprint.is_chain ? 0 : words.size())),
+                       fingerprint.time + clock_offset_};
   attach(*twin, known_.recognise(stack, occasion_of(*twin)));
 }
 

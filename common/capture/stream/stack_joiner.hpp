@@ -26,7 +26,7 @@ class StackJoiner {
     return raw(pid) > 0 && pid != state_.launching && state_.follows(pid);
   }
   static RawStack kernel_part(const PerfRecord::Sample& sample);
-  static RawStack whole(const PerfRecord& record, const PerfRecord::Sample& sample);
+  RawStack whole(const PerfRecord& record, const PerfRecord::Sample& sample) const;
   KnownStacks::Found resolve_newcomer(const PerfRecord& record, const PerfRecord::Sample& sample,
                                       const Event& sampled);
   KnownStacks::Found resolve_whole(const RawStack& stack, const Event& sampled);
@@ -35,6 +35,7 @@ class StackJoiner {
   void add_sleeper(Nanos since, Tid tid, const KnownStacks::Found& found);
 
   CaptureState& state_;
+  Nanos clock_offset_ = monotonic_now() - state_.kernel.now();  // that of a time namespace
   Deliveries deliveries_{state_.catalog};
   KnownStacks known_{state_.catalog, state_.symbolizer};
   std::vector<Fingerprint> fingerprints_;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/units.hpp"
 #include "common/event/ids.hpp"
 
 namespace tsuite {
@@ -23,6 +24,7 @@ class ThreadMemory {
   bool is_past_copy(std::uint64_t address) const { return address >= base_ && !in_copy(address); }
 
   LocalTid thread = LocalTid::none;  // whose stack it is, during a walk
+  std::optional<Nanos> copied_at;    // by monotonic_now(), if that was some time ago
 
  private:
   struct Block {

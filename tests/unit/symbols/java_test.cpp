@@ -47,6 +47,27 @@ TEST_CASE("a compiled method that takes another's place does not take its name",
   CHECK(walk(jvm, *runtime) == Lines{"[unknown Java method] :0"});
 }
 
+TEST_CASE("a sample does not get the name of a younger method that fits its place", "[java]") {
+  FakeJvm jvm;
+  const auto runtime = find_runtime(jvm);
+  const auto outermost_compiled = [&](Nanos sampled_at) {
+    sleep_for(5_ms);
+    const std::vector<FrameId> frames = jvm.walk(*runtime, sampled_at);
+    REQUIRE(frames.size() >= 2);
+    return jvm.catalog().name(jvm.catalog().frame(frames[frames.size() - 2]).function);
+  };
+  const Nanos early = monotonic_now();
+  jvm.recompile("com/example/Bank", "pay");
+  CHECK(outermost_compiled(early) == "com.example.Bank.pay");  // Nothing has been freed to make room for it.
+
+  const Nanos later = monotonic_now();
+  jvm.search_stacks();
+  CHECK(outermost_compiled(later) == "com.example.Bank.pay");  // It is older than the sample.
+  jvm.recompile("com/example/Bank", "lend");
+  CHECK(outermost_compiled(later) == "[unknown Java method]");
+  CHECK(outermost_compiled(monotonic_now()) == "com.example.Bank.lend");
+}
+
 TEST_CASE("a method that seems inlined into itself for ever has one frame", "[java]") {
   FakeJvm jvm;
   jvm.put_bytes(jvm.scopes + 1, "\4");

@@ -129,6 +129,7 @@ void CodeCache::read_method(std::uint64_t start, std::string_view header, Blob& 
     return whole ? whole.in(header) : base + offset.in(header);
   };
   blob.method = at_.method.in(header);
+  blob.compile_id = at_.compile_id.in(header);
   blob.prologue.begin = address(at_.entry, at_.entry_offset, blob.code.begin);
   blob.prologue.end = blob.code.begin + at_.frame_complete.in(header);
   if (!blob.code.contains(blob.prologue.end)) blob.prologue.end = blob.prologue.begin;

@@ -37,6 +37,7 @@ struct Blob {
 
   // Of a method.
   std::uint64_t method = 0;
+  std::uint64_t compile_id = 0;
   std::uint64_t stubs = 0;  // where the code begins that is outside its frame
   /// A frame that has been deoptimised returns to one of these, and keeps its true address in a slot.
   std::array<std::uint64_t, 2> deopt_handlers{};

@@ -16,13 +16,13 @@ constexpr int newest_version = 25;
 
 /// Each part notes in the Vm what it needs and cannot find.
 struct Parts {
-  explicit Parts(Vm tables) : vm(std::move(tables)) {}
+  Parts(Vm tables, Turnover& turnover) : vm(std::move(tables)), unwinder(vm, classes, threads, turnover) {}
 
   Vm vm;
   Classes classes{vm};
   Heap heap{vm, classes};
   Threads threads{vm, heap};
-  Unwinder unwinder{vm, classes, threads};
+  Unwinder unwinder;
   MonitorFrames monitors{vm.process().catalog(), threads};
   Pauses pauses{vm};
 };
@@ -47,6 +47,7 @@ class HotSpot final : public Runtime {
   }
 
   std::vector<NamedThread> thread_names() override {
+    turnover_.read();
     return parts_ ? parts_->threads.names() : std::vector<NamedThread>();
   }
 
@@ -84,11 +85,12 @@ class HotSpot final : public Runtime {
     if (!vm) return "it has ended, or is not HotSpot";
     if (vm->version() < oldest_version || vm->version() > newest_version)
       return vm->version() < oldest_version ? "it is too old" : fmt::format("it is Java {}", vm->version());
-    parts_ = std::make_unique<Parts>(*std::move(vm));
+    parts_ = std::make_unique<Parts>(*std::move(vm), turnover_);
     return parts_->vm.missing().empty() ? "" : "it does not describe " + parts_->vm.missing();
   }
 
   RuntimeProcess& process_;
+  Turnover turnover_{process_};
   bool tried_ = false;
   std::unique_ptr<Parts> parts_;
   std::vector<Warning> doubts_;

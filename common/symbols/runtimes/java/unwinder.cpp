@@ -69,8 +69,12 @@ bool is_innermost(std::uint64_t frame_pointer, AddressRange interpreter, const C
 
 }  // namespace
 
-Unwinder::Unwinder(Vm& vm, const Classes& classes, Threads& threads)
-    : threads_(threads), methods_(vm, classes), code_(vm), points_(vm, code_, methods_) {}
+Unwinder::Unwinder(Vm& vm, const Classes& classes, Threads& threads, Turnover& turnover)
+    : threads_(threads),
+      turnover_(turnover),
+      methods_(vm, classes),
+      code_(vm),
+      points_(vm, code_, methods_) {}
 
 Unwinder::Interpreted Unwinder::read_interpreted(const Blob& blob, const Cursor& cursor,
                                                  ThreadMemory& memory) {
@@ -108,6 +112,12 @@ const CodePoint& Unwinder::point_of(Blob& blob, const Cursor& cursor, ThreadMemo
   return points_.at(blob, pc, cursor.interrupted);
 }
 
+bool Unwinder::is_foreign(Blob& method, const Cursor& cursor, ThreadMemory& memory) {
+  if (memory.copied_at && turnover_.may_have_replaced(method.compile_id, *memory.copied_at)) return true;
+  return cursor.interrupted ? leave_compiled(method, cursor, memory).end == Walk::End::lost
+                            : !point_of(method, cursor, memory).returns_here;
+}
+
 bool Unwinder::name_frame(const Cursor& cursor, ThreadMemory& memory, std::vector<FrameId>& frames) {
   const std::shared_ptr<Blob> blob = code_.find(cursor.inside());
   if (!blob) return false;
@@ -120,10 +130,7 @@ bool Unwinder::name_frame(const Cursor& cursor, ThreadMemory& memory, std::vecto
     }
     return true;
   }
-  // The code may have been freed since the sample, and its place given to a method that does not fit it.
-  if (blob->kind == Blob::Kind::method &&
-      (cursor.interrupted ? leave_compiled(*blob, cursor, memory).end == Walk::End::lost
-                          : !point_of(*blob, cursor, memory).returns_here)) {
+  if (blob->kind == Blob::Kind::method && is_foreign(*blob, cursor, memory)) {
     frames.push_back(points_.stub_frame("unknown Java method"));
     return true;
   }

@@ -3,13 +3,14 @@
 
 #include "common/symbols/runtimes/java/code_points.hpp"
 #include "common/symbols/runtimes/java/threads.hpp"
+#include "common/symbols/runtimes/java/turnover.hpp"
 
 namespace tsuite::java {
 
 /// It takes no step that does not lead to a place that a call can return to.
 class Unwinder {
  public:
-  Unwinder(Vm& vm, const Classes& classes, Threads& threads);
+  Unwinder(Vm& vm, const Classes& classes, Threads& threads, Turnover& turnover);
 
   bool covers(const Cursor& cursor) const { return code_.contains(cursor.registers.pc); }
   bool out_of_names() const { return methods_.names().spent(); }
@@ -29,9 +30,12 @@ class Unwinder {
   Runtime::Step leave_interpreted(const Blob& blob, const Cursor& cursor, ThreadMemory& memory);
   Runtime::Step leave_compiled(Blob& blob, const Cursor& cursor, ThreadMemory& memory);
   const CodePoint& point_of(Blob& blob, const Cursor& cursor, ThreadMemory& memory);
+  /// The code may have been freed since the sample, and its place given to another method.
+  bool is_foreign(Blob& method, const Cursor& cursor, ThreadMemory& memory);
   Runtime::Step checked(Runtime::Step step, ThreadMemory& memory);
 
   Threads& threads_;
+  Turnover& turnover_;
   Methods methods_;
   CodeCache code_;
   CodePoints points_;
