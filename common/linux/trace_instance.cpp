@@ -50,6 +50,14 @@ void remove_stale_instances() {
   }
 }
 
+/// The kernel saves the names of two threads at each switch, for the text form of a trace, and that is a
+/// third of the cost of tracing one. Any instance's option stops it for all the events that are enabled at
+/// that moment.
+bool nobody_needs_saved_names() {
+  return list_directory(instances_directory()).size() == 1 &&
+         read_file(tracefs_directory() + "/set_event") == "";
+}
+
 class Instance final : public TraceInstance {
  public:
   explicit Instance(std::uint64_t buffer_bytes);
@@ -114,6 +122,7 @@ void Instance::create() {
   if (handle_ == nullptr) throw errno_error("cannot create a tracefs instance", "see: tsuite doctor");
   lock_ = open_directory(path_);
   if (!try_lock(lock_)) throw errno_error("cannot lock " + path_);
+  if (exclusive && nobody_needs_saved_names()) write_file(path_ + "/trace_options", "norecord-cmd");
 }
 
 void Instance::remove() {

@@ -67,6 +67,24 @@ TEST_CASE("a new run removes a stale instance, and spares living ones and other 
   CHECK(threads_named(first.wait().json(), "tsuite-drain").size() >= 2);
 }
 
+TEST_CASE("another tool's trace keeps the names of its threads", "[capture]") {
+  if (!can_trace()) return;
+  const bool tsuite_first = GENERATE(true, false);
+  const std::string foreign = fmt::format("{}/instances/other-tool-{}", tracefs_directory(), getpid());
+  const auto begin_foreign = [&] {
+    return mkdir(foreign.c_str(), 0700) == 0 &&
+           write_file(foreign + "/events/sched/sched_switch/enable", "1");
+  };
+  if (!tsuite_first) CHECK(begin_foreign());
+  Process tracer(tsuite_command({"sched", "latency", "-a"}));
+  tracer.await("tracing");
+  if (tsuite_first) CHECK(begin_foreign());
+  const std::string name = fmt::format("named-{}-{:d}", getpid(), tsuite_first);
+  run({"sh", "-c", "printf " + name + " > /proc/self/comm; sleep 0.01; true"});
+  CHECK(contains(read_file(tracefs_directory() + "/saved_cmdlines").value_or(""), name));
+  CHECK(rmdir(foreign.c_str()) == 0);
+}
+
 TEST_CASE("the command's status is passed on, and its output kept out of the report", "[capture]") {
   if (!can_trace()) return;
   const Outcome failed =
