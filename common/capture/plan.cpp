@@ -157,8 +157,10 @@ class Planner {
       if (wants(Feature::bystander_stacks) || !targeted_) plan_.features.add(Feature::bystander_stacks);
     }
     if (wants(Feature::waker_stacks)) {
-      own.push_back(tracepoint_probe(kernel_, sched_waking));
-      others.push_back(tracepoint_probe(kernel_, sched_waking));
+      Probe waking = tracepoint_probe(kernel_, sched_waking);
+      waking.of_wakeups = plan_.features.has(Feature::switch_stacks);
+      own.push_back(waking);
+      others.push_back(waking);
       plan_.features.add(Feature::waker_stacks);
     }
     add_stacks(Purpose::scheduler_stacks, own, others);

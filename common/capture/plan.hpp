@@ -23,6 +23,8 @@ struct Probe {
   std::string filter;
   /// Of the unlisted threads, it is wanted only for the target's.
   bool for_newcomers = false;
+  /// It names a wakee, whose own ration of stacks bounds how often that can be.
+  bool of_wakeups = false;
 };
 
 inline constexpr std::uint32_t stack_copy_bytes = 16384;

@@ -90,30 +90,12 @@ FRAME void read_directly(int file, void* buffer) {
 
 namespace {
 
-/// An interrupt's stack is rationed with the thread that it lands on, so one that seldom switches takes the
-/// CPU.
-void beside_a_spinner(auto action) {
-  cpu_set_t usual;
-  cpu_set_t here;
-  CPU_ZERO(&here);
-  CPU_SET(static_cast<std::size_t>(sched_getcpu()), &here);
-  require(sched_getaffinity(0, sizeof usual, &usual) == 0 && sched_setaffinity(0, sizeof here, &here) == 0,
-          "pin");
-  const std::jthread spinner([](const std::stop_token& stop) {
-    prctl(PR_SET_NAME, "spinner");
-    while (!stop.stop_requested()) {
-    }
-  });
-  action();
-  require(sched_setaffinity(0, sizeof usual, &usual) == 0, "unpin");
-}
-
 void kinds() {
   int pipes[2];
   int sockets[2];
   require(pipe(pipes) == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0, "open");
   timed("wait_in_sleep", wait_in_sleep);
-  beside_a_spinner([] { timed("wait_in_poll", wait_in_poll); });
+  timed("wait_in_poll", wait_in_poll);
   const pid_t child = fork();
   if (child == 0) {
     prctl(PR_SET_NAME, "answerer");

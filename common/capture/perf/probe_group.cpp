@@ -4,7 +4,6 @@
 #include <iterator>
 
 #include "common/base/ranges.hpp"
-#include "common/capture/perf/tid_filter.hpp"
 
 namespace tsuite {
 namespace {
@@ -25,11 +24,11 @@ void ProbeGroup::on_exit(LocalTid thread) {
   stale_ = true;
 }
 
-bool ProbeGroup::admit(const perf::Record& sample, ByteSpan tracepoint, bool thinned) {
-  if (!set_.rationed()) return true;
+bool ProbeGroup::admit(const perf::Record& sample, ByteSpan tracepoint, Rate rate) {
+  if (!set_.rationed() || rate == Rate::quiet_wakee) return true;
   const Tid thread = traced_thread(tracepoint);
   const Nanos time(static_cast<std::int64_t>(sample.time()));
-  if (thinned) {
+  if (rate == Rate::thinned) {
     budget_.count_sampled(thread);
     return true;
   }
@@ -63,29 +62,35 @@ void ProbeGroup::review(double share, std::vector<PerfRecord>& records) {
   append(records, std::exchange(notices_, {}));
 }
 
-void ProbeGroup::reopen(const TargetList& target, bool afresh) {
+std::vector<TidRange> ProbeGroup::cool_threads(const TargetList& target) const {
+  if (set_.reach != ProbeSet::Reach::listed) return ranges_without(budget_.hot_threads(), 0);
+  std::vector<Tid> cool;
+  std::ranges::set_difference(target.listed(), budget_.hot_threads(), std::back_inserter(cool));
+  return ranges_of(cool);
+}
+
+void ProbeGroup::reopen(const TargetList& target, std::span<const TidRange> quiet, bool afresh) {
   using Reach = ProbeSet::Reach;
   const std::vector<Tid>& listed = target.listed();
-  const std::vector<Tid> all_hot = budget_.hot_threads();
-  std::vector<Tid> hot;
-  std::vector<Tid> chosen;  // the cool ones if they are listed, and otherwise all the rest
-  if (set_.reach == Reach::listed) {
-    std::ranges::set_intersection(all_hot, listed, std::back_inserter(hot));
-    std::ranges::set_difference(listed, hot, std::back_inserter(chosen));
-  } else {
-    std::ranges::set_difference(all_hot, listed, std::back_inserter(hot));
-    if (set_.reach == Reach::unlisted) std::ranges::set_union(hot, listed, std::back_inserter(chosen));
-    if (set_.reach == Reach::everyone) chosen = hot = all_hot;
+  std::vector<Tid> hot = budget_.hot_threads();
+  if (set_.reach != Reach::everyone) {
+    std::erase_if(hot, [&](Tid thread) {
+      return std::ranges::binary_search(listed, thread) != (set_.reach == Reach::listed);
+    });
   }
-  const std::vector<std::string> hot_filters = tid_filters(ranges_of(hot));
+  std::vector<Tid> left_out;  // of the unlisted
+  if (set_.reach == Reach::unlisted) std::ranges::set_union(hot, listed, std::back_inserter(left_out));
+  const std::vector<TidRange> hot_ranges = ranges_of(hot);
+  const std::vector<std::string> hot_filters = tid_filters(hot_ranges);
   for (std::size_t index = 0; set_.fingerprints && index < set_.fingerprints->probes.size(); ++index)
     open(set_.fingerprints->probes[index], index == 0 ? Rate::fingerprint : Rate::waker_fingerprint,
          hot_filters, afresh);
   for (const Probe& probe : set_.probes) {
     open(probe, Rate::thinned, hot_filters, afresh);
+    if (probe.of_wakeups) open(probe, Rate::quiet_wakee, wakeup_filters(hot_ranges, quiet), afresh);
     const std::int32_t least = probe.for_newcomers ? target.least_unlisted() : 0;
     std::vector<std::string> filters =
-        tid_filters(set_.reach == Reach::listed ? ranges_of(chosen) : ranges_without(chosen, least));
+        tid_filters(set_.reach == Reach::unlisted ? ranges_without(left_out, least) : cool_threads(target));
     if (filters.empty() && hot.empty()) filters.emplace_back(no_thread_filter);
     open(probe, Rate::each, std::move(filters), afresh);
   }
@@ -100,8 +105,8 @@ void ProbeGroup::open(const Probe& probe, Rate rate, std::vector<std::string> fi
   Open& now = open_[{rate, &probe}];
   if (now.events && now.filters == filters && !afresh) return;
   perf_event_attr attributes = rate >= Rate::fingerprint ? set_.fingerprints->attributes : set_.attributes;
-  if (rate != Rate::each)
-    attributes.sample_period = rate == Rate::thinned ? budget_.period() : fingerprints_.period();
+  if (rate == Rate::thinned) attributes.sample_period = budget_.period();
+  if (rate >= Rate::fingerprint) attributes.sample_period = fingerprints_.period();
   auto events = std::make_unique<RingSet::Events>(rings_);
   for (const std::string& filter : filters)
     events->open(attributes, probe, filter, LocalTid::none, {index_, rate});

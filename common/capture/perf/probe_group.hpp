@@ -8,13 +8,14 @@
 #include "common/capture/perf/ring_set.hpp"
 #include "common/capture/perf/stack_budget.hpp"
 #include "common/capture/perf/target_list.hpp"
+#include "common/capture/perf/tid_filter.hpp"
 
 namespace tsuite {
 
 /// Cool threads are sampled at every event. Hot threads share events with a longer period, and may give a
-/// fingerprint at every switch besides. A filter can be set only once, so events are replaced when their
-/// threads change: the new ones open before the old ones close, and the join ignores a second sample of the
-/// same event.
+/// fingerprint at every switch besides; but each of their wakeups of a cool thread is sampled. A filter can
+/// be set only once, so events are replaced when their threads change: the new ones open before the old ones
+/// close, and the join ignores a second sample of the same event.
 class ProbeGroup {
  public:
   ProbeGroup(const ProbeSet& set, std::size_t index, RingSet& rings);
@@ -22,15 +23,18 @@ class ProbeGroup {
   const ProbeSet& set() const { return set_; }
   void on_exit(LocalTid thread);
   /// Whether to keep a sample.
-  bool admit(const perf::Record& sample, ByteSpan tracepoint, bool thinned);
+  bool admit(const perf::Record& sample, ByteSpan tracepoint, RingSet::Origin::Rate rate);
   void count_fingerprint(Cpu cpu) { fingerprints_.count(cpu); }
   /// Adjusts the periods to the latest rates, and to `share` of the usual rations. Appends the changes to the
   /// hot set to `records`.
   void review(double share, std::vector<PerfRecord>& records);
   /// Whether threads have turned hot or cool since the events were opened.
   bool stale() const { return stale_; }
-  /// Opens the events that would differ from those that are open; all of them with `afresh`.
-  void reopen(const TargetList& target, bool afresh);
+  /// Those of a set that reaches the target's threads, or else everyone's.
+  std::vector<TidRange> cool_threads(const TargetList& target) const;
+  /// Opens the events that would differ from those that are open; all of them with `afresh`. `quiet` are the
+  /// threads whose every sleep is sampled.
+  void reopen(const TargetList& target, std::span<const TidRange> quiet, bool afresh);
   /// Leaves only events that pass nothing, as closing a tracepoint's last one takes the kernel a long time.
   void silence();
 

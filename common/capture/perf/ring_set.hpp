@@ -15,7 +15,7 @@ class RingSet {
  public:
   /// Whose samples an event takes.
   struct Origin {
-    enum class Rate : std::uint8_t { each, thinned, fingerprint, waker_fingerprint };
+    enum class Rate : std::uint8_t { each, thinned, quiet_wakee, fingerprint, waker_fingerprint };
     std::size_t group = 0;
     Rate rate = Rate::each;
   };

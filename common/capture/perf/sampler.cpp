@@ -123,7 +123,7 @@ std::optional<PerfRecord> Sampler::read_sample(ByteSpan bytes, const RingSet::Or
   perf::SampleParts parts;
   if (set.purpose == Purpose::births || bytes.size() < group.layout.sample.size || !parts.read(sample))
     return std::nullopt;
-  if (group.on_cpus && !group.on_cpus->admit(sample, parts.payload, origin.rate == Rate::thinned)) {
+  if (group.on_cpus && !group.on_cpus->admit(sample, parts.payload, origin.rate)) {
     if (fingerprints != nullptr) keep_as_fingerprint(sample, parts, origin.group, cpu, *fingerprints);
     return std::nullopt;
   }
@@ -283,13 +283,19 @@ void Sampler::reopen(bool afresh) {
   const Nanos began = rings_.now();
   target_.remake();
   hears_births_ = pace_.affords_births(began);
+  std::vector<TidRange> quiet;
+  for (const Group& group : groups_) {
+    if (group.on_cpus && group.on_cpus->set().purpose == Purpose::scheduler_stacks &&
+        group.on_cpus->set().user_frames)
+      quiet = group.on_cpus->cool_threads(target_);
+  }
   for (const bool listed : {true, false}) {
     for (Group& group : groups_) {
       if (!group.on_cpus || (group.on_cpus->set().reach == Reach::listed) != listed) continue;
       if (group.on_cpus->set().purpose == Purpose::births && !hears_births_) {
         group.on_cpus->silence();
       } else {
-        group.on_cpus->reopen(target_, afresh);
+        group.on_cpus->reopen(target_, quiet, afresh);
       }
     }
   }

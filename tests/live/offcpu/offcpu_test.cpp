@@ -122,6 +122,22 @@ TEST_CASE("a storm is rationed, and neither a quiet thread nor a rare long wait 
   CHECK(rare + sum(report, "storm", "[no stack]") >= measured(outcome, "rare_wait") * (1 - tolerance()));
 }
 
+TEST_CASE("a quiet thread's wakeups keep their stacks when they land on hot threads", "[offcpu]") {
+  if (!can_trace()) return;
+  const Outcome outcome = run(Precedence().command(tsuite_command(
+      {"offcpu", "--wakers", "--format", "json", "--", "taskset", "-c", "0", workload("offcpu_storm")})));
+  INFO(outcome.out << outcome.err);
+  const Json report = outcome.json();
+  std::int64_t by_timer = 0;
+  for (const Json& row : report["stacks"].items()) {
+    const bool nap = has_frame(row, "short_nap") || has_frame(row, "long_nap");
+    if (nap && !row["waker"].is_null() && has_frame(row["waker"], "hrtimer_wakeup"))
+      by_timer += row["waits"].integer();
+  }
+  // Of 40. One may be missed each time that a thread turns hot, while its events are replaced.
+  CHECK(by_timer >= 36);
+}
+
 /// An emulator is too slow for the tracer to catch these waits, so there the report need only own up to it.
 void check_site(const Outcome& outcome, std::string_view comm, const std::string& site) {
   const Json report = outcome.json();
@@ -197,7 +213,7 @@ TEST_CASE("a deadlock from before the trace shows both threads' stacks, for the 
 
 TEST_CASE("--wakers shows the writer above the reader that it woke", "[offcpu]") {
   if (!can_trace()) return;
-  // An interrupt that lands on a hot thread is rationed with it, so one wakeup would not do.
+  // A new process may be woken before it is listed, so one wakeup would not do.
   const std::string script = "(for nap in $(seq 20); do sleep 0.025; done; echo) | cat";
   const Outcome outcome = run_tsuite({"offcpu", "--wakers", "--", "sh", "-c", script});
   INFO(outcome.out << outcome.err);
