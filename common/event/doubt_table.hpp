@@ -37,6 +37,7 @@ inline constexpr DoubtKind doubt_table[] = {
     {"unfollowed_processes", "<process that the target waits for was|processes that the target waits for were> not followed, as --follow stops at {} processes or {} threads", "name those that matter with -p"},
     {"no_tcp_diag", "this kernel does not list its TCP sockets, so a wait for a reply may be taken for idleness, and a chain may stop short", "run: modprobe tcp_diag"},
     {"unread_sockets", "the machine has too many sockets to read them all, so a wait for a peer may be missed", "name the peer too, with -p"},
+    {"unread_sockets:refused", "the sockets of a network namespace could not be listed, so a wait for a reply may be taken for idleness, and a chain may stop short", "allow tsuite AF_NETLINK, and CAP_SYS_ADMIN for other namespaces"},
     {"over_budget", "tsuite went over its --budget with the fewest stacks of waits that it can take, as it still reads every switch and every sample of a profile", "raise --budget"},
     {"throttled_sampling", "<time|times> the kernel throttled the sampling, so samples are missing", "lower -F"},
     {"memory_limit", "the trace was stopped after {} to leave room for the report: tsuite's cgroup {} was within {} of its memory limit of {}", "raise the limit, or run tsuite in another cgroup"},

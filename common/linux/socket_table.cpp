@@ -199,6 +199,7 @@ std::vector<std::uint64_t> socket_inodes_of(LocalTid pid, Nanos deadline) {
 SocketTable read_socket_table(LocalTid pid, Nanos deadline) {
   const Fd link = open_diag(pid);
   SocketTable table{monotonic_now()};
+  table.refused = !link && !network_namespace_of(pid).empty();
   if (!link) return table;
   table.cut_short = true;
   const auto add_tcp = [&](std::string_view message) { table.sockets.push_back(tcp_socket(message)); };

@@ -40,6 +40,7 @@ struct SocketTable {
   Nanos time;
   std::vector<Socket> sockets;
   bool cut_short = false;  // by the deadline
+  bool refused = false;    // the kernel could not be asked
   bool lacks_tcp = false;  // the kernel does not list those
 };
 

@@ -44,16 +44,15 @@ void WhyAnalysis::on_run(const Run& run) {
 
 void WhyAnalysis::on_wait(const Wait& wait) {
   walker_.earn();
-  auto [place, waker] = reader_.read(wait);
+  auto [place, waker, interrupted] = reader_.read(wait);
   loops_.on_wait(wait, place);
   pauses_.add_wait(wait, reader_.places[place]);
   const Thread* holder = owners_.holder(wait);
   if (holder != nullptr) waker = {holder, running_place};
-  const auto add = [&, place = place, waker = waker](const Wait& whole) {
+  const auto add = [&, place = place, waker = waker, interrupted = interrupted](const Wait& whole) {
     // Its chain needs the holder's own open wait, which may come later.
     if (holder != nullptr) return open_waits_.push_back({whole, place, holder});
     // The history keeps such a waker: whoever waits for this thread's end did wait for it.
-    const bool interrupted = reader_.places.was_interrupted(wait, place);
     const Link cause = interrupted ? Link{nullptr, unexplained_place(Unexplained::unfinished)} : waker;
     if (timeline_.shows(whole.cpu)) add_times(whole, place, cause);
   };

@@ -135,7 +135,8 @@ void LoopTurns::close_turn(Loop& loop, Nanos next_turn) {
   if (!turn) return;
   const auto [end, estimated] = end_of(loop, *turn, next_turn);
   const Nanos begin = begin_of(loop, *turn);
-  if (begin < end) add_turn(loop, Span{begin, end}.within(timeline_.window()), estimated);
+  const bool found_late = begin == loop.known_from && begin > timeline_.window().begin + most_unseen;
+  if (begin < end) add_turn(loop, Span{begin, end}.within(timeline_.window()), estimated || found_late);
 }
 
 void LoopTurns::add_turn(Loop& loop, Span span, bool estimated) {

@@ -12,6 +12,7 @@ struct WaitReader {
   struct Reading {
     PlaceId place;
     Link waker;
+    bool interrupted = false;  // see WaitClassifier::only_interrupts()
   };
 
   explicit WaitReader(const Timeline& timeline)
@@ -46,8 +47,8 @@ struct WaitReader {
       if (request != RequestMatch::none && is_storage(places[reading.place].doing))
         disks.charge(*wait.thread, reading.place);
     }
-    const bool answered = !places.was_interrupted(wait, reading.place);
-    judge.add(wait, reading.place, answered ? reading.waker.thread : nullptr, reading.waker.place);
+    reading.interrupted = places.was_interrupted(wait, reading.place);
+    judge.add(wait, reading.place, reading.interrupted ? nullptr : reading.waker.thread, reading.waker.place);
     return reading;
   }
 

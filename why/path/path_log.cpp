@@ -15,7 +15,7 @@ void PathLog::on_run(const Run& run) {
 }
 
 void PathLog::on_wait(const Wait& wait) {
-  const auto [place, waker] = reader_.read(wait);
+  const auto [place, waker, interrupted] = reader_.read(wait);
   Life& life = extend(*wait.thread, wait.whole());
   if (wait.newborn) life.creator = waker.thread;
   if (!wait.queued.empty()) life.active_until = wait.queued.end;

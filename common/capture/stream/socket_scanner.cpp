@@ -67,6 +67,8 @@ void SocketScanner::advance(Nanos deadline) {
       round.cut_short = round.cut_short || round.tables.back().cut_short;
       if (round.tables.back().lacks_tcp && !std::exchange(told_of_tcp_, true))
         state_.warn(monotonic_now(), doubt("no_tcp_diag"), 0);
+      if (round.tables.back().refused && !std::exchange(told_of_refusal_, true))
+        state_.warn(monotonic_now(), doubt("unread_sockets:refused"), 0);
     }
   }
   rounds_cut_short_ = round.cut_short ? rounds_cut_short_ + 1 : 0;

@@ -1,5 +1,8 @@
 #include "common/linux/socket_table.hpp"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "tests/support/catch.hpp"
 
 namespace tsuite {
@@ -32,6 +35,20 @@ TEST_CASE("sockets are paired across namespaces, but not those on loopback", "[s
   CHECK(near[3].role == Role::unknown);  // its listener has closed
   CHECK(tables[1].sockets[1].role == Role::accepted);
   CHECK(tables[1].sockets[1].peer_inode == 1);
+}
+
+TEST_CASE("sockets that cannot be listed are told from those of a process that has gone", "[sockets]") {
+  const auto refused = [](pid_t pid) {
+    return read_socket_table(LocalTid{pid}, monotonic_now() + 1_s).refused;
+  };
+  CHECK_FALSE(refused(INT32_MAX));
+  rlimit usual{};
+  REQUIRE(getrlimit(RLIMIT_NOFILE, &usual) == 0);
+  const rlimit none{0, usual.rlim_max};
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &none) == 0);
+  const bool without_descriptors = refused(getpid());
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &usual) == 0);
+  CHECK(without_descriptors);
 }
 
 TEST_CASE("a Unix connection has a client and a server, and a socket pair has neither", "[sockets]") {

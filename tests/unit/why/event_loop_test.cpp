@@ -16,9 +16,9 @@ constexpr std::string_view nested = "uv_run;makeThumbnail;sys_epoll_pwait_[k];ep
 struct Loop {
   test::Story story;
 
-  Loop() {
+  explicit Loop(std::int64_t found_at = 0) {
     story.thread(1, "node").thread(2, "other").begin(0).run(0, 0, 1);
-    reading(0, 0, false);
+    reading(found_at, found_at, false);
   }
   void reading(std::int64_t from, std::int64_t at, bool first) {
     const Span span{1_ms * from, 1_ms * at};
@@ -58,6 +58,17 @@ TEST_CASE("A turn that computes lasts from one wait for events to the next", "[w
   CHECK(word_finding(findings[0]).summary ==
         "node (1) lost 10% of its time to a blocked event loop (one turn of 103 ms): it was computing, 100% "
         "in render.");
+}
+
+TEST_CASE("A turn that was under way when its loop was found may be longer than it seems", "[why][node]") {
+  const std::int64_t found_at = GENERATE(0, 300);
+  Loop loop(found_at);
+  loop.turn(found_at, found_at + 190);
+  loop.sleep(found_at + 203, 900, rest);
+  const std::vector<Finding> findings = loop.findings();
+  REQUIRE(findings.size() == 1);
+  CHECK(findings[0].time == 203_ms);
+  CHECK(findings[0].estimated == (found_at != 0));
 }
 
 TEST_CASE("A turn in which the samples stop is the hypervisor's, and no computing", "[why][node]") {
