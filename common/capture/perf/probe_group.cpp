@@ -25,7 +25,7 @@ void ProbeGroup::on_exit(LocalTid thread) {
 }
 
 bool ProbeGroup::admit(const perf::Record& sample, ByteSpan tracepoint, Rate rate) {
-  if (!set_.rationed() || rate == Rate::quiet_wakee) return true;
+  if (!set_.rationed()) return true;
   const Tid thread = traced_thread(tracepoint);
   const Nanos time(static_cast<std::int64_t>(sample.time()));
   if (rate == Rate::thinned) {
@@ -34,6 +34,7 @@ bool ProbeGroup::admit(const perf::Record& sample, ByteSpan tracepoint, Rate rat
   }
   // Until the events are replaced. An unlisted thread's samples are small, and it has no fingerprints.
   const bool keeps_hot = set_.reach == ProbeSet::Reach::unlisted;
+  if (rate == Rate::quiet_wakee) return keeps_hot || !stale_;  // It may be the wakee that has turned hot.
   if (budget_.is_hot(thread)) return keeps_hot;
   if (budget_.admit(thread, time)) return true;
   if (!budget_.is_hot(thread)) return true;  // The kernel has taken it anyway.

@@ -19,6 +19,19 @@ std::string top_level_settings() {
   return settings;
 }
 
+/// Traces switches in an instance of its own.
+struct OtherTool {
+  OtherTool() {
+    REQUIRE(mkdir(instance.c_str(), 0700) == 0);
+    CHECK(write_file(instance + "/events/sched/sched_switch/enable", "1"));
+  }
+  ~OtherTool() { rmdir(instance.c_str()); }
+  OtherTool(const OtherTool&) = delete;
+  OtherTool& operator=(const OtherTool&) = delete;
+
+  std::string instance = fmt::format("{}/instances/other-tool-{}", tracefs_directory(), getpid());
+};
+
 TEST_CASE("a signal prints the report, and ends the instance, the watchdog and the command", "[capture]") {
   if (!can_trace()) return;
   const std::string settings = top_level_settings();
@@ -53,14 +66,13 @@ TEST_CASE("a new run removes a stale instance, and spares living ones and other 
   if (!can_trace()) return;
   Process first(tsuite_command({"sched", "latency", "-a", "--self", "--format", "json"}));
   first.await("tracing");
-  const std::string foreign = fmt::format("{}/instances/other-tool-{}", tracefs_directory(), getpid());
+  const OtherTool other;
   // It bears a living pid, which must not save it.
   const std::string stale = fmt::format("{}/instances/tsuite-{}-0", tracefs_directory(), getpid());
-  REQUIRE(mkdir(foreign.c_str(), 0700) == 0);
   CHECK(mkdir(stale.c_str(), 0700) == 0);
   const Outcome second = run_tsuite({"sched", "latency", "-d", "100ms", "--format", "json"});
   CHECK(rmdir(stale.c_str()) != 0);
-  CHECK(rmdir(foreign.c_str()) == 0);
+  CHECK(rmdir(other.instance.c_str()) == 0);
   CHECK(second.json()["trace"]["duration_ns"].integer() == 100'000'000);
   CHECK(has_instance(first.pid()));
   first.signal(SIGINT);
@@ -70,19 +82,14 @@ TEST_CASE("a new run removes a stale instance, and spares living ones and other 
 TEST_CASE("another tool's trace keeps the names of its threads", "[capture]") {
   if (!can_trace()) return;
   const bool tsuite_first = GENERATE(true, false);
-  const std::string foreign = fmt::format("{}/instances/other-tool-{}", tracefs_directory(), getpid());
-  const auto begin_foreign = [&] {
-    return mkdir(foreign.c_str(), 0700) == 0 &&
-           write_file(foreign + "/events/sched/sched_switch/enable", "1");
-  };
-  if (!tsuite_first) CHECK(begin_foreign());
+  std::optional<OtherTool> other;
+  if (!tsuite_first) other.emplace();
   Process tracer(tsuite_command({"sched", "latency", "-a"}));
   tracer.await("tracing");
-  if (tsuite_first) CHECK(begin_foreign());
+  if (tsuite_first) other.emplace();
   const std::string name = fmt::format("named-{}-{:d}", getpid(), tsuite_first);
   run({"sh", "-c", "printf " + name + " > /proc/self/comm; sleep 0.01; true"});
   CHECK(contains(read_file(tracefs_directory() + "/saved_cmdlines").value_or(""), name));
-  CHECK(rmdir(foreign.c_str()) == 0);
 }
 
 TEST_CASE("the command's status is passed on, and its output kept out of the report", "[capture]") {

@@ -62,7 +62,7 @@ TEST_CASE("a sample does not get the name of a younger method that fits its plac
 
   const Nanos later = monotonic_now();
   jvm.search_stacks();
-  CHECK(outermost_compiled(later) == "com.example.Bank.pay");  // It is older than the sample.
+  CHECK(outermost_compiled(later) == "com.example.Bank.pay");  // It was there before the sample.
   jvm.recompile("com/example/Bank", "lend");
   CHECK(outermost_compiled(later) == "[unknown Java method]");
   CHECK(outermost_compiled(monotonic_now()) == "com.example.Bank.lend");

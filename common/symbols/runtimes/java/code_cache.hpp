@@ -31,6 +31,7 @@ struct Blob {
 
   Kind kind = Kind::stub;
   std::string name;
+  Nanos found_at = monotonic_now();
   AddressRange code;
   std::uint64_t frame_size = 0;  // in bytes, with the return address
   AddressRange prologue;

@@ -6,6 +6,8 @@ namespace tsuite::java {
 namespace {
 
 constexpr Nanos between_readings = 2_ms;
+/// A method gets its number when it joins the compiler's queue, and its place when it leaves.
+constexpr Nanos longest_compilation = 1_s;
 constexpr std::size_t longest_history = 1024;
 
 }  // namespace
@@ -35,11 +37,14 @@ void Turnover::read() {
   readings_.push_back({read_at_, compiled, searches});
 }
 
-bool Turnover::may_have_replaced(std::uint64_t compile_id, Nanos sampled_at) {
-  read();
-  const auto after = std::ranges::upper_bound(readings_, sampled_at, {}, &Reading::time);
-  const Reading& before = after == readings_.begin() ? *after : *std::prev(after);
-  return compile_id > before.compiled && counter(searches_) != before.searches;
+const Turnover::Reading& Turnover::reading_at(Nanos time) const {
+  const auto after = std::ranges::upper_bound(readings_, time, {}, &Reading::time);
+  return after == readings_.begin() ? *after : *std::prev(after);
+}
+
+bool Turnover::may_have_replaced(std::uint64_t compile_id, Nanos sampled_at) const {
+  return compile_id > reading_at(sampled_at - longest_compilation).compiled &&
+         counter(searches_) != reading_at(sampled_at).searches;
 }
 
 }  // namespace tsuite::java

@@ -17,7 +17,7 @@ class Turnover {
   /// The more often this is called, the fewer methods are in doubt.
   void read();
   /// Whether a method may be younger than a sample, and lie where the sample's own has been freed since.
-  bool may_have_replaced(std::uint64_t compile_id, Nanos sampled_at);
+  bool may_have_replaced(std::uint64_t compile_id, Nanos sampled_at) const;
 
  private:
   struct Reading {
@@ -27,6 +27,8 @@ class Turnover {
   };
 
   std::uint32_t counter(std::optional<std::uint64_t> address) const;
+  /// The latest by then, or else the first.
+  const Reading& reading_at(Nanos time) const;
 
   RuntimeProcess& process_;
   std::optional<std::uint64_t> compiled_;

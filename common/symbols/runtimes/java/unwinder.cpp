@@ -113,7 +113,10 @@ const CodePoint& Unwinder::point_of(Blob& blob, const Cursor& cursor, ThreadMemo
 }
 
 bool Unwinder::is_foreign(Blob& method, const Cursor& cursor, ThreadMemory& memory) {
-  if (memory.copied_at && turnover_.may_have_replaced(method.compile_id, *memory.copied_at)) return true;
+  turnover_.read();
+  if (memory.copied_at && *memory.copied_at < method.found_at &&
+      turnover_.may_have_replaced(method.compile_id, *memory.copied_at))
+    return true;
   return cursor.interrupted ? leave_compiled(method, cursor, memory).end == Walk::End::lost
                             : !point_of(method, cursor, memory).returns_here;
 }
