@@ -8,7 +8,9 @@ namespace {
 constexpr std::string_view one_up = "/..";
 
 /// The namespace's root, or one of its ancestors.
-bool is_on_the_way_up(std::string_view path) { return path == "/" || path.ends_with(one_up); }
+bool is_on_the_way_up(std::string_view path) {
+  return path == "/" || (!path.empty() && levels_above(path) * one_up.size() == path.size());
+}
 
 }  // namespace
 

@@ -288,8 +288,9 @@ class Timeline::Machine {
       const Cpu awaited = apply(held_.front(), true);
       if (awaited != no_cpu) {
         if (apply_through_switch(awaited)) continue;
-        const bool hope =
-            held_.back().time - held_.front().time < greatest_skew && held_.size() < most_events_held;
+        const bool hope = searched_ == held_.size() &&
+                          held_.back().time - held_.front().time < greatest_skew &&
+                          held_.size() < most_events_held;
         if (hope && !last_chance) return;
         apply(held_.front(), false);
       }
@@ -298,13 +299,15 @@ class Timeline::Machine {
     }
   }
 
-  /// Lets the held events of one CPU go first, as far as its next switch. False if that has not come.
+  /// Lets the held events of one CPU go first, as far as its next switch. False if that has not come, or is
+  /// of another thread: then a switch is missing, and the clocks are not to blame.
   bool apply_through_switch(Cpu cpu) {
     while (searched_ < held_.size() &&
            !(held_[searched_].cpu == cpu && held_[searched_].as<Switch>() != nullptr)) {
       ++searched_;
     }
     if (searched_ == held_.size() || held_[searched_].time - held_.front().time > greatest_skew) return false;
+    if (held_[searched_].tid != held_.front().as<Switch>()->next) return false;
     // Equal times are only a coarse clock's.
     if (const Nanos overlap = held_[searched_].time - held_.front().time;
         overlap > 0_ns && reporter.inside(now)) {

@@ -60,6 +60,7 @@ TEST_CASE("a cgroup namespace is read through the mount that can be reached", "[
     CHECK(hierarchy.folder_of("/app") == "/cg/app");
     CHECK(hierarchy.lineage("/app") == Paths{"/app", "/"});
     CHECK(hierarchy.lineage("/../other").empty());
+    CHECK(hierarchy.lineage("/app/..") == Paths{"/app/..", "/app", "/"});
 
     kernel.files["/cg/cgroup.procs"] = kernel.files["/cg/app/cgroup.procs"] = "";
     kernel.files["/cg/cpu.stat.local"] = kernel.files["/cg/app/cpu.stat.local"] = "throttled_usec 70\n";

@@ -28,6 +28,17 @@ TEST_CASE("a thread on two CPUs at once is counted as skew, unless the times are
   CHECK(warnings[0].text().starts_with("1 switch puts a thread on two CPUs at once, for up to 50.0 us"));
 }
 
+TEST_CASE("a missing switch is not taken for skew", "[timeline]") {
+  const TraceInfo info;
+  const Catalog catalog;
+  Timeline timeline(info, catalog, {});
+  timeline.feed(std::vector{switch_at(1_ms, 0, 0, 7), switch_at(5_ms, 1, 0, 7),
+                            switch_at(5_ms + 50_us, 0, 8, 0), switch_at(9_ms, 1, 7, 0)});
+  timeline.finish();
+  CHECK_FALSE(timeline.summary().warns_of("skewed_clocks"));
+  CHECK(timeline.summary().warns_of("broken_chains"));
+}
+
 TEST_CASE("a file's threads are limited by how many are alive at once", "[timeline][limits]") {
   const auto play = [](std::size_t threads, TaskState leaving) {
     const TraceInfo info;
