@@ -25,8 +25,8 @@ def wait_sites(bench: Bench, *arguments: object) -> list[object]:
 def sites(bench: Bench) -> None:
     """the time that offcpu gives a site, as a share of what the workload measured there"""
     shares: dict[str, list[float]] = {}
-    for mode in ["hot", "requests"] * bench.rounds:
-        truth, report = measured(bench.tsuite("offcpu", "--format", "json", "--", *wait_sites(bench, mode)))
+    for mode in [["hot"], ["requests"], ["crowd", "1000"]] * bench.rounds:
+        truth, report = measured(bench.tsuite("offcpu", "--format", "json", "--", *wait_sites(bench, *mode)))
         for site, nanoseconds in truth.items():
             found = sum(row["ns"] for row in json.loads(report)["stacks"] if site in row["stack"])
             shares.setdefault(site, []).append(100 * found / nanoseconds)
@@ -36,16 +36,17 @@ def sites(bench: Bench) -> None:
 
 def attach(bench: Bench) -> None:
     """until `why -p` is tracing 20,000 threads, under a hard limit of 1,024 descriptors"""
-    with running(bench.stress("threads", 20_000), ready="ready", stop=signal.SIGKILL) as pid:
-        def once() -> tuple[float, float]:
-            began = time.perf_counter()
-            limited = ["setpriv", "--bounding-set=-sys_resource", "prlimit", "--nofile=1024:1024"]
-            with running([*limited, *bench.tsuite("why", "-p", pid, "-o", os.devnull)], "tracing") as tracer:
-                return time.perf_counter() - began, len(os.listdir(f"/proc/{tracer}/fd"))
+    def once(pid: int) -> tuple[float, float]:
+        began = time.perf_counter()
+        limited = ["setpriv", "--bounding-set=-sys_resource", "prlimit", "--nofile=1024:1024"]
+        with running([*limited, *bench.tsuite("why", "-p", pid, "-o", os.devnull)], "tracing") as tracer:
+            return time.perf_counter() - began, len(os.listdir(f"/proc/{tracer}/fd"))
 
-        results = [once() for _ in range(bench.rounds)]
-    show("attached after", [seconds for seconds, _ in results], "s", "at most 1")
-    show("descriptors", [count for _, count in results])
+    for mode, name in (("parked", "asleep"), ("threads", "each waking twice a second")):
+        with running(bench.stress(mode, 20_000), ready="ready", stop=signal.SIGKILL) as target:
+            results = [once(target) for _ in range(bench.rounds)]
+        show(name, [seconds for seconds, _ in results], "s", "at most 1")
+        show("descriptors", [count for _, count in results])
 
 
 def births(bench: Bench) -> None:

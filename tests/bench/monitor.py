@@ -86,6 +86,8 @@ def cost(bench: Bench) -> None:
 
     with running(workload(bench, "steady_load", 16, 9600), "ready", signal.SIGKILL):
         results = bench.in_turn({"default": measure, "with stalls and profiles": lambda: measure(*everything(bench))})
+    with running(workload(bench, "steady_load", 500, 300_000), "ready", signal.SIGKILL):
+        results |= bench.in_turn({"among 1,000 threads": measure})
     for name, runs in results.items():
         show(f"{name}: switches", [run[0] for run in runs], "/s")
         show(f"{name}: of one CPU", [run[1] for run in runs], "%", "under 1" if name == "default" else "")

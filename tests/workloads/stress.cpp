@@ -2,6 +2,7 @@
 //   stress storm ROUNDS     two processes pass a byte on one CPU; prints the nanoseconds of each switch
 //   stress forks COUNT      short processes, one after another, and then a sleep
 //   stress threads COUNT    threads that each sleep 500 ms at a time; prints "ready", and runs until killed
+//   stress parked COUNT     the same, with threads that never wake
 //   stress exec             a thread other than the leader execs `sleep 0.1` at SIGUSR1
 #include <pthread.h>
 #include <sched.h>
@@ -73,13 +74,17 @@ void* doze(void* /*unused*/) {
   for (;;) usleep(500'000);
 }
 
-int threads(long count) {
+void* park(void* /*unused*/) {
+  for (;;) pause();
+}
+
+int threads(long count, void* (*life)(void*)) {
   pthread_attr_t small;
   pthread_attr_init(&small);
   pthread_attr_setstacksize(&small, 128 << 10);
   for (long i = 0; i < count; ++i) {
     pthread_t thread{};
-    if (pthread_create(&thread, &small, doze, nullptr) != 0) return 1;
+    if (pthread_create(&thread, &small, life, nullptr) != 0) return 1;
   }
   say_ready();
   return pause();
@@ -106,6 +111,7 @@ int main(int argc, char** argv) {
   const long count = argc > 2 ? std::atol(argv[2]) : 0;
   if (mode == "storm") return storm(count);
   if (mode == "forks") return forks(count);
-  if (mode == "threads") return threads(count);
+  if (mode == "threads") return threads(count, doze);
+  if (mode == "parked") return threads(count, park);
   return mode == "exec" ? exec_from_thread() : 2;
 }

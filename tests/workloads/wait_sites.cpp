@@ -2,6 +2,7 @@
 //   hot       for a second, one thread switches tens of thousands of times among sites that look alike
 //   requests  for a second, a thread for each request, which waits once for a lock
 //   light     100 threads that each use 6 ms of CPU after SIGUSR1; prints "ready"
+//   crowd     COUNT threads that each sleep 40 times a second, for three seconds, at two sites
 //   births    makes COUNT threads, one after another
 #include <pthread.h>
 #include <sched.h>
@@ -64,6 +65,16 @@ FRAME void ask_seldom(std::int64_t& waited) { ask(8'000'000, waited); }
 FRAME void nap_seldom(std::int64_t& waited) {
   const workload::OffCpuStopwatch stopwatch(waited);
   workload::sleep_ms(8);
+}
+
+FRAME void doze_briefly(std::int64_t& waited) {
+  const workload::OffCpuStopwatch stopwatch(waited);
+  workload::sleep_ms(20);
+}
+
+FRAME void doze_longer(std::int64_t& waited) {
+  const workload::OffCpuStopwatch stopwatch(waited);
+  workload::sleep_ms(30);
 }
 
 FRAME void read_table() {
@@ -141,6 +152,29 @@ void light() {
   workload::report("do_a_little", total);
 }
 
+void crowd(long count) {
+  pthread_setname_np(pthread_self(), "member");
+  std::atomic<std::int64_t> all_brief = 0;
+  std::atomic<std::int64_t> all_long = 0;
+  const std::int64_t end = read_clock(CLOCK_MONOTONIC) + 3 * second;
+  std::vector<std::jthread> threads(static_cast<std::size_t>(count));
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      std::int64_t brief = 0;
+      std::int64_t longer = 0;
+      while (read_clock(CLOCK_MONOTONIC) < end) {
+        doze_briefly(brief);
+        doze_longer(longer);
+      }
+      all_brief += brief;
+      all_long += longer;
+    });
+  }
+  threads.clear();
+  workload::report("doze_briefly", all_brief);
+  workload::report("doze_longer", all_long);
+}
+
 void births(long count) {
   const std::int64_t start = read_clock(CLOCK_MONOTONIC);
   for (long made = 0; made < count; ++made) std::thread([] {}).join();
@@ -159,6 +193,8 @@ int main(int count, char** words) {
     requests();
   } else if (mode == "light") {
     light();
+  } else if (mode == "crowd" && count > 2) {
+    crowd(std::atol(words[2]));
   } else if (mode == "births" && count > 2) {
     births(std::atol(words[2]));
   } else {

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "common/capture/perf/tid_ranges.hpp"
 #include "common/kernel_abi/perf_records.hpp"
 
 namespace tsuite {
@@ -57,13 +58,18 @@ struct PerfRecord {
     Tid thread = Tid::none;
     bool hot = false;
   };
+  /// Not the kernel's: a group's Crowd has changed.
+  struct Crowded {
+    std::size_t group = 0;
+    TidRanges threads;
+  };
 
   Nanos time;
   Cpu cpu = no_cpu;
   LocalTid pid = LocalTid::none;  // 0 for the idle task, and for a thread outside the namespace
   LocalTid tid = LocalTid::none;
   std::variant<Exited, Sample, Mapping, Forked, Renamed, Switched, Dropped, Throttled, Unfollowed, OverBudget,
-               Rationed>
+               Rationed, Crowded>
       body;
 };
 

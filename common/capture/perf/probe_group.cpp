@@ -35,7 +35,7 @@ bool ProbeGroup::admit(const perf::Record& sample, ByteSpan tracepoint, Rate rat
   // Until the events are replaced. An unlisted thread's samples are small, and it has no fingerprints.
   const bool keeps_hot = set_.reach == ProbeSet::Reach::unlisted;
   if (rate == Rate::quiet_wakee) return keeps_hot || !stale_;  // It may be the wakee that has turned hot.
-  if (budget_.is_hot(thread)) return keeps_hot;
+  if (budget_.is_hot(thread) || budget_.crowd().contains(thread)) return keeps_hot;
   if (budget_.admit(thread, time)) return true;
   if (!budget_.is_hot(thread)) return true;  // The kernel has taken it anyway.
   if (raw(sample.tid()) > 0) hot_[sample.tid()] = thread;
@@ -54,6 +54,12 @@ void ProbeGroup::review(double share, std::vector<PerfRecord>& records) {
     stale_ = true;
     std::erase_if(hot_, [&](const auto& entry) { return entry.second == thread; });
   }
+  if (budget_.review_crowd(now, set_.fingerprints.has_value())) {
+    const TidRanges& crowd = budget_.crowd().ranges();
+    notices_.push_back(
+        {.time = crowd.empty() ? now + 10_ms : now, .body = PerfRecord::Crowded{index_, crowd}});
+    stale_ = true;
+  }
   fingerprints_.review(now, share);
   for (const auto& [key, open] : open_) {
     if (key.first == Rate::thinned && period != budget_.period()) open.events->set_period(budget_.period());
@@ -63,35 +69,28 @@ void ProbeGroup::review(double share, std::vector<PerfRecord>& records) {
   append(records, std::exchange(notices_, {}));
 }
 
-std::vector<TidRange> ProbeGroup::cool_threads(const TargetList& target) const {
-  if (set_.reach != ProbeSet::Reach::listed) return ranges_without(budget_.hot_threads(), 0);
-  std::vector<Tid> cool;
-  std::ranges::set_difference(target.listed(), budget_.hot_threads(), std::back_inserter(cool));
-  return ranges_of(cool);
+TidRanges ProbeGroup::reached(const TargetList& target) const {
+  if (set_.reach == ProbeSet::Reach::everyone) return {TidRange()};
+  const TidRanges listed = ranges_of(target.listed());
+  return set_.reach == ProbeSet::Reach::listed ? listed : ranges_without(listed);
+}
+
+TidRanges ProbeGroup::cool_threads(const TargetList& target) const {
+  return in_both(reached(target), ranges_without(budget_.rationed()));
 }
 
 void ProbeGroup::reopen(const TargetList& target, std::span<const TidRange> quiet, bool afresh) {
-  using Reach = ProbeSet::Reach;
-  const std::vector<Tid>& listed = target.listed();
-  std::vector<Tid> hot = budget_.hot_threads();
-  if (set_.reach != Reach::everyone) {
-    std::erase_if(hot, [&](Tid thread) {
-      return std::ranges::binary_search(listed, thread) != (set_.reach == Reach::listed);
-    });
-  }
-  std::vector<Tid> left_out;  // of the unlisted
-  if (set_.reach == Reach::unlisted) std::ranges::set_union(hot, listed, std::back_inserter(left_out));
-  const std::vector<TidRange> hot_ranges = ranges_of(hot);
-  const std::vector<std::string> hot_filters = tid_filters(hot_ranges);
+  const TidRanges hot = in_both(reached(target), budget_.rationed());
+  const TidRanges cool = cool_threads(target);
+  const std::vector<std::string> hot_filters = tid_filters(hot);
   for (std::size_t index = 0; set_.fingerprints && index < set_.fingerprints->probes.size(); ++index)
     open(set_.fingerprints->probes[index], index == 0 ? Rate::fingerprint : Rate::waker_fingerprint,
          hot_filters, afresh);
   for (const Probe& probe : set_.probes) {
     open(probe, Rate::thinned, hot_filters, afresh);
-    if (probe.of_wakeups) open(probe, Rate::quiet_wakee, wakeup_filters(hot_ranges, quiet), afresh);
-    const std::int32_t least = probe.for_newcomers ? target.least_unlisted() : 0;
-    std::vector<std::string> filters =
-        tid_filters(set_.reach == Reach::unlisted ? ranges_without(left_out, least) : cool_threads(target));
+    if (probe.of_wakeups) open(probe, Rate::quiet_wakee, wakeup_filters(hot, quiet), afresh);
+    const TidRanges wanted{{probe.for_newcomers ? target.least_unlisted() : 0}};
+    std::vector<std::string> filters = tid_filters(in_both(cool, wanted));
     if (filters.empty() && hot.empty()) filters.emplace_back(no_thread_filter);
     open(probe, Rate::each, std::move(filters), afresh);
   }

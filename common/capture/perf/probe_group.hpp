@@ -30,8 +30,7 @@ class ProbeGroup {
   void review(double share, std::vector<PerfRecord>& records);
   /// Whether threads have turned hot or cool since the events were opened.
   bool stale() const { return stale_; }
-  /// Those of a set that reaches the target's threads, or else everyone's.
-  std::vector<TidRange> cool_threads(const TargetList& target) const;
+  TidRanges cool_threads(const TargetList& target) const;
   /// Opens the events that would differ from those that are open; all of them with `afresh`. `quiet` are the
   /// threads whose every sleep is sampled.
   void reopen(const TargetList& target, std::span<const TidRange> quiet, bool afresh);
@@ -45,6 +44,7 @@ class ProbeGroup {
   };
   using Rate = RingSet::Origin::Rate;
 
+  TidRanges reached(const TargetList& target) const;
   void open(const Probe& probe, Rate rate, std::vector<std::string> filters, bool afresh);
 
   const ProbeSet& set_;

@@ -283,7 +283,7 @@ void Sampler::reopen(bool afresh) {
   const Nanos began = rings_.now();
   target_.remake();
   hears_births_ = pace_.affords_births(began);
-  std::vector<TidRange> quiet;
+  TidRanges quiet;
   for (const Group& group : groups_) {
     if (group.on_cpus && group.on_cpus->set().purpose == Purpose::scheduler_stacks &&
         group.on_cpus->set().user_frames)

@@ -9,8 +9,9 @@ namespace {
 
 constexpr Nanos burst = 200_ms;
 constexpr std::int64_t least_burst = 40;  // stacks
-/// The debt of all threads together that makes a crowd. A storm runs up half of it before its two are hot.
-constexpr Nanos crowd_debt = burst * 4 * StackBudget::thread_rate / StackBudget::shared_rate;
+/// The debt of all threads together at which each is allowed less. A storm runs up half of it before its two
+/// are hot.
+constexpr Nanos common_debt = burst * 4 * StackBudget::thread_rate / StackBudget::shared_rate;
 constexpr Nanos review_interval = 100_ms;
 constexpr Nanos cooling_time = 1_s;
 
@@ -37,13 +38,14 @@ std::int64_t StackBudget::total_rate() const {
 
 bool StackBudget::admit(Tid thread, Nanos time) {
   if (is_hot(thread)) return false;
-  const bool crowded = all_paid_until_ > time + crowd_debt;
+  crowd_.count_outsider(thread, time);
+  const bool crowded = all_paid_until_ > time + common_debt;
   Nanos& paid_until = paid_until_[thread];
   const Nanos cost = 1_s * (crowded ? 10 : 1) / own_rate();
   paid_until = std::max(paid_until, time) + cost;
   if (paid_until <= time + std::max(burst, cost * least_burst)) {
     all_paid_until_ =
-        std::min(std::max(all_paid_until_, time) + 1_s / total_rate(), time + crowd_debt + burst);
+        std::min(std::max(all_paid_until_, time) + 1_s / total_rate(), time + common_debt + burst);
     return true;
   }
   if (hot_.size() >= most_hot_) {
@@ -58,16 +60,20 @@ bool StackBudget::admit(Tid thread, Nanos time) {
 
 void StackBudget::count_sampled(Tid thread) {
   ++sampled_;
-  if (const auto found = hot_.find(thread); found != hot_.end()) found->second.events += period_;
+  if (const auto found = hot_.find(thread); found != hot_.end()) {
+    found->second.events += period_;
+  } else {
+    crowd_.count_members(period_);
+  }
 }
 
 std::vector<Tid> StackBudget::review(Nanos now) {
   std::vector<Tid> cooled;
   if (now - reviewed_ < review_interval) return cooled;
   const double rate = static_cast<double>(sampled_ * period_) / (now - reviewed_).seconds();
-  const auto allowed =
-      static_cast<double>(std::min(total_rate(), std::ssize(hot_) * own_rate() / 2)) / (sparing_ ? 5 : 1);
-  if (!hot_.empty()) {
+  const std::int64_t claimed = crowd_.ranges().empty() ? std::ssize(hot_) * own_rate() / 2 : total_rate();
+  const auto allowed = static_cast<double>(std::min(total_rate(), claimed)) / (sparing_ ? 5 : 1);
+  if (!hot_.empty() || !crowd_.ranges().empty()) {
     const double wanted = std::max(rate / allowed, static_cast<double>(period_) / 4);
     const double change = wanted / static_cast<double>(period_);
     if (change > 1.25 || change < 0.7) period_ = prime_from(static_cast<std::uint64_t>(wanted) + 1);
@@ -89,6 +95,11 @@ std::vector<Tid> StackBudget::review(Nanos now) {
   for (const Tid thread : cooled) hot_.erase(thread);
   erase_where(paid_until_, [&](Tid /*thread*/, Nanos until) { return until < now; });
   return cooled;
+}
+
+bool StackBudget::review_crowd(Nanos now, bool fingerprints) {
+  const std::int64_t factor = fingerprints ? crowd_factor : crowd_factor_without_fingerprints;
+  return crowd_.review(now, static_cast<double>(factor * total_rate()), period_);
 }
 
 void StackBudget::forget(Tid thread) { hot_.erase(thread); }

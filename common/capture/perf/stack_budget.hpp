@@ -6,6 +6,7 @@
 
 #include "common/base/hash_map.hpp"
 #include "common/base/units.hpp"
+#include "common/capture/perf/crowd.hpp"
 #include "common/event/ids.hpp"
 
 namespace tsuite {
@@ -17,6 +18,10 @@ class StackBudget {
   /// What all the hot threads share, and what the others may take together before each is allowed a
   /// tenth as many. It is for each four CPUs.
   static constexpr std::int64_t shared_rate = 1000;
+  /// When the others take this many times that, the busiest pools of them are rationed as a Crowd. Without
+  /// fingerprints most of its waits have no stack at all, so then it is a last resort.
+  static constexpr std::int64_t crowd_factor = 10;
+  static constexpr std::int64_t crowd_factor_without_fingerprints = 200;
 
   /// With `sparing`, hot threads get a tenth as many: their fingerprints tell the rest.
   explicit StackBudget(std::size_t cpus, bool sparing = false);
@@ -31,11 +36,16 @@ class StackBudget {
   void count_sampled(Tid thread);
   /// Sets the period by the latest rates, and returns the threads that have cooled.
   std::vector<Tid> review(Nanos now);
+  /// True if the crowd has changed.
+  bool review_crowd(Nanos now, bool fingerprints);
   void forget(Tid thread);
 
   bool is_hot(Tid thread) const { return hot_.contains(thread); }
   /// In order.
   std::vector<Tid> hot_threads() const;
+  const Crowd& crowd() const { return crowd_; }
+  /// The hot threads and the crowd.
+  TidRanges rationed() const { return in_either(ranges_of(hot_threads()), crowd_.ranges()); }
   /// A prime, so that it cannot keep step with a thread's own cycle of waits.
   std::uint64_t period() const { return period_; }
 
@@ -56,6 +66,7 @@ class StackBudget {
   HashMap<Tid, Nanos> paid_until_;
   Nanos all_paid_until_;
   std::map<Tid, Hot> hot_;
+  Crowd crowd_;
   std::uint64_t period_ = 61;
   std::uint64_t sampled_ = 0;
   Nanos reviewed_;

@@ -19,25 +19,6 @@ std::string tree_of(std::span<const TidRange> ranges, std::string_view field = "
 
 }  // namespace
 
-std::vector<TidRange> ranges_of(std::span<const Tid> sorted) {
-  std::vector<TidRange> ranges;
-  for (const Tid tid : sorted) {
-    if (ranges.empty() || ranges.back().last + 1 < raw(tid)) ranges.push_back({raw(tid)});
-    ranges.back().last = raw(tid);
-  }
-  return ranges;
-}
-
-std::vector<TidRange> ranges_without(std::span<const Tid> sorted, std::int32_t least) {
-  std::vector<TidRange> ranges;
-  for (const TidRange& left_out : ranges_of(sorted)) {
-    if (left_out.first > least) ranges.push_back({least, left_out.first - 1});
-    least = std::max(least, left_out.last + 1);
-  }
-  ranges.push_back({least});
-  return ranges;
-}
-
 std::vector<std::string> tid_filters(std::span<const TidRange> ranges) {
   if (ranges.size() == 1 && ranges.front() == TidRange()) return {""};
   std::vector<std::string> filters;

@@ -95,12 +95,16 @@ void EventAssembler::apply(const PerfRecord& record) {
           [&](const PerfRecord::OverBudget&) { state_.warn(record.time, doubt("over_budget"), 0); },
           [&](const PerfRecord::Throttled&) { state_.warn(record.time, doubt("throttled_sampling"), 1); },
           [&](const PerfRecord::Rationed& change) {
-            auto& hot =
-                hot_[state_.plan.sets[change.group].purpose == ProbeSet::Purpose::lock_stacks ? 1 : 0];
+            auto& hot = rations_of(change.group).hot;
             const std::uint32_t bit = 1U << change.group;
             std::uint32_t& groups = hot[change.thread];
             groups = change.hot ? groups | bit : groups & ~bit;
             if (groups == 0) hot.erase(change.thread);
+          },
+          [&](const PerfRecord::Crowded& change) {
+            auto& crowds = rations_of(change.group).crowds;
+            crowds[change.group] = change.threads;
+            if (change.threads.empty()) crowds.erase(change.group);
           },
       },
       record.body);
@@ -189,13 +193,23 @@ void EventAssembler::add_untraced(const PerfRecord& record, LocalTid tid, const 
   scanner_.on_change(event);
 }
 
+bool EventAssembler::Rations::apply_to(Tid thread) const {
+  return hot.contains(thread) ||
+         std::ranges::any_of(crowds, [&](const auto& crowd) { return in_ranges(crowd.second, thread); });
+}
+
+EventAssembler::Rations& EventAssembler::rations_of(std::size_t group) {
+  return state_.plan.sets[group].purpose == ProbeSet::Purpose::lock_stacks ? lock_rations_
+                                                                           : scheduler_rations_;
+}
+
 void EventAssembler::mark_rationed(std::span<Event> events) const {
-  if (hot_[0].empty() && hot_[1].empty()) return;
+  if (scheduler_rations_.empty() && lock_rations_.empty()) return;
   for (Event& event : events) {
     if (event.as<Switch>() != nullptr || event.as<Wakeup>() != nullptr)
-      event.rationed = hot_[0].contains(event.tid);
+      event.rationed = scheduler_rations_.apply_to(event.tid);
     if (event.as<LockBegin>() != nullptr || event.as<LockRelease>() != nullptr) {
-      event.rationed = hot_[1].contains(event.tid);
+      event.rationed = lock_rations_.apply_to(event.tid);
     }
   }
 }

@@ -1,8 +1,8 @@
 // Makes events of what the drainer has copied, and joins the samples' stacks to them.
 #pragma once
 
-#include <array>
 #include <deque>
+#include <map>
 
 #include "common/capture/drainer.hpp"
 #include "common/capture/stream/proc_scanner.hpp"
@@ -20,6 +20,16 @@ class EventAssembler {
   void mark_rationed(std::span<Event> events) const;
 
  private:
+  /// Whose stacks are rationed, among the groups that sample one kind of event.
+  struct Rations {
+    HashMap<Tid, std::uint32_t> hot;          // the groups, as bits
+    std::map<std::size_t, TidRanges> crowds;  // by group
+
+    bool empty() const { return hot.empty() && crowds.empty(); }
+    bool apply_to(Tid thread) const;
+  };
+
+  Rations& rations_of(std::size_t group);
   void decode(const Pages& pages, Nanos batch_time);
   void apply(const PerfRecord& record);
   void add_profile_sample(const PerfRecord& record, const PerfRecord::Sample& sample);
@@ -37,8 +47,8 @@ class EventAssembler {
   std::deque<PerfRecord> pending_;
   Nanos complete_until_;
   std::vector<Nanos> last_record_;  // on each CPU
-  /// For scheduler and for lock events: the groups in which each thread is hot, as bits.
-  std::array<HashMap<Tid, std::uint32_t>, 2> hot_;
+  Rations scheduler_rations_;
+  Rations lock_rations_;
 };
 
 }  // namespace tsuite

@@ -171,6 +171,13 @@ TEST_CASE("a hot thread's last waits have their stacks, though its program has g
   CHECK(hot["estimated_ns"].number() + sum(report, "hot", "[no stack]") < 0.15 * hot["off_cpu_ns"].number());
 }
 
+TEST_CASE("each site of a crowd of quiet threads has its own time", "[offcpu]") {
+  if (!can_trace() || emulated()) return;
+  const Outcome outcome = run(Precedence().command(
+      tsuite_command({"offcpu", "--format", "json", "--", workload("wait_sites"), "crowd", "400"})));
+  for (const char* site : {"doze_briefly", "doze_longer"}) check_site(outcome, "member", site);
+}
+
 TEST_CASE("threads that live for one wait have its site", "[offcpu][capture]") {
   if (!can_trace()) return;
   const Outcome outcome = run(Precedence().command(

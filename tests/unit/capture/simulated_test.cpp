@@ -49,11 +49,12 @@ struct Options {
   bool targeted = false;
   std::optional<std::uint64_t> buffer_size;
   Features needs = {Feature::switches};
+  Nanos duration = window;
 };
 
 SessionRequest request_for(SimulatedKernel& kernel, const Options& options = {}) {
   SessionRequest request{
-      .source = CaptureRequest{.duration = window,
+      .source = CaptureRequest{.duration = options.duration,
                                .call_graph = options.stacks ? CallGraph::dwarf : CallGraph::none,
                                .buffer_size = options.buffer_size,
                                .kernel = &kernel},
@@ -226,6 +227,33 @@ TEST_CASE("a storm keeps exact totals with only some of its stacks", "[capture][
   CHECK((storm.runs == 3000 && storm.running == 20_us * 3000 && storm.delayed == 10_us * 3000));
   CHECK(storm.stacks > 400);
   CHECK(storm.stacks < 1000);
+}
+
+TEST_CASE("a crowd of quiet threads is rationed, and one that stands apart is not", "[capture][simulated]") {
+  constexpr int members = 200;
+  constexpr int loner = 1000;
+  constexpr int rounds = 70;
+  SimulatedKernel kernel(1);
+  const Task idle;
+  Trace trace;
+  for (int turn = 0; turn <= members; ++turn) {
+    const Task task = worker(turn == members ? loner : turn);
+    kernel.add_thread(pool, task, 'S', 0);
+    for (int round = 0; round < rounds; ++round) {
+      const std::int64_t woken = SimulatedKernel::start_us + 1000 + round * 10'000 + turn * 40;
+      trace.push_back(woke(woken, 0, idle, task));
+      trace.push_back(switched(woken + 10, 0, idle, 0, task));
+      trace.push_back(switched(woken + 30, 0, task, 1, idle));
+      trace.back().kernel_stack = {0xffffffff81000100, 0xffffffff81000200};
+    }
+  }
+  kernel.play(trace);
+  const Totals totals(kernel, {.targeted = GENERATE(false, true), .duration = 750_ms});
+  CHECK(totals.workers.at(loner).stacks == rounds);
+  const Totals::Worker& member = totals.workers.at(members / 2);
+  CHECK((member.runs == rounds && member.running == 20_us * rounds));
+  CHECK(member.stacks > 20);
+  CHECK(member.stacks < 35);
 }
 
 TEST_CASE("a CPU that goes offline as its events open costs the others nothing", "[capture][simulated]") {

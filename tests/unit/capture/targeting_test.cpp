@@ -23,7 +23,7 @@ TEST_CASE("each thread passes one filter, inside a set or outside it", "[capture
   while (chosen.size() < count) chosen.insert(Tid{base + static_cast<int>(random() % 500)});
   const std::vector<Tid> sorted(chosen.begin(), chosen.end());
   const std::vector<std::string> inside = tid_filters(ranges_of(sorted));
-  const std::vector<std::string> outside = tid_filters(ranges_without(sorted, base + 100));
+  const std::vector<std::string> outside = tid_filters(ranges_without(ranges_of(sorted), base + 100));
   std::vector<int> wrong;
   for (int tid = base - 2; tid < base + 502; ++tid) {
     const auto passes = [&](const std::string& filter) { return test::passes_filter(filter, tid); };
