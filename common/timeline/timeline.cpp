@@ -125,7 +125,9 @@ class Timeline::Machine {
       if (event.as<Fork>() != nullptr || event.as<Exit>() != nullptr) count_turnover();
       if (!is_traced(event) || repeats_last_event(event)) return no_cpu;
     }
-    last_event_ = {event.time, event.as<CpuSample>() == nullptr ? std::optional(event.cpu) : std::nullopt};
+    last_event_.time = event.time;
+    last_event_.cpu = event.cpu;
+    last_event_.sample = event.as<CpuSample>() != nullptr;
     events += reporter.inside(now) ? 1U : 0U;
     return no_cpu;
   }
@@ -133,8 +135,8 @@ class Timeline::Machine {
   /// A reader that counts a tracepoint puts a sample straight after the event itself.
   bool repeats_last_event(const Event& event) const {
     const auto* sample = event.as<CpuSample>();
-    return sample != nullptr && last_event_.time == event.time && last_event_.cpu == event.cpu &&
-           EventSpelling(catalog.name(sample->counter)).is_tracepoint();
+    return sample != nullptr && !last_event_.sample && last_event_.time == event.time &&
+           last_event_.cpu == event.cpu && EventSpelling(catalog.name(sample->counter)).is_tracepoint();
   }
 
   [[gnu::noinline]] void apply_rare(const Event& event) {
@@ -325,7 +327,8 @@ class Timeline::Machine {
 
   struct {
     Nanos time;
-    std::optional<Cpu> cpu;  // nothing if it was a sample
+    Cpu cpu = no_cpu;
+    bool sample = true;
   } last_event_;
   bool opened_ = false;
   std::uint64_t earlier_events_ = 0;  // of the periods before this one
