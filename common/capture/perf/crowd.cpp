@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "common/base/ranges.hpp"
 
@@ -30,14 +31,23 @@ bool Crowd::review(Nanos now, double limit, std::uint64_t period) {
   reviewed_ = now;
   const double allowed = limit * (now - since_).seconds();
   const bool grown = static_cast<double>(outsiders_stacks_) > allowed && grow(allowed);
-  if (!grown && now - since_ < longest_count) return false;
-  const bool calm =
-      !grown && !ranges_.empty() && static_cast<double>(members_events_ + 2 * period) < allowed / 2;
-  if (calm) ranges_.clear();
-  since_ = now;
-  outsiders_.clear();
-  outsiders_stacks_ = members_events_ = 0;
-  return grown || calm;
+  if (grown || now - since_ >= longest_count) {
+    since_ = now;
+    outsiders_.clear();
+    outsiders_stacks_ = 0;
+  }
+  if (grown) members_ = {.since = now, .calm_rate = limit / 2};
+  return grown || (!ranges_.empty() && end_if_calm(now, period));
+}
+
+// It takes a few samples' worth of time to tell a calm crowd from an unlucky one.
+bool Crowd::end_if_calm(Nanos now, std::uint64_t period) {
+  const double calm = members_.calm_rate * (now - members_.since).seconds();
+  if (now - members_.since < longest_count || calm < static_cast<double>(4 * period)) return false;
+  members_.since = now;
+  if (static_cast<double>(std::exchange(members_.events, 0)) >= calm) return false;
+  ranges_.clear();
+  return true;
 }
 
 bool Crowd::grow(double allowed) {

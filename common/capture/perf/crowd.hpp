@@ -16,7 +16,7 @@ class Crowd {
   const TidRanges& ranges() const { return ranges_; }
   bool contains(Tid thread) const { return in_ranges(ranges_, thread); }
   void count_outsider(Tid thread, Nanos time);
-  void count_members(std::uint64_t events) { members_events_ += events; }
+  void count_members(std::uint64_t events) { members_.events += events; }
   /// Grows if the outsiders take over `limit` stacks a second, and ends when it has calmed down. Its members'
   /// events are counted `period` at a time. True if it has changed.
   bool review(Nanos now, double limit, std::uint64_t period);
@@ -26,17 +26,23 @@ class Crowd {
     Span seen;
     std::uint64_t stacks = 0;
   };
+  struct Members {
+    Nanos since;
+    std::uint64_t events = 0;
+    double calm_rate = 0;  // as it was when the crowd last grew: a budget's limit rises because of it
+  };
 
   /// Takes in the busiest neighbours, until the rest have had half of `allowed`. False if all are within it.
   bool grow(double allowed);
+  bool end_if_calm(Nanos now, std::uint64_t period);
 
   TidRanges ranges_;
+  Members members_;
   Nanos reviewed_;
   // All since `since_`.
   Nanos since_;
   HashMap<Tid, Outsider> outsiders_;
   std::uint64_t outsiders_stacks_ = 0;
-  std::uint64_t members_events_ = 0;
 };
 
 }  // namespace tsuite

@@ -34,13 +34,13 @@ bool ProbeGroup::admit(const perf::Record& sample, ByteSpan tracepoint, Rate rat
   }
   // Until the events are replaced. An unlisted thread's samples are small, and it has no fingerprints.
   const bool keeps_hot = set_.reach == ProbeSet::Reach::unlisted;
-  if (rate == Rate::quiet_wakee) return keeps_hot || !stale_;  // It may be the wakee that has turned hot.
+  if (rate == Rate::quiet_wakee) return keeps_hot || !heated_;  // It may be the wakee that has turned hot.
   if (budget_.is_hot(thread) || budget_.crowd().contains(thread)) return keeps_hot;
   if (budget_.admit(thread, time)) return true;
   if (!budget_.is_hot(thread)) return true;  // The kernel has taken it anyway.
   if (raw(sample.tid()) > 0) hot_[sample.tid()] = thread;
   notices_.push_back({.time = time, .body = PerfRecord::Rationed{index_, thread, true}});
-  stale_ = true;
+  stale_ = heated_ = true;
   return keeps_hot;
 }
 
@@ -50,14 +50,18 @@ void ProbeGroup::review(double share, std::vector<PerfRecord>& records) {
   const std::uint64_t fingerprint_period = fingerprints_.period();
   budget_.set_share(share);
   for (const Tid thread : budget_.review(now)) {
-    notices_.push_back({.time = now + 10_ms, .body = PerfRecord::Rationed{index_, thread, false}});
+    endings_.push_back({.body = PerfRecord::Rationed{index_, thread, false}});
     stale_ = true;
     std::erase_if(hot_, [&](const auto& entry) { return entry.second == thread; });
   }
   if (budget_.review_crowd(now, set_.fingerprints.has_value())) {
+    std::erase_if(endings_, [](const PerfRecord& ending) {
+      return std::holds_alternative<PerfRecord::Crowded>(ending.body);
+    });
     const TidRanges& crowd = budget_.crowd().ranges();
-    notices_.push_back(
-        {.time = crowd.empty() ? now + 10_ms : now, .body = PerfRecord::Crowded{index_, crowd}});
+    (crowd.empty() ? endings_ : notices_)
+        .push_back({.time = now, .body = PerfRecord::Crowded{index_, crowd}});
+    heated_ = heated_ || !crowd.empty();
     stale_ = true;
   }
   fingerprints_.review(now, share);
@@ -94,7 +98,9 @@ void ProbeGroup::reopen(const TargetList& target, std::span<const TidRange> quie
     if (filters.empty() && hot.empty()) filters.emplace_back(no_thread_filter);
     open(probe, Rate::each, std::move(filters), afresh);
   }
-  stale_ = false;
+  for (PerfRecord& ending : endings_) ending.time = rings_.now();
+  append(notices_, std::exchange(endings_, {}));
+  stale_ = heated_ = false;
 }
 
 void ProbeGroup::silence() {

@@ -54,8 +54,10 @@ class ProbeGroup {
   FingerprintBudget fingerprints_;
   std::map<LocalTid, Tid> hot_;  // the hot threads that have a local id
   std::vector<PerfRecord> notices_;
+  std::vector<PerfRecord> endings_;  // of rations, which last until the events are replaced
   std::map<std::pair<Rate, const Probe*>, Open> open_;
   bool stale_ = false;
+  bool heated_ = false;  // stale, with more threads to ration
 };
 
 }  // namespace tsuite

@@ -53,7 +53,7 @@ bool StackBudget::admit(Tid thread, Nanos time) {
     return false;
   }
   paid_until_.erase(thread);
-  if (hot_.empty()) reviewed_ = time;
+  if (hot_.empty() && crowd_.ranges().empty()) reviewed_ = time;
   hot_[thread] = {.since = time};
   return false;
 }

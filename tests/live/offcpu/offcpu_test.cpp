@@ -1,6 +1,7 @@
 // `tsuite offcpu` on the running kernel, held to workloads that time themselves.
 #include <algorithm>
 #include <cmath>
+#include <thread>
 
 #include "common/base/strings.hpp"
 #include "tests/support/catch.hpp"
@@ -173,8 +174,9 @@ TEST_CASE("a hot thread's last waits have their stacks, though its program has g
 
 TEST_CASE("each site of a crowd of quiet threads has its own time", "[offcpu]") {
   if (!can_trace() || emulated()) return;
+  const std::string threads = std::to_string(400 * ((std::thread::hardware_concurrency() + 3) / 4));
   const Outcome outcome = run(Precedence().command(
-      tsuite_command({"offcpu", "--format", "json", "--", workload("wait_sites"), "crowd", "400"})));
+      tsuite_command({"offcpu", "--format", "json", "--", workload("wait_sites"), "crowd", threads})));
   for (const char* site : {"doze_briefly", "doze_longer"}) check_site(outcome, "member", site);
 }
 

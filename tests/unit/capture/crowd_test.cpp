@@ -69,6 +69,14 @@ TEST_CASE("a busy pool is a crowd for as long as it is busy, and a small one bes
   CHECK(watched.crowd.ranges().empty());
 }
 
+TEST_CASE("a crowd that has gone quiet ends, however thinly it is sampled", "[capture]") {
+  Watched watched;
+  watched.pass(1_s, 40'000, [](int event) { return 1000 + event % 500; });
+  REQUIRE(watched.crowd.contains(Tid{1000}));
+  for (int second = 0; second < 60; ++second) watched.crowd.review(watched.now += 1_s, 10'000, 50'021);
+  CHECK(watched.crowd.ranges().empty());
+}
+
 TEST_CASE("short-lived threads make no crowd, and scattered ones take few ranges", "[capture]") {
   Watched watched;
   watched.pass(3_s, 40'000, [](int event) { return 1000 + event / 4; });
