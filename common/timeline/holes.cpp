@@ -8,6 +8,9 @@ namespace {
 
 using Phase = Tracked::Phase;
 
+/// Just after its switch-out, events may still name a thread.
+constexpr Nanos longest_leaving = 1_ms;
+
 /// During an exec by a thread other than the leader, the two swap ids before any event says so.
 bool swapped_by_exec(const Tracked& expected, const Tracked* named) {
   if (named == nullptr || expected.pid == Tid::none || expected.pid != named->pid) return false;
@@ -70,6 +73,20 @@ void SchedulerModel::arrive_after_doubt(Nanos now, Tracked& thread) {
   if (left_unseen && !thread.half_switches) silent_cpus_.push_back(thread.cpu);
   if (left_unseen && thread.half_switches) ++counters_.broken_chains;
   reporter_.gap(thread, {thread.since, now});
+}
+
+/// A thread that wakes another is running, though its switch-in is missing. Whoever follows the wakeup back
+/// must not take the time before that for running too.
+[[gnu::noinline]] void SchedulerModel::catch_up_with_waker(Nanos now, Tracked& thread, const Event& event) {
+  const bool off_cpu = thread.phase == Phase::blocked || thread.phase == Phase::runnable;
+  if (!(off_cpu || thread.phase == Phase::unknown) || thread.assumed || event.context != Context::task ||
+      now - thread.since < longest_leaving)
+    return;
+  if (event.cpu < cpus_.size() && cpus_[event.cpu].phase == CpuState::Phase::known)
+    thread.missed_switch = true;
+  lose_thread(thread, thread.since);
+  reporter_.gap(thread, {thread.since, now});
+  thread.since = now;
 }
 
 /// Reports the thread's state up to `from`, and makes it unknown after. A delay is dropped whole, as a part

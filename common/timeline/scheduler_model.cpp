@@ -146,8 +146,10 @@ void SchedulerModel::note_waker(Tracked& wakee, const Event& event, const Tracke
 }
 
 [[gnu::flatten]] void SchedulerModel::on_wakeup(Nanos now, const Event& event, const Wakeup& wakeup) {
-  const Tracked* current = witness(event);
+  Tracked* current = witness(event);
   if (wakeup.wakee <= Tid::idle) return;
+  if (current != nullptr && current->phase != Phase::running) [[unlikely]]
+    catch_up_with_waker(now, *current, event);
   const bool created = wakeup.phase == Wakeup::Phase::created;
   const bool enqueued = wakeup.phase == Wakeup::Phase::enqueued;
   has_wakings_ = has_wakings_ || wakeup.phase == Wakeup::Phase::waking;

@@ -63,6 +63,7 @@ class SchedulerModel {
   // holes.cpp
   Tracked* reconcile(Nanos now, Cpu cpu, Tid prev_tid);
   void arrive_after_doubt(Nanos now, Tracked& thread);
+  void catch_up_with_waker(Nanos now, Tracked& thread, const Event& event);
   void lose_thread(Tracked& thread, Nanos from);
   void lose_cpu(Cpu cpu, Nanos from);
   bool concerns(const Tracked* thread, Nanos time) const {

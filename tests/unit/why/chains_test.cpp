@@ -165,6 +165,24 @@ TEST_CASE("a long wait for a busy thread is explained from its totals, and says 
   CHECK(ratio(waiter.estimated_causes, waiter.blocked) > 0.9);
 }
 
+TEST_CASE("a waker whose switch-in is missing has not been running all along", "[why]") {
+  const bool wakeup_seen = GENERATE(true, false);
+  Story story;
+  story.thread(1, "waiter").thread(2, "holder").thread(3, "worker").begin(0).run(0, 2, 3);
+  story.run(0, 0, 1).run(0, 0, 0).with_stack("main;await;pipe_read_[k]");
+  story.run(0, 1, 2).run(0, 1, 0).with_stack("main;ask;pipe_read_[k]");
+  if (wakeup_seen) story.wake(400'000, 2, 2, 1);
+  story.place(1, 2).wake(401'000, 1, 1, 0).run(401'010, 0, 1).run(401'100, 1, 0).end(402'000);
+  const WhyResult result = explain(story);
+  const std::vector<Cause>& causes = times_of(result, 1).waits.at(0).causes;
+  REQUIRE(causes.size() == (wakeup_seen ? 2 : 1));
+  CHECK(causes.back().place->unexplained == Unexplained::gap);
+  CHECK(causes.back().time == (wakeup_seen ? 1_ms : 401_ms));
+  if (!wakeup_seen) return;
+  CHECK(causes[0].place->doing == Activity::pipe);
+  CHECK(causes[0].causes.at(0).thread->name.comm == "worker");
+}
+
 TEST_CASE("when there is too much to follow, samples give the same answer on average", "[why]") {
   Story story;
   tell_ping_pong(story, 500, 2'000);
