@@ -149,7 +149,12 @@ void check_site(const Outcome& outcome, std::string_view comm, const std::string
       margin += thread["unknown_ns"].number() + (emulated() ? thread["estimated_ns"].number() : 0);
   }
   INFO(site << "\n" << outcome.err);
-  CHECK(sum(report, comm, site) == Approx(truth).margin(margin));
+  // The workload does not time a preemption at its post, which has the site's frame too.
+  double found = sum(report, comm, site);
+  for (const Json& row : report["stacks"].items()) {
+    if (has_frame(row, site) && contains(row["stack"].dump(), "sem_post")) found -= row["ns"].number();
+  }
+  CHECK(found == Approx(truth).margin(margin));
 }
 
 TEST_CASE("each site of a hot thread has its own time, even beside a sibling that looks the same",
