@@ -61,11 +61,11 @@ void Monitor::watch(Session& session) {
   std::optional<IncidentWatch> incidents;
   if (settings_.listen || settings_.textfile) {
     timeline.add(delays);
-    periods.emplace(timeline, why::Settings{.most_causes = most_causes, .short_stalls = false},
-                    [&](const why::WhyResult& result, const sched::Blame& blame) {
-                      end_period(timeline,
-                                 sum_period(timeline, settings_.grouping.by, result, blame, delays));
-                    });
+    periods.emplace(
+        timeline, why::Settings{.most_causes = most_causes, .short_stalls = false, .idle_causes = false},
+        [&](const why::WhyResult& result, const sched::Blame& blame) {
+          end_period(timeline, sum_period(timeline, settings_.grouping.by, result, blame, delays));
+        });
     periods->ignore_other_cpus();  // No metric tells of them.
   }
   if (settings_.profiles) profiles.emplace(timeline, settings_, outlets_);

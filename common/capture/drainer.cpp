@@ -20,6 +20,7 @@ constexpr std::size_t shedding_backlog = std::size_t{128} << 20U;
 constexpr std::size_t greatest_backlog = std::size_t{512} << 20U;
 /// The events of a larger one would not stay in the cache from one stage to the next.
 constexpr double good_batch = 2 << 20;
+constexpr std::size_t most_spare_batches = 2;
 /// An event gets its timestamp a little before it can be read.
 constexpr Nanos commit_margin = 2_ms;
 
@@ -79,6 +80,25 @@ std::optional<RingBatch> Drainer::take() {
   return batch;
 }
 
+void Drainer::give_back(std::vector<Pages> used) {
+  for (Pages& pages : used) {
+    pages.losses.clear();
+    // A burst's buffer is not worth keeping.
+    if (pages.bytes.capacity() > 4 * (pages.bytes.size() + page_size_))
+      pages.bytes = std::vector<std::byte>();
+  }
+  const std::lock_guard lock(mutex_);
+  if (spare_.size() < most_spare_batches) spare_.push_back(std::move(used));
+}
+
+std::vector<Pages> Drainer::spare_pages() {
+  const std::lock_guard lock(mutex_);
+  if (spare_.empty()) return std::vector<Pages>(cpus_.size());
+  std::vector<Pages> pages = std::move(spare_.back());
+  spare_.pop_back();
+  return pages;
+}
+
 void Drainer::run() {
   become_urgent_thread("tsuite-drain");
   try {
@@ -97,7 +117,7 @@ void Drainer::run() {
 
 Nanos Drainer::drain(bool last) {
   const Nanos now = kernel_.now();
-  RingBatch batch{.complete_until = last ? Nanos::max() : now - commit_margin};
+  RingBatch batch{.complete_until = last ? Nanos::max() : now - commit_margin, .pages = spare_pages()};
   if (sampler_ != nullptr) {
     batch.fingerprints.reserve(usual_fingerprints_ + usual_fingerprints_ / 4);
     batch.bytes += sampler_->drain(batch.records, batch.fingerprints, queued_bytes_ > shedding_backlog);
@@ -153,8 +173,8 @@ void Drainer::wait(Nanos timeout) const {
 std::size_t Drainer::read_pages(Nanos until, std::vector<Pages>& all) {
   std::size_t most = 0;
   for (std::size_t index = 0; index < cpus_.size(); ++index) {
-    Pages pages{.cpu = cpus_[index]};
-    pages.bytes.reserve(usual_bytes_[index] + usual_bytes_[index] / 4 + page_size_);
+    Pages& pages = all[index];
+    pages.cpu = cpus_[index];
     std::size_t filled = 0;
     for (std::int64_t page_time = 0; Nanos(page_time) <= until; filled += page_size_) {
       if (pages.bytes.size() == filled) pages.bytes.resize(filled + page_size_);
@@ -166,11 +186,8 @@ std::size_t Drainer::read_pages(Nanos until, std::vector<Pages>& all) {
       const std::uint64_t lost = std::max(instance_->lost_events(pages.cpu), lost_[index]);
       pages.losses.push_back(lost - std::exchange(lost_[index], lost));
     }
-    usual_bytes_[index] = filled;
-    if (filled == 0) continue;
     pages.bytes.resize(filled);
     most = std::max(most, filled);
-    all.push_back(std::move(pages));
   }
   return most;
 }

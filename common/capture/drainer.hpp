@@ -32,7 +32,7 @@ inline RingPage native_page(ByteSpan bytes) { return {bytes, ByteOrder::native()
 struct RingBatch {
   /// Every event from before this is in this batch or an earlier one. Nanos::max() in the last.
   Nanos complete_until;
-  std::vector<Pages> pages;
+  std::vector<Pages> pages;  // for each CPU
   std::vector<PerfRecord> records;
   std::vector<Fingerprint> fingerprints;  // each CPU's are in order
   std::size_t bytes = 0;
@@ -58,11 +58,14 @@ class Drainer {
   int ready_fd() const { return ready_.get(); }
   /// Rethrows what stopped the thread, if anything did.
   std::optional<RingBatch> take();
+  /// For a later batch, as fresh memory costs more than the copy into it.
+  void give_back(std::vector<Pages> used);
 
  private:
   void run();
   /// Returns how long to wait before the next.
   Nanos drain(bool last);
+  std::vector<Pages> spare_pages();
   /// Reads every event from before `until`, and maybe more. Returns the most bytes that any CPU had.
   std::size_t read_pages(Nanos until, std::vector<Pages>& all);
   void wait(Nanos timeout) const;
@@ -71,8 +74,7 @@ class Drainer {
   TraceInstance* instance_;
   std::size_t page_size_;
   std::vector<Cpu> cpus_;
-  std::vector<std::uint64_t> lost_ = std::vector<std::uint64_t>(cpus_.size());     // so far, on each of them
-  std::vector<std::size_t> usual_bytes_ = std::vector<std::size_t>(cpus_.size());  // in the last batch
+  std::vector<std::uint64_t> lost_ = std::vector<std::uint64_t>(cpus_.size());  // so far, on each of them
   Sampler* sampler_;
   std::uint64_t trace_buffer_bytes_;
   Cutoff& cutoff_;
@@ -88,6 +90,7 @@ class Drainer {
   std::mutex mutex_;  // for the members below
   std::condition_variable changed_;
   std::deque<RingBatch> queue_;
+  std::vector<std::vector<Pages>> spare_;
   std::vector<LocalTid> to_attach_;
   std::atomic<bool> attaching_ = false;
   std::exception_ptr failure_;

@@ -15,6 +15,7 @@
 #include "common/base/text.hpp"
 #include "common/capture/cost_meter.hpp"
 #include "common/capture/memory_watch.hpp"
+#include "common/capture/overlap.hpp"
 #include "common/capture/stream/command_lines.hpp"
 #include "common/capture/stream/cpu_times.hpp"
 #include "common/capture/stream/descriptor_scanner.hpp"
@@ -155,6 +156,7 @@ class Capture final : public LiveSource {
     if (request.follow && !info_.target.everything()) follower_.emplace(state_, scanner_, sockets_);
     if (command_) state_.launching = command_->pid();
     info_.features = plan_.features;
+    info_.pooled_stacks = plan_.frugal;
     info_.pid_namespace = state_.known.two_ids();
     for (const TracepointName tracepoint : plan_.tracepoints) learn_format(tracepoint);
     for (const std::string& name : plan_.syscall_tracepoints) learn_format({"syscalls", name.c_str()});
@@ -193,48 +195,27 @@ class Capture final : public LiveSource {
   }
 
   void stop() override {
-    if (end_) return;
-    end_ = collectors_->cutoff->disarm();
-    const bool on_time = !end_;  // or else the machine's present state says nothing of the window
-    if (on_time) {
-      scanner_.read_quotas(true);
-      limits_.read(true);
-      cpu_times_.read(true);
-      runtimes_.read(true);
-      end_ = std::min(kernel_.now(), deadline());
-    }
-    state_.merger.add({.time = *end_, .payload = Mark{Mark::Kind::end}});
-    meter_.stop(*end_);
-    // Ctrl-C reaches the command too, and is not its failure.
-    if (command_ && !signals_.received()) command_status_ = command_->status().value_or(0);
-    if (!on_time) return;
-    scanner_.read_last();
-    if (collectors_->instance) collectors_->instance->set_tracing(false);
-    collectors_->drainer->finish();
+    overlap_.wait();
+    close_window();
   }
 
-  std::span<const Event> next() override {
-    events_.clear();
-    while (events_.empty() && collectors_) {
-      if (!end_ && over()) stop();
-      if (!end_) runtimes_.read(false);
-      if (std::optional<RingBatch> batch = collectors_->drainer->take()) {
-        digest(std::move(*batch));
-      } else {
-        wait();
-      }
-    }
-    meter_.count(events_);
-    return events_;
-  }
+  std::span<const Event> next() override { return overlap_.next(); }
 
   double progress() const override {
     return duration_ ? std::min(ratio(kernel_.now() - begin_, *duration_), 1.0) : -1;
   }
 
   const TraceInfo& info() const override { return info_; }
-  int command_status() const override { return command_status_; }
-  TraceCost cost() const override { return meter_.cost(kernel_.now()); }
+
+  int command_status() const override {
+    overlap_.wait();
+    return command_status_;
+  }
+
+  TraceCost cost() const override {
+    overlap_.wait();
+    return meter_.cost(kernel_.now());
+  }
 
  private:
   Nanos deadline() const { return duration_ ? begin_ + *duration_ : Nanos::max(); }
@@ -262,6 +243,40 @@ class Capture final : public LiveSource {
     }
     if (!plan_.copies_stacks() || info_.target_is_command) return;
     for (const LocalTid pid : info_.target.pids) state_.symbolizer.meet_runtime(pid);
+  }
+
+  void close_window() {
+    if (end_) return;
+    end_ = collectors_->cutoff->disarm();
+    const bool on_time = !end_;  // or else the machine's present state says nothing of the window
+    if (on_time) {
+      scanner_.read_quotas(true);
+      limits_.read(true);
+      cpu_times_.read(true);
+      runtimes_.read(true);
+      end_ = std::min(kernel_.now(), deadline());
+    }
+    state_.merger.add({.time = *end_, .payload = Mark{Mark::Kind::end}});
+    meter_.stop(*end_);
+    // Ctrl-C reaches the command too, and is not its failure.
+    if (command_ && !signals_.received()) command_status_ = command_->status().value_or(0);
+    if (!on_time) return;
+    scanner_.read_last();
+    if (collectors_->instance) collectors_->instance->set_tracing(false);
+    collectors_->drainer->finish();
+  }
+
+  void make_batch(std::vector<Event>& events) {
+    while (events.empty() && collectors_) {
+      if (!end_ && over()) close_window();
+      if (!end_) runtimes_.read(false);
+      if (std::optional<RingBatch> batch = collectors_->drainer->take()) {
+        digest(std::move(*batch), events);
+      } else {
+        wait();
+      }
+    }
+    meter_.count(events);
   }
 
   bool over() {
@@ -292,11 +307,13 @@ class Capture final : public LiveSource {
     kernel_.wait(watched, left + 1_ms);
   }
 
-  void digest(RingBatch batch) {
+  void digest(RingBatch batch, std::vector<Event>& events) {
     const bool last = batch.complete_until == Nanos::max();
-    if (last) stop();  // The cutoff may have come since over() was asked.
-    const Nanos until = last ? Nanos::max() : std::min(batch.complete_until - join_margin, deadline());
-    assembler_->take(std::move(batch));
+    if (last) close_window();  // The cutoff may have come since over() was asked.
+    const Nanos margin = plan_.uses_perf() ? join_margin : 0_ns;
+    const Nanos until = last ? Nanos::max() : std::min(batch.complete_until - margin, deadline());
+    assembler_->take(batch);
+    collectors_->drainer->give_back(std::move(batch.pages));
     heaps_.follow_runtimes();
     if (last) {
       for (const Warning& warning : state_.symbolizer.doubts())
@@ -304,21 +321,21 @@ class Capture final : public LiveSource {
     } else if (until > begin_) {
       state_.merger.add({.time = until, .payload = Mark{Mark::Kind::tick}});
     }
-    state_.merger.release(until, events_);
-    assembler_->mark_rationed(events_);
-    command_lines_.insert_into(events_);
-    if (!end_) look_around(until);
-    heaps_.insert_into(events_);
+    state_.merger.release(until, events);
+    assembler_->mark_rationed(events);
+    command_lines_.insert_into(events);
+    if (!end_) look_around(events, until);
+    heaps_.insert_into(events);
     if (last) close();
   }
 
   /// Reads from the machine what the latest events call for, and what is due.
-  void look_around(Nanos until) {
-    descriptors_.follow(events_);
-    scanner_.follow_sleepers(events_, until);
+  void look_around(std::span<const Event> events, Nanos until) {
+    descriptors_.follow(events);
+    scanner_.follow_sleepers(events, until);
     scanner_.read_quotas(false);
     sockets_.read_more();
-    if (follower_) follower_->follow(events_);
+    if (follower_) follower_->follow(events);
     limits_.read(false);
     cpu_times_.read(false);
     collectors_->drainer->attach(std::exchange(state_.to_attach, {}), false);
@@ -363,10 +380,10 @@ class Capture final : public LiveSource {
   std::optional<RaisedPriority> priority_;
   CostMeter meter_;
   int command_status_ = 0;
-  std::vector<Event> events_;
   Nanos begin_;
   std::optional<Nanos> end_;
   Nanos next_target_check_;
+  Overlap overlap_{[this](std::vector<Event>& events) { make_batch(events); }};  // it uses all the rest
 };
 
 }  // namespace

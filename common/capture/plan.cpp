@@ -166,6 +166,8 @@ class Planner {
     add_stacks(Purpose::scheduler_stacks, own, others);
     if (plan_.features.has(Feature::switch_stacks) && Architecture::host() != nullptr && takes_fingerprints())
       plan_fingerprints(plan_.sets.back());
+    if (!own.empty() && (plan_.sets.back().fingerprints || plan_.frugal))
+      plan_.sets.back().crowd_factor = ProbeSet::ready_crowd_factor;
   }
 
   /// They leave out the kernel's stack, which costs as much as all the rest. A preempted thread can be

@@ -58,6 +58,10 @@ struct ProbeSet {
   bool user_frames = true;  // or else, for an unlisted thread, only if it is the target's
   std::optional<Fingerprints> fingerprints;
   bool spares_the_hot = false;  // see StackBudget
+  /// The same. Most waits of a crowd have no stack of their own, so it is a last resort, unless fingerprints
+  /// or pooled stacks stand in.
+  static constexpr std::int64_t ready_crowd_factor = 10;
+  std::int64_t crowd_factor = 20 * ready_crowd_factor;
 
   // For a profile.
   bool of_clock = false;

@@ -84,6 +84,8 @@ struct TraceInfo {
   bool target_is_command = false;
   /// The recorder was inside a PID namespace, so a Tid and its LocalTid differ.
   bool pid_namespace = false;
+  /// Stacks are so few that the threads of one name and cgroup stand for each other. Never so in a file.
+  bool pooled_stacks = false;
   /// A Mark opens the window.
   bool marked_window = false;
   /// The recorder's -C, sorted: the CPUs that a report shows when it names none.

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/base/error.hpp"
+#include "common/base/ranges.hpp"
 #include "common/base/strings.hpp"
 #include "common/event/cgroup_path.hpp"
 #include "common/linux/proc.hpp"
@@ -16,12 +19,18 @@ std::string tidy_path(std::string_view path) {
   return tidy.empty() ? "/" : tidy;
 }
 
+std::vector<LocalTid> ids_in(std::string_view listing) {
+  std::vector<LocalTid> ids;
+  for (const std::string_view line : split(listing, '\n')) {
+    if (const auto id = parse_integer<std::int32_t>(line); id > 0) ids.push_back(LocalTid{*id});
+  }
+  return ids;
+}
+
 void collect_processes(const Kernel& kernel, const std::string& folder, std::vector<LocalTid>& pids) {
   const std::optional<std::string> listed = kernel.read_file(folder + "/cgroup.procs");
   if (!listed) return;
-  for (const std::string_view line : split(*listed, '\n')) {
-    if (const auto pid = parse_integer<std::int32_t>(line); pid > 0) pids.push_back(LocalTid{*pid});
-  }
+  append(pids, ids_in(*listed));
   for (const std::string& name : kernel.list_directory(folder))
     collect_processes(kernel, fmt::format("{}/{}", folder, name), pids);
 }
@@ -35,6 +44,13 @@ bool CpuCgroups::exists(std::string_view path) const {
 
 std::optional<std::string> CpuCgroups::of_thread(LocalTid pid, LocalTid tid) const {
   return hierarchy_.path_in(kernel_.read_file(thread_file(pid, tid, "cgroup")).value_or(""));
+}
+
+std::vector<LocalTid> CpuCgroups::threads_in(std::string_view path) const {
+  std::vector<LocalTid> ids =
+      ids_in(hierarchy_.read(path, hierarchy_.unified() ? "cgroup.threads" : "tasks"));
+  std::ranges::sort(ids);
+  return ids;
 }
 
 void CpuCgroups::resolve(Target& target) const {

@@ -22,6 +22,8 @@ class CpuCgroups {
   bool exists(std::string_view path) const;
   /// The thread's cgroup; nothing if it has gone.
   std::optional<std::string> of_thread(LocalTid pid, LocalTid tid) const;
+  /// The threads in the cgroup itself, in order; none if it is out of reach.
+  std::vector<LocalTid> threads_in(std::string_view path) const;
   /// Turns the target's cgroups into paths inside the hierarchy. A folder of another hierarchy becomes the
   /// processes that it holds now. Throws if there is no such cgroup.
   void resolve(Target& target) const;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <linux/capability.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
@@ -73,6 +74,9 @@ class RunningKernel final : public Kernel {
     return tsuite::list_directory(path);
   }
   bool path_exists(const std::string& path) const override { return tsuite::path_exists(path); }
+  bool thread_exists(LocalTid tid) const override {
+    return sched_getscheduler(raw(tid)) >= 0 || errno != ESRCH;
+  }
 
   std::optional<Error> tracefs_obstacle() const override { return tsuite::tracefs_obstacle(); }
   std::optional<std::string> tracepoint_file(TracepointName tracepoint, const char* file) const override {

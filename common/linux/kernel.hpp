@@ -83,6 +83,8 @@ class Kernel {
   virtual std::optional<std::string> read_file(const std::string& path) const = 0;
   virtual std::vector<std::string> list_directory(const std::string& path) const = 0;
   virtual bool path_exists(const std::string& path) const = 0;
+  /// As its folder in /proc does, but far quicker to ask.
+  virtual bool thread_exists(LocalTid tid) const = 0;
 
   /// What keeps this process from creating an instance; nothing if it may.
   virtual std::optional<Error> tracefs_obstacle() const = 0;

@@ -40,7 +40,7 @@ Wait Reporter::make_wait(const Tracked& thread, Nanos end, Ending ending) {
   const Nanos whole = thread.since == dawn ? Nanos::max() : end - thread.since;
   wait.estimated = thread.borrowed && thread.stack != StackId::none;
   if (thread.rationed || (thread.stack != StackId::none && ending == Ending::ran)) {
-    estimator_.complete(wait, thread.rationed, woken - thread.since, whole);
+    estimator_.complete(wait, {thread.rationed, !thread.read_later, woken - thread.since, whole});
   }
   if (wait.waker.kind != Waker::Kind::unknown) estimator_.complete_waker(wait, thread.waker_rationed, whole);
   return wait;

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "common/event/source.hpp"
 #include "common/timeline/stack_estimator.hpp"
 #include "common/timeline/tracked.hpp"
 
@@ -11,7 +12,7 @@ namespace tsuite {
 /// None of this changes a thread's state, so open intervals can be reported at the end of each period.
 class Reporter {
  public:
-  explicit Reporter(const Catalog& catalog) : estimator_(catalog) {}
+  Reporter(const TraceInfo& info, const Catalog& catalog) : estimator_(catalog, info.pooled_stacks) {}
 
   /// How a wait ends.
   enum class Ending : std::uint8_t {

@@ -80,7 +80,7 @@ void SchedulerModel::leave(Nanos now, Tracked& thread, const Event& event, TaskS
   thread.stack = event.stack;
   thread.call = event.call;
   thread.rationed = event.rationed;
-  thread.borrowed = false;
+  thread.borrowed = thread.read_later = false;
   if (is_final(state)) {
     thread.phase = Phase::ended;
     thread.dead = true;
@@ -309,6 +309,7 @@ void SchedulerModel::on_sleeper_stack(const Event& event, const SleeperStack& re
   thread->stack = event.stack;
   thread->call = event.call;
   thread->borrowed = reading.borrowed;
+  thread->read_later = thread->read_later || !corrects;
 }
 
 [[gnu::noinline]] Tracked* SchedulerModel::unexpected_witness(const Event& event) {

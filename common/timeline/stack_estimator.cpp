@@ -9,6 +9,8 @@ namespace {
 /// A thread with fewer stacks than this is not about to be rationed, and is spared the table.
 constexpr std::uint32_t busy_after = 32;
 constexpr std::size_t most_alike = 16'384;
+constexpr std::size_t most_pools = 4096;
+constexpr Nanos seldom = 1_s;
 
 /// A wait for a lock and a wait for a client may be as long as each other, but have different wakers.
 std::size_t kind_of(const Wait& wait) {
@@ -21,24 +23,46 @@ std::size_t kind_of(const Wait& wait) {
 
 }  // namespace
 
-void StackEstimator::complete(Wait& wait, bool rationed, Nanos blocked, Nanos whole) {
-  if (whole >= too_long) return;
+void StackEstimator::complete(Wait& wait, const Taken& taken) {
+  const auto length = static_cast<std::uint64_t>((wait.preempted() ? taken.whole : taken.blocked).count());
+  const auto own = static_cast<int>(std::bit_width(length));
+  const bool short_enough = taken.whole < too_long;
+  const bool pooled = pooled_ && taken.rationed && !wait.open_end && taken.whole < too_long_for_pools;
+  if (wait.stack != StackId::none) {
+    if (short_enough) learn(wait, taken.rationed, own);
+    // Only a fair sample may stand for the rest, and later readings favour the rare long wait.
+    if (pooled && taken.at_switch) pool_of(wait)[static_cast<std::size_t>(own)] = {wait.stack, wait.call};
+    return;
+  }
+  const Samples& samples = threads_[*wait.thread];
+  const bool seldom_sampled = wait.whole().begin - samples.latest > seldom;
+  if (pooled && seldom_sampled && lend(pool_of(wait), own, wait)) return;
+  if (!short_enough || (samples.by_kind && lend((*samples.by_kind)[kind_of(wait)], own, wait))) return;
+  if (pooled) lend(pool_of(wait), own, wait);
+}
+
+void StackEstimator::learn(Wait& wait, bool rationed, int own) {
   Samples& samples = threads_[*wait.thread];
   if (!samples.by_kind) {
     if (!rationed && ++samples.seen < busy_after) return;
-    samples.by_kind = std::make_unique<std::array<ByLength, kinds>>();
+    samples.by_kind = std::make_unique<ByKind>();
   }
-  ByLength& by_length = (*samples.by_kind)[kind_of(wait)];
-  const auto length = static_cast<std::uint64_t>((wait.preempted() ? whole : blocked).count());
-  const auto own = static_cast<int>(std::bit_width(length));
-  if (wait.stack != StackId::none) {
-    if (wait.estimated || !borrowed_.empty()) choose_among_alike(wait, own);
-    by_length[static_cast<std::size_t>(own)] = {wait.stack, wait.call};
-  } else if (const Sample* sample = nearest(by_length, own)) {
-    wait.stack = sample->stack;
-    wait.call = sample->call;
-    wait.estimated = true;
-  }
+  if (wait.estimated || !borrowed_.empty()) choose_among_alike(wait, own);
+  (*samples.by_kind)[kind_of(wait)][static_cast<std::size_t>(own)] = {wait.stack, wait.call};
+  samples.latest = wait.whole().end;
+}
+
+StackEstimator::ByLength& StackEstimator::pool_of(const Wait& wait) {
+  if (pools_.size() > most_pools) pools_.clear();
+  return pools_[hash_of(wait.thread->cgroup, wait.thread->comm, kind_of(wait))];
+}
+
+bool StackEstimator::lend(const ByLength& by_length, int own, Wait& wait) {
+  const Sample* sample = nearest(by_length, own);
+  if (sample == nullptr) return false;
+  wait.stack = sample->stack;
+  wait.call = sample->call;
+  return wait.estimated = true;
 }
 
 const StackEstimator::Sample* StackEstimator::nearest(const ByLength& by_length, int own) {
@@ -72,8 +96,9 @@ void StackEstimator::choose_among_alike(Wait& wait, int own) {
 
 void StackEstimator::complete_waker(Wait& wait, bool rationed, Nanos whole) {
   Waker& waker = wait.waker;
-  if (!rationed || whole >= too_long) return;
-  const std::uint64_t who = waker.thread == nullptr ? 0 : waker.thread->index + 1;
+  if (!rationed || whole >= (pooled_ ? too_long_for_pools : too_long)) return;
+  std::uint64_t who = 0;
+  if (waker.thread != nullptr) who = 1 + (pooled_ ? raw(waker.thread->comm) : waker.thread->index);
   const std::uint64_t key = who << 32U | raw(wait.stack);
   if (waker.stack != StackId::none) {
     wakers_[key] = {waker.stack, waker.call};
@@ -86,7 +111,7 @@ void StackEstimator::complete_waker(Wait& wait, bool rationed, Nanos whole) {
 
 void StackEstimator::forget(const Thread& thread) {
   threads_[thread] = {};
-  if (!wakers_.empty()) wakers_.clear();
+  if (!pooled_ && !wakers_.empty()) wakers_.clear();
 }
 
 }  // namespace tsuite

@@ -87,7 +87,7 @@ class Timeline::Machine {
   const TraceInfo& info;
   const Catalog& catalog;
   const Scope scope;
-  Reporter reporter{catalog};
+  Reporter reporter{info, catalog};
   ThreadTable threads;
   SchedulerModel model;
   DoubtLedger doubts;

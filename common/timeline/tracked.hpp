@@ -28,7 +28,8 @@ struct Tracked : Thread {
   bool newborn = false;
   bool open_begin = false;  // this wait began in a hole
   bool rationed = false;
-  bool borrowed = false;  // see SleeperStack
+  bool borrowed = false;    // see SleeperStack
+  bool read_later = false;  // its stack did not come with its switch
   bool waker_rationed = false;
   /// A wakeup came while the thread was still on its CPU. If it sleeps and runs again without another,
   /// that one was real.

@@ -1,13 +1,13 @@
 #include "monitor/io/http_client.hpp"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
 
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
+#include "common/base/shared_library.hpp"
 
 namespace tsuite::monitor {
 namespace {
@@ -20,12 +20,10 @@ constexpr std::size_t most_reply_bytes = 300;
 class Curl {
   template <typename Function>
   Function* find(const char* name) const {
-    void* const found = library_ == nullptr ? nullptr : dlsym(library_, name);
-    if (found == nullptr)
-      throw Error("--push needs libcurl.so.4, of version 7.62 or later", "install libcurl4");
-    return reinterpret_cast<Function*>(found);
+    if (Function* const found = library_.find<Function>(name)) return found;
+    throw Error("--push needs libcurl.so.4, of version 7.62 or later", "install libcurl4");
   }
-  void* library_ = dlopen("libcurl.so.4", RTLD_NOW);
+  SharedLibrary library_{"libcurl.so.4"};
 
  public:
   decltype(&curl_url) url = find<decltype(curl_url)>("curl_url");

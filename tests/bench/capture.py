@@ -66,5 +66,5 @@ def flood(bench: Bench) -> None:
     runs = [dict(line.split() for line in output_of([bench.build / "tests" / "flood"]).splitlines())
             for _ in range(bench.rounds)]
     show("switches", [float(run["switches"]) for run in runs], "/s")
-    for thread in ("analysing", "draining"):
+    for thread in ("draining", "decoding", "analysing"):
         show(thread, [100 * float(run[thread]) for run in runs], "%", "under 100")

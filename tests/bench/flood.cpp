@@ -1,5 +1,5 @@
 // Runs the live capture and `sched latency` on 256 simulated CPUs that switch five million times a second,
-// and prints the CPU time that each of the two threads takes for a simulated second.
+// and prints the CPU time that each of the three stages takes for a simulated second.
 #include <fmt/core.h>
 
 #include <cstdio>
@@ -23,7 +23,7 @@ constexpr Nanos window = 2_s;
 /// Each CPU's pages are all alike but for their time: its threads wake each other in turn.
 class Flood final : public TraceInstance {
  public:
-  explicit Flood(const Kernel& kernel) : kernel_(kernel) {
+  Flood(const Kernel& kernel, Nanos& draining) : kernel_(kernel), draining_(draining) {
     for (int cpu = 0; cpu < cpus; ++cpu) {
       const auto task = [&](std::int64_t turn) {
         return Task{1000 + cpu * threads_on_a_cpu + static_cast<int>(turn % threads_on_a_cpu), "worker"};
@@ -51,7 +51,10 @@ class Flood final : public TraceInstance {
 
   bool read_page(Cpu cpu, std::span<std::byte> page) override {
     const Nanos end = next_[cpu] + between_switches * switches_on_a_page;
-    if (end > now_ && end > (now_ = kernel_.now())) return false;
+    if (end > now_ && end > (now_ = kernel_.now())) {
+      if (cpu == cpus - 1) draining_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
+      return false;
+    }
     const std::int64_t begin = std::exchange(next_[cpu], end).count();
     std::memcpy(page.data(), pages_[cpu].data(), pages_[cpu].size());
     std::memcpy(page.data(), &begin, sizeof begin);
@@ -60,29 +63,25 @@ class Flood final : public TraceInstance {
 
  private:
   const Kernel& kernel_;
+  Nanos& draining_;  // the CPU time of the thread that reads
   Nanos now_;
   std::vector<std::string> pages_;
   std::vector<Nanos> next_;
 };
 
-double seconds_of(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
-}
-
 void measure() {
   SimulatedKernel kernel(cpus);
-  kernel.make_instance = [&] { return std::make_unique<Flood>(kernel); };
+  Nanos draining;
+  kernel.make_instance = [&] { return std::make_unique<Flood>(kernel, draining); };
   Session session({.source = CaptureRequest{.duration = window, .kernel = &kernel},
                    .needs = {Feature::switches, Feature::wakeups}});
   sched::LatencyAnalysis analysis(session.timeline(), {});
   session.play({&analysis});
-  const double analysing = seconds_of(CLOCK_THREAD_CPUTIME_ID);
-  fmt::print("switches {}\nanalysing {}\ndraining {}\n",
-             static_cast<double>(session.summary().events) / 2 / window.seconds(),
-             analysing / window.seconds(),
-             (seconds_of(CLOCK_PROCESS_CPUTIME_ID) - analysing) / window.seconds());
+  const Nanos analysing = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  const Nanos decoding = read_clock(CLOCK_PROCESS_CPUTIME_ID) - analysing - draining;
+  fmt::print("switches {}\ndraining {}\ndecoding {}\nanalysing {}\n",
+             static_cast<double>(session.summary().events) / 2 / window.seconds(), ratio(draining, window),
+             ratio(decoding, window), ratio(analysing, window));
 }
 
 }  // namespace

@@ -18,8 +18,9 @@ bool passes_filter(std::string_view filter, int tid);
 
 /// It plays a Trace into the pages of an instance, and into the rings of the tracepoint events that are open
 /// on a CPU or a thread, by their filters and periods. Rings fill up and lose data as real ones do.
-/// Its clock moves only while both of the capture's threads are waiting, so a busy machine changes no result.
-/// It has no counters, PID namespace or user stacks, and tells perf of no births, deaths or mappings.
+/// Its clock moves only while the drainer and the thread that decodes are both waiting, so a busy machine
+/// changes no result. It has no counters, PID namespace or user stacks, and tells perf of no births, deaths
+/// or mappings.
 class SimulatedKernel final : public Kernel {
  public:
   /// The clock's first reading, at which a trace's window opens.
@@ -61,6 +62,7 @@ class SimulatedKernel final : public Kernel {
   std::optional<std::string> read_file(const std::string& path) const override;
   std::vector<std::string> list_directory(const std::string& path) const override;
   bool path_exists(const std::string& path) const override;
+  bool thread_exists(LocalTid tid) const override { return path_exists("/proc/" + std::to_string(raw(tid))); }
   std::optional<Error> tracefs_obstacle() const override { return tracefs_refusal; }
   std::optional<std::string> tracepoint_file(TracepointName tracepoint, const char* file) const override;
   std::unique_ptr<TraceInstance> create_instance(std::uint64_t bytes_per_cpu) override;

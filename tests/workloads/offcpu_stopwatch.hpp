@@ -18,17 +18,20 @@ inline void sleep_ms(long milliseconds) {
   nanosleep(&length, nullptr);
 }
 
-/// Adds the calling thread's time off the CPU, while the object lives, to a total.
+/// Adds the calling thread's time off the CPU, while the object lives, to a total. Reading the CPU clock ends
+/// a slice that has run out, so both readings lie outside the time that is measured.
 class OffCpuStopwatch {
  public:
-  explicit OffCpuStopwatch(std::int64_t& total) : total_(total), start_(reading()) {}
-  ~OffCpuStopwatch() { total_ += reading() - start_; }
+  explicit OffCpuStopwatch(std::int64_t& total) : total_(total) {}
+  ~OffCpuStopwatch() {
+    total_ += read_clock(CLOCK_MONOTONIC) - began_;
+    total_ -= read_clock(CLOCK_THREAD_CPUTIME_ID) - had_run_;
+  }
 
  private:
-  static std::int64_t reading() { return read_clock(CLOCK_MONOTONIC) - read_clock(CLOCK_THREAD_CPUTIME_ID); }
-
   std::int64_t& total_;
-  std::int64_t start_;
+  std::int64_t had_run_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  std::int64_t began_ = read_clock(CLOCK_MONOTONIC);
 };
 
 inline void report(const char* name, std::int64_t value) {

@@ -3,7 +3,9 @@
 //   requests  for a second, a thread for each request, which waits once for a lock
 //   light     100 threads that each use 6 ms of CPU after SIGUSR1; prints "ready"
 //   crowd     COUNT threads that each sleep 40 times a second, for three seconds, at two sites
+//   pool      COUNT threads that for six seconds wait alike for different reasons, and meet at a lock
 //   births    makes COUNT threads, one after another
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -11,6 +13,8 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <mutex>
+#include <random>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -51,7 +55,7 @@ void take_turns(int cpu) {
 FRAME void ask(std::int64_t length, std::int64_t& waited) {
   work_ns = length;
   sem_post(&asked);
-  // Only the sleep is timed. A slice that ends at the post is a preemption, which has no fingerprint.
+  // Only the sleep is timed. A slice that ends before it is a preemption, which has no fingerprint.
   const workload::OffCpuStopwatch stopwatch(waited);
   sem_wait(&answered);
 }
@@ -175,6 +179,42 @@ void crowd(long count) {
   workload::report("doze_longer", all_long);
 }
 
+void pool(long count) {
+  std::mutex mutex;
+  std::atomic<std::int64_t> slept = 0;
+  std::atomic<std::int64_t> polled = 0;
+  const auto timed = [](std::atomic<std::int64_t>& sum, const auto& wait) {
+    const std::int64_t start = read_clock(CLOCK_MONOTONIC);
+    wait();
+    sum += read_clock(CLOCK_MONOTONIC) - start;
+  };
+  const std::int64_t end = read_clock(CLOCK_MONOTONIC) + 6 * second;
+  std::vector<std::jthread> threads(static_cast<std::size_t>(count));
+  pthread_setname_np(pthread_self(), "member");
+  for (unsigned index = 0; index < threads.size(); ++index) {
+    threads[index] = std::jthread([&, index] {
+      for (std::mt19937 chance(index); read_clock(CLOCK_MONOTONIC) < end; mutex.unlock()) {
+        const auto length = static_cast<int>(100 + chance() % 100);
+        if (chance() % 4 == 0) {
+          timed(polled, [&] { poll(nullptr, 0, length); });
+        } else {
+          timed(slept, [&] { workload::sleep_ms(length); });
+        }
+        timed(total, [&] { mutex.lock(); });
+      }
+    });
+  }
+  pthread_setname_np(pthread_self(), "holder");
+  for (; read_clock(CLOCK_MONOTONIC) < end; workload::sleep_ms(120)) {
+    const std::lock_guard held(mutex);
+    workload::sleep_ms(40);
+  }
+  threads.clear();
+  workload::report("sleep", slept);
+  workload::report("poll", polled);
+  workload::report("lock", total);
+}
+
 void births(long count) {
   const std::int64_t start = read_clock(CLOCK_MONOTONIC);
   for (long made = 0; made < count; ++made) std::thread([] {}).join();
@@ -195,6 +235,8 @@ int main(int count, char** words) {
     light();
   } else if (mode == "crowd" && count > 2) {
     crowd(std::atol(words[2]));
+  } else if (mode == "pool" && count > 2) {
+    pool(std::atol(words[2]));
   } else if (mode == "births" && count > 2) {
     births(std::atol(words[2]));
   } else {

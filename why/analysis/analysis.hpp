@@ -24,6 +24,7 @@ struct Settings {
   bool stalls = false;  // keep the chain of each thread's longest wait apart
   std::size_t most_causes = 400'000;
   bool short_stalls = true;  // without them the stalls are only those that can make a finding
+  bool idle_causes = true;   // without them the result has the chains of hold-ups alone
 };
 
 class WhyAnalysis : public Observer {

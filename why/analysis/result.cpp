@@ -145,15 +145,28 @@ class ResultBuilder {
     });
   }
 
+  /// The waits whose causes are wanted, and those causes.
+  std::vector<bool> followed_in(const std::vector<CauseTree::Node>& nodes) const {
+    std::vector<bool> followed(nodes.size(), true);
+    for (std::size_t id = CauseTree::root + 1; !analysis_.settings_.idle_causes && id < nodes.size(); ++id) {
+      const CauseTree::Node& node = nodes[id];
+      followed[id] = node.parent == CauseTree::root
+                         ? analysis_.reader_.judge.verdict(node.thread, node.place).held_up()
+                         : followed[node.parent];
+    }
+    return followed;
+  }
+
   // Children come after their parents, so a pass backwards finds each node's causes complete.
   std::map<std::uint32_t, std::vector<Cause>> waits_by_thread(const CauseTree& tree) {
     const std::vector<CauseTree::Node>& nodes = tree.nodes();
+    const std::vector<bool> followed = followed_in(nodes);
     std::vector<std::vector<Cause>> causes(nodes.size());
     std::map<std::uint32_t, std::vector<Cause>> waits;
     for (std::size_t id = nodes.size() - 1; id != CauseTree::root; --id) {
       const CauseTree::Node& node = nodes[id];
       const bool is_wait = node.parent == CauseTree::root;
-      if (is_wait && !node.thread->selected) continue;
+      if (is_wait ? !node.thread->selected : !followed[id]) continue;
       (is_wait ? waits[node.thread->index] : causes[node.parent])
           .push_back(cause_of(node, std::move(causes[id])));
     }

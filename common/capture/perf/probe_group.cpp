@@ -54,7 +54,7 @@ void ProbeGroup::review(double share, std::vector<PerfRecord>& records) {
     stale_ = true;
     std::erase_if(hot_, [&](const auto& entry) { return entry.second == thread; });
   }
-  if (budget_.review_crowd(now, set_.fingerprints.has_value())) {
+  if (budget_.review_crowd(now, set_.crowd_factor)) {
     std::erase_if(endings_, [](const PerfRecord& ending) {
       return std::holds_alternative<PerfRecord::Crowded>(ending.body);
     });
@@ -75,8 +75,7 @@ void ProbeGroup::review(double share, std::vector<PerfRecord>& records) {
 
 TidRanges ProbeGroup::reached(const TargetList& target) const {
   if (set_.reach == ProbeSet::Reach::everyone) return {TidRange()};
-  const TidRanges listed = ranges_of(target.listed());
-  return set_.reach == ProbeSet::Reach::listed ? listed : ranges_without(listed);
+  return set_.reach == ProbeSet::Reach::listed ? target.listed() : ranges_without(target.listed());
 }
 
 TidRanges ProbeGroup::cool_threads(const TargetList& target) const {

@@ -1,7 +1,5 @@
 #include "common/capture/perf/sampler.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "common/base/strings.hpp"
@@ -56,7 +54,7 @@ Sampler::Sampler(const CapturePlan& plan, Kernel& kernel, LocalTid own_pid)
 
 void Sampler::attach(LocalTid thread) {
   // Its exit may have been drained already.
-  if (!kernel_.path_exists(fmt::format("/proc/{}", raw(thread)))) return;
+  if (!kernel_.thread_exists(thread)) return;
   target_.add(thread, rings_.now());
   for (Group& group : groups_) {
     if (group.on_tasks) group.on_tasks->attach(thread);

@@ -39,9 +39,9 @@ std::int64_t StackBudget::total_rate() const {
 bool StackBudget::admit(Tid thread, Nanos time) {
   if (is_hot(thread)) return false;
   crowd_.count_outsider(thread, time);
-  const bool crowded = all_paid_until_ > time + common_debt;
+  const bool in_debt = all_paid_until_ > time + common_debt;
   Nanos& paid_until = paid_until_[thread];
-  const Nanos cost = 1_s * (crowded ? 10 : 1) / own_rate();
+  const Nanos cost = 1_s * (in_debt ? 10 : 1) / own_rate();
   paid_until = std::max(paid_until, time) + cost;
   if (paid_until <= time + std::max(burst, cost * least_burst)) {
     all_paid_until_ =
@@ -81,7 +81,7 @@ std::vector<Tid> StackBudget::review(Nanos now) {
   sampled_ = 0;
   reviewed_ = now;
 
-  // With many hot threads, the rate at which they would turn hot again is the crowded one.
+  // With many hot threads, all are in debt, and would turn hot again at a tenth of the rate.
   const double cool_rate =
       static_cast<double>(own_rate()) / (std::ssize(hot_) * own_rate() / 4 > total_rate() ? 40 : 4);
   for (auto& [thread, hot] : hot_) {
@@ -97,8 +97,7 @@ std::vector<Tid> StackBudget::review(Nanos now) {
   return cooled;
 }
 
-bool StackBudget::review_crowd(Nanos now, bool fingerprints) {
-  const std::int64_t factor = fingerprints ? crowd_factor : crowd_factor_without_fingerprints;
+bool StackBudget::review_crowd(Nanos now, std::int64_t factor) {
   return crowd_.review(now, static_cast<double>(factor * total_rate()), period_);
 }
 

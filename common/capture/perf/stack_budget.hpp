@@ -18,10 +18,6 @@ class StackBudget {
   /// What all the hot threads share, and what the others may take together before each is allowed a
   /// tenth as many. It is for each four CPUs.
   static constexpr std::int64_t shared_rate = 1000;
-  /// When the others take this many times that, the busiest pools of them are rationed as a Crowd. Without
-  /// fingerprints most of its waits have no stack at all, so then it is a last resort.
-  static constexpr std::int64_t crowd_factor = 10;
-  static constexpr std::int64_t crowd_factor_without_fingerprints = 200;
 
   /// With `sparing`, hot threads get a tenth as many: their fingerprints tell the rest.
   explicit StackBudget(std::size_t cpus, bool sparing = false);
@@ -36,8 +32,9 @@ class StackBudget {
   void count_sampled(Tid thread);
   /// Sets the period by the latest rates, and returns the threads that have cooled.
   std::vector<Tid> review(Nanos now);
-  /// True if the crowd has changed.
-  bool review_crowd(Nanos now, bool fingerprints);
+  /// When the threads that are not hot take `factor` times the shared rate, the busiest pools of them are
+  /// rationed as a Crowd. True if that has changed.
+  bool review_crowd(Nanos now, std::int64_t factor);
   void forget(Tid thread);
 
   bool is_hot(Tid thread) const { return hot_.contains(thread); }

@@ -47,7 +47,7 @@ bool TargetList::sight(LocalTid thread, Tid host_id, Nanos time) {
   if (member == members_.end()) return false;
   if (host_id == Tid::none) host_id = member->second.host_id;
   member.value() = {host_id, time};
-  lacks_members_ = lacks_members_ || (host_id != Tid::none && !std::ranges::binary_search(listed_, host_id));
+  lacks_members_ = lacks_members_ || (host_id != Tid::none && !in_ranges(listed_, host_id));
   return true;
 }
 
@@ -71,11 +71,13 @@ void TargetList::remake() {
   listed_.clear();
   least_unlisted_ = two_ids_ ? 0 : raw(std::min({settled_, settling_.id, newest_.id})) + 1;
   for (std::size_t rank = 0; rank < ranges.size(); ++rank) {
-    const auto [first, last] = ranges[rank].ids;
-    if (rank >= most_ranges) least_unlisted_ = std::min(least_unlisted_, first);
-    for (std::int32_t id = first; rank < most_ranges && id <= last; ++id) listed_.push_back(Tid{id});
+    if (rank < most_ranges) {
+      listed_.push_back(ranges[rank].ids);
+    } else {
+      least_unlisted_ = std::min(least_unlisted_, ranges[rank].ids.first);
+    }
   }
-  std::ranges::sort(listed_);
+  std::ranges::sort(listed_, {}, &TidRange::first);
   lacks_members_ = outdated_ = false;
 }
 

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "common/base/hash_map.hpp"
 #include "common/base/units.hpp"
-#include "common/event/ids.hpp"
+#include "common/capture/perf/tid_ranges.hpp"
 
 namespace tsuite {
 
@@ -35,8 +34,7 @@ class TargetList {
   bool outdated() const { return outdated_; }
   /// Brings these two up to date.
   void remake();
-  /// In order.
-  const std::vector<Tid>& listed() const { return listed_; }
+  const TidRanges& listed() const { return listed_; }
   /// Every member that is not listed, or is born later, has this id or a higher one, until the ids wrap.
   std::int32_t least_unlisted() const { return least_unlisted_; }
 
@@ -58,7 +56,7 @@ class TargetList {
   LocalTid settled_;  // no fork with an earlier id is still to be told
   std::optional<Nanos> last_unbound_;
   HashMap<LocalTid, Member> members_;
-  std::vector<Tid> listed_;
+  TidRanges listed_;
   std::int32_t least_unlisted_ = 0;
   bool lacks_members_ = false;
   bool outdated_ = false;

@@ -10,8 +10,9 @@ namespace tsuite {
 EventAssembler::EventAssembler(CaptureState& state, ProcScanner& scanner, std::size_t page_size)
     : state_(state), scanner_(scanner), page_size_(page_size) {}
 
-void EventAssembler::take(RingBatch batch) {
-  for (const Pages& pages : batch.pages) decode(pages, std::min(batch.complete_until, state_.kernel.now()));
+void EventAssembler::take(RingBatch& batch) {
+  const Nanos batch_time = std::min(batch.complete_until, state_.kernel.now());
+  for (const Pages& pages : batch.pages) decode(pages, batch_time);
   complete_until_ = batch.complete_until;
   joiner_.take(std::move(batch.fingerprints));
   std::move(batch.records.begin(), batch.records.end(), std::back_inserter(pending_));

@@ -15,7 +15,7 @@ class EventAssembler {
   EventAssembler(CaptureState& state, ProcScanner& scanner, std::size_t page_size);
 
   /// Afterwards the merger has every event up to the batch's time, and their stacks up to just before it.
-  void take(RingBatch batch);
+  void take(RingBatch& batch);
   /// Sets Event::rationed.
   void mark_rationed(std::span<Event> events) const;
 

@@ -16,11 +16,18 @@ bool among(const std::vector<LocalTid>& ids, LocalTid id) {
 constexpr Nanos long_wait = 10_ms;
 /// Reading must not hold up the stream, even when a whole pool falls asleep at once.
 constexpr Nanos reading_time = 3_ms;
-/// For the threads that were asleep before the trace: until its window opens, and after it has closed.
+/// For the threads that were asleep before the trace: until its window opens, and after it has closed. The
+/// first shrinks when the start has taken long already.
+constexpr Nanos least_first_reading_time = 50_ms;
 constexpr Nanos first_reading_time = 250_ms;
+constexpr Nanos longest_start = 750_ms;
 constexpr Nanos last_reading_time = 2_s;
 /// Shorter waits can take the stack of a like one.
 constexpr Nanos frugal_long_wait = 100_ms;
+/// More sleepers than this cannot be read in one turn.
+constexpr std::size_t most_read_in_turn = 512;
+/// From this many, one list of their leader's cgroup is quicker to read than each one's own.
+constexpr std::size_t many_threads = 200;
 /// How often a cgroup is looked at for a new quota.
 constexpr Nanos quota_check = 500_ms;
 constexpr Nanos frugal_quota_check = 5_s;
@@ -47,19 +54,25 @@ std::vector<ProcThread> ProcScanner::scan_threads(const std::vector<LocalTid>& t
   const std::vector<LocalTid> family = with_descendants(target.pids, state_.kernel);
   const Nanos began = state_.merger.released_until();
   std::vector<ProcThread> threads;
+  HashMap<NameId, std::vector<LocalTid>> members;  // of cgroups
   for (const LocalTid pid : list_processes(state_.kernel)) {
     const bool tracer = among(tracer_pids, pid);
     const bool in_family = among(family, pid);
-    for (const LocalTid tid : list_threads(pid, state_.kernel)) {
+    const std::vector<LocalTid> tids = list_threads(pid, state_.kernel);
+    const NameId leaders = tids.size() >= many_threads ? cgroup_of(pid, pid) : NameId::none;
+    if (leaders != NameId::none && !members.contains(leaders))
+      members[leaders] = cgroups_.threads_in(state_.catalog.name(leaders));
+    for (const LocalTid tid : tids) {
       const std::optional<ProcThread> thread = read_thread(pid, tid, state_.kernel);
       if (!thread) continue;
       const Nanos now = state_.kernel.now();
       using Role = ThreadInfo::Role;
-      ThreadInfo facts{.pid = known.stream_id(pid),
-                       .parent = known.stream_id(thread->parent),
-                       .comm = state_.catalog.intern(thread->comm),
-                       .cgroup = cgroup_of(pid, tid),
-                       .role = tracer ? Role::tracer : (thread->kernel ? Role::kernel : Role::user)};
+      ThreadInfo facts{
+          .pid = known.stream_id(pid),
+          .parent = known.stream_id(thread->parent),
+          .comm = state_.catalog.intern(thread->comm),
+          .cgroup = std::ranges::binary_search(members[leaders], tid) ? leaders : cgroup_of(pid, tid),
+          .role = tracer ? Role::tracer : (thread->kernel ? Role::kernel : Role::user)};
       if (known.two_ids()) {
         facts.local_tid = tid;
         facts.local_pid = pid;
@@ -192,7 +205,8 @@ void ProcScanner::read_sleepers(const std::vector<ProcThread>& threads) {
       if (state_.known.is_target(thread.tid) == target) unread_.push_back({thread.pid, thread.tid});
     }
   }
-  read_unread(first_reading_time);
+  const Nanos left = began_ + longest_start - state_.kernel.now();
+  read_unread(std::clamp(left, least_first_reading_time, first_reading_time));
   owners_.read_all();
 }
 
@@ -235,16 +249,19 @@ void ProcScanner::follow_sleepers(std::span<const Event> events, Nanos now) {
 void ProcScanner::read_long_sleepers(Nanos now) {
   const Nanos began = state_.kernel.now();
   if (state_.plan.frugal && !frugal_pacer_.affords(began)) return;
-  const Nanos deadline = began + reading_time;
-  for (auto entry = asleep_since_.begin(); entry != asleep_since_.end();) {
-    if (now - entry->second < (state_.plan.frugal ? frugal_long_wait : long_wait)) {
-      ++entry;
-      continue;
-    }
+  // The longest go first, as there may not be time for all.
+  std::vector<std::pair<Nanos, Tid>> due;
+  for (const auto& [thread, since] : asleep_since_) {
+    if (now - since >= (state_.plan.frugal ? frugal_long_wait : long_wait)) due.emplace_back(since, thread);
+  }
+  const std::span first = std::span(due).first(std::min(due.size(), most_read_in_turn));
+  std::ranges::partial_sort(due, due.begin() + std::ssize(first));
+  const Nanos deadline = state_.kernel.now() + reading_time;
+  for (const auto& [since, thread] : first) {
     if (state_.kernel.now() > deadline) break;
-    const LocalTid tid = state_.known.local_id(entry->first);
+    const LocalTid tid = state_.known.local_id(thread);
     if (const KnownThreads::Member* member = state_.known.find(tid)) read_sleeper(member->pid, tid);
-    entry = asleep_since_.erase(entry);
+    asleep_since_.erase(thread);
   }
   frugal_pacer_.charge({began, state_.kernel.now()});
 }

@@ -49,6 +49,7 @@ class ProcScanner {
   bool with_cgroups_;
   bool with_sleepers_;
   Nanos next_reading_;
+  Nanos began_ = state_.kernel.now();
   Pacer frugal_pacer_{500, 5_s};  // of reading sleepers
   HashMap<Tid, Nanos> asleep_since_;
   std::vector<ThreadIds> unread_;  // the target's are last, and are read first

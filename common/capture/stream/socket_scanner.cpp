@@ -65,10 +65,8 @@ void SocketScanner::advance(Nanos deadline) {
       }
       round.tables.push_back(read_socket_table(pid, monotonic_now() + longest_step));
       round.cut_short = round.cut_short || round.tables.back().cut_short;
-      if (round.tables.back().lacks_tcp && !std::exchange(told_of_tcp_, true))
-        state_.warn(monotonic_now(), doubt("no_tcp_diag"), 0);
-      if (round.tables.back().refused && !std::exchange(told_of_refusal_, true))
-        state_.warn(monotonic_now(), doubt("unread_sockets:refused"), 0);
+      if (round.tables.back().lacks_tcp) state_.warn(monotonic_now(), doubt("no_tcp_diag"), 0);
+      if (round.tables.back().refused) state_.warn(monotonic_now(), doubt("unread_sockets:refused"), 0);
     }
   }
   rounds_cut_short_ = round.cut_short ? rounds_cut_short_ + 1 : 0;

@@ -49,8 +49,6 @@ class SocketScanner {
   std::optional<Round> round_;
   Nanos next_round_;
   Nanos interval_;  // beyond the least
-  bool told_of_tcp_ = false;
-  bool told_of_refusal_ = false;
   Pacer pacer_{state_.plan.frugal ? 2000 : 100, 4_s};
   Links links_;
   HashMap<std::uint64_t, Socket> connected_;  // by inode, as of the last round

@@ -21,6 +21,14 @@ inline std::vector<Json> threads_named(const Json& report, std::string_view comm
   return rows;
 }
 
+/// What a workload printed as "measured NAME VALUE".
+inline double measured(const Outcome& outcome, const std::string& name) {
+  const std::string label = "measured " + name + " ";
+  const std::size_t start = outcome.err.find(label);
+  REQUIRE(start != std::string::npos);
+  return std::stod(outcome.err.substr(start + label.size()));
+}
+
 inline bool has_instance(pid_t tracer) {
   const std::vector<std::string> names = list_directory(tracefs_directory() + "/instances");
   return std::any_of(names.begin(), names.end(), [&](const std::string& name) {

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <csignal>
 #include <regex>
+#include <thread>
 
 #include "common/base/ranges.hpp"
 #include "common/linux/proc.hpp"
@@ -16,16 +17,16 @@ namespace {
 
 struct Monitored {
   explicit Monitored(std::vector<std::string> options, const std::vector<std::string>& prefix = {},
-                     int wanted_port = 0)
-      : process(command(std::move(options), prefix, wanted_port)) {
+                     int wanted_port = 0, const std::string& interval = "250ms")
+      : process(command(std::move(options), prefix, wanted_port, interval)) {
     process.await("tracing");
     port = port_in(process.err());
   }
 
   static std::vector<std::string> command(std::vector<std::string> options, std::vector<std::string> words,
-                                          int port) {
+                                          int port, const std::string& interval) {
     options.insert(options.begin(),
-                   {"monitor", "--listen", fmt::format("127.0.0.1:{}", port), "--interval", "250ms"});
+                   {"monitor", "--listen", fmt::format("127.0.0.1:{}", port), "--interval", interval});
     append(words, tsuite_command(options));
     return words;
   }
@@ -155,6 +156,28 @@ TEST_CASE("On the whole machine, a lock's victims are held up for as long as the
   CHECK(metric(page, "tsuite_held_seconds_total", {"{comm=\"shopper\"", quoted("kind", "lock")}) >= held / 2);
   CHECK(metric(page, "tsuite_blocked_seconds_total", {"shopper", quoted("reason", "user-lock")}) <=
         lost * 1.2);
+}
+
+TEST_CASE("A thousand quiet threads are sampled together, and their time keeps its reasons", "[monitor]") {
+  if (!can_trace() || emulated()) return;
+  const Precedence precedence;
+  const Monitored monitor({"--by", "comm", "--max-groups", "10000"}, precedence.command({}), 0, "2s");
+  const std::string threads = std::to_string(1000 * ((std::thread::hardware_concurrency() + 3) / 4));
+  const Outcome outcome = run(precedence.command({workload("wait_sites"), "pool", threads}));
+  const auto truth = [&](const char* name) { return measured(outcome, name) / 1e9; };
+  const std::string page = monitor.fresh_page();
+  const auto ours = [&](const char* name, const std::string& label) {
+    return metric(page, name, {"{comm=\"member\"", label});
+  };
+  const double all = truth("sleep") + truth("poll") + truth("lock");
+  INFO(outcome.err);
+  CHECK(ours("tsuite_unsure_blocked_seconds_total", "estimated") > all / 2);
+  CHECK(ours("tsuite_unsure_blocked_seconds_total", "missing") < all / 5);
+  // A few hundred samples divide the two.
+  const double slept = ours("tsuite_blocked_seconds_total", quoted("reason", "sleep"));
+  const double polled = ours("tsuite_blocked_seconds_total", quoted("reason", "poll"));
+  CHECK(polled / (polled + slept) == Approx(truth("poll") / (truth("poll") + truth("sleep"))).margin(0.18));
+  CHECK(ours("tsuite_held_seconds_total", quoted("kind", "lock")) == Approx(truth("lock")).epsilon(0.25));
 }
 
 TEST_CASE("A stall is saved with its culprit, and profiles reach a folder and a server", "[monitor]") {

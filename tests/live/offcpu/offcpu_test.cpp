@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "common/base/strings.hpp"
+#include "tests/live/capture/tracing.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cgroup.hpp"
 #include "tests/support/live.hpp"
@@ -12,14 +13,6 @@
 
 namespace tsuite::test {
 namespace {
-
-/// What the workload printed as "measured NAME VALUE".
-double measured(const Outcome& outcome, const std::string& name) {
-  const std::string label = "measured " + name + " ";
-  const std::size_t start = outcome.err.find(label);
-  REQUIRE(start != std::string::npos);
-  return std::stod(outcome.err.substr(start + label.size()));
-}
 
 double tolerance() { return emulated() ? 0.15 : 0.03; }
 
@@ -149,10 +142,11 @@ void check_site(const Outcome& outcome, std::string_view comm, const std::string
       margin += thread["unknown_ns"].number() + (emulated() ? thread["estimated_ns"].number() : 0);
   }
   INFO(site << "\n" << outcome.err);
-  // The workload does not time a preemption at its post, which has the site's frame too.
-  double found = sum(report, comm, site);
+  // The workload times its sleeps, and not the preemptions beside them, which have the site's frame too.
+  double found = 0;
   for (const Json& row : report["stacks"].items()) {
-    if (has_frame(row, site) && contains(row["stack"].dump(), "sem_post")) found -= row["ns"].number();
+    if (row["comm"].text() == comm && has_frame(row, site) && row["blocked_ns"].number() > 0)
+      found += row["ns"].number();
   }
   CHECK(found == Approx(truth).margin(margin));
 }

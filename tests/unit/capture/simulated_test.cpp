@@ -5,6 +5,7 @@
 #include <array>
 #include <cerrno>
 
+#include "common/capture/overlap.hpp"
 #include "session/session.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/simulated_kernel.hpp"
@@ -151,6 +152,42 @@ TEST_CASE("256 CPUs add up exactly", "[capture][simulated]") {
     CHECK((each.running == 2000_us && each.delayed == 120_us && each.blocked == window - 2120_us));
   }
   CHECK(kernel.open_objects() == 0);
+}
+
+TEST_CASE("batches that are made ahead add up exactly, and can be stopped", "[capture][simulated]") {
+  const Load load{.cpus = 64, .rounds = 1000, .period_us = 100, .delay_us = 10, .run_us = 50};
+  SimulatedKernel kernel(load.cpus);
+  run_workers(kernel, load);
+  if (GENERATE(false, true)) {
+    Session session(request_for(kernel, {.stacks = false, .duration = 60_s}));
+    while (session.next().size() < Overlap::large_batch) continue;
+    session.stop();
+    while (!session.next().empty()) continue;
+    CHECK(session.summary().cost.value().duration < 1_s);
+    return;
+  }
+  const Totals totals(kernel, {.stacks = false});
+  REQUIRE(std::ssize(totals.workers) == load.cpus);
+  for (const auto& [cpu, times] : totals.workers) CHECK((times.running == 50_ms && times.delayed == 10_ms));
+}
+
+TEST_CASE("a big process's threads get their cgroups from its list, but for those elsewhere",
+          "[capture][simulated]") {
+  SimulatedKernel kernel(1);
+  kernel.files["/proc/self/mountinfo"] = "30 1 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n";
+  kernel.files["/proc/1000/task/1000/cgroup"] = "0::/web\n";
+  kernel.files["/proc/1000/task/1007/cgroup"] = "0::/web/odd\n";
+  for (int index = 0; index < 300; ++index) {
+    kernel.add_thread(pool, worker(index), 'S', 0);
+    if (index != 7) kernel.files["/sys/fs/cgroup/web/cgroup.threads"] += std::to_string(pool + index) + "\n";
+  }
+  SessionRequest request = request_for(kernel, {.stacks = false});
+  request.wants.add(Feature::cgroups);
+  Session session(request);
+  session.play({});
+  REQUIRE(session.timeline().threads().size() == 300);
+  for (const Thread* thread : session.timeline().threads())
+    CHECK(session.catalog().name(thread->cgroup) == (thread->tid == Tid{1007} ? "/web/odd" : "/web"));
 }
 
 TEST_CASE("a ring that is a little late changes nothing", "[capture][simulated]") {

@@ -49,7 +49,7 @@ TEST_CASE("the list follows births and deaths, and leaves strangers out", "[capt
   list.on_exit(LocalTid{10});
   for (const Nanos until : {3_s, 4_s}) list.on_drained(until);
   list.remake();
-  CHECK(list.listed() == std::vector{Tid{22}});
+  CHECK(list.listed() == TidRanges{{22, 22}});
   CHECK(list.least_unlisted() == 23);
   // Its exit was never told, and a stranger is born with its id.
   list.on_fork(LocalTid{11}, LocalTid{22}, 9_s);
@@ -79,7 +79,7 @@ TEST_CASE("in a PID namespace a thread is listed once a sample has shown the hos
   CHECK_FALSE(list.sight(LocalTid{11}, Tid{911}, 2_s));
   CHECK(list.sight(LocalTid{10}, Tid{910}, 2_s));
   list.remake();
-  CHECK(list.listed() == std::vector{Tid{910}});
+  CHECK(list.listed() == TidRanges{{910, 910}});
 }
 
 TEST_CASE("when the filters are full, a thread that stirs takes a sleeper's place", "[capture]") {
@@ -88,11 +88,11 @@ TEST_CASE("when the filters are full, a thread that stirs takes a sleeper's plac
   list.remake();
   const std::size_t room = list.listed().size();
   CHECK(room < 1000);
-  CHECK(list.least_unlisted() == raw(list.listed().back()) + 2);
+  CHECK(list.least_unlisted() == list.listed().back().last + 2);
   list.sight(LocalTid{2098}, Tid{2098}, 2_s);
   REQUIRE(list.lacks_members());
   list.remake();
-  CHECK((list.listed().size() == room && list.listed().back() == Tid{2098}));
+  CHECK((list.listed().size() == room && list.listed().back().last == 2098));
 }
 
 TEST_CASE("a whole sample is cut down to a fingerprint's registers and words", "[capture]") {

@@ -283,6 +283,35 @@ TEST_CASE("a rationed wait borrows only from a like wait, and a long one never",
   CHECK(waits.at(5).stack == StackId::none);
 }
 
+TEST_CASE("with pooled stacks, a wait borrows from a fair sample of its thread's namesakes", "[timeline]") {
+  const bool pooled = GENERATE(true, false);
+  Story story;
+  story.info.pooled_stacks = pooled;
+  story.begin(0).thread(7, "worker").thread(8, "worker").thread(9, "worker").thread(10, "timer");
+  std::int64_t now = 2'000'000;
+  const auto sleep = [&](int tid, const char* at_switch, const char* read_later) {
+    now += 20;
+    story.run(now - 10, 0, tid).run(now, 0, 0).last().rationed = true;
+    if (at_switch != nullptr) story.with_stack(at_switch);
+    if (read_later != nullptr) {
+      story.add(now + 200'000, no_cpu, SleeperStack{1_us * (now + 199'000)}).with_stack(read_later);
+      story.last().tid = Tid{tid};
+    }
+    now += 300'000;
+    story.wake(now, 0, tid).run(now + 1, 0, tid).run(now + 2, 0, 0, TaskState::dead);
+  };
+  sleep(7, "idle", nullptr);
+  sleep(8, nullptr, "rare");
+  sleep(9, nullptr, nullptr);
+  sleep(10, nullptr, nullptr);
+  story.end(now + 10);
+  const Recorded seen = record(story);
+  CHECK(seen.waits_of(8).back().stack == story.stack("rare"));
+  CHECK(seen.waits_of(9).back().stack == (pooled ? story.stack("idle") : StackId::none));
+  CHECK(seen.waits_of(9).back().estimated == pooled);
+  CHECK(seen.waits_of(10).back().stack == StackId::none);
+}
+
 TEST_CASE("a stack read from /proc goes only to the wait that covers the reading", "[timeline]") {
   Story story;
   story.begin(0)
