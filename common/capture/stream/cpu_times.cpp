@@ -32,7 +32,8 @@ void CpuTimesReader::read(bool now_or_never) {
   for (const Event& reading : parse_cpu_times(text, 1_s / sysconf(_SC_CLK_TCK), began))
     state_.merger.add(reading);
   // The file sums every interrupt over every CPU, which is slow on a large machine.
-  next_reading_ = began + std::clamp((state_.kernel.now() - began) * 200, 250_ms, 1_s);
+  next_reading_ =
+      began + std::clamp((state_.kernel.now() - began) * 200, state_.plan.frugal ? 1_s : 250_ms, 1_s);
 }
 
 }  // namespace tsuite

@@ -14,6 +14,9 @@ constexpr Nanos usual_interval = 1_s;
 constexpr Nanos frugal_interval = 2500_ms;
 /// After the first round, which comes before the window, only this many are looked up in each.
 constexpr std::size_t most_lookups = 256;
+/// A process is put in its cgroups as it starts, and seldom moves after that.
+constexpr std::size_t readings_to_settle = 2;
+constexpr std::size_t frugal_lookups_of_settled = 16;
 
 }  // namespace
 
@@ -42,12 +45,16 @@ void LimitScanner::update_processes() {
     if (!state_.follows(pid)) continue;
     Process& process = processes_[pid];
     process.alive = true;
-    stalest.emplace_back(process.read_in, pid);
+    stalest.emplace_back(process.readings < readings_to_settle ? 0 : process.read_in, pid);
   }
   std::ranges::sort(stalest);
   if (round_ > 1 && stalest.size() > most_lookups) stalest.resize(most_lookups);
+  std::size_t settled = 0;
   for (const auto& entry : stalest) {
     Process& process = processes_[entry.second];
+    if (state_.plan.frugal && process.readings >= readings_to_settle && ++settled > frugal_lookups_of_settled)
+      continue;
+    ++process.readings;
     process.read_in = round_;
     // In v1 a zombie shows the root of each hierarchy.
     auto text = state_.kernel.read_file(fmt::format("/proc/{}/cgroup", raw(entry.second)));

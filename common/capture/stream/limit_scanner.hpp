@@ -24,6 +24,7 @@ class LimitScanner {
   struct Process {
     std::string membership;   // the text of its /proc/PID/cgroup
     std::size_t read_in = 0;  // which round
+    std::size_t readings = 0;
     bool alive = true;
   };
   void update_processes();
