@@ -117,8 +117,9 @@ constexpr NameRule rules[] = {
     {.names = "do_epoll_pwait", .activity = Activity::poll, .syscall = "epoll_pwait"},
     {.names = "do_sys_poll do_restart_poll", .activity = Activity::poll, .syscall = "poll"},
     {.names = "ep_poll do_poll poll_schedule_timeout do_select core_sys_select sys_epoll_wait "
-              "sys_epoll_pwait* sys_poll sys_ppoll sys_select sys_pselect6 sys_io_uring_enter",
+              "sys_epoll_pwait* sys_poll sys_ppoll sys_select sys_pselect6",
      .activity = Activity::poll},
+    {.names = "sys_io_uring_enter", .traits = reaps_io, .activity = Activity::poll},
     {.names = "hrtimer_nanosleep*", .activity = Activity::sleep, .syscall = "nanosleep"},
     {.names = "do_nanosleep common_nsleep* alarm_timer_nsleep* do_cpu_nanosleep timerfd_read* msleep* "
               "usleep_range* sys_nanosleep sys_clock_nanosleep",

@@ -73,7 +73,7 @@ TEST_CASE("A wait in io_uring for the thread's own read is the disk's", "[why][i
   REQUIRE_FALSE(findings.empty());
   INFO(findings.front().dump());
   CHECK(findings.front()["kind"].text() == "disk");
-  CHECK(contains(findings.front()["stack"].dump(), "io_cqring_wait"));
+  CHECK(contains(findings.front()["stack"].dump(), "sys_io_uring_enter"));
 }
 
 TEST_CASE("A finding is as large as its victims measured, from a recording too", "[why][incidents]") {
@@ -109,6 +109,7 @@ TEST_CASE("With no target, it finds the one sick service on the machine", "[why]
   const std::vector<Json> findings = trace("slow-holder", {"why", "-a"}).findings;
   std::vector<std::string> ours;
   for (const Json& finding : findings) {
+    UNSCOPED_INFO(finding.dump());
     const std::string victim = finding["victims"].items().at(0)["comm"].text();
     if (contains(" shopper indexer worker source spare ticker reaper incidents ", " " + victim + " "))
       ours.push_back(finding["kind"].text() + " " + victim + " " +
