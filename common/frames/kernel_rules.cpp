@@ -26,6 +26,7 @@ constexpr NameRule rules[] = {
     {.names = "handle_softirqs __do_softirq __softirqentry_text_start", .traits = softirq_entry},
     {.names = "entry_SYSCALL* asm_* el0* ret_from_fork*", .traits = boilerplate},
     {.names = "kthread", .traits = entry},
+    {.names = "do_exit", .traits = exits},
     {.names = "zap_other_threads", .traits = kills},
     {.names = "complete_signal __send_signal_locked __send_signal", .traits = signals},
 

@@ -50,6 +50,8 @@ inline constexpr Traits signals = 1U << 22U;
 inline constexpr Traits serves_interrupt = 1U << 28U;
 /// In the kernel: the idle loop, with what chooses a CPU's sleep and what sleeps.
 inline constexpr Traits idles = 1U << 29U;
+/// In the kernel: ends its thread. Older kernels fire sched_process_exit only late in it.
+inline constexpr Traits exits = 1U << 30U;
 }  // namespace trait
 
 /// Where in a kernel stack a function must be to give the reason for a wait.

@@ -56,6 +56,13 @@ void describe_lock(const LockWait& lock, const Call& call, Place& place) {
   }
 }
 
+/// A thread that is exiting has no work left to be kept from.
+Place for_exit(Place place) {
+  place.held_up = false;
+  place.intent = Intent::work;
+  return place;
+}
+
 }  // namespace
 
 Places::Places(const Catalog& catalog) : catalog_(catalog), classifier_(catalog) {
@@ -85,12 +92,7 @@ PlaceId Places::on_socket(PlaceId place, Intent intent, NameId peer) {
   return entry->second;
 }
 
-PlaceId Places::in_exit(PlaceId place) {
-  Place last = places_[raw(place)];
-  last.held_up = false;
-  last.intent = Intent::work;
-  return intern(std::move(last));
-}
+PlaceId Places::in_exit(PlaceId place) { return intern(for_exit(places_[raw(place)])); }
 
 PlaceId Places::inherited(const Thread& heir, PlaceId place) {
   const Place& own = places_[raw(place)];
@@ -165,6 +167,7 @@ Place Places::describe_wait(const WaitKey& key) {
                   place.doing == Activity::stopped || stuck || is_pause(place);
   if (!place.site.in_kernel && (!wait.lock || wait.lock->runtime.empty() || is_python_condition(*wait.lock)))
     place.hint = hint_of_waiter(place.site.functions);
+  if (classifier_.passes_through(key.stack, trait::exits)) return for_exit(std::move(place));
   return place;
 }
 

@@ -362,6 +362,17 @@ TEST_CASE("A thread that is exiting cannot be held up", "[why][findings]") {
   CHECK(play.end(100)["findings"].items().size() == (exiting ? 0 : 1));
 }
 
+TEST_CASE("Nor can one whose stack tells of its exit before the tracepoint does", "[why][findings]") {
+  const std::string caller = GENERATE("do_exit", "begin_new_exec");
+  Play play{"server"};
+  play.story.run(10'000, 0, 0, TaskState::uninterruptible)
+      .with_stack(caller + "_[k];mmput_[k];exit_aio_[k];schedule_[k]")
+      .wake(90'000, 0, 1)
+      .in_interrupt()
+      .run(90'000, 0, 1);
+  CHECK(play.end(100)["findings"].items().size() == (caller == "do_exit" ? 0 : 1));
+}
+
 TEST_CASE("A trace without stacks does not call its target healthy", "[why][findings]") {
   Play play{"server"};
   play.story.run(10'000, 0, 0);
