@@ -21,9 +21,15 @@ void declare_baseline_options(Options& options) {
   options.value("baseline-time", "A,B", "only this window of the baseline");
 }
 
+std::optional<std::string> baseline_file(const Arguments& arguments) {
+  std::optional<std::string> file = arguments.text("baseline");
+  if (file == "") throw UsageError("--baseline needs a file's name");
+  if (!file && arguments.has("baseline-time")) throw UsageError("--baseline-time needs --baseline");
+  return file;
+}
+
 std::unique_ptr<CommandSession> open_baseline(const Arguments& arguments, Plan plan, bool lend_ids) {
-  plan.input = arguments.text("baseline").value_or("");
-  if (plan.input.empty()) throw UsageError("--baseline needs a file's name");
+  plan.input = baseline_file(arguments).value_or("");
   Arguments shared;
   const auto share = [&](std::initializer_list<const char*> names) {
     for (const char* name : names) {
@@ -47,10 +53,7 @@ std::vector<Warning> of_baseline(std::vector<Warning> warnings) {
 }
 
 Baseline::Baseline(const Arguments& arguments, const Plan& plan, Format format, const Measure& measure) {
-  if (!arguments.has("baseline")) {
-    if (arguments.has("baseline-time")) throw UsageError("--baseline-time needs --baseline");
-    return;
-  }
+  if (!baseline_file(arguments)) return;
   if (arguments.has("interval")) throw UsageError("--baseline compares whole runs", "leave out --interval");
   if (format == Format::folded || format == Format::pprof)
     throw UsageError("--baseline has no form in this format", "use table, json, csv, svg or html");

@@ -13,6 +13,8 @@ namespace tsuite::cli {
 /// --baseline and --baseline-time, in the group that was declared last.
 void declare_baseline_options(Options& options);
 
+/// The file that --baseline names, if it was given. Throws UsageError.
+std::optional<std::string> baseline_file(const Arguments& arguments);
 /// Names, cgroups and CPUs mean the same in both runs; ids and times do not. With `lend_ids`, -p and -t still
 /// narrow a baseline that names no target of its own.
 std::unique_ptr<CommandSession> open_baseline(const Arguments& arguments, Plan plan, bool lend_ids);

@@ -1,9 +1,8 @@
 #include "lock/user_waits.hpp"
 
-#include <linux/futex.h>
-
 #include <algorithm>
 
+#include "common/event/futex.hpp"
 #include "common/frames/java_names.hpp"
 #include "common/frames/python_frames.hpp"
 #include "common/timeline/folding.hpp"
@@ -250,8 +249,7 @@ const UserWaits::Known& UserWaits::know(const LockWait& futex, const Wait& wait)
   if (known != nullptr) return *known;
 
   // With a key and no address, a call stands for those of many processes.
-  const bool of_one_process =
-      (call.operation & FUTEX_PRIVATE_FLAG) != 0 && (call.address != 0 || call.key_space == 0);
+  const bool of_one_process = futex::is_private(call.operation) && (call.address != 0 || call.key_space == 0);
   Origin origin{.lock = {.kind = futex.kind,
                          .space = call.key_space != 0 ? call.key_space : static_cast<std::uint32_t>(process)},
                 .access = futex.access,

@@ -22,7 +22,6 @@ constexpr std::string_view kernel_events =
     "cycles instructions branches faults cs migrations dummy sched_* irq_handler_* softirq_* block_rq_* "
     "block_bio_* "
     "sys_enter* sys_exit* hrtimer_* cpu_idle cpu_frequency workqueue_* tracing_mark_write";
-constexpr std::size_t longest_comm = 15;
 
 /// Waits are told apart by these libraries' functions, and every machine has them.
 bool is_system_library(std::string_view module) {

@@ -38,14 +38,7 @@ constexpr Remedy remedies[] = {
     {Feature::cgroups, "cgroups", "tsuite sched record"},
 };
 
-std::string describe(const Target& target) {
-  std::vector<std::string> parts;
-  for (const LocalTid pid : target.pids) parts.push_back(fmt::format("-p {}", raw(pid)));
-  for (const LocalTid tid : target.tids) parts.push_back(fmt::format("-t {}", raw(tid)));
-  for (const std::string& comm : target.comms) parts.push_back(fmt::format("--comm '{}'", comm));
-  for (const std::string& cgroup : target.cgroups) parts.push_back("--cgroup " + cgroup);
-  return join(parts, " or ");
-}
+std::string describe(const Target& target) { return join(target.as_options("'"), " or "); }
 
 }  // namespace
 

@@ -20,11 +20,7 @@ int write_page(CommandSession& session, block::LatencyAnalysis& analysis, std::o
                bool histograms) {
   Table slow{.title = "Slow requests", .columns = block::slow_fields({}).columns()};
   const auto add_row = [&](const block::SlowRequest& request) {
-    if (slow.rows.size() == page::tables_style.row_limit) {
-      ++slow.rows_not_made;
-    } else {
-      slow.rows.push_back(block::slow_fields(request).row());
-    }
+    if (slow.admits_row(page::tables_style.row_limit)) slow.rows.push_back(block::slow_fields(request).row());
   };
   if (over) analysis.report_slow(*over, add_row);
   session.play({&analysis});

@@ -58,10 +58,8 @@ ViewKind choose_view(const Arguments& arguments, Format format) {
     chosen = kind;
     chosen_by = option;
   }
-  if (arguments.has("baseline-time") && chosen != ViewKind::comparison)
-    throw UsageError("--baseline-time needs --baseline");
+  if (baseline_file(arguments)) return ViewKind::comparison;
   if (arguments.text("annotate") == "") throw UsageError("--annotate needs a function's name");
-  if (arguments.text("baseline") == "") throw UsageError("--baseline needs a file's name");
   return of_stacks && chosen == ViewKind::flat ? ViewKind::stacks : chosen;
 }
 

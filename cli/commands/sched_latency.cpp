@@ -127,8 +127,7 @@ class PeriodPrinter : public Observer {
 
 /// Its warnings include those of its trace.
 LatencyReport read_baseline(const Arguments& arguments, Plan plan, const LatencySettings& settings) {
-  plan.input = arguments.text("baseline").value_or("");
-  if (plan.input.empty()) throw UsageError("--baseline names no file");
+  plan.input = baseline_file(arguments).value_or("");
   CommandSession session(arguments, plan, nullptr);
   LatencyAnalysis analysis(session.timeline(), {.grouping = settings.grouping, .order = settings.order});
   session.play({&analysis});

@@ -84,12 +84,8 @@ int run_trace(const Arguments& arguments) {
     if (rows) rows->add(describer.fields(call));
     if (plan.prints_live) output.flush();
     if (profile) describer.add_to(*profile, call);
-    if (!as_page) return;
-    if (table.rows.size() == page::tables_style.row_limit) {
-      ++table.rows_not_made;
-    } else {
+    if (as_page && table.admits_row(page::tables_style.row_limit))
       table.rows.push_back(describer.fields(call).row());
-    }
   };
   CallTracker tracker(session.timeline(), {arguments.list("syscall"), over, true}, list);
   session.play({&tracker});

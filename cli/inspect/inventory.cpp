@@ -89,15 +89,6 @@ std::string date_of(std::int64_t seconds) {
   return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", &parts)};
 }
 
-std::string target_of(const Target& target) {
-  std::vector<std::string> parts;
-  for (const LocalTid pid : target.pids) parts.push_back(fmt::format("-p {}", raw(pid)));
-  for (const LocalTid tid : target.tids) parts.push_back(fmt::format("-t {}", raw(tid)));
-  for (const std::string& comm : target.comms) parts.push_back("--comm " + comm);
-  for (const std::string& cgroup : target.cgroups) parts.push_back("--cgroup " + cgroup);
-  return join(parts, " ");
-}
-
 Table on_end(const Fields& fields) {
   Table table{.columns = {{"Trace", "", Column::Align::left}, {" ", "", Column::Align::left}}};
   const std::vector<Column> columns = fields.columns();
@@ -140,7 +131,7 @@ Fields trace_fields(const Timeline& timeline) {
       .add("format", "Format", Cell::known(info.format))
       .add("recorded_at", "Recorded", Cell::known(date_of(info.wall_time)))
       .add("command_line", "Command", Cell::known(info.command_line))
-      .add("target", "Target", Cell::known(target_of(info.target)))
+      .add("target", "Target", Cell::known(join(info.target.as_options(), " ")))
       .add("hostname", "Host", Cell::known(info.hostname))
       .add("kernel", "Kernel", Cell::known(info.kernel))
       .add("architecture", "Architecture", Cell::known(info.architecture))

@@ -44,4 +44,7 @@ std::string wrapped(std::string_view text, std::size_t width, std::size_t indent
 /// Two digits for each byte.
 std::string to_hex(std::string_view bytes);
 
+/// "1,234,567"
+std::string with_commas(std::uint64_t value);
+
 }  // namespace tsuite

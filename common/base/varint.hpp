@@ -4,9 +4,15 @@
 #include <concepts>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace tsuite {
+
+inline void append_varint(std::uint64_t value, std::string& bytes) {
+  for (; value >= 0x80; value >>= 7U) bytes += static_cast<char>(value | 0x80U);
+  bytes += static_cast<char>(value);
+}
 
 /// Nothing if the bytes end first, or it is too long.
 inline std::optional<std::uint64_t> take_varint(std::string_view& bytes) {

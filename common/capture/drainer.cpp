@@ -135,8 +135,10 @@ Nanos Drainer::drain(bool last) {
   // Read last, the pages show whether a thread ran before its stack was copied from outside.
   const std::size_t fullest = read_pages(kernel_.now(), batch.pages);
   std::size_t page_bytes = 0;
-  for (const Pages& pages : batch.pages) page_bytes += pages.bytes.size();
-  batch.bytes += page_bytes;
+  for (const Pages& pages : batch.pages) {
+    page_bytes += pages.bytes.size();
+    batch.bytes += pages.bytes.capacity();
+  }
   const bool busy = sampler_ != nullptr && sampler_->attaching();
   {
     const std::lock_guard lock(mutex_);
@@ -172,22 +174,20 @@ void Drainer::wait(Nanos timeout) const {
 
 std::size_t Drainer::read_pages(Nanos until, std::vector<Pages>& all) {
   std::size_t most = 0;
+  std::vector<std::byte> page(page_size_);
   for (std::size_t index = 0; index < cpus_.size(); ++index) {
     Pages& pages = all[index];
     pages.cpu = cpus_[index];
-    std::size_t filled = 0;
-    for (std::int64_t page_time = 0; Nanos(page_time) <= until; filled += page_size_) {
-      if (pages.bytes.size() == filled) pages.bytes.resize(filled + page_size_);
-      const std::span<std::byte> page(pages.bytes.data() + filled, page_size_);
-      if (!instance_->read_page(pages.cpu, page)) break;
+    pages.bytes.clear();
+    for (std::int64_t page_time = 0; Nanos(page_time) <= until && instance_->read_page(pages.cpu, page);) {
+      pages.bytes.insert(pages.bytes.end(), page.begin(), page.end());
       std::memcpy(&page_time, page.data(), sizeof page_time);
       if (!native_page(page).lost()) continue;
       // A full page has no room to say how many; the CPU's statistics always know.
       const std::uint64_t lost = std::max(instance_->lost_events(pages.cpu), lost_[index]);
       pages.losses.push_back(lost - std::exchange(lost_[index], lost));
     }
-    pages.bytes.resize(filled);
-    most = std::max(most, filled);
+    most = std::max(most, pages.bytes.size());
   }
   return most;
 }

@@ -38,7 +38,7 @@ struct RingBatch {
   std::size_t bytes = 0;
 };
 
-/// The main thread calls every public method. The instance or the sampler may be null.
+/// One thread at a time calls the public methods. The instance or the sampler may be null.
 class Drainer {
  public:
   Drainer(Kernel& kernel, TraceInstance* instance, Sampler* sampler, std::uint64_t trace_buffer_bytes,

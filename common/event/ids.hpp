@@ -38,4 +38,7 @@ constexpr std::underlying_type_t<Enum> raw(Enum value) {
 /// Real ids end at 2^22.
 constexpr Tid placeholder_tid(LocalTid local) { return Tid{raw(local) | 0x40000000}; }
 
+/// The kernel keeps only so many bytes of a thread's name.
+inline constexpr std::size_t longest_comm = 15;
+
 }  // namespace tsuite

@@ -57,6 +57,8 @@ struct Target {
   std::vector<std::string> comms;    // globs
   std::vector<std::string> cgroups;  // paths inside the hierarchy, with their descendants
 
+  /// Each part as the option that names it, with `quote` around the globs.
+  std::vector<std::string> as_options(std::string_view quote = "") const;
   bool everything() const { return pids.empty() && tids.empty() && comms.empty() && cgroups.empty(); }
   /// Any thread may turn out to have a name, or to be in a cgroup.
   bool open_ended() const { return !comms.empty() || !cgroups.empty(); }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "common/base/strings.hpp"
+#include "common/event/futex.hpp"
 #include "common/frames/java_names.hpp"
 #include "common/frames/python_frames.hpp"
 #include "common/frames/wait_classifier.hpp"
@@ -11,28 +12,17 @@
 namespace tsuite {
 namespace {
 
-enum class Command : std::uint8_t {
-  wait = 0,
-  lock_pi = 6,
-  wait_bitset = 9,
-  wait_requeue_pi = 11,
-  lock_pi2 = 13
-};
-constexpr std::uint32_t private_flag = 128;
+using futex::Command;
+
 constexpr std::uint32_t many = 3;  // see Call::expected
 
-Command command_of(const Call& call) { return static_cast<Command>(call.operation & 0x7fU); }
-bool is_pi(const Call& call) {
-  return command_of(call) == Command::lock_pi || command_of(call) == Command::lock_pi2;
-}
+Command command_of(const Call& call) { return futex::command_of(call.operation); }
 bool is_glibc_mutex(const Call& call) { return command_of(call) == Command::wait && call.expected == 2; }
 
 bool is_futex_wait(std::string_view syscall, const Call& call) {
   if (syscall == "futex_wait" || syscall == "futex_waitv") return true;
   if (syscall != "futex" && syscall != "futex_time64") return false;
-  const Command command = command_of(call);
-  return command == Command::wait || command == Command::wait_bitset || command == Command::wait_requeue_pi ||
-         is_pi(call);
+  return futex::waits_on_value(call.operation) || futex::inherits_priority(call.operation);
 }
 
 /// A stripped libgomp names none of its waits. Its locks wait on -1, and its barriers on a generation.
@@ -123,7 +113,7 @@ void WaitClassifier::LockingFrames::add(FrameId frame, const FunctionMeaning& fu
 }
 
 LockKind WaitClassifier::LockingFrames::kind_by_call(const Call& call) const {
-  if (is_pi(call)) return LockKind::user_mutex;
+  if (futex::inherits_priority(call.operation)) return LockKind::user_mutex;
   if (command_of(call) == Command::wait_requeue_pi) return LockKind::condition;
   if (raw_syscall) return LockKind::futex;
   if (is_glibc_mutex(call)) return LockKind::user_mutex;
@@ -132,7 +122,7 @@ LockKind WaitClassifier::LockingFrames::kind_by_call(const Call& call) const {
   if (command_of(call) != Command::wait_bitset || nameless_library_frames < 2 || site == FrameId::none)
     return LockKind::futex;
   if (call.expected == 0) return LockKind::user_semaphore;
-  return call.expected == many && (call.operation & private_flag) == 0 ? LockKind::join : LockKind::futex;
+  return call.expected == many && !futex::is_private(call.operation) ? LockKind::join : LockKind::futex;
 }
 
 /// On Linux the interpreter has no mutex or condition but the GIL's: its other locks are semaphores.
@@ -159,7 +149,8 @@ std::optional<LockWait> WaitClassifier::futex_wait(const Question& question, boo
     rule = *openmp;
   LockKind kind = rule.takes.value_or(LockKind::futex);
   // A condition wait ends by taking its mutex again.
-  const bool on_mutex = has_arguments && (is_pi(call) || (is_glibc_mutex(call) && !reading.raw_syscall));
+  const bool on_mutex = has_arguments && (futex::inherits_priority(call.operation) ||
+                                          (is_glibc_mutex(call) && !reading.raw_syscall));
   if (kind == LockKind::condition && rule.runtime.empty() && on_mutex) kind = LockKind::user_mutex;
   if (kind == LockKind::futex && has_arguments) kind = reading.kind_by_call(call);
   const bool on_semaphore =

@@ -26,10 +26,7 @@ void gather(const std::uint8_t* bytes, std::size_t rows, std::uint64_t least,
 
 }  // namespace
 
-void ByteWriter::number(std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7U) bytes_.push_back(static_cast<char>(value | 0x80U));
-  bytes_.push_back(static_cast<char>(value));
-}
+void ByteWriter::number(std::uint64_t value) { append_varint(value, bytes_); }
 
 void ByteWriter::signed_number(std::int64_t value) {
   const std::uint64_t doubled = static_cast<std::uint64_t>(value) << 1U;

@@ -34,7 +34,8 @@ void StackEstimator::complete(Wait& wait, const Taken& taken) {
     if (pooled && taken.at_switch) pool_of(wait)[static_cast<std::size_t>(own)] = {wait.stack, wait.call};
     return;
   }
-  const Samples& samples = threads_[*wait.thread];
+  Samples& samples = threads_[*wait.thread];
+  if (short_enough) samples.seen = busy_after;
   const bool seldom_sampled = wait.whole().begin - samples.latest > seldom;
   if (pooled && seldom_sampled && lend(pool_of(wait), own, wait)) return;
   if (!short_enough || (samples.by_kind && lend((*samples.by_kind)[kind_of(wait)], own, wait))) return;

@@ -33,12 +33,6 @@ std::optional<double> quotient(std::optional<std::uint64_t> part, std::optional<
   return static_cast<double>(*part) / static_cast<double>(*whole);
 }
 
-std::string with_commas(std::uint64_t value) {
-  std::string text = std::to_string(value);
-  for (std::size_t at = text.size(); at > 3; at -= 3) text.insert(at - 3, 1, ',');
-  return text;
-}
-
 /// The counter that one of misses is a part of.
 std::string attempts_name(std::string_view name) {
   if (name == "branch-misses") return "branches";

@@ -16,6 +16,13 @@ bool is_installed_library(std::string_view path) {
 
 }  // namespace
 
+std::uint64_t telling_samples(const std::vector<HotFunction>& functions) {
+  constexpr std::uint64_t least = 5;
+  std::uint64_t samples = 0;
+  for (const HotFunction& function : functions) samples += function.samples;
+  return samples >= least ? samples : 0;
+}
+
 bool is_time_sample(const Event& event) {
   const CpuSample* sample = event.as<CpuSample>();
   return sample != nullptr && sample->weight > 0_ns && event.stack != StackId::none;

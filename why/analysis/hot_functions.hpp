@@ -14,6 +14,9 @@ struct HotFunction {
   std::uint64_t samples = 0;
 };
 
+/// Their sum; 0 if they are too few to say where the time went.
+std::uint64_t telling_samples(const std::vector<HotFunction>& functions);
+
 using SampleCounts = HashMap<StackId, std::uint64_t>;
 
 /// Whether it is a sample of time with a stack, and not one of page faults or the like.

@@ -18,8 +18,6 @@ namespace {
 using Kind = FindingKind;
 
 constexpr std::size_t most_names = 3;
-/// Fewer samples than this say nothing of where the time went.
-constexpr std::uint64_t least_samples = 5;
 
 std::string listed(std::vector<std::string> items) {
   if (items.size() < 2) return join(items, "");
@@ -62,10 +60,9 @@ std::string groups_phrase(const std::vector<const Participant*>& threads) {
 /// "82% in crunch and 11% in parse", or nothing.
 std::string hottest_phrase(const std::vector<const Participant*>& threads) {
   const std::vector<HotFunction> hottest = hottest_of(threads);
-  std::uint64_t samples = 0;
-  for (const HotFunction& function : hottest) samples += function.samples;
+  const std::uint64_t samples = telling_samples(hottest);
   std::vector<std::string> parts;
-  for (const HotFunction& function : first_of(hottest, samples >= least_samples ? 2 : 0)) {
+  for (const HotFunction& function : first_of(hottest, samples != 0 ? 2 : 0)) {
     if (parts.empty() || function.samples * 10 >= samples)
       parts.push_back(fmt::format("{}% in {}", function.samples * 100 / samples, function.name));
   }

@@ -19,7 +19,6 @@ namespace {
 constexpr std::size_t most_exact_steps = 10'000;
 constexpr std::size_t most_legs_shown = 12;
 constexpr std::size_t command_width = 45;
-constexpr std::uint64_t least_samples = 5;
 /// Shares of the path: for a leg to have a row, for smaller ones to have one together, and for a second line.
 constexpr double least_leg = 0.001;
 constexpr double least_mixture = 0.01;
@@ -197,9 +196,8 @@ class PathWriter {
 
   std::string hottest_phrase(const Leg& leg) {
     const std::vector<HotFunction> hottest = hottest_in(leg.steps);
-    std::uint64_t samples = 0;
-    for (const HotFunction& function : hottest) samples += function.samples;
-    if (samples < least_samples || hottest.front().samples * 2 <= samples) return "";
+    const std::uint64_t samples = telling_samples(hottest);
+    if (samples == 0 || hottest.front().samples * 2 <= samples) return "";
     return ", mostly in " + hottest.front().name;
   }
 

@@ -1,4 +1,4 @@
-// What the stages of a live capture share on the main thread.
+// What the stages of a live capture share. They all run on one thread at a time.
 #pragma once
 
 #include <iterator>

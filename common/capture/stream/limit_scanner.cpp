@@ -45,7 +45,7 @@ void LimitScanner::update_processes() {
     if (!state_.follows(pid)) continue;
     Process& process = processes_[pid];
     process.alive = true;
-    stalest.emplace_back(process.readings < readings_to_settle ? 0 : process.read_in, pid);
+    stalest.emplace_back(process.readings < readings_to_settle ? process.readings : process.read_in, pid);
   }
   std::ranges::sort(stalest);
   if (round_ > 1 && stalest.size() > most_lookups) stalest.resize(most_lookups);

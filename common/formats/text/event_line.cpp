@@ -10,7 +10,6 @@
 namespace tsuite::text {
 namespace {
 
-constexpr std::size_t longest_comm = 15;
 constexpr std::size_t widest_columns = 200;
 
 /// Takes text apart from its end. A name may hold anything, so the columns are found from the timestamp back.

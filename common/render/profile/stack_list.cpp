@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "common/base/error.hpp"
+#include "common/base/varint.hpp"
 
 namespace tsuite {
 namespace {
@@ -23,12 +24,7 @@ constexpr std::size_t longest_name = 8192;
 constexpr std::size_t longest_tiny_stack = 8;  // in bytes
 constexpr std::size_t most_tiny_stacks = 16384;
 
-/// Seven bits in each byte, lowest first.
-void append_number(std::uint64_t value, std::string& bytes) {
-  for (; value >= 0x80; value >>= 7U) bytes += static_cast<char>(value | 0x80U);
-  bytes += static_cast<char>(value);
-}
-
+/// A varint that this file wrote, so it needs no bounds.
 std::uint64_t take_number(const char*& bytes) {
   std::uint64_t value = 0;
   for (unsigned shift = 0;; shift += 7) {
@@ -91,7 +87,7 @@ void StackList::add(std::span<const std::string_view> frames, std::int64_t weigh
   if (reverse_) std::reverse(names_.begin(), names_.end());
   frames_.clear();
   for (const Name& name : names_) {
-    append_number(name.text.size() << kind_bits | raw(name.kind), frames_);
+    append_varint(name.text.size() << kind_bits | raw(name.kind), frames_);
     frames_ += name.text;
   }
   if (frames_.size() > longest_tiny_stack) return store(frames_, weight, before);
@@ -111,10 +107,10 @@ void StackList::store_tiny() {
 
 void StackList::store(std::string_view frames, std::int64_t weight, std::int64_t before) {
   record_.clear();
-  append_number(frames.size(), record_);
+  append_varint(frames.size(), record_);
   record_ += frames;
-  append_number(static_cast<std::uint64_t>(weight), record_);
-  append_number(static_cast<std::uint64_t>(before), record_);
+  append_varint(static_cast<std::uint64_t>(weight), record_);
+  append_varint(static_cast<std::uint64_t>(before), record_);
 
   if (chunks_.empty() || chunks_.back().size() + record_.size() > chunk_size) {
     if (chunks_.size() == most_chunks)

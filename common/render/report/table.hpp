@@ -39,6 +39,13 @@ struct Table {
   std::string row_noun;
   /// Rows after `rows` that were never made, since they would not be shown.
   std::size_t rows_not_made = 0;
+
+  /// Whether one more is within `limit`. If not, it is counted as never made.
+  bool admits_row(std::optional<std::size_t> limit) {
+    const bool full = rows.size() == limit;
+    rows_not_made += full ? 1U : 0U;
+    return !full;
+  }
 };
 
 struct TableStyle {

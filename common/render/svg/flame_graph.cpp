@@ -96,22 +96,13 @@ std::vector<LegendEntry> change_legend() {
           {unchanged + shades, "grew most"}};
 }
 
-std::string with_commas(std::int64_t number) {
-  std::string digits = std::to_string(number);
-  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
-  return digits;
-}
-
 double share_of(std::int64_t part, std::int64_t whole) { return ratio(Nanos(part), Nanos(whole)); }
 
 std::vector<std::string> wrapped(const std::vector<std::string>& notes) {
   std::vector<std::string> lines;
   for (const std::string& note : notes) {
-    lines.emplace_back();
-    for (const std::string_view word : split(note, ' ')) {
-      if (!lines.back().empty() && lines.back().size() + word.size() >= note_width) lines.emplace_back();
-      lines.back().append(lines.back().empty() ? "" : " ").append(word);
-    }
+    const std::string broken = tsuite::wrapped(note, note_width);
+    for (const std::string_view line : split(broken, '\n')) lines.emplace_back(line);
   }
   return lines;
 }
@@ -156,14 +147,14 @@ class FlameWriter {
     std::vector<std::string> notes = options_.notes;
     if (frames_.over_budget != 0) {
       notes.push_back(fmt::format("the {} narrowest or deepest frames are merged, to keep this file small",
-                                  with_commas(static_cast<std::int64_t>(frames_.over_budget))));
+                                  with_commas(frames_.over_budget)));
     }
     return notes;
   }
 
   std::string amount(std::int64_t weight) const {
     if (options_.is_time) return format_duration(Nanos(weight));
-    std::string text = with_commas(weight / options_.weight_per_count);
+    std::string text = with_commas(static_cast<std::uint64_t>(weight / options_.weight_per_count));
     if (const std::int64_t rest = weight % options_.weight_per_count; rest != 0) {
       text += fmt::format("{:.3g}", share_of(rest, options_.weight_per_count)).substr(1);
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/event/futex.hpp"
 #include "common/frames/python_frames.hpp"
 #include "common/symbols/runtimes/runtime.hpp"
 
@@ -16,8 +17,7 @@ constexpr std::uint64_t passing_processes = UINT32_MAX;
 
 Call with_operation(Call call, std::uint64_t operation, std::uint64_t value) {
   call.operation = static_cast<std::uint32_t>(operation);
-  const std::uint32_t command = call.operation & 0x7fU;
-  if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_WAIT_REQUEUE_PI) {
+  if (futex::waits_on_value(call.operation)) {
     const auto word = static_cast<std::uint32_t>(value);
     call.expected = word == UINT32_MAX ? word : std::min(word, 3U);
   }

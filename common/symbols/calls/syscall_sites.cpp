@@ -6,6 +6,7 @@
 
 #include <string>
 
+#include "common/event/futex.hpp"
 #include "common/symbols/unwind/machine_code.hpp"
 #include "common/symbols/unwind/thread_memory.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 constexpr std::size_t code_bytes = 16;
 /// Descriptors, ids and counts are smaller, and the kernel maps nothing this low.
 constexpr std::uint64_t least_address = 0x10000;
-constexpr std::uint32_t last_command = 13;  // FUTEX_LOCK_PI2
+constexpr std::uint32_t last_command = raw(futex::Command::lock_pi2);
 
 /// A short program may be gone before its samples are read, but its file is held.
 std::string code_before(const ProcessImage& process, LocalTid tid, std::uint64_t pc) {

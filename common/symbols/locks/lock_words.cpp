@@ -4,11 +4,12 @@
 
 #include <bit>
 
+#include "common/event/futex.hpp"
+
 namespace tsuite {
 namespace {
 
 constexpr std::uint32_t most_threads = 1U << 22U;
-constexpr std::uint32_t lock_pi2 = 13;
 constexpr std::uint32_t contended_mutex = 2;
 constexpr std::uint32_t contended_rwlock = 3;
 
@@ -34,10 +35,10 @@ struct Rwlock {
   std::array<std::uint32_t, 2> unused;
 };
 
-std::uint32_t command_of(const FutexWait& wait) { return wait.operation & 0x7fU; }
+futex::Command command_of(const FutexWait& wait) { return futex::command_of(wait.operation); }
 
 bool is_on_rwlock(const FutexWait& wait) {
-  return command_of(wait) == FUTEX_WAIT_BITSET && wait.value == contended_rwlock;
+  return command_of(wait) == futex::Command::wait_bitset && wait.value == contended_rwlock;
 }
 
 bool fits(const Mutex& mutex, const FutexWait& wait) {
@@ -64,14 +65,13 @@ bool fits(const Rwlock& lock, const FutexWait& wait) {
 
 }  // namespace
 
-bool FutexWait::is_private() const { return (operation & FUTEX_PRIVATE_FLAG) != 0; }
+bool FutexWait::is_private() const { return futex::is_private(operation); }
 
-bool FutexWait::inherits_priority() const {
-  return command_of(*this) == FUTEX_LOCK_PI || command_of(*this) == lock_pi2;
-}
+bool FutexWait::inherits_priority() const { return futex::inherits_priority(operation); }
 
 bool FutexWait::may_have_owner() const {
-  const bool plain = command_of(*this) == FUTEX_WAIT || command_of(*this) == FUTEX_WAIT_BITSET;
+  const bool plain =
+      command_of(*this) == futex::Command::wait || command_of(*this) == futex::Command::wait_bitset;
   return inherits_priority() || (plain && value >= contended_mutex);
 }
 
