@@ -183,8 +183,11 @@ const WaitMeaning& WaitClassifier::classify(StackId stack, CallId call, TaskStat
 InterruptFrames WaitClassifier::interrupt_frames(StackId waker) {
   InterruptFrames frames;
   bool entered = false;  // an entry may take several frames
-  for (const FrameId id : read(waker).kernel_frames) {
-    const FunctionMeaning& function = function_of(id);
+  // Interrupts land anywhere, so their stacks are too many to keep readings of.
+  const std::span<const FrameId> all = catalog_.stack(waker).frames;
+  for (auto id = all.rbegin(); id != all.rend(); ++id) {
+    if (catalog_.frame(*id).space != Frame::Space::kernel) continue;
+    const FunctionMeaning& function = function_of(*id);
     if (entered && !function.is(trait::interrupt_entry)) break;
     ++frames.count;
     if (frames.source == InterruptSource::unknown) frames.source = function.source;

@@ -47,7 +47,7 @@ struct Symbolizer::State {
         syscalls(catalog),
         calls(catalog, options.frugal) {}
 
-  void name_kernel_chain(std::span<const std::uint64_t> chain);
+  void name_kernel_chain(std::span<const std::uint64_t> chain, bool of_interrupt);
   StackId intern_stack(const UserStack& user);
   Syscall syscall_of(const RawStack& sample, const Registers& registers);
   ThreadView view(LocalTid pid, LocalTid tid) { return {processes.find(pid, tid), tid, live, catalog}; }
@@ -69,11 +69,12 @@ struct Symbolizer::State {
   std::vector<std::uint64_t> return_slots;
 };
 
-void Symbolizer::State::name_kernel_chain(std::span<const std::uint64_t> chain) {
+void Symbolizer::State::name_kernel_chain(std::span<const std::uint64_t> chain, bool of_interrupt) {
   kernel_frames.clear();
   for (std::size_t depth = 0; depth < chain.size() && chain[depth] != 0; ++depth) {
     const KernelFrames::Site site = kernel.site(chain[depth], depth != 0);
     if (!site.tracer || !kernel_frames.empty()) kernel_frames.push_back(site.frame);
+    if (of_interrupt && site.interrupt_entry) break;
   }
 }
 
@@ -155,7 +156,7 @@ void Symbolizer::add_carried_symbols(const CarriedSymbols& symbols) {
 Symbolizer::Resolved Symbolizer::resolve(const RawStack& raw_stack) {
   State& state = *state_;
   const SplitChain chain = split_chain(raw_stack.callchain);
-  state.name_kernel_chain(chain.kernel);
+  state.name_kernel_chain(chain.kernel, raw_stack.of_interrupt);
 
   const Architecture* architecture = state.architecture;
   const bool has_registers = architecture != nullptr && !raw_stack.registers.empty();

@@ -34,6 +34,8 @@ struct RawStack {
   std::span<const std::byte> memory;
   /// Of a live sample, by monotonic_now().
   std::optional<Nanos> taken_at;
+  /// Leaves out what the interrupt landed on, which tells nothing and is new nearly every time.
+  bool of_interrupt = false;
 };
 
 /// Follows the address spaces of processes, so it must be told of changes and samples in time order.

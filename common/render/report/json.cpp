@@ -17,6 +17,18 @@ struct Json::Node {  // NOLINT(bugprone-exception-escape): making a null value c
     if (!right) throw Error(fmt::format("expected {} in the JSON, but found {:.200}", what, value.dump()));
     return value;
   }
+
+  /// Left to grow by itself, an object would copy all that its members hold, as their keys cannot be moved.
+  nlohmann::ordered_json& member(const std::string& key) {
+    auto* members = value.get_ptr<nlohmann::ordered_json::object_t*>();
+    if (members != nullptr && members->size() == members->capacity()) {
+      nlohmann::ordered_json::object_t larger;
+      larger.reserve(2 * members->size() + 1);
+      for (auto& [name, held] : *members) larger.emplace_back(name, std::move(held));
+      members->swap(larger);
+    }
+    return value[key];
+  }
 };
 
 Json::Json() : node_(std::make_unique<Node>()) {}
@@ -60,13 +72,13 @@ Json Json::parse(std::string_view text) {
 }
 
 Json& Json::set(std::string_view key, Json value) & {
-  node_->value[valid_utf8(key)] = std::move(value.node_->value);
+  node_->member(valid_utf8(key)) = std::move(value.node_->value);
   return *this;
 }
 
 Json& Json::merge(Json other) {
   for (auto& member : other.node_->value.get_ref<nlohmann::ordered_json::object_t&>()) {
-    node_->value[member.first] = std::move(member.second);
+    node_->member(member.first) = std::move(member.second);
   }
   return *this;
 }

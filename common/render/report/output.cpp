@@ -167,9 +167,10 @@ void Output::write_report(Report report, TraceSummary trace, bool one_line) {
       break;
     case Format::csv: write_csv(report); break;
     case Format::json: {
-      Json top = Json::object().set("trace", trace_json(trace));
-      const std::string text = top.merge(std::move(report.json)).dump(!one_line);
-      write(streamed_ ? "\n  ]," + text.substr(1) : text);
+      const std::string text =
+          Json::object().set("trace", trace_json(trace)).merge(std::move(report.json)).dump(!one_line);
+      if (streamed_) write("\n  ],");
+      write(std::string_view(text).substr(streamed_ ? 1 : 0));
       write("\n");
       break;
     }

@@ -100,6 +100,7 @@ KernelFrames::Site KernelFrames::site(std::uint64_t address, bool return_address
     frame.offset = static_cast<std::uint32_t>(address - symbol->start);
     if (!symbol->module.empty()) frame.module = catalog_.intern(symbol->module);
     site.tracer = is_tracer_function(symbol->name);
+    site.interrupt_entry = is_interrupt_entry(symbol->name);
   }
   site.frame = catalog_.intern(frame);
   known.emplace(address, site);

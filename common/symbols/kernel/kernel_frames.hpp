@@ -25,6 +25,7 @@ class KernelFrames {
   struct Site {
     FrameId frame = FrameId::none;
     bool tracer = false;
+    bool interrupt_entry = false;
   };
   Site site(std::uint64_t address, bool return_address);
   /// From a line of /proc/PID/stack, such as "[<0>] pipe_read+0x2c/0x40 [module]"; `none` if it is not one.

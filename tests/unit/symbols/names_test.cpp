@@ -107,6 +107,22 @@ TEST_CASE_METHOD(Recorded, "kernel frames are named, less the tracer's, and neve
   CHECK(symbolizer.doubts().empty());
 }
 
+TEST_CASE("an interrupt has one stack, wherever it lands", "[symbols]") {
+  Catalog catalog;
+  Symbolizer symbolizer({}, catalog);
+  symbolizer.set_kernel_symbols(
+      "ffffffff81000100 t hrtimer_wakeup\nffffffff81000200 T asm_sysvec_apic_timer_interrupt\n"
+      "ffffffff81000300 T vfs_read\nffffffff81000400 T _etext\n");
+  const auto landed_on = [&](std::uint64_t address, bool of_interrupt) {
+    const std::array<std::uint64_t, 4> chain{PERF_CONTEXT_KERNEL, text + 0x110, text + 0x210, address};
+    return symbolizer.resolve({.callchain = chain, .of_interrupt = of_interrupt}).stack;
+  };
+  CHECK(landed_on(text + 0x310, true) == landed_on(text + 0x320, true));
+  CHECK(catalog.labels(landed_on(text + 0x310, true)) ==
+        std::vector<std::string>{"asm_sysvec_apic_timer_interrupt", "hrtimer_wakeup"});
+  CHECK(catalog.labels(landed_on(text + 0x310, false)).front() == "vfs_read");
+}
+
 TEST_CASE("a kernel that lists no variables has no names for its data", "[symbols]") {
   CHECK_FALSE(Kallsyms("ffffffff82000000 D init_stack\nffffffff82100000 D __stop___bug_table\n")
                   .find(0xffffffff820f08c0));
