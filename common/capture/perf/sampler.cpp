@@ -266,7 +266,8 @@ void Sampler::maintain(std::vector<PerfRecord>& records) {
     heat_changed = heat_changed || (group.on_cpus && group.on_cpus->stale());
   }
   const bool routine = (target_.outdated() || !hears_births_) && now - reopened_ >= longest_outdated;
-  const bool urgent = target_.lacks_members() && (pace_.affords(now) || target_.listed().empty());
+  const bool urgent =
+      target_.wrapped() || (target_.lacks_members() && (pace_.affords(now) || target_.listed().empty()));
   if (afresh || urgent || (heat_changed && pace_.affords_for_heat(now)) || (routine && pace_.affords(now)))
     reopen(afresh);
   const bool awaits_ids = target_.last_unbound() && now - *target_.last_unbound() < longest_wait_for_ids;

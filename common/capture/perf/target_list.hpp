@@ -32,7 +32,9 @@ class TargetList {
   std::optional<Nanos> last_unbound() const { return last_unbound_; }
   /// Threads have come or gone anywhere, which is less urgent.
   bool outdated() const { return outdated_; }
-  /// Brings these two up to date.
+  /// The ids have wrapped, so no filter passes a new member. That cannot wait.
+  bool wrapped() const { return wrapped_; }
+  /// Brings all of this up to date.
   void remake();
   const TidRanges& listed() const { return listed_; }
   /// Every member that is not listed, or is born later, has this id or a higher one, until the ids wrap.
@@ -60,6 +62,7 @@ class TargetList {
   std::int32_t least_unlisted_ = 0;
   bool lacks_members_ = false;
   bool outdated_ = false;
+  bool wrapped_ = false;
 };
 
 }  // namespace tsuite

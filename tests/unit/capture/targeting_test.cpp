@@ -65,9 +65,12 @@ TEST_CASE("a member stays within the filters when a later birth is told before i
   for (const Nanos until : {2000_ms, 2020_ms, 2040_ms}) list.on_drained(until);
   list.remake();
   CHECK(list.least_unlisted() == 21);
-  // The ids wrap.
+  list.on_fork(LocalTid{11}, LocalTid{23}, 2500_ms);
+  CHECK_FALSE(list.wrapped());
   list.on_fork(LocalTid{11}, LocalTid{3}, 3_s);
+  CHECK(list.wrapped());
   list.remake();
+  CHECK_FALSE(list.wrapped());
   CHECK(list.least_unlisted() == 4);
 }
 
