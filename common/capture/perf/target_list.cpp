@@ -26,7 +26,6 @@ void TargetList::on_fork(LocalTid parent, LocalTid child, Nanos time) {
   if (raw(child) <= 0) return;
   outdated_ = true;
   if (time >= newest_.time) newest_ = {child, time};
-  wrapped_ = wrapped_ || raw(newest_.id) + 1 < least_unlisted_;
   // No record tells of an id that an exec gave up.
   if (const auto stale = members_.find(child); stale != members_.end() && stale->second.stirred < time) {
     members_.erase(stale);
@@ -79,7 +78,7 @@ void TargetList::remake() {
     }
   }
   std::ranges::sort(listed_, {}, &TidRange::first);
-  lacks_members_ = outdated_ = wrapped_ = false;
+  lacks_members_ = outdated_ = false;
 }
 
 }  // namespace tsuite

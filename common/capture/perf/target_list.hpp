@@ -33,7 +33,7 @@ class TargetList {
   /// Threads have come or gone anywhere, which is less urgent.
   bool outdated() const { return outdated_; }
   /// The ids have wrapped, so no filter passes a new member. That cannot wait.
-  bool wrapped() const { return wrapped_; }
+  bool wrapped() const { return raw(newest_.id) + 1 < least_unlisted_; }
   /// Brings all of this up to date.
   void remake();
   const TidRanges& listed() const { return listed_; }
@@ -62,7 +62,6 @@ class TargetList {
   std::int32_t least_unlisted_ = 0;
   bool lacks_members_ = false;
   bool outdated_ = false;
-  bool wrapped_ = false;
 };
 
 }  // namespace tsuite

@@ -39,9 +39,11 @@ void StackJoiner::join(const PerfRecord& record, const PerfRecord::Sample& sampl
 
   // An interrupt has no user frames: those are of the thread that it happened to land on.
   KnownStacks::Found found;
-  RawStack in_kernel = kernel_part(sample);
-  in_kernel.of_interrupt = sampled.context != Context::task && sampled.as<Wakeup>() != nullptr;
-  const auto kernel_stack = [&] { return state_.symbolizer.resolve(in_kernel).stack; };
+  const auto kernel_stack = [&] {
+    RawStack in_kernel = kernel_part(sample);
+    in_kernel.of_interrupt = sampled.context != Context::task && sampled.as<Wakeup>() != nullptr;
+    return state_.symbolizer.resolve(in_kernel).stack;
+  };
   const bool own_doing = sampled.context == Context::task ||
                          (!stranger && sampled.context == Context::softirq &&
                           state_.plan.features.has(Feature::sockets) && deliveries_.of(kernel_stack()).sent);
