@@ -16,8 +16,11 @@ bool among(const std::vector<LocalTid>& ids, LocalTid id) {
 constexpr Nanos long_wait = 10_ms;
 /// Reading must not hold up the stream, even when a whole pool falls asleep at once.
 constexpr Nanos reading_time = 3_ms;
-/// For the threads that were asleep before the trace: until its window opens, and after it has closed. The
-/// first shrinks when the start has taken long already.
+/// A thread that was asleep before the trace has no stack if it wakes unread. So this many of the target's
+/// are read before the window opens, however slow the machine is.
+constexpr std::size_t surely_read_first = 1000;
+/// For the others: until the window opens, and after it has closed. The first shrinks when the start has
+/// taken long already.
 constexpr Nanos least_first_reading_time = 50_ms;
 constexpr Nanos first_reading_time = 250_ms;
 constexpr Nanos longest_start = 750_ms;
@@ -200,13 +203,21 @@ void ProcScanner::read_sleeper(LocalTid pid, LocalTid tid) {
 
 void ProcScanner::read_sleepers(const std::vector<ProcThread>& threads) {
   if (!with_sleepers_) return;
+  const Nanos now = state_.kernel.now();
+  const Nanos deadline =
+      now + std::clamp(began_ + longest_start - now, least_first_reading_time, first_reading_time);
+  std::size_t read = 0;
   for (const bool target : {false, true}) {
     for (const ProcThread& thread : threads) {
-      if (state_.known.is_target(thread.tid) == target) unread_.push_back({thread.pid, thread.tid});
+      if (state_.known.is_target(thread.tid) != target) continue;
+      if (target && !thread.kernel && read++ < surely_read_first) {
+        read_sleeper(thread.pid, thread.tid);
+      } else {
+        unread_.push_back({thread.pid, thread.tid});
+      }
     }
   }
-  const Nanos left = began_ + longest_start - state_.kernel.now();
-  read_unread(std::clamp(left, least_first_reading_time, first_reading_time));
+  read_unread(deadline - state_.kernel.now());
   owners_.read_all();
 }
 

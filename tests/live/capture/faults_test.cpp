@@ -75,6 +75,20 @@ TEST_CASE("5,000 threads are traced under a hard limit of 1,024 descriptors", "[
         0.9 * static_cast<double>(count) * 500'000);
 }
 
+TEST_CASE("a tracer that is slow to start still reads every sleeper of a service first", "[capture]") {
+  // An emulated machine is slow enough for the test above to show it.
+  if (!can_trace() || emulated() || !Cgroup::available()) return;
+  const Cgroup slow;
+  slow.set_quota(1_ms, 15_ms);
+  Process target({workload("stress"), "threads", "400"});
+  target.await("ready");
+  const Outcome outcome =
+      run(slow.command(tsuite_command({"offcpu", "-p", std::to_string(target.pid()), "-d", "200ms"})));
+  CAPTURE(outcome.err);
+  REQUIRE(outcome.status == 0);
+  CHECK(static_cast<double>(folded_time(outcome.out, ";doze;")) > 0.98 * 400 * 200'000);
+}
+
 TEST_CASE("events lost by a stopped tracer with tiny buffers are counted exactly", "[capture]") {
   if (!can_trace()) return;
   Process tracer(tsuite_command({"sched", "latency", "-a", "--buffer-size", "16K", "--format", "json"}));
