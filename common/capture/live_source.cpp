@@ -12,6 +12,7 @@
 #include <set>
 
 #include "common/base/file.hpp"
+#include "common/base/limits.hpp"
 #include "common/base/text.hpp"
 #include "common/capture/cost_meter.hpp"
 #include "common/capture/memory_watch.hpp"
@@ -42,6 +43,8 @@ constexpr Nanos join_margin = 3_ms;
 constexpr Nanos relaxed_interval = 50_ms;
 constexpr Nanos watchful_interval = 20_ms;
 constexpr Nanos frugal_interval = 250_ms;
+/// Each batch begins with cold caches. A buffer this large holds a sudden storm for twice as long.
+constexpr std::uint64_t roomy_buffer = 8 * limits::mib;
 
 LocalTid living_process_of(LocalTid id, std::string_view noun, const Kernel& kernel) {
   const std::optional<LocalTid> pid = process_of(id, kernel);
@@ -339,10 +342,15 @@ class Capture final : public LiveSource {
     limits_.read(false);
     cpu_times_.read(false);
     collectors_->drainer->attach(std::exchange(state_.to_attach, {}), false);
+    collectors_->drainer->set_interval(batch_interval());
+  }
+
+  Nanos batch_interval() const {
+    if (plan_.frugal)
+      return frugal_interval * (plan_.trace_buffer_bytes >= roomy_buffer && !cgroups_.any_quota() ? 2 : 1);
     const bool watchful = cgroups_.any_quota() || plan_.features.has(Feature::switch_stacks) ||
                           plan_.features.has(Feature::syscalls);
-    collectors_->drainer->set_interval(plan_.frugal ? frugal_interval
-                                                    : (watchful ? watchful_interval : relaxed_interval));
+    return watchful ? watchful_interval : relaxed_interval;
   }
 
   /// The kernel waits out a grace period for each tracepoint that it lets go, so the report is written

@@ -14,6 +14,8 @@ constexpr std::int64_t least_burst = 40;  // stacks
 constexpr Nanos common_debt = burst * 4 * StackBudget::thread_rate / StackBudget::shared_rate;
 constexpr Nanos review_interval = 100_ms;
 constexpr Nanos cooling_time = 1_s;
+constexpr Nanos longest_cooling_time = 32_s;
+constexpr Nanos relapse_time = 10_s;
 
 std::uint64_t prime_from(std::uint64_t number) {
   for (number = std::max<std::uint64_t>(number, 3) | 1U;; number += 2) {
@@ -36,6 +38,14 @@ std::int64_t StackBudget::total_rate() const {
   return static_cast<std::int64_t>(static_cast<double>(full_total_rate_) * share_);
 }
 
+// Replacing the events wakes some kernel threads in a burst, which under a small share can make them hot
+// again, and so for ever.
+Nanos StackBudget::time_to_cool(Tid thread) const {
+  const auto before = lately_cooled_.find(thread);
+  if (before == lately_cooled_.end()) return cooling_time;
+  return std::min(before->second.to_cool * 2, share_ < 1 ? longest_cooling_time : cooling_time);
+}
+
 bool StackBudget::admit(Tid thread, Nanos time) {
   if (is_hot(thread)) return false;
   crowd_.count_outsider(thread, time);
@@ -54,7 +64,7 @@ bool StackBudget::admit(Tid thread, Nanos time) {
   }
   paid_until_.erase(thread);
   if (hot_.empty() && crowd_.ranges().empty()) reviewed_ = time;
-  hot_[thread] = {.since = time};
+  hot_[thread] = {time, time_to_cool(thread)};
   return false;
 }
 
@@ -88,11 +98,12 @@ std::vector<Tid> StackBudget::review(Nanos now) {
     const double seconds = (now - hot.since).seconds();
     // It takes a few samples' worth of time to tell a cool thread from an unlucky one.
     const double expected = cool_rate * seconds;
-    if (now - hot.since < cooling_time || expected < static_cast<double>(2 * period_)) continue;
+    if (now - hot.since < hot.to_cool || expected < static_cast<double>(2 * period_)) continue;
     if (static_cast<double>(hot.events) < expected) cooled.push_back(thread);
-    hot = {.since = now};
+    hot = {now, hot.to_cool};
   }
-  for (const Tid thread : cooled) hot_.erase(thread);
+  erase_where(lately_cooled_, [&](Tid /*thread*/, const Hot& was) { return now - was.since > relapse_time; });
+  for (const Tid thread : cooled) lately_cooled_[thread] = hot_.extract(thread).mapped();
   erase_where(paid_until_, [&](Tid /*thread*/, Nanos until) { return until < now; });
   return cooled;
 }

@@ -49,9 +49,11 @@ class StackBudget {
  private:
   struct Hot {
     Nanos since;
+    Nanos to_cool;
     std::uint64_t events = 0;  // estimated, since then
   };
 
+  Nanos time_to_cool(Tid thread) const;
   std::int64_t own_rate() const;
   std::int64_t total_rate() const;
 
@@ -63,6 +65,7 @@ class StackBudget {
   HashMap<Tid, Nanos> paid_until_;
   Nanos all_paid_until_;
   std::map<Tid, Hot> hot_;
+  HashMap<Tid, Hot> lately_cooled_;  // since when
   Crowd crowd_;
   std::uint64_t period_ = 61;
   std::uint64_t sampled_ = 0;

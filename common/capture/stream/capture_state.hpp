@@ -19,6 +19,7 @@ class KnownThreads {
   struct Member {
     LocalTid pid = LocalTid::none;
     bool target = false;
+    bool kernel = false;  // known only of those that were there before the trace
   };
 
   /// With `two_ids`, tracepoints and /proc number the same thread differently.
@@ -48,15 +49,16 @@ class KnownThreads {
     return found == members_.end() ? nullptr : &found->second;
   }
   bool is_target(LocalTid tid) const { return find(tid) != nullptr && find(tid)->target; }
+  bool is_kernel(LocalTid tid) const { return find(tid) != nullptr && find(tid)->kernel; }
   bool has_process(LocalTid pid) const { return processes_.contains(pid); }
   /// Whether the process has had a thread in the target.
   bool holds_target(LocalTid pid) const { return processes_.contains(pid) && processes_.at(pid).target; }
 
-  void add(LocalTid pid, LocalTid tid, bool target) {
+  void add(LocalTid pid, LocalTid tid, bool target, bool kernel = false) {
     Process& process = processes_[pid];
     process.threads += members_.contains(tid) ? 0 : 1;
     process.target = process.target || target;
-    members_[tid] = {pid, target};
+    members_[tid] = {pid, target, kernel};
   }
   /// True if that was its process's last thread.
   bool remove(LocalTid pid, LocalTid tid) {

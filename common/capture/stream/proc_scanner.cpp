@@ -83,7 +83,7 @@ std::vector<ProcThread> ProcScanner::scan_threads(const std::vector<LocalTid>& t
       }
       const bool chosen =
           !tracer && (in_family || target.picks(tid, thread->comm, state_.catalog.name(facts.cgroup)));
-      if (!is_final(thread->state)) known.add(pid, tid, chosen);
+      if (!is_final(thread->state)) known.add(pid, tid, chosen, thread->kernel);
       if (chosen && !is_final(thread->state)) state_.to_attach.push_back(tid);
       // Without the right to trace it, nothing more will be heard of another thread.
       if (!state_.plan.cpu_wide && !chosen) continue;
@@ -189,7 +189,7 @@ void ProcScanner::read_quotas(bool now_or_never) {
 void ProcScanner::read_sleeper(LocalTid pid, LocalTid tid) {
   const bool in_target = state_.follows_thread(tid);
   if (!in_target && !state_.plan.features.has(Feature::bystander_stacks)) return;
-  if (pid == state_.launching) return;
+  if (pid == state_.launching || pid == state_.host.own_pid) return;
   const Nanos since = state_.kernel.now();
   const auto resolved = state_.symbolizer.read_sleeper(pid, tid, in_target && state_.plan.user_memory);
   if (!resolved) return;

@@ -19,6 +19,7 @@ constexpr Nanos first_slice = 200_ms;
 constexpr Nanos slice = 10_ms;
 constexpr Nanos longest_step = 50_ms;
 constexpr Nanos least_interval = 100_ms;
+constexpr Nanos least_frugal_interval = 5_s;
 /// Of a target that only accepts connections, there is little new to learn.
 constexpr Nanos interval_for_a_server = 2_s;
 constexpr Nanos retelling_interval = 1_s;
@@ -48,7 +49,7 @@ void SocketScanner::read_more() {
 
 void SocketScanner::advance(Nanos deadline) {
   if (!round_) {
-    next_round_ = monotonic_now() + least_interval;
+    next_round_ = monotonic_now() + (state_.plan.frugal ? least_frugal_interval : least_interval);
     round_ = Round{list_processes()};
     std::partition(round_->unlisted.begin(), round_->unlisted.end(),
                    [&](LocalTid pid) { return !state_.follows(pid); });
@@ -80,7 +81,7 @@ void SocketScanner::list_next_process(Round& round) {
   round.unlisted.pop_back();
   // A target without sockets has no peers to find.
   if (!state_.follows(pid) && round.owners.empty()) return round.unlisted.clear();
-  if (pid == state_.host.own_pid || !list_sockets(pid, round)) return;
+  if (pid == state_.host.own_pid || state_.known.is_kernel(pid) || !list_sockets(pid, round)) return;
   round.unread.try_emplace(network_namespace_of(pid), pid);
   if (state_.known.holds_target(pid) && round.relisted.size() < most_relisted) round.relisted.push_back(pid);
 }

@@ -61,7 +61,9 @@ void StackJoiner::join(const PerfRecord& record, const PerfRecord::Sample& sampl
 
 KnownStacks::Found StackJoiner::resolve_whole(const RawStack& stack, const Event& sampled) {
   const Symbolizer::Resolved resolved = state_.symbolizer.resolve(stack);
-  if (sampled.as<Switch>() == nullptr && sampled.as<Wakeup>() == nullptr)
+  // What is learnt serves only fingerprints and newcomers.
+  const bool needed = !state_.plan.frugal || state_.plan.late_copies_of;
+  if (!needed || (sampled.as<Switch>() == nullptr && sampled.as<Wakeup>() == nullptr))
     return {resolved.stack, resolved.call};
   return {known_.learn(stack, occasion_of(sampled), resolved), resolved.call};
 }

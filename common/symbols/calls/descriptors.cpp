@@ -19,6 +19,7 @@ namespace {
 constexpr Nanos trusted_for = 15_ms;
 /// A descriptor that kept its meaning is taken to have had it until it was closed.
 constexpr Nanos remembered_for = 1_s;
+constexpr Nanos longest_trust = 8_s;
 constexpr std::size_t most_entries = 65536;
 constexpr Nanos longest_table_read = 50_ms;
 
@@ -120,13 +121,19 @@ std::string DescriptorNames::present_name(LocalTid tid, std::int32_t fd) {
   return describe_link(link, path, tid);
 }
 
+Nanos DescriptorNames::trust_in(const Entry& entry) const {
+  if (!frugal_ || entry.confirmed != entry.checked) return trusted_for;
+  // Which socket it is decides whether a wait is for work or for a reply.
+  if (socket_inode(entry.link)) return remembered_for;
+  return std::clamp(entry.confirmed - entry.found, remembered_for, longest_trust);
+}
+
 std::string_view DescriptorNames::name(LocalTid pid, LocalTid tid, std::int32_t fd) {
   if (fd < 0) return {};
   if (descriptors_.size() > most_entries) descriptors_.clear();
   Entry& entry = descriptors_[static_cast<std::uint64_t>(raw(pid)) << 32U | static_cast<std::uint32_t>(fd)];
   const Nanos now = monotonic_now();
-  const bool steady = frugal_ && entry.confirmed == entry.checked;
-  if (now - entry.checked < (steady ? remembered_for : trusted_for)) return entry.name;
+  if (now - entry.checked < trust_in(entry)) return entry.name;
   std::string path = fmt::format("/proc/{}/fd/{}", raw(tid), fd);
   auto link = read_link(path);
   if (!link && tid != pid) link = read_link(path = fmt::format("/proc/{}/fd/{}", raw(tid = pid), fd));
@@ -135,7 +142,7 @@ std::string_view DescriptorNames::name(LocalTid pid, LocalTid tid, std::int32_t 
   } else if (*link == entry.link) {
     entry.confirmed = now;
   } else {
-    entry = {*link, describe_link(*link, path, tid)};
+    entry = {*link, describe_link(*link, path, tid), now};
   }
   entry.checked = now;
   return entry.name;

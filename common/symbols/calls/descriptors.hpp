@@ -23,7 +23,7 @@ std::vector<SocketName> parse_unix_sockets(std::string_view table);
 
 class DescriptorNames {
  public:
-  /// If `frugal`, one that has kept its meaning is trusted for a second, though it may have been replaced.
+  /// If `frugal`, one that has kept its meaning is trusted for seconds, though it may have been replaced.
   explicit DescriptorNames(bool frugal = false) : frugal_(frugal) {}
 
   /// A path, "pipe:[1234]", "tcp 127.0.0.1:5432", "anon_inode:[eventpoll]"; empty if it cannot be told.
@@ -36,9 +36,11 @@ class DescriptorNames {
   struct Entry {
     std::string link;
     std::string name;
+    Nanos found;
     Nanos checked;
     Nanos confirmed;  // when it was last found unchanged
   };
+  Nanos trust_in(const Entry& entry) const;
   std::string describe_link(const std::string& link, const std::string& fd_path, LocalTid tid);
   void read_sockets(LocalTid tid, const std::string& table);
 

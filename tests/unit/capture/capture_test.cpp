@@ -108,6 +108,23 @@ TEST_CASE("a storm is rationed, its quiet neighbour is not, and it cools", "[cap
   CHECK_FALSE(budget.is_hot(storm));
 }
 
+TEST_CASE("a thread that each cooling makes hot again cools ever more rarely, under a small share",
+          "[capture]") {
+  const auto coolings_in_a_minute = [](double share) {
+    StackBudget budget(2);
+    budget.set_share(share);
+    int coolings = 0;
+    for (Nanos now = 1_s; now < 61_s; now += 250_ms) {
+      while (budget.admit(Tid{15}, now)) {
+      }
+      coolings += static_cast<int>(budget.review(now).size());
+    }
+    return coolings;
+  };
+  CHECK(coolings_in_a_minute(0.125) == 5);
+  CHECK(coolings_in_a_minute(1) > 40);
+}
+
 TEST_CASE("the onset of a storm does not cost a starting thread its stacks, and a crowd does", "[capture]") {
   const auto starter_turns_hot = [](int storming) {
     StackBudget budget(2);
