@@ -7,6 +7,7 @@
 #include "common/base/error.hpp"
 #include "common/base/strings.hpp"
 #include "common/base/text.hpp"
+#include "common/capture/memory_watch.hpp"
 #include "common/linux/signals.hpp"
 #include "session/renewal.hpp"
 

@@ -1,10 +1,9 @@
 #include "session/renewal.hpp"
 
-#include <malloc.h>
-
 #include <algorithm>
 
 #include "common/base/file.hpp"
+#include "common/capture/memory_watch.hpp"
 #include "common/linux/proc_fields.hpp"
 
 namespace tsuite {
@@ -40,7 +39,5 @@ void Renewal::on_window_end(Span /*window*/) {
 std::uint64_t resident_bytes() {
   return status_bytes(read_file("/proc/self/status").value_or(""), "VmRSS").value_or(0);
 }
-
-void release_free_memory() { malloc_trim(0); }
 
 }  // namespace tsuite

@@ -34,7 +34,5 @@ class Renewal final : public Observer {
 
 /// This process's resident memory; 0 if /proc does not tell.
 std::uint64_t resident_bytes();
-/// Gives the kernel what the allocator has kept of freed memory.
-void release_free_memory();
 
 }  // namespace tsuite

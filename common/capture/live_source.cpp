@@ -45,6 +45,8 @@ constexpr Nanos watchful_interval = 20_ms;
 constexpr Nanos frugal_interval = 250_ms;
 /// Each batch begins with cold caches. A buffer this large holds a sudden storm for twice as long.
 constexpr std::uint64_t roomy_buffer = 8 * limits::mib;
+/// Its memory stays with the drainer's allocator, where the analysis cannot use it.
+constexpr std::size_t notable_backlog = 16 * limits::mib;
 
 LocalTid living_process_of(LocalTid id, std::string_view noun, const Kernel& kernel) {
   const std::optional<LocalTid> pid = process_of(id, kernel);
@@ -274,8 +276,10 @@ class Capture final : public LiveSource {
       if (!end_ && over()) close_window();
       if (!end_) runtimes_.read(false);
       if (std::optional<RingBatch> batch = collectors_->drainer->take()) {
+        backlog_ += batch->bytes;
         digest(std::move(*batch), events);
       } else {
+        if (std::exchange(backlog_, 0) >= notable_backlog) release_free_memory();
         wait();
       }
     }
@@ -387,6 +391,7 @@ class Capture final : public LiveSource {
   std::future<void> closing_;
   std::optional<RaisedPriority> priority_;
   CostMeter meter_;
+  std::size_t backlog_ = 0;  // the bytes taken since the queue was last empty
   int command_status_ = 0;
   Nanos begin_;
   std::optional<Nanos> end_;

@@ -1,5 +1,7 @@
 #include "common/capture/memory_watch.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "common/base/limits.hpp"
@@ -60,5 +62,7 @@ std::uint64_t MemoryWatch::reclaimable_in(const std::string& cgroup) const {
          parse_integer<std::uint64_t>(trim(hierarchy_.read(cgroup, "memory.kmem.usage_in_bytes")))
              .value_or(0);
 }
+
+void release_free_memory() { malloc_trim(0); }
 
 }  // namespace tsuite

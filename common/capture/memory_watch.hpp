@@ -38,4 +38,7 @@ class MemoryWatch {
   Nanos next_check_;
 };
 
+/// Gives the kernel what the allocator has kept of freed memory.
+void release_free_memory();
+
 }  // namespace tsuite

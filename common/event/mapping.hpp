@@ -19,6 +19,7 @@ struct Mapping {
   std::uint32_t device_minor = 0;
   std::uint64_t inode = 0;
   bool executable = true;
+  bool shared = false;  // Only /proc tells this.
   /// The time of a live record, if known. An inode that has changed since may be another file by now.
   Nanos time;
 };

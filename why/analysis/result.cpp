@@ -167,22 +167,22 @@ class ResultBuilder {
       const CauseTree::Node& node = nodes[id];
       const bool is_wait = node.parent == CauseTree::root;
       if (is_wait ? !node.thread->selected : !followed[id]) continue;
-      (is_wait ? waits[node.thread->index] : causes[node.parent])
-          .push_back(cause_of(node, std::move(causes[id])));
+      std::vector<Cause>& siblings = is_wait ? waits[node.thread->index] : causes[node.parent];
+      if (!is_wait) siblings.reserve(nodes[node.parent].children);
+      siblings.push_back(cause_of(node, std::move(causes[id])));
     }
     for (auto& [index, list] : waits) sort_by_time(list);
     return waits;
   }
 
-  std::optional<Obstacle> obstacle_of(const Thread& thread, PlaceId id,
-                                      const std::vector<DeviceUse>& devices) {
+  const Obstacle* obstacle_of(const Thread& thread, PlaceId id, const std::vector<DeviceUse>& devices) {
     const auto [known, added] = obstacles_.try_emplace({thread.index, id});
     if (!added) return known->second;
     const Place& place = result_.places[raw(id)];
-    known->second = analysis_.reader_.sockets.remote(thread, place);
-    if (!known->second) known->second = analysis_.pauses_.behind(thread, place);
-    if (!known->second)
-      known->second = analysis_.limits_.behind(thread, place, analysis_.tree_.time_of(thread, id), devices);
+    std::optional<Obstacle> found = analysis_.reader_.sockets.remote(thread, place);
+    if (!found) found = analysis_.pauses_.behind(thread, place);
+    if (!found) found = analysis_.limits_.behind(thread, place, analysis_.tree_.time_of(thread, id), devices);
+    if (found) known->second = &result_.obstacles.emplace_back(std::move(*found));
     return known->second;
   }
 
@@ -199,13 +199,14 @@ class ResultBuilder {
     if (node.thread != nullptr && is_blocked(cause.place->doing)) {
       cause.devices = analysis_.reader_.disks.devices(*node.thread, node.place);
       cause.obstacle = obstacle_of(*node.thread, node.place, cause.devices);
-      if (cause.obstacle && cause.obstacle->kind != FindingKind::remote)
+      if (cause.obstacle != nullptr && cause.obstacle->kind != FindingKind::remote)
         cause.verdict = {Verdict::Kind::certain};
     }
     // Not followed: waits from before the thread matched the target, and the last few in a storm.
     Nanos rest = cause.time;
     for (const Cause& part : cause.causes) rest -= part.time;
     if (is_blocked(cause.place->doing) && rest > 0_ns) {
+      cause.causes.reserve(cause.causes.size() + 1);
       cause.causes.push_back(
           {.place = &result_.places[raw(Unexplained::cut)], .time = rest, .first = node.first});
     }
@@ -276,7 +277,7 @@ class ResultBuilder {
   const Timeline& timeline_;
   sched::Leaders leaders_;
   WhyResult result_;
-  std::map<std::pair<std::uint32_t, PlaceId>, std::optional<Obstacle>> obstacles_;
+  std::map<std::pair<std::uint32_t, PlaceId>, const Obstacle*> obstacles_;
   std::map<std::pair<std::uint32_t, NameId>, const Participant*> participants_;
 };
 

@@ -39,7 +39,7 @@ struct Cause {
   /// The requests of all of this thread's waits at this place.
   std::vector<DeviceUse> devices;
   Verdict verdict;  // where the place is a blocked one
-  std::optional<Obstacle> obstacle;
+  const Obstacle* obstacle = nullptr;
   /// Largest first. They add up to `time` wherever the place is a blocked one.
   std::vector<Cause> causes;
   Nanos estimated;  // of a wait's time: the stack is that of a like wait
@@ -118,6 +118,7 @@ struct WhyResult {
 
   std::vector<Place> places;
   std::deque<Participant> participants;
+  std::deque<Obstacle> obstacles;
 
   bool sets_aside(const ThreadTimes& times) const { return sets_idle_aside && times.idle(); }
   /// Among all of a machine's processes, one that stays stopped is a job that someone put aside.

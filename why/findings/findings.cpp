@@ -153,7 +153,7 @@ class ChainSorter {
       trail.holder = nullptr;
     }
     // Behind storage and limits are only the kernel's helpers.
-    if (wait.causes.empty() || wait.obstacle || is_storage(wait.place->doing))
+    if (wait.causes.empty() || wait.obstacle != nullptr || is_storage(wait.place->doing))
       return end(trail, nullptr, wait.time);
     const Deadlocks::Cycle* cycle = deadlocks_.behind(wait);
     for (const Cause& cause : wait.causes) {
@@ -207,7 +207,7 @@ class ChainSorter {
       }
     }
     if (doing == nullptr) {
-      if (last.obstacle) return add_obstacle(trail, *last.obstacle, time);
+      if (last.obstacle != nullptr) return add_obstacle(trail, *last.obstacle, time);
       if (is_storage(place.doing)) {
         return blame({place.doing == Activity::disk ? Kind::disk : Kind::page_fault, process_of(last.thread)},
                      &last);

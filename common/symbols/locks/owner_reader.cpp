@@ -7,7 +7,6 @@
 #include <cstring>
 
 #include "common/base/file.hpp"
-#include "common/base/strings.hpp"
 #include "common/symbols/locks/lock_words.hpp"
 #include "common/symbols/process/address_space.hpp"
 #include "common/symbols/unwind/thread_memory.hpp"
@@ -30,13 +29,9 @@ bool may_be_lock(const SyscallState& call) {
 
 /// A forked child's copy of a lock still names the parent's thread, and its memory is mapped privately.
 std::vector<Mapping> shared_mappings(ThreadIds thread) {
-  const std::string text = read_file(thread_file(thread.pid, thread.tid, "maps")).value_or("");
-  std::vector<Mapping> shared;
-  for (const std::string_view line : split(text, '\n')) {
-    const std::size_t sharing = line.find(' ') + 4;  // the last letter of "rw-s"
-    if (sharing >= line.size() || line[sharing] != 's') continue;
-    for (Mapping& mapping : parse_maps(line)) shared.push_back(std::move(mapping));
-  }
+  std::vector<Mapping> shared =
+      parse_maps(read_file(thread_file(thread.pid, thread.tid, "maps")).value_or(""));
+  std::erase_if(shared, [](const Mapping& mapping) { return !mapping.shared; });
   return shared;
 }
 

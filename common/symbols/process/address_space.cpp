@@ -28,8 +28,8 @@ std::optional<Mapping> parse_line(std::string_view line) {
     return std::nullopt;
   }
   line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
-  return Mapping{*start, *end - *start, *offset, std::string(line),    {},
-                 *major, *minor,        *inode,  permissions[2] == 'x'};
+  return Mapping{*start, *end - *start, *offset, std::string(line),     {},
+                 *major, *minor,        *inode,  permissions[2] == 'x', permissions[3] == 's'};
 }
 
 }  // namespace

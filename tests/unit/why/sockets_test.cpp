@@ -161,7 +161,7 @@ TEST_CASE("a remote peer's words tell it from the network", "[why][sockets]") {
   }
   story.end(1'505'000);
   const Cause& wait = story.chief_wait(client);
-  REQUIRE(wait.obstacle);
+  REQUIRE(wait.obstacle != nullptr);
   CHECK(wait.obstacle->kind == FindingKind::remote);
   CHECK(wait.obstacle->object == "10.0.0.2:80");
   CHECK(wait.obstacle->words == words);
