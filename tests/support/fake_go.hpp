@@ -65,16 +65,18 @@ class FakeGo : public FakeProcess {
 
   /// Makes the goroutine if it is new. It waits in `function` for a mutex, or in `work` for a channel.
   void park(std::size_t index, Function function, std::uint64_t object) {
+    if (function == work) return park_under(index, {chanrecv, work, goexit}, object);
+    park_under(index, {semacquire, lock_slow, function, goexit}, object + 4);
+  }
+  /// `callers` are innermost first, and `argument` is the first one's.
+  void park_under(std::size_t index, const std::vector<Function>& callers, std::uint64_t argument) {
     const std::uint64_t record = set_status(index, waiting);
-    const std::vector<Function> callers = function == work
-                                              ? std::vector{chanrecv, work, goexit}
-                                              : std::vector{semacquire, lock_slow, function, goexit};
     const std::uint64_t top = record + room - frame * (callers.size() + 1);
     put(record + 56, top);
     put(record + 64, address_in(gopark));
     for (std::size_t depth = 0; depth < callers.size(); ++depth)
       put(top + frame * (depth + 1) - 8, address_in(callers[depth]));
-    put(top + 2 * frame, function == work ? object : object + 4);
+    put(top + 2 * frame, argument);
   }
   void wake(std::size_t index) { set_status(index, runnable); }
   void run(std::size_t index) { set_status(index, running); }

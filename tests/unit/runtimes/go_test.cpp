@@ -132,6 +132,21 @@ TEST_CASE("Among 100,000 goroutines a round reads little, and the few that wait 
     CHECK(ratio(times[function], time) == Approx(1).epsilon(function == "main.work[...]" ? 0.001 : 0.1));
 }
 
+TEST_CASE("A lock's few waiters are counted exactly beside another wait of their shape", "[go]") {
+  constexpr std::size_t all = 5;
+  constexpr int rounds = 30;
+  const auto other = GENERATE(range(std::size_t{0}, std::size_t{all}));
+  FakeGo go(all);
+  for (std::size_t index = 0; index < all; ++index) go.park(index, FakeGo::check_out, ledger);
+  go.park_under(other, {FakeGo::chanrecv, FakeGo::refund, FakeGo::work, FakeGo::goexit}, 0x8000);
+  const auto runtime = read_go(go, go.program);
+  std::vector<Event> events;
+  for (int step = 0; step <= rounds; ++step) runtime->read_waits(round * step, events);
+  auto times = times_of(events, go.catalog());
+  CHECK(ratio(times["main.checkOut"], round * rounds) == Approx(4));
+  CHECK(ratio(times["main.work[...]"], round * rounds) == Approx(1));
+}
+
 TEST_CASE("A Go program that is not understood gives one warning and no samples", "[go]") {
   FakeGo go(1);
   go.park(0, FakeGo::check_out, ledger);

@@ -5,7 +5,7 @@
 #include "common/base/strings.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/symbols/elf/binary.hpp"
-#include "common/symbols/runtimes/go/census.hpp"
+#include "common/symbols/runtimes/go/goroutine_sampler.hpp"
 
 namespace tsuite {
 namespace {
@@ -46,7 +46,7 @@ class GoRuntime final : public Runtime {
   void read(Nanos now, bool whole, std::vector<Event>& events) {
     asked_ = true;
     const std::size_t before = events.size();
-    if (census_ || start(now)) census_->take(now, whole, events);
+    if (sampler_ || start(now)) sampler_->take(now, whole, events);
     // A sample of none tells the reports that the goroutines were not just overlooked.
     if (events.size() == before) events.push_back({.payload = TaskSample{}});
   }
@@ -54,14 +54,14 @@ class GoRuntime final : public Runtime {
   bool start(Nanos now) {
     if (!program_.table || !program_.is_known_release() || !program_.x86_64 || now < next_try_) return false;
     next_try_ = now + std::exchange(retry_, retry_ * 2);
-    if (list_.find()) census_.emplace(process_, program_, list_);
-    return census_.has_value();
+    if (list_.find()) sampler_.emplace(process_, program_, list_);
+    return sampler_.has_value();
   }
 
   RuntimeProcess& process_;
   const GoProgram& program_;
   go::GoroutineList list_;
-  std::optional<go::Census> census_;
+  std::optional<go::GoroutineSampler> sampler_;
   bool asked_ = false;
   Nanos next_try_;
   Nanos retry_ = first_retry;

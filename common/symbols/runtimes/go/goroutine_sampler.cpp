@@ -1,4 +1,4 @@
-#include "common/symbols/runtimes/go/census.hpp"
+#include "common/symbols/runtimes/go/goroutine_sampler.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -28,10 +28,10 @@ constexpr std::size_t most_shapes = 16'384;
 
 }  // namespace
 
-Census::Census(RuntimeProcess& process, const GoProgram& program, GoroutineList& list)
+GoroutineSampler::GoroutineSampler(RuntimeProcess& process, const GoProgram& program, GoroutineList& list)
     : process_(process), list_(list), stacks_(process, program) {}
 
-void Census::take(Nanos now, bool whole, std::vector<Event>& events) {
+void GoroutineSampler::take(Nanos now, bool whole, std::vector<Event>& events) {
   for (const std::uint64_t address : list_.additions())
     entries_.push_back(
         {.address = address, .last_read = last_round_.value_or(now), .was_there = !last_round_});
@@ -46,7 +46,7 @@ void Census::take(Nanos now, bool whole, std::vector<Event>& events) {
   strata_.clear();
 }
 
-void Census::sweep(Nanos now, bool whole) {
+void GoroutineSampler::sweep(Nanos now, bool whole) {
   std::size_t left = entries_.size();
   for (std::size_t reads = whole ? whole_sweep_reads : sweep_reads; reads > 0 && left > 0; --reads) {
     if (next_ == entries_.size()) next_ = 0;
@@ -57,7 +57,7 @@ void Census::sweep(Nanos now, bool whole) {
 }
 
 /// Returns how many it has read: one at least.
-std::size_t Census::read_neighbours(std::size_t first, std::size_t most, Nanos now) {
+std::size_t GoroutineSampler::read_neighbours(std::size_t first, std::size_t most, Nanos now) {
   const std::uint64_t base = entries_[first].address;
   const auto offset = [&](std::size_t index) { return entries_[index].address - base; };
   std::size_t end = first + 1;
@@ -73,7 +73,7 @@ std::size_t Census::read_neighbours(std::size_t first, std::size_t most, Nanos n
   return end - first;
 }
 
-void Census::read_lively(Nanos now) {
+void GoroutineSampler::read_lively(Nanos now) {
   for (std::size_t left = std::min(lively_.size(), lively_reads); left > 0; --left) {
     const std::size_t index = lively_.front();
     lively_.pop_front();
@@ -83,7 +83,7 @@ void Census::read_lively(Nanos now) {
   }
 }
 
-void Census::count(std::size_t index, const std::optional<Goroutine>& goroutine, Nanos now) {
+void GoroutineSampler::count(std::size_t index, const std::optional<Goroutine>& goroutine, Nanos now) {
   Entry& entry = entries_[index];
   const Nanos weight = now - std::exchange(entry.last_read, now);
   const bool is_new = std::exchange(entry.is_new, false);
@@ -105,7 +105,7 @@ void Census::count(std::size_t index, const std::optional<Goroutine>& goroutine,
 }
 
 /// The goroutine is not stopped, so a copy counts only if it is in the same wait before and after.
-std::optional<ParkedStack> Census::read_stack(std::uint64_t address, std::uint64_t shape) {
+std::optional<ParkedStack> GoroutineSampler::read_stack(std::uint64_t address, std::uint64_t shape) {
   const std::optional<Goroutine> before = list_.read(address);
   if (!before || !before->has_stack() || before->shape != shape) return std::nullopt;
   const std::optional<std::string> copy = process_.bytes(
@@ -117,12 +117,13 @@ std::optional<ParkedStack> Census::read_stack(std::uint64_t address, std::uint64
 }
 
 /// Each with the time that it was picked for. The picks are evenly spaced along the members' weights.
-std::vector<Census::Pick> Census::pick_stacks(const StratumKey& key, const Stratum& stratum) {
+std::vector<GoroutineSampler::Pick> GoroutineSampler::pick_stacks(const StratumKey& key,
+                                                                  const Stratum& stratum) {
   // A short wait must not take the stack of a long one that only has its shape.
   const std::uint64_t kind = hash_of(key.shape, key.unmoved);
   const auto known = last_stacks_.find(kind);
-  const std::size_t most = known == last_stacks_.end() || is_lock(known->second.wait) ? stacks_of_lock_shape
-                                                                                      : stacks_of_other_shape;
+  const std::size_t most =
+      known == last_stacks_.end() || known->second.has_locks ? stacks_of_lock_shape : stacks_of_other_shape;
   const bool all = stratum.members.size() <= most;
   const Nanos spacing = stratum.weight / static_cast<std::int64_t>(most) + 1_ns;
   Nanos next_pick = fraction_of(spacing, phase_);
@@ -133,17 +134,18 @@ std::vector<Census::Pick> Census::pick_stacks(const StratumKey& key, const Strat
     for (passed += member.weight; !all && next_pick < passed; next_pick += spacing) weight += spacing;
     const auto parked = weight > 0_ns ? read_stack(member.address, key.shape) : std::nullopt;
     if (!parked) continue;
-    last_stacks_[kind] = *parked;
+    LastStack& last = last_stacks_[kind];
+    last = {*parked, last.has_locks || is_lock(parked->wait)};
     const auto same = std::ranges::find(picks, *parked, &Pick::parked);
     (same == picks.end() ? picks.emplace_back(Pick{*parked}) : *same).weight += weight;
   }
   // Short waits are over by the time that their stacks are read, and must not count for less.
   if (const auto last = last_stacks_.find(kind); picks.empty() && last != last_stacks_.end())
-    picks.push_back({last->second, stratum.weight});
+    picks.push_back({last->second.parked, stratum.weight});
   return picks;
 }
 
-void Census::report(const StratumKey& key, const Stratum& stratum, std::vector<Event>& events) {
+void GoroutineSampler::report(const StratumKey& key, const Stratum& stratum, std::vector<Event>& events) {
   const std::vector<Pick> picks = pick_stacks(key, stratum);
   Nanos picked;
   for (const Pick& pick : picks) picked += pick.weight;
@@ -162,7 +164,7 @@ void Census::report(const StratumKey& key, const Stratum& stratum, std::vector<E
   }
 }
 
-NameId Census::name_of(std::uint64_t object) {
+NameId GoroutineSampler::name_of(std::uint64_t object) {
   Binary* binary = object == 0 ? nullptr : process_.binary();
   const std::string name = binary == nullptr ? "" : binary->variable_at(object - process_.loaded(0));
   return name.empty() ? NameId::none : process_.catalog().intern(name);

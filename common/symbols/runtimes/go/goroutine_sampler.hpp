@@ -13,10 +13,10 @@ namespace tsuite::go {
 /// A round reads the next part of the list, and those goroutines that have lately been seen to move. Each
 /// reading stands for the time since that goroutine's last, so no time counts twice however often it is read.
 /// Stacks cost more, and are read from a few of each shape, picked in proportion to the time they stand for.
-class Census {
+class GoroutineSampler {
  public:
   /// `list` has been found.
-  Census(RuntimeProcess& process, const GoProgram& program, GoroutineList& list);
+  GoroutineSampler(RuntimeProcess& process, const GoProgram& program, GoroutineList& list);
 
   /// A `whole` round reads all of the list.
   void take(Nanos now, bool whole, std::vector<Event>& events);
@@ -51,6 +51,10 @@ class Census {
     ParkedStack parked;
     Nanos weight;
   };
+  struct LastStack {
+    ParkedStack parked;
+    bool has_locks = false;  // this or an earlier one of its shape, which a lock may share with other waits
+  };
 
   void sweep(Nanos now, bool whole);
   std::size_t read_neighbours(std::size_t first, std::size_t most, Nanos now);
@@ -71,7 +75,7 @@ class Census {
   std::optional<Nanos> last_round_;
   std::map<StratumKey, Stratum> strata_;
   HashMap<std::uint64_t, std::uint32_t> first_shapes_;  // how many had each when they were first read
-  HashMap<std::uint64_t, ParkedStack> last_stacks_;     // by shape, and whether it had moved
+  HashMap<std::uint64_t, LastStack> last_stacks_;       // by shape, and whether it had moved
   double phase_ = 0;  // where the picks start; steps of the golden ratio cover all places evenly
   std::string buffer_;
 };
