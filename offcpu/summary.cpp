@@ -9,7 +9,7 @@
 
 #include "common/base/ranges.hpp"
 #include "common/base/text.hpp"
-#include "common/frames/thread_pools.hpp"
+#include "common/event/thread_pools.hpp"
 #include "common/render/comparison/comparison.hpp"
 #include "offcpu/idleness.hpp"
 #include "tasks/render.hpp"

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
+
+#include "common/event/thread_pools.hpp"
 
 namespace tsuite {
 namespace {
@@ -10,6 +13,7 @@ namespace {
 constexpr std::uint32_t busy_after = 32;
 constexpr std::size_t most_alike = 16'384;
 constexpr std::size_t most_pools = 4096;
+constexpr std::size_t most_wakers = 65'536;
 constexpr Nanos seldom = 1_s;
 
 /// A wait for a lock and a wait for a client may be as long as each other, but have different wakers.
@@ -31,15 +35,18 @@ void StackEstimator::complete(Wait& wait, const Taken& taken) {
   if (wait.stack != StackId::none) {
     if (short_enough) learn(wait, taken.rationed, own);
     // Only a fair sample may stand for the rest, and later readings favour the rare long wait.
-    if (pooled && taken.at_switch) pool_of(wait)[static_cast<std::size_t>(own)] = {wait.stack, wait.call};
+    if (!pooled || !taken.at_switch) return;
+    if (pools_.size() > most_pools) pools_.clear();
+    pools_[hash_of(pool_of(*wait.thread), kind_of(wait))][static_cast<std::size_t>(own)] = {wait.stack,
+                                                                                            wait.call};
     return;
   }
   Samples& samples = threads_[*wait.thread];
   if (short_enough) samples.seen = busy_after;
   const bool seldom_sampled = wait.whole().begin - samples.latest > seldom;
-  if (pooled && seldom_sampled && lend(pool_of(wait), own, wait)) return;
+  if (pooled && seldom_sampled && lend_from_pool(own, wait)) return;
   if (!short_enough || (samples.by_kind && lend((*samples.by_kind)[kind_of(wait)], own, wait))) return;
-  if (pooled) lend(pool_of(wait), own, wait);
+  if (pooled) lend_from_pool(own, wait);
 }
 
 void StackEstimator::learn(Wait& wait, bool rationed, int own) {
@@ -53,9 +60,13 @@ void StackEstimator::learn(Wait& wait, bool rationed, int own) {
   samples.latest = wait.whole().end;
 }
 
-StackEstimator::ByLength& StackEstimator::pool_of(const Wait& wait) {
-  if (pools_.size() > most_pools) pools_.clear();
-  return pools_[hash_of(wait.thread->cgroup, wait.thread->comm, kind_of(wait))];
+std::uint64_t StackEstimator::pool_of(const Thread& thread) const {
+  return hash_of(thread.cgroup, std::hash<std::string_view>()(name_stem(catalog_.name(thread.comm))));
+}
+
+bool StackEstimator::lend_from_pool(int own, Wait& wait) const {
+  const auto pool = pools_.find(hash_of(pool_of(*wait.thread), kind_of(wait)));
+  return pool != pools_.end() && lend(pool->second, own, wait);
 }
 
 bool StackEstimator::lend(const ByLength& by_length, int own, Wait& wait) {
@@ -99,9 +110,10 @@ void StackEstimator::complete_waker(Wait& wait, bool rationed, Nanos whole) {
   Waker& waker = wait.waker;
   if (!rationed || whole >= (pooled_ ? too_long_for_pools : too_long)) return;
   std::uint64_t who = 0;
-  if (waker.thread != nullptr) who = 1 + (pooled_ ? raw(waker.thread->comm) : waker.thread->index);
-  const std::uint64_t key = who << 32U | raw(wait.stack);
+  if (waker.thread != nullptr) who = 1 + (pooled_ ? pool_of(*waker.thread) : waker.thread->index);
+  const std::uint64_t key = hash_of(who, wait.stack);
   if (waker.stack != StackId::none) {
+    if (pooled_ && wakers_.size() > most_wakers) wakers_.clear();
     wakers_[key] = {waker.stack, waker.call};
   } else if (const auto found = wakers_.find(key); found != wakers_.end()) {
     waker.stack = found->second.stack;

@@ -13,8 +13,8 @@ namespace tsuite {
 
 /// A sampled wait stands for the thread's later waits of the same state, kind of waker and like length, until
 /// the next sample. No time is scaled, so totals stay exact; and a thread's slow waits never take its quick
-/// ones' stack. In a trace with pooled stacks, a thread that is seldom sampled goes by the others of its name
-/// and cgroup.
+/// ones' stack. In a trace with pooled stacks, a thread that is seldom sampled goes by the others of its
+/// cgroup whose names differ at most in a number at the end.
 class StackEstimator {
  public:
   /// From this length a wait has its own stack or none; or from the second, where a pool can lend one.
@@ -54,7 +54,8 @@ class StackEstimator {
   };
 
   void learn(Wait& wait, bool rationed, int own);
-  ByLength& pool_of(const Wait& wait);
+  std::uint64_t pool_of(const Thread& thread) const;
+  bool lend_from_pool(int own, Wait& wait) const;
   static bool lend(const ByLength& by_length, int own, Wait& wait);
   static const Sample* nearest(const ByLength& by_length, int own);
   void choose_among_alike(Wait& wait, int own);

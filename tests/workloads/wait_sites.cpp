@@ -15,6 +15,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <random>
+#include <string>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -190,9 +191,9 @@ void pool(long count) {
   };
   const std::int64_t end = read_clock(CLOCK_MONOTONIC) + 6 * second;
   std::vector<std::jthread> threads(static_cast<std::size_t>(count));
-  pthread_setname_np(pthread_self(), "member");
   for (unsigned index = 0; index < threads.size(); ++index) {
     threads[index] = std::jthread([&, index] {
+      pthread_setname_np(pthread_self(), ("member-" + std::to_string(index)).c_str());
       for (std::mt19937 chance(index); read_clock(CLOCK_MONOTONIC) < end; mutex.unlock()) {
         const auto length = static_cast<int>(100 + chance() % 100);
         if (chance() % 4 == 0) {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/frames/thread_pools.hpp"
+#include "common/event/thread_pools.hpp"
 #include "why/analysis/result.hpp"
 
 namespace tsuite::why {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "common/base/text.hpp"
-#include "common/frames/thread_pools.hpp"
+#include "common/event/thread_pools.hpp"
 #include "tasks/render.hpp"
 #include "why/findings/findings.hpp"
 #include "why/report/render.hpp"

@@ -167,7 +167,7 @@ TEST_CASE("A thousand quiet threads are sampled together, and their time keeps i
   const auto truth = [&](const char* name) { return measured(outcome, name) / 1e9; };
   const std::string page = monitor.fresh_page();
   const auto ours = [&](const char* name, const std::string& label) {
-    return metric(page, name, {"{comm=\"member\"", label});
+    return metric(page, name, {"{comm=\"member-", label});
   };
   const double all = truth("sleep") + truth("poll") + truth("lock");
   INFO(outcome.err);

@@ -287,7 +287,7 @@ TEST_CASE("with pooled stacks, a wait borrows from a fair sample of its thread's
   const bool pooled = GENERATE(true, false);
   Story story;
   story.info.pooled_stacks = pooled;
-  story.begin(0).thread(7, "worker").thread(8, "worker").thread(9, "worker").thread(10, "timer");
+  story.begin(0).thread(7, "worker-7").thread(8, "worker-8").thread(9, "worker-9").thread(10, "timer-7");
   std::int64_t now = 2'000'000;
   const auto sleep = [&](int tid, const char* at_switch, const char* read_later) {
     now += 20;
