@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <utility>
 
 #include "session/periodic.hpp"
@@ -19,11 +20,14 @@ class WhyPeriods {
         periods_(
             timeline,
             [this, &timeline, settings] {
-              return std::make_unique<why::WhyAnalysis>(timeline, blame_, settings);
+              auto analysis = std::make_unique<why::WhyAnalysis>(timeline, blame_, settings);
+              if (sockets_) analysis->follow(std::move(*sockets_));
+              return analysis;
             },
             [this, give = std::move(take)](why::WhyAnalysis& analysis, Span /*window*/) {
               give(analysis.result(), blame_);
               blame_.clear();
+              sockets_.emplace(analysis.take_sockets());
             }) {
     timeline.add(blame_);
     timeline.add(periods_);
@@ -32,7 +36,8 @@ class WhyPeriods {
   void ignore_other_cpus() { blame_.ignore_other_cpus(); }
 
  private:
-  sched::Blame blame_;  // It lasts, as a quota's readings explain the time before them.
+  sched::Blame blame_;                   // It lasts, as a quota's readings explain the time before them.
+  std::optional<why::Sockets> sockets_;  // of the period that has just ended
   Periodic<why::WhyAnalysis> periods_;
 };
 

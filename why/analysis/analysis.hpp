@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "common/timeline/lock_owners.hpp"
 #include "common/timeline/retried_waits.hpp"
@@ -43,6 +44,9 @@ class WhyAnalysis : public Observer {
   void on_fold(const Folding& folding) override;
 
   WhyResult result() const;
+  /// What it has learnt of sockets, for the analysis of the next period to follow. Call it last.
+  Sockets take_sockets() { return std::move(reader_.sockets); }
+  void follow(Sockets earlier) { reader_.sockets.follow(std::move(earlier)); }
   /// The waits that may yet be among the stalls of the result.
   std::vector<Span> stall_spans() const;
   /// How many records of history and of causes it holds.

@@ -1,6 +1,8 @@
 #include "why/analysis/connections.hpp"
 
+#include <algorithm>
 #include <functional>
+#include <utility>
 
 namespace tsuite::why {
 namespace {
@@ -53,7 +55,14 @@ const Value* find(const HashMap<Key, Value>& map, const Key& key) {
 
 }  // namespace
 
+void Connections::follow(Connections earlier) {
+  earlier_servers_ = std::move(earlier.servers_);
+  earlier_processes_ = std::move(earlier.processes_);
+  earlier_until_ = earlier.latest_;
+}
+
 void Connections::add(Nanos time, Tid process, const SocketInfo& reading) {
+  latest_ = std::max(latest_, time);
   if (reading.role == Role::connected) return add_outgoing(time, process, reading);
   if (reading.role == Role::unknown) return;
   const Address address(catalog_.name(reading.socket));
@@ -94,6 +103,13 @@ void Connections::add_outgoing(Nanos time, Tid process, const SocketInfo& readin
   if (reading.rtt_us != 0) server.round_trip = 1_us * reading.rtt_us;
   if (reading.retransmits > before.retransmits)
     server.retransmits += reading.retransmits - before.retransmits;
+  if (earlier_until_ && time <= *earlier_until_) {
+    if (const Server* known = find(earlier_servers_, server_key(process, address)))
+      server.lively = known->lively;
+    if (const Process* known = find(earlier_processes_, process))
+      entry(processes_, process).awaited = known->awaited;
+    return;
+  }
   if (!server.remote || !server.lively || !outstanding) return;
   Process& client = entry(processes_, process);
   client.awaited = client.awaited_at != time || client.awaited == server.name ? server.name : NameId::none;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "common/base/hash_map.hpp"
@@ -42,6 +43,9 @@ class Connections {
 
   explicit Connections(const Catalog& catalog) : catalog_(catalog) {}
 
+  /// Keeps what only several readings could tell, for the sockets whose last ones are told again.
+  void follow(Connections earlier);
+
   /// The reading's `peer_pid` must be in the same terms as `process`.
   void add(Nanos time, Tid process, const SocketInfo& reading);
   void add_link(Tid client, Tid server);
@@ -75,6 +79,11 @@ class Connections {
   HashMap<std::uint64_t, Asking> links_;            // by client and server
   HashMap<std::string_view, bool> served_;          // the ports and paths that are listened on
   HashMap<Tid, Process> processes_;
+  Nanos latest_;  // the time of the last reading
+
+  HashMap<std::uint64_t, Server> earlier_servers_;
+  HashMap<Tid, Process> earlier_processes_;
+  std::optional<Nanos> earlier_until_;
 };
 
 }  // namespace tsuite::why

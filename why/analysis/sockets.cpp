@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "common/base/text.hpp"
 #include "common/timeline/folding.hpp"
@@ -59,6 +60,12 @@ Obstacle other_machine(const Connections::Server& server, Nanos waited, Nanos ea
 }
 
 }  // namespace
+
+void Sockets::follow(Sockets earlier) {
+  connections_.follow(std::move(earlier.connections_));
+  talks_ = std::move(earlier.talks_);
+  follows_ = true;
+}
 
 void Sockets::on_event(const Event& event, const Thread* /*thread*/) {
   const SocketInfo* found = event.as<SocketInfo>();
@@ -138,8 +145,9 @@ Intent Sockets::intent_of_client(const Wait& wait, const Place& place, const Con
   Talk& state = talk(*wait.thread, other != nullptr ? other->process() : end.peer,
                      end.server != nullptr ? end.server->name : NameId::none);
   const bool ended = other != nullptr || wait.waker.context == Context::softirq;
-  const bool read =
-      end.asking.time < wait.blocked.end && (end.asking.time >= wait.blocked.begin || wait.open_begin);
+  // A reading from an earlier period was weighed there, and may be older than the wait.
+  const bool read = end.asking.time < wait.blocked.end &&
+                    (end.asking.time >= wait.blocked.begin || (wait.open_begin && !follows_));
   if (read) state.lean = std::clamp(state.lean + (end.asking.outstanding ? 1 : -1), -most_lean, most_lean);
   const Talk before = state;
   if (ended) {

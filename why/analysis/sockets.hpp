@@ -22,6 +22,9 @@ class Sockets {
   explicit Sockets(const Timeline& timeline)
       : timeline_(timeline), deliveries_(timeline.catalog()), connections_(timeline.catalog()) {}
 
+  /// Goes on from the period before: readings may be further apart than periods are long.
+  void follow(Sockets earlier);
+
   void on_event(const Event& event, const Thread* thread);
   /// Call it for every wait that has a blocked part.
   Exchange exchange(const Wait& wait, const Place& place);
@@ -69,6 +72,7 @@ class Sockets {
   HashMap<std::uint64_t, Replies> replies_;
   PerThread<Errand> errands_;
   HashMap<std::uint64_t, Obstacle> bequeathed_;  // by heir and peer, from the first process that had one
+  bool follows_ = false;
 };
 
 }  // namespace tsuite::why

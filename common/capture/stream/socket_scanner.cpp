@@ -19,7 +19,8 @@ constexpr Nanos first_slice = 200_ms;
 constexpr Nanos slice = 10_ms;
 constexpr Nanos longest_step = 50_ms;
 constexpr Nanos least_interval = 100_ms;
-constexpr Nanos least_frugal_interval = 5_s;
+/// Wakeups tell of requests within the machine, so a frugal capture needs readings only to know the ends.
+constexpr Nanos frugal_interval_without_remotes = 5_s;
 /// Of a target that only accepts connections, there is little new to learn.
 constexpr Nanos interval_for_a_server = 2_s;
 constexpr Nanos retelling_interval = 1_s;
@@ -49,7 +50,7 @@ void SocketScanner::read_more() {
 
 void SocketScanner::advance(Nanos deadline) {
   if (!round_) {
-    next_round_ = monotonic_now() + (state_.plan.frugal ? least_frugal_interval : least_interval);
+    next_round_ = monotonic_now() + least_interval;
     round_ = Round{list_processes()};
     std::partition(round_->unlisted.begin(), round_->unlisted.end(),
                    [&](LocalTid pid) { return !state_.follows(pid); });
@@ -123,6 +124,7 @@ void SocketScanner::finish(Round& round) {
   HashMap<std::uint64_t, Socket> before = std::exchange(connected_, {});
   HashMap<LocalTid, std::size_t> counts;
   bool target_connects = false;
+  bool has_remotes = false;
   for (SocketTable& table : round.tables) {
     // Where there are too many to tell of, those in use come first.
     std::ranges::stable_sort(table.sockets, {}, &Socket::since_sent);
@@ -135,6 +137,7 @@ void SocketScanner::finish(Round& round) {
       if (outgoing && socket.tcp) {
         settle_order(socket, before[socket.inode]);
         connected_[socket.inode] = socket;
+        has_remotes = has_remotes || peer == LocalTid::none;
       }
       for (const LocalTid owner : owners->second) {
         if (outgoing && peer != LocalTid::none) {
@@ -151,7 +154,7 @@ void SocketScanner::finish(Round& round) {
   interval_ = target_connects || round.owners.empty()
                   ? 0_ns
                   : std::min(std::max(interval_, least_interval) * 3, interval_for_a_server);
-  next_round_ += interval_;
+  next_round_ += state_.plan.frugal && !has_remotes ? frugal_interval_without_remotes : interval_;
 }
 
 void SocketScanner::tell(const Socket& socket, Nanos time, LocalTid owner, LocalTid peer) {

@@ -8,6 +8,7 @@
 #include "tests/live/why/findings.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/live.hpp"
+#include "tests/support/monitoring.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
 
@@ -141,6 +142,14 @@ class Wire {
   }
   Words near() const { return {"nsenter", "-n", "-t", id(near_)}; }
   Words far() const { return {"nsenter", "-n", "-t", id(far_)}; }
+  /// Makes what the first CPU sends arrive by an interrupt on the second.
+  bool steer() const {
+    const Words command{"unshare", "-m", "sh", "-c",
+                        "mount -t sysfs none /sys && echo 2 >/sys/class/net/near/queues/rx-0/rps_cpus"};
+    const bool steered = run(joined(near(), command)).status == 0;
+    if (!steered) skip("packets cannot be steered to a second CPU");
+    return steered;
+  }
 
   bool works = false;
 
@@ -180,14 +189,46 @@ std::string remote_summary(const Wire& wire, const Part& store) {
 TEST_CASE("a slow peer is named by its address", "[why][network]") {
   if (!Wire::possible() || !have_program("taskset")) return;
   const Wire wire;
-  if (!wire.works) return;
-  const Words steer{"unshare", "-m", "sh", "-c",
-                    "mount -t sysfs none /sys && echo 2 >/sys/class/net/near/queues/rx-0/rps_cpus"};
-  if (run(joined(wire.near(), steer)).status != 0) return skip("packets cannot be steered to a second CPU");
+  if (!wire.works || !wire.steer()) return;
   const Part store({"store", "slow", "192.0.2.2"}, joined(wire.far(), {"taskset", "1"}));
   const std::string summary = remote_summary(wire, store);
   INFO(summary);
   CHECK(contains(summary, "a slow peer at"));
+}
+
+TEST_CASE("the monitor counts waits for a slow peer between its readings of sockets", "[monitor][network]") {
+  if (!Wire::possible() || !have_program("taskset") || emulated()) return;
+  const Wire wire;
+  if (!wire.works || !wire.steer()) return;
+  const Part store({"store", "slow", "192.0.2.2"}, joined(wire.far(), {"taskset", "1"}));
+  const TempDir folder;
+  const std::string file = folder.file("tsuite.prom");
+  const char* how = GENERATE("read", "poll");
+  const std::string script =
+      fmt::format("{} caller {} 192.0.2.2 {} & until [ -e stop ]; do sleep 0.1; done; kill $!; wait",
+                  workload("why_network"), how, store.port());
+  Process monitor(joined(joined(wire.near(), {"unshare", "-pf", "--mount-proc"}),
+                         tsuite_command({"monitor", "--textfile", file, "--interval", "500ms", "--", "sh",
+                                         "-c", script})),
+                  "", folder.path());
+  std::string page;
+  const auto passes = [&](const char* name, const char* label, double value) {
+    return eventually([&] { return metric(page = read_file(file).value_or(""), name, {label}) > value; });
+  };
+  CHECK(passes("tsuite_held_seconds_total", "remote", 0));
+  const std::string first = page;
+  CHECK(passes("tsuite_traced_seconds_total", "", metric(first, "tsuite_traced_seconds_total") + 3));
+  folder.write("stop", "");
+  const Outcome outcome = monitor.wait();
+  const auto growth = [&](const char* name, const char* label) {
+    return metric(page, name, {label}) - metric(first, name, {label});
+  };
+  INFO(how << '\n' << outcome.err << page);
+  const double waited =
+      growth("tsuite_blocked_seconds_total", how == std::string("read") ? "network" : "poll");
+  CHECK(waited > 1);
+  // The wait that is open at each interval's end has no waker yet.
+  CHECK(growth("tsuite_held_seconds_total", "remote") > 0.8 * waited);
 }
 
 TEST_CASE("a slow link is not taken for a slow peer", "[why][network]") {

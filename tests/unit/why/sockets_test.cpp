@@ -1,3 +1,4 @@
+#include "monitor/why_periods.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/why/why_support.hpp"
 #include "why/findings/findings.hpp"
@@ -165,6 +166,36 @@ TEST_CASE("a remote peer's words tell it from the network", "[why][sockets]") {
   CHECK(wait.obstacle->kind == FindingKind::remote);
   CHECK(wait.obstacle->object == "10.0.0.2:80");
   CHECK(wait.obstacle->words == words);
+}
+
+TEST_CASE("what readings have shown of a remote peer lasts through periods that have none",
+          "[why][sockets]") {
+  const char* where = GENERATE(as<const char*>(), in_read, in_epoll);
+  const bool asks = GENERATE(true, false);
+  Network story;
+  story.scope.period = 100_ms;
+  // Each wait takes 40 ms, and every other one crosses into the next period.
+  for (std::uint32_t index = 0; index < 20; ++index) {
+    const std::int64_t start = 20'000 + index * std::int64_t{50'000};
+    SocketInfo socket{.sent = index, .received = index, .role = Role::connected};
+    if (index == 0 || index == 3) story.reading(start - 5000, client, far_socket, socket);
+    story.client_waits(start, where, far_socket);
+    socket.sent_last = asks;
+    if (index == 2) story.reading(start + 5000, client, far_socket, socket);
+    story.deliver(start + 40'000, 1, client, "asm_common_interrupt_[k];" + from_card);
+  }
+  story.end(1'020'000);
+  std::vector<Nanos> remote;
+  const monitor::WhyPeriods periods(story.timeline(), {}, [&](const WhyResult& result, const sched::Blame&) {
+    Nanos& time = remote.emplace_back();
+    for (const Finding& finding : find_causes(result).list)
+      time += finding.kind == FindingKind::remote ? finding.time : 0_ns;
+  });
+  story.play({});
+  REQUIRE(remote.size() == 11);
+  // The part of a poll that is open at a period's end has no waker yet, to tell whose packet it awaits.
+  const Nanos each = where == in_read ? 80_ms : 50_ms;
+  for (std::size_t period = 2; period < 10; ++period) CHECK(remote[period] == (asks ? each : 0_ns));
 }
 
 TEST_CASE("a reading from after the trace does not hide a request that had no reply", "[why][sockets]") {
