@@ -8,7 +8,7 @@
 namespace tsuite {
 namespace {
 
-/// The main thread gets this long to end the trace itself, as only it can take the closing readings.
+/// The decoding thread gets this long to end the trace itself, as only it can take the closing readings.
 constexpr Nanos grace = 250_ms;
 
 bool readable(int fd) {

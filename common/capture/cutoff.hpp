@@ -10,7 +10,7 @@
 
 namespace tsuite {
 
-/// The main thread arms and disarms it, and the drainer watches it. Whichever is first ends the trace.
+/// The capture arms and disarms it, and the drainer watches it. Whichever is first ends the trace.
 class Cutoff {
  public:
   /// What ends the trace.

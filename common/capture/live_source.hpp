@@ -10,7 +10,7 @@
 
 namespace tsuite {
 
-/// next() blocks for a tenth of a second at most, unless the machine is overloaded.
+/// next() blocks for half a second at most, unless the machine is overloaded.
 class LiveSource : public Source {
  public:
   /// Opens the window, and lets the command run. `announce` is called once nothing can be missed.

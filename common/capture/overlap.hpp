@@ -13,7 +13,8 @@
 
 namespace tsuite {
 
-/// That takes another thread, which is worth its wakeups only after a large batch.
+/// That takes another thread, which is worth its wakeups only after a large batch. Unlike ReadAhead it makes
+/// one batch for each request, so the caller can reach the capture in between.
 class Overlap {
  public:
   static constexpr std::size_t large_batch = 16'384;

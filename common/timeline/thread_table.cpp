@@ -51,7 +51,7 @@ Tracked& ThreadTable::occupy(Tracked fresh) {
 }
 
 Tracked& ThreadTable::create(Tid tid, const Tracked* predecessor) {
-  if (births_before_census_-- == 0) take_census();
+  if (births_before_count_-- == 0) count_threads();
   Tracked fresh;
   fresh.tid = tid;
   if (!info_.pid_namespace) fresh.local_tid = same_number(tid);
@@ -67,7 +67,7 @@ Tracked& ThreadTable::create(Tid tid, const Tracked* predecessor) {
 }
 
 /// A small file can name millions of threads. A live run has only those that its machine could hold.
-void ThreadTable::take_census() {
+void ThreadTable::count_threads() {
   std::size_t held = 0;
   std::size_t living = 0;
   for (const Tracked& thread : slots_) {
@@ -84,7 +84,7 @@ void ThreadTable::take_census() {
                 "record for a shorter time; if the machine had no such number, the file is damaged");
   }
   constexpr std::size_t least_between = 10'000;
-  births_before_census_ =
+  births_before_count_ =
       std::max(least_between, std::min(limits::living_threads - std::min(living, limits::living_threads),
                                        limits::held_threads - std::min(held, limits::held_threads)));
 }

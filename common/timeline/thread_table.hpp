@@ -53,7 +53,7 @@ class ThreadTable {
   void set_kernel_name(Tracked& thread, NameId comm);
   Tracked& create(Tid tid, const Tracked* predecessor);
   Tracked& bind(Tid tid, LocalTid local);
-  void take_census();
+  void count_threads();
   void set_pid(Tracked& thread, Tid pid);
   void join_family(Tracked& thread);
   void select(Tracked& thread);
@@ -64,7 +64,7 @@ class ThreadTable {
   const Scope& scope_;
   std::deque<Tracked> slots_;
   std::vector<std::uint32_t> vacancies_;
-  std::size_t births_before_census_ = 0;
+  std::size_t births_before_count_ = 0;
   HashMap<Tid, Tracked*> by_tid_;
   std::set<LocalTid> family_;
   /// Threads whose parent process is not in the family, or not yet known to be.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "common/event/ids.hpp"
+
 namespace tsuite::text {
 namespace {
 
@@ -39,7 +41,7 @@ bool Match::operator()(std::string_view text, std::string_view pattern) {
   // No event that a pattern describes is longer than a path and a few fields.
   if (text.size() > 8192) return false;
   // The kernel's limit on a name settles most ambiguity. But a name grows where its bytes were escaped.
-  longest_name_ = 15;
+  longest_name_ = longest_comm;
   if (match(text, pattern, 0)) return true;
   longest_name_ = 64;
   return pattern.find("%n") != std::string_view::npos && match(text, pattern, 0);

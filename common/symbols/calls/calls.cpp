@@ -81,7 +81,7 @@ CallId CallNamer::futex_call(Call call, std::uint64_t address, ProcessImage& pro
   const auto variable = process.variable_at(address);
   const Region* region = variable ? nullptr : process.space().find(address);
   // Anonymous shared memory has an inode too, and System V's may be numbered 0.
-  if (region != nullptr && (call.operation & FUTEX_PRIVATE_FLAG) == 0) {
+  if (region != nullptr && !futex::is_private(call.operation)) {
     if (const Mapping& file = region->mapping; file.inode != 0 || file.device_minor != 0) {
       call.key_space = hash_of(file.device_major, file.device_minor, file.inode) | shared_key;
       call.key_offset = region->file_offset(address);
