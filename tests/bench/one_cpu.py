@@ -78,6 +78,14 @@ def bare_instance() -> Iterator[None]:
         instance.rmdir()
 
 
+@contextmanager
+def unused_perf_events() -> Iterator[None]:
+    """That instance, and perf events on the same two that match no thread: the least that stacks can cost."""
+    events = ["-e", "sched:sched_switch", "--filter", "prev_pid<0", "-e", "sched:sched_waking", "--filter", "pid<0"]
+    with bare_instance(), running(["perf", "stat", "-a", *events, "-o", os.devnull], 0.2):
+        yield
+
+
 def finishes_in(folder: Path) -> list[float]:
     """When each transaction in pgbench's log ended. Its last line may be cut short."""
     with next(folder.glob("transactions.*")).open() as log:
@@ -116,6 +124,7 @@ def one_cpu(bench: Bench) -> None:
     """throughput of pgbench -S -c 4, with server, client and tracer on one CPU (means, of 2 rounds or more)"""
     lost = losses(bench, lambda pid: {
         "a bare instance": bare_instance,
+        "that with perf events": unused_perf_events,
         "sched latency": lambda: running(bench.tsuite("sched", "latency", "-a", "-o", os.devnull), "tracing"),
         "why -p": lambda: running(bench.tsuite("why", "-p", pid, "-o", os.devnull), "tracing"),
         "offcputime": lambda: running(["offcputime"], 1.0),
