@@ -24,7 +24,7 @@ bool swapped_by_exec(const Tracked& expected, const Tracked* named) {
 
 /// The switch names a leaving thread other than the one that the model has there. Afterwards that thread
 /// is either running on this CPU, or unknown.
-Tracked* SchedulerModel::reconcile(Nanos now, Cpu cpu, Tid prev_tid) {
+[[gnu::noinline]] Tracked* SchedulerModel::reconcile(Nanos now, Cpu cpu, Tid prev_tid) {
   has_whole_switches_ = true;
   counters_.broken_chains += std::erase(silent_cpus_, cpu);
   CpuState& state = cpus_[cpu];
@@ -58,7 +58,7 @@ Tracked* SchedulerModel::reconcile(Nanos now, Cpu cpu, Tid prev_tid) {
 }
 
 /// Reports what led up to a switch-in that did not follow a clean delay.
-void SchedulerModel::arrive_after_doubt(Nanos now, Tracked& thread) {
+[[gnu::noinline]] void SchedulerModel::arrive_after_doubt(Nanos now, Tracked& thread) {
   if (thread.phase == Phase::unborn) return;
   if (thread.phase == Phase::blocked && last_hole_end_ <= thread.since) {
     // The thread was off the CPU throughout, but no delay is invented for it.
@@ -91,7 +91,7 @@ void SchedulerModel::arrive_after_doubt(Nanos now, Tracked& thread) {
 
 /// Reports the thread's state up to `from`, and makes it unknown after. A delay is dropped whole, as a part
 /// of one would pass for a short one.
-void SchedulerModel::lose_thread(Tracked& thread, Nanos from) {
+[[gnu::noinline]] void SchedulerModel::lose_thread(Tracked& thread, Nanos from) {
   from = std::max(from, thread.since);
   switch (thread.phase) {
     case Phase::running:

@@ -52,7 +52,7 @@ void Reporter::wait(const Tracked& thread, Nanos end, Ending ending) {
   for (Observer* observer : observers) observer->on_wait(made);
 }
 
-void Reporter::gap(const Tracked& thread, Span span) {
+[[gnu::noinline]] void Reporter::gap(const Tracked& thread, Span span) {
   const Gap made{&thread, span.within(window), thread.cpu};
   if (made.span.empty()) return;
   if (thread.missed_switch && thread.selected) {

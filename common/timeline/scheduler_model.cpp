@@ -13,8 +13,7 @@ constexpr Nanos longest_overtaking = 10_ms;
 SchedulerModel::SchedulerModel(const TraceInfo& info, ThreadTable& threads, Reporter& reporter)
     : info_(info), threads_(threads), reporter_(reporter) {}
 
-[[gnu::flatten]] void SchedulerModel::on_switch(Nanos now, const Event& event, const Switch& change,
-                                                Tracked* next) {
+void SchedulerModel::on_switch(Nanos now, const Event& event, const Switch& change, Tracked* next) {
   CpuState& cpu = cpu_state(event.cpu);
   Tracked* prev = cpu.tid == event.tid ? cpu.thread : reconcile(now, event.cpu, event.tid);
   if (cpu.thread == nullptr) {
@@ -145,7 +144,7 @@ void SchedulerModel::note_waker(Tracked& wakee, const Event& event, const Tracke
   wakee.waker_rationed = event.rationed;
 }
 
-[[gnu::flatten]] void SchedulerModel::on_wakeup(Nanos now, const Event& event, const Wakeup& wakeup) {
+void SchedulerModel::on_wakeup(Nanos now, const Event& event, const Wakeup& wakeup) {
   Tracked* current = witness(event);
   if (wakeup.wakee <= Tid::idle) return;
   if (current != nullptr && current->phase != Phase::running) [[unlikely]]

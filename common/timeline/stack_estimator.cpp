@@ -27,7 +27,7 @@ std::size_t kind_of(const Wait& wait) {
 
 }  // namespace
 
-void StackEstimator::complete(Wait& wait, const Taken& taken) {
+[[gnu::noinline]] void StackEstimator::complete(Wait& wait, const Taken& taken) {
   const auto length = static_cast<std::uint64_t>((wait.preempted() ? taken.whole : taken.blocked).count());
   const auto own = static_cast<int>(std::bit_width(length));
   const bool short_enough = taken.whole < too_long;
@@ -106,7 +106,7 @@ void StackEstimator::choose_among_alike(Wait& wait, int own) {
   }
 }
 
-void StackEstimator::complete_waker(Wait& wait, bool rationed, Nanos whole) {
+[[gnu::noinline]] void StackEstimator::complete_waker(Wait& wait, bool rationed, Nanos whole) {
   Waker& waker = wait.waker;
   if (!rationed || whole >= (pooled_ ? too_long_for_pools : too_long)) return;
   std::uint64_t who = 0;

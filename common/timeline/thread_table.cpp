@@ -50,7 +50,7 @@ Tracked& ThreadTable::occupy(Tracked fresh) {
   return slots_[index] = std::move(fresh);
 }
 
-Tracked& ThreadTable::create(Tid tid, const Tracked* predecessor) {
+[[gnu::noinline]] Tracked& ThreadTable::create(Tid tid, const Tracked* predecessor) {
   if (births_before_count_-- == 0) count_threads();
   Tracked fresh;
   fresh.tid = tid;
@@ -120,7 +120,7 @@ void ThreadTable::describe(Tid tid, const ThreadInfo& facts) {
 }
 
 // A new thread has its runtime's name before it gives the kernel as much of that as fits.
-void ThreadTable::set_kernel_name(Tracked& thread, NameId comm) {
+[[gnu::noinline]] void ThreadTable::set_kernel_name(Tracked& thread, NameId comm) {
   if (thread.comm == thread.kernel_comm || !catalog_.name(thread.comm).starts_with(catalog_.name(comm)))
     thread.comm = comm;
   thread.kernel_comm = comm;
@@ -214,7 +214,7 @@ void ThreadTable::join_family(Tracked& thread) {
   }
 }
 
-void ThreadTable::select(Tracked& thread) {
+[[gnu::noinline]] void ThreadTable::select(Tracked& thread) {
   if (!thread.in_family && (family_.contains(thread.local_pid) || family_.contains(thread.local_tid))) {
     join_family(thread);
   }

@@ -39,6 +39,7 @@ class Timeline::Machine {
         threads(info, catalog, scope),
         model(info, threads, reporter) {}
 
+  /// All that a usual switch or wakeup calls is inlined here, so rare paths are marked noinline.
   [[gnu::flatten]] void feed(std::span<const Event> batch) {
     for (const Event& event : batch) {
       if (held_.empty() && apply(event, true) == no_cpu) continue;

@@ -16,7 +16,7 @@ Fields::Field& Fields::next(std::string_view key, std::string_view title) {
   return fields_[used_++];
 }
 
-[[gnu::flatten]] Fields& Fields::add(std::string_view key, std::string_view title, Cell value) {
+Fields& Fields::add(std::string_view key, std::string_view title, Cell value) {
   Field& field = next(key, title);
   field.column.align = value.is_text() ? Column::Align::left : Column::Align::right;
   field.column.holds_ids = value.is_id();
