@@ -54,7 +54,7 @@ add_executable(tsuite ${sources})
 target_link_libraries(tsuite PRIVATE tsuite_irq tsuite_monitor tsuite_page tsuite_redact tsuite_session tsuite_syscalls
                       Boost::program_options)
 target_precompile_headers(tsuite REUSE_FROM tsuite_headers)
-tsuite_join_folders(tsuite)
+tsuite_join_sources(tsuite)
 target_link_options(tsuite PRIVATE $<$<BOOL:${TSUITE_STATIC}>:-static-pie>)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS TSUITE_VERSION="${PROJECT_VERSION}")
 include(cmake/Packaging.cmake OPTIONAL)

@@ -22,18 +22,12 @@ set(TSUITE_COMMON_HEADERS <algorithm> <array> <charconv> <deque> <functional> <m
     <string> <string_view> <variant> <vector> <fmt/core.h> <tsl/robin_map.h>)
 tsuite_precompile(tsuite_headers ${TSUITE_COMMON_HEADERS})
 
-# tsuite_join_folders(TARGET)
-# Compiles the sources of each folder as one, which is quicker. So their private names must differ.
-function(tsuite_join_folders name)
-  get_target_property(sources ${name} SOURCES)
-  foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
+# tsuite_join_sources(TARGET)
+# Compiles the sources as one, so that templates are instantiated once. So their private names must differ.
+function(tsuite_join_sources name)
   # GCC takes a joined source for a header, where a private type in a public one would be a fault.
   target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 # tsuite_module(FOLDER [USES MODULE...] [LIBRARIES LIBRARY...])
@@ -68,7 +62,7 @@ function(tsuite_module folder)
   add_library(tsuite_${name} STATIC ${files} ${stamp})
   target_link_libraries(tsuite_${name} PUBLIC tsuite_flags ${module_LIBRARIES})
   target_precompile_headers(tsuite_${name} REUSE_FROM tsuite_headers)
-  tsuite_join_folders(tsuite_${name})
+  tsuite_join_sources(tsuite_${name})
   set_target_properties(tsuite_${name} PROPERTIES VISIBLE_FOLDERS "${visible}")
 endfunction()
 
@@ -80,4 +74,5 @@ function(tsuite_embed module folder)
   add_custom_command(OUTPUT ${source} DEPENDS ${files} ${embed} COMMENT "Embedding ${folder}" VERBATIM
                      COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DHEADER=${folder}/assets.hpp -DOUTPUT=${source} -P ${embed})
   target_sources(tsuite_${module} PRIVATE ${source})
+  set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

@@ -5,7 +5,7 @@ namespace tsuite {
 namespace {
 
 using namespace trait;
-using enum Reach;
+using enum RuleReach;
 using enum LockKind;
 
 constexpr NameRule rules[] = {

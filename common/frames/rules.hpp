@@ -55,7 +55,7 @@ inline constexpr Traits exits = 1U << 30U;
 }  // namespace trait
 
 /// Where in a kernel stack a function must be to give the reason for a wait.
-enum class Reach : std::uint8_t {
+enum class RuleReach : std::uint8_t {
   nearest,    // the match nearest to the scheduler wins
   anywhere,   // it outranks those, wherever it is in the stack
   innermost,  // it counts only where the function itself sleeps
@@ -71,7 +71,7 @@ struct NameRule {
   /// unknown.
   Activity activity = Activity::unknown;
   std::string_view object;  // where the function alone says what is waited for
-  Reach reach = Reach::nearest;
+  RuleReach reach = RuleReach::nearest;
   bool wants_work = false;  // a kernel thread that has nothing to do
   /// What any wait under this function is for. The innermost that says holds.
   Intent intent = Intent::unknown;

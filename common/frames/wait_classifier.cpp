@@ -73,8 +73,8 @@ const NameRule* WaitClassifier::kernel_reason(std::span<const FrameId> frames) {
   for (const FrameId id : frames) {
     const FunctionMeaning& function = function_of(id);
     if (const NameRule* rule = function.reason) {
-      if (rule->reach == Reach::anywhere) return rule;
-      if (nearest == nullptr && (rule->reach == Reach::nearest || innermost)) nearest = rule;
+      if (rule->reach == RuleReach::anywhere) return rule;
+      if (nearest == nullptr && (rule->reach == RuleReach::nearest || innermost)) nearest = rule;
     }
     innermost = innermost && function.is(trait::plumbing);
   }

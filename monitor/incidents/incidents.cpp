@@ -21,7 +21,7 @@ constexpr std::uint64_t most_recording_bytes = std::uint64_t{8} << 20U;
 /// One holder stalls many threads at once. Of the stalls in this time, only the longest is kept.
 constexpr Nanos quiet_time = 2_s;
 /// A wait this long is reported without waiting for its end.
-constexpr Nanos patience = 2_s;
+constexpr Nanos longest_open_wait = 2_s;
 
 Json describe(const Timeline& timeline, const why::StallWatch::Stall& stall, Nanos time) {
   const std::string_view cgroup = timeline.catalog().name(stall.cgroup);
@@ -84,7 +84,7 @@ IncidentWatch::IncidentWatch(Session& session, IncidentLog& log)
       info_(session.info()),
       recorder_(info_, session.catalog(), log.settings().last,
                 std::min(most_recording_bytes, log.settings().folder.most_bytes / 2)),
-      watch_(session.timeline(), {.hold_up = log.settings().stall, .patience = patience}) {
+      watch_(session.timeline(), {.hold_up = log.settings().stall, .patience = longest_open_wait}) {
   info_.target = session.timeline().scope().target;
   info_.shown_cpus = session.timeline().scope().cpus;
   session.timeline().add(watch_);

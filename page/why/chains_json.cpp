@@ -15,7 +15,7 @@ constexpr std::size_t phrase_width = 160;
 constexpr std::int64_t least_part = 200;
 constexpr std::int64_t least_part_of_a_delay = 25;
 /// Past this many bytes of stacks, lines have only their call sites.
-constexpr std::size_t stacks_budget = 600'000;
+constexpr std::size_t chain_stacks_budget = 600'000;
 /// Past this many lines, waits are listed without their chains.
 constexpr std::size_t most_lines = 3'000;
 
@@ -66,7 +66,8 @@ class ChainWriter {
   }
 
   Json stack_of(const Place& place) {
-    if (place.stack == StackId::none || place.doing == Activity::interrupt || stack_bytes_ > stacks_budget)
+    if (place.stack == StackId::none || place.doing == Activity::interrupt ||
+        stack_bytes_ > chain_stacks_budget)
       return {};
     const std::vector<std::string> labels = catalog_.labels(place.stack);
     for (const std::string& label : labels) stack_bytes_ += label.size();

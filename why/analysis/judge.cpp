@@ -7,8 +7,6 @@
 namespace tsuite::why {
 namespace {
 
-using Kind = Verdict::Kind;
-
 constexpr std::size_t most_places_of_a_thread = 24;
 /// A thread starves only if it is fed often. One that is woken now and then is a helper with little to do.
 constexpr std::uint32_t least_feeds = 10;
@@ -178,13 +176,14 @@ void WaitJudge::add_answer(const Wait& wait, PlaceId id, const Thread& waker, Pl
 
 Verdict WaitJudge::verdict(const Thread* thread, PlaceId id) const {
   const Place& place = places_[id];
-  if (place.held_up) return {Kind::certain};
-  if (place.doing == Activity::sleep) return {Kind::rest};
+  if (place.held_up) return {Verdict::Kind::certain};
+  if (place.doing == Activity::sleep) return {Verdict::Kind::rest};
   auto found = thread != nullptr ? evidence_.find(key_of(*thread, id)) : evidence_.end();
   if (const auto latest = latest_at_.find(place.for_one_use ? place.like : id);
       found == evidence_.end() && latest != latest_at_.end())
     found = evidence_.find(latest->second);
-  if (found == evidence_.end() || place.wants_work || place.intent == Intent::work) return {Kind::work};
+  if (found == evidence_.end() || place.wants_work || place.intent == Intent::work)
+    return {Verdict::Kind::work};
 
   return conclude(found->second, place);
 }
@@ -192,20 +191,20 @@ Verdict WaitJudge::verdict(const Thread* thread, PlaceId id) const {
 Verdict WaitJudge::conclude(const Evidence& evidence, const Place& place) const {
   if (evidence.settled) return *evidence.settled;
   Verdict verdict = is_for_child(place) ? weigh_child(evidence, place) : weigh(evidence, place);
-  if (verdict.kind == Kind::pool) {
+  if (verdict.kind == Verdict::Kind::pool) {
     verdict.queued = evidence.time;
     verdict.served = evidence.served;
-  } else if (verdict.kind == Kind::reply && ratio(evidence.queued, evidence.time) >= 0.25 &&
+  } else if (verdict.kind == Verdict::Kind::reply && ratio(evidence.queued, evidence.time) >= 0.25 &&
              (evidence.several_wakers || is_on_futex(place))) {
-    verdict = {Kind::pool, verdict.unsure, evidence.queued, evidence.time - evidence.queued};
+    verdict = {Verdict::Kind::pool, verdict.unsure, evidence.queued, evidence.time - evidence.queued};
   }
   return verdict;
 }
 
 Verdict WaitJudge::weigh(const Evidence& evidence, const Place& place) const {
-  if (place.intent == Intent::lock) return {Kind::lock};
-  if (place.intent == Intent::room) return {Kind::room};
-  if (place.intent == Intent::reply && !is_on_futex(place)) return {Kind::reply};
+  if (place.intent == Intent::lock) return {Verdict::Kind::lock};
+  if (place.intent == Intent::room) return {Verdict::Kind::room};
+  if (place.intent == Intent::reply && !is_on_futex(place)) return {Verdict::Kind::reply};
   // As with popen(), where each child has a pipe of its own.
   if (const auto brood = broods_.find(key_of(*evidence.waiter, place.like));
       brood != broods_.end() && brood->second.size >= 2 && most_of(evidence.by_child, evidence.time))
@@ -213,40 +212,45 @@ Verdict WaitJudge::weigh(const Evidence& evidence, const Place& place) const {
   const bool on_socket = place.doing == Activity::network && place.hint != Intent::work &&
                          most_of(evidence.ended, evidence.time);
   if (on_socket && !most_of(evidence.asked, evidence.time))
-    return {place.hint == Intent::reply ? Kind::reply : Kind::unclear, true};
-  if (place.lock == LockKind::park || place.doing == Activity::other) return {Kind::work};
+    return {place.hint == Intent::reply ? Verdict::Kind::reply : Verdict::Kind::unclear, true};
+  if (place.lock == LockKind::park || place.doing == Activity::other) return {Verdict::Kind::work};
   // What no thread ends is a timer, or a thread that is kept in reserve; or else a pool that has leaked.
   if (ratio(evidence.answered, evidence.time) < 0.5)
-    return {place.hint == Intent::resource && is_on_futex(place) ? Kind::unclear : Kind::work};
+    return {place.hint == Intent::resource && is_on_futex(place) ? Verdict::Kind::unclear
+                                                                 : Verdict::Kind::work};
 
   const Intent hint = suggested(evidence, place);
-  if (place.lock == LockKind::barrier) return {Kind::starved};
-  if (hint == Intent::lock && is_on_futex(place)) return {Kind::lock};
+  if (place.lock == LockKind::barrier) return {Verdict::Kind::starved};
+  if (hint == Intent::lock && is_on_futex(place)) return {Verdict::Kind::lock};
   // Threads take turns at a resource, whereas work goes one way.
   if (nearly_all_of(evidence.by_peers, evidence.answered) && hint != Intent::work && hint != Intent::reply) {
     const bool python_lock = place.lock == LockKind::user_semaphore && place.doing == Activity::condition;
-    return {python_lock || place.doing == Activity::futex ? Kind::lock : Kind::pool, hint == Intent::unknown};
+    return {python_lock || place.doing == Activity::futex ? Verdict::Kind::lock : Verdict::Kind::pool,
+            hint == Intent::unknown};
   }
   if (most_of(evidence.in_request, evidence.time))
-    return {place.doing == Activity::condition ? Kind::reply : Kind::lock, true};
+    return {place.doing == Activity::condition ? Verdict::Kind::reply : Verdict::Kind::lock, true};
   if (const Verdict hinted = weigh_hint(evidence, place, hint); hinted.held_up()) return hinted;
   const bool exchanges = hint != Intent::work && most_of(evidence.asked, evidence.answered);
-  return weigh_feeding(evidence, place, exchanges ? weigh_exchange(evidence, place) : Verdict{Kind::work});
+  return weigh_feeding(evidence, place,
+                       exchanges ? weigh_exchange(evidence, place) : Verdict{Verdict::Kind::work});
 }
 
 Verdict WaitJudge::weigh_hint(const Evidence& evidence, const Place& place, Intent hint) const {
   // One long wait is a program's wait for its own end.
-  if (evidence.answers < 2 || evidence.time / evidence.answers >= seen_.length() / 3) return {Kind::work};
-  if (hint == Intent::room) return {Kind::room};
+  if (evidence.answers < 2 || evidence.time / evidence.answers >= seen_.length() / 3)
+    return {Verdict::Kind::work};
+  if (hint == Intent::room) return {Verdict::Kind::room};
   // A server that is busy needs no waking, so a request to it leaves no wakeup.
   const bool in_line = ratio(evidence.queued, evidence.time) >= 0.25;
   const bool asked = in_line || ratio(evidence.asked, evidence.answered) >= 0.25;
-  if (hint == Intent::reply && asked) return {Kind::reply};
+  if (hint == Intent::reply && asked) return {Verdict::Kind::reply};
   if (hint == Intent::reply && (place.intent == Intent::reply || place.hint == Intent::reply))
-    return {Kind::reply, place.intent != Intent::reply};
+    return {Verdict::Kind::reply, place.intent != Intent::reply};
   const bool by_busy_workers = is_on_futex(place) && in_line && !names_a_worker(place.site.functions) &&
                                names_a_worker(places_[evidence.waker_site.value].site.functions);
-  return hint == Intent::unknown && by_busy_workers ? Verdict{Kind::reply, true} : Verdict{Kind::work};
+  return hint == Intent::unknown && by_busy_workers ? Verdict{Verdict::Kind::reply, true}
+                                                    : Verdict{Verdict::Kind::work};
 }
 
 Verdict WaitJudge::weigh_feeding(const Evidence& evidence, const Place& place, Verdict otherwise) const {
@@ -255,7 +259,7 @@ Verdict WaitJudge::weigh_feeding(const Evidence& evidence, const Place& place, V
                                nearly_all_of(evidence.answered, evidence.time) &&
                                rest_share(evidence.waker.value) < most_rest_of_a_bottleneck;
   if (otherwise.held_up() || !fed_by_the_busy || names_a_logger(place.site.functions)) return otherwise;
-  return ratio(evidence.worked, seen_.length()) >= least_work_of_the_starved ? Verdict{Kind::starved}
+  return ratio(evidence.worked, seen_.length()) >= least_work_of_the_starved ? Verdict{Verdict::Kind::starved}
                                                                              : otherwise;
 }
 
@@ -266,10 +270,10 @@ Verdict WaitJudge::weigh_child(const Evidence& evidence, const Place& place) con
                             ? evidence.asks >= 3
                             : ratio(evidence.by_child, evidence.answered) >= 0.4 &&
                                   (evidence.answers >= 2 || place.doing != Activity::child);
-  if (!repeated || !most_of(evidence.answered, evidence.time)) return {Kind::work};
+  if (!repeated || !most_of(evidence.answered, evidence.time)) return {Verdict::Kind::work};
   const bool pauses =
       is_shell(catalog_.name(evidence.waiter->comm)) && rest_share(evidence.waker.value) > 0.5;
-  return {pauses ? Kind::rest : Kind::child};
+  return {pauses ? Verdict::Kind::rest : Verdict::Kind::child};
 }
 
 // A client wakes its server and sleeps, and so does a server that has replied. Each test looks for a
@@ -277,25 +281,25 @@ Verdict WaitJudge::weigh_child(const Evidence& evidence, const Place& place) con
 Verdict WaitJudge::weigh_exchange(const Evidence& evidence, const Place& place) const {
   const auto found = evidence_.find(evidence.partner.value);
   if (found == evidence_.end() || evidence.asks < 2)
-    return {place.doing == Activity::network ? Kind::unclear : Kind::work};
+    return {place.doing == Activity::network ? Verdict::Kind::unclear : Verdict::Kind::work};
   const Evidence& other = found->second;
   const Place& there = places_[PlaceId{static_cast<std::uint32_t>(evidence.partner.value)}];
-  if (there.code == place.code && is_on_futex(place)) return {Kind::work};
+  if (there.code == place.code && is_on_futex(place)) return {Verdict::Kind::work};
 
   const Intent its_intent = there.wants_work ? Intent::work : suggested(other, there);
-  if (its_intent == Intent::work) return {Kind::reply};
-  if (its_intent != Intent::unknown) return {Kind::work};
+  if (its_intent == Intent::work) return {Verdict::Kind::reply};
+  if (its_intent != Intent::unknown) return {Verdict::Kind::work};
   const auto decide = [](bool this_end, bool that_end) -> std::optional<Verdict> {
     if (this_end == that_end) return std::nullopt;
-    return Verdict{this_end ? Kind::reply : Kind::work};
+    return Verdict{this_end ? Verdict::Kind::reply : Verdict::Kind::work};
   };
   if (const auto by_depth = decide(waits_below_its_loop(evidence, place), waits_below_its_loop(other, there)))
     return *by_depth;
   if (const auto by_start = decide(other.waited_first, evidence.waited_first)) return *by_start;
   // A server of several clients is not woken by the one that it has just answered.
   if (other.several_wakers && !evidence.several_wakers && !most_of(other.asked, other.answered))
-    return {Kind::reply, true};
-  return {evidence.several_wakers && !other.several_wakers ? Kind::work : Kind::unclear};
+    return {Verdict::Kind::reply, true};
+  return {evidence.several_wakers && !other.several_wakers ? Verdict::Kind::work : Verdict::Kind::unclear};
 }
 
 Intent WaitJudge::suggested(const Evidence& evidence, const Place& place) const {

@@ -11,13 +11,13 @@
 namespace tsuite::why {
 namespace {
 
-constexpr std::size_t most_names = 256;
-constexpr double notable_share = 0.1;
+constexpr std::size_t most_pause_names = 256;
+constexpr double notable_pause_share = 0.1;
 /// Threads are held for a little longer than the JVM counts, as it must wake its own first.
 constexpr std::int64_t longest_overhang = 2;
 
 void add_to(std::map<std::string, Nanos>& sums, std::string_view name, Nanos time) {
-  if (sums.size() < most_names || sums.contains(std::string(name))) sums[std::string(name)] += time;
+  if (sums.size() < most_pause_names || sums.contains(std::string(name))) sums[std::string(name)] += time;
 }
 
 /// The name that has at least half of the time; empty if none has.
@@ -100,12 +100,12 @@ std::string Pauses::words_for(const Process& process, const PauseTotals& totals)
                           ? "garbage collection: " + collections
                           : "the JVM's safepoints: " + format_duration(totals.other) +
                                 " went to reaching them and to work other than collection";
-  if (ratio(std::min(totals.collecting, totals.other), paused) >= notable_share) {
+  if (ratio(std::min(totals.collecting, totals.other), paused) >= notable_pause_share) {
     words += mostly_collecting(totals) ? fmt::format(", and reaching safepoints and other work at them {}",
                                                      format_duration(totals.other))
                                        : ", and " + collections;
   }
-  if (ratio(process.unfinished, paused) >= notable_share)
+  if (ratio(process.unfinished, paused) >= notable_pause_share)
     words += fmt::format(", and a pause had not ended after {}", format_duration(process.unfinished));
   if (totals.stopped > (paused + process.unfinished) * longest_overhang) {
     words = fmt::format("waiting for the JVM, {} in all, of which only {} was in pauses",

@@ -8,13 +8,13 @@ namespace tsuite::why {
 namespace {
 
 /// /proc/stat counts in hundredths of a second, and samples come as often: less than this is noise.
-constexpr Nanos least_time = 50_ms;
-constexpr double least_share = 0.05;
+constexpr Nanos least_taken_time = 50_ms;
+constexpr double least_taken_share = 0.05;
 constexpr std::uint64_t least_samples = 5;
 constexpr std::size_t most_periods = 64;
 
 bool is_significant(Nanos taken, Nanos running) {
-  return taken >= least_time && ratio(taken, running) >= least_share;
+  return taken >= least_taken_time && ratio(taken, running) >= least_taken_share;
 }
 
 Obstacle taken_by(std::string object, std::string words, std::string advice, Nanos time) {

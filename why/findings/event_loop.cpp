@@ -10,7 +10,7 @@
 namespace tsuite::why {
 namespace {
 
-constexpr double notable_share = 0.2;
+constexpr double notable_loop_share = 0.2;
 
 Finding finding_of(const WhyResult& result, const ThreadTimes& victim, const BlockedLoop& loop) {
   const Place& place = result.places[raw(loop.turns.place)];
@@ -40,7 +40,7 @@ bool repeats(const Finding& other, const Finding& loop) {
 
 std::string turns_phrase(const TurnTotals& turns) {
   const std::string longest = format_duration(turns.longest);
-  const std::string queued = ratio(turns.runnable, turns.time) < notable_share
+  const std::string queued = ratio(turns.runnable, turns.time) < notable_loop_share
                                  ? ""
                                  : ", " + percent(turns.runnable, turns.time) + " of that waiting for a CPU";
   return (turns.count == 1 ? "one turn of " + longest

@@ -7,17 +7,16 @@
 namespace tsuite::why {
 namespace {
 
-using Kind = RootCause::Kind;
-using ChainEnds = std::map<std::tuple<bool, Kind, Unexplained>, std::vector<CausePart>>;
+using ChainEnds = std::map<std::tuple<bool, RootCause::Kind, Unexplained>, std::vector<CausePart>>;
 
 /// The kind of a chain in which `waiter` was last, and was woken by an interrupt or by nothing known.
-Kind kind_of(const Place& waiter, const Place& end) {
-  if (is_storage(waiter.doing) || end.source == InterruptSource::disk) return Kind::device;
-  if (end.source == InterruptSource::timer) return Kind::timer;
-  if (end.source == InterruptSource::network) return Kind::network;
-  if (waiter.doing == Activity::sleep) return Kind::timer;
-  if (end.doing != Activity::interrupt) return Kind::unknown;
-  return waiter.doing == Activity::network ? Kind::network : Kind::interrupt;
+RootCause::Kind kind_of(const Place& waiter, const Place& end) {
+  if (is_storage(waiter.doing) || end.source == InterruptSource::disk) return RootCause::Kind::device;
+  if (end.source == InterruptSource::timer) return RootCause::Kind::timer;
+  if (end.source == InterruptSource::network) return RootCause::Kind::network;
+  if (waiter.doing == Activity::sleep) return RootCause::Kind::timer;
+  if (end.doing != Activity::interrupt) return RootCause::Kind::unknown;
+  return waiter.doing == Activity::network ? RootCause::Kind::network : RootCause::Kind::interrupt;
 }
 
 struct EndFinder {
@@ -31,13 +30,15 @@ struct EndFinder {
       const bool matters = is_blocked(place.doing) && !place.wants_work && !is_storage(last.place->doing);
       for (const Cause& next : cause.causes) visit(next, likely_place(cause, next), matters ? cause : last);
     } else if (place.doing == Activity::running || place.doing == Activity::runnable) {
-      ends[{idle, place.doing == Activity::running ? Kind::cpu : Kind::run_queue, Unexplained::none}]
+      ends[{idle, place.doing == Activity::running ? RootCause::Kind::cpu : RootCause::Kind::run_queue,
+            Unexplained::none}]
           .push_back(part_of(cause));
     } else {
-      const Kind kind = kind_of(*last.place, place);
+      const RootCause::Kind kind = kind_of(*last.place, place);
       const bool by_choice = &last == &wait && !wait.verdict.held_up() &&
-                             (kind == Kind::timer || place.unexplained == Unexplained::unfinished);
-      ends[{idle || by_choice, kind, kind == Kind::unknown ? place.unexplained : Unexplained::none}]
+                             (kind == RootCause::Kind::timer || place.unexplained == Unexplained::unfinished);
+      ends[{idle || by_choice, kind,
+            kind == RootCause::Kind::unknown ? place.unexplained : Unexplained::none}]
           .push_back({last.thread, last.place, cause.time, &last});
     }
   }
@@ -58,7 +59,7 @@ std::vector<RootCause> root_causes(const WhyResult& result) {
     const bool idle = result.sets_aside(times);
     if (!idle) waited += times.blocked + times.runnable;
     if (times.runnable > 0_ns) {
-      ends[{idle, Kind::run_queue, Unexplained::none}].push_back(
+      ends[{idle, RootCause::Kind::run_queue, Unexplained::none}].push_back(
           {times.thread, &result.places[raw(runnable_place)], times.runnable});
     }
     for (const Cause& wait : times.waits)

@@ -11,7 +11,7 @@ namespace tsuite {
 namespace {
 
 constexpr Nanos usual_interval = 1_s;
-constexpr Nanos frugal_interval = 2500_ms;
+constexpr Nanos frugal_round_interval = 2500_ms;
 /// After the first round, which comes before the window, only this many are looked up in each.
 constexpr std::size_t most_lookups = 256;
 /// A process is put in its cgroups as it starts, and seldom moves after that.
@@ -34,7 +34,7 @@ void LimitScanner::read(bool now_or_never) {
   // However many cgroups there are, this takes at most a fiftieth of a CPU.
   next_reading_ = began + std::max(interval_, (state_.kernel.now() - began) * 50);
   // The first come sooner, for a command that enters a cgroup and is soon over.
-  interval_ = std::min(interval_ * 2, state_.plan.frugal ? frugal_interval : usual_interval);
+  interval_ = std::min(interval_ * 2, state_.plan.frugal ? frugal_round_interval : usual_interval);
 }
 
 // One that has exited keeps its cgroups for a last reading.

@@ -30,7 +30,7 @@ constexpr double prose_letter = 7;     // and the room allowed for one elsewhere
 constexpr double default_min_width = 0.5;
 
 // In columns.
-constexpr std::size_t longest_name = 1000;
+constexpr std::size_t longest_label = 1000;
 constexpr std::size_t longest_still_name = 200;
 constexpr std::size_t longest_title = 100;
 constexpr std::size_t note_width = 150;
@@ -274,7 +274,7 @@ class FlameWriter {
     std::vector<std::string> rows;
     for (const FlameFrame& frame : frames_.kept) {
       const auto [place, added] = numbers.try_emplace(frame.frame, names.size());
-      if (added) names.push_back(xml_escaped(name(frame, longest_name)));
+      if (added) names.push_back(xml_escaped(name(frame, longest_label)));
       rows.push_back(
           fmt::format("{} {} {} {} {}", frame.depth, place->second, colour(frame), frame.total, frame.self));
       if (options_.compare) rows.back() += fmt::format(" {}", frame.before);

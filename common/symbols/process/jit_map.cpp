@@ -16,8 +16,8 @@ namespace {
 constexpr Nanos refresh_period = 15_ms;
 constexpr std::uint64_t largest_map = 256U << 20U;
 constexpr std::size_t most_symbols = 2'000'000;
-constexpr std::size_t block_size = 256U << 10U;
-constexpr std::size_t longest_name = 1024;
+constexpr std::size_t map_block_size = 256U << 10U;
+constexpr std::size_t longest_jit_name = 1024;
 constexpr std::size_t remembered_bytes = 64;
 
 std::optional<std::uint64_t> take_hex(std::string_view& line) {
@@ -59,7 +59,7 @@ void JitSymbols::add(std::uint64_t start, std::uint64_t size, std::string_view n
   auto first = code_.lower_bound(start);
   if (first != code_.begin() && std::prev(first)->first + std::prev(first)->second.size > start) --first;
   const auto next = code_.erase(first, code_.lower_bound(start + size));
-  code_.emplace_hint(next, start, Code{size, std::string(name.substr(0, longest_name))});
+  code_.emplace_hint(next, start, Code{size, std::string(name.substr(0, longest_jit_name))});
 }
 
 std::optional<Symbol> JitSymbols::find(std::uint64_t address) const {
@@ -126,7 +126,7 @@ void JitMap::refresh() {
   }
   const std::uint64_t size = std::min(static_cast<std::uint64_t>(found->status().st_size), largest_map);
   while (used_ < size) {
-    const std::string block = read_at(fd.get(), used_, std::min<std::uint64_t>(block_size, size - used_));
+    const std::string block = read_at(fd.get(), used_, std::min<std::uint64_t>(map_block_size, size - used_));
     const std::size_t used = symbols_.add_lines(block);
     if (used == 0) return;
     used_ += used;

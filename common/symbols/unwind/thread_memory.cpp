@@ -8,7 +8,7 @@
 namespace tsuite {
 namespace {
 
-constexpr std::uint64_t block_size = 4096;
+constexpr std::uint64_t memory_block_size = 4096;
 constexpr std::size_t most_blocks = 32;
 
 }  // namespace
@@ -20,11 +20,11 @@ std::optional<std::uint64_t> ThreadMemory::word(std::uint64_t address) {
     return value;
   }
   if (live_ == LocalTid::none) return std::nullopt;
-  const std::uint64_t start = address / block_size * block_size;
+  const std::uint64_t start = address / memory_block_size * memory_block_size;
   auto block = std::find_if(blocks_.begin(), blocks_.end(), [&](const Block& b) { return b.start == start; });
   if (block == blocks_.end()) {
     if (blocks_.size() == most_blocks) blocks_.clear();
-    block = blocks_.insert(blocks_.end(), {start, read_live_memory(live_, start, block_size)});
+    block = blocks_.insert(blocks_.end(), {start, read_live_memory(live_, start, memory_block_size)});
   }
   if (address - start + sizeof value > block->bytes.size()) return std::nullopt;
   std::memcpy(&value, block->bytes.data() + (address - start), sizeof value);

@@ -179,7 +179,7 @@ using Verdict = CallChecker::Verdict;
 
 constexpr std::uint64_t most_scanned = 256U << 10U;
 constexpr std::uint64_t largest_realigned_frame = 4096;
-constexpr int most_candidates = 256;
+constexpr int most_return_candidates = 256;
 constexpr std::size_t most_remembered = 4096;
 
 StackRecovery::StackRecovery(const Architecture& architecture, ProcessImage& process, LocalTid tid,
@@ -313,7 +313,7 @@ void StackRecovery::scan(Walk& walk) {
   const std::uint64_t bottom = walk.cursor.registers.get(architecture_.stack_pointer).value_or(0);
   std::optional<Walk> best;
   int candidates = 0;
-  for (std::uint64_t slot = bottom; slot - bottom < most_scanned && candidates < most_candidates;
+  for (std::uint64_t slot = bottom; slot - bottom < most_scanned && candidates < most_return_candidates;
        slot += word_bytes) {
     const auto value = memory_.word(slot);
     if (!value) break;

@@ -15,8 +15,8 @@ namespace tsuite {
 namespace {
 
 /// The gaps are random, so that no loop of the target's can keep in step with them.
-constexpr Nanos shortest_gap = 1500_us;
-constexpr Nanos longest_gap = 6500_us;
+constexpr Nanos shortest_poll_gap = 1500_us;
+constexpr Nanos longest_poll_gap = 6500_us;
 /// However many threads there are, it takes at most this part of a CPU.
 constexpr Pacer allowance{33, 500_ms};
 /// After this long, a process's sample no longer says which CPU's clock to follow.
@@ -84,7 +84,7 @@ void HeapPoller::run() {
   become_urgent_thread("tsuite-poll");
   prctl(PR_SET_TIMERSLACK, 1);
   std::minstd_rand random(std::random_device{}());
-  std::uniform_int_distribution<std::int64_t> gaps(shortest_gap.count(), longest_gap.count());
+  std::uniform_int_distribution<std::int64_t> gaps(shortest_poll_gap.count(), longest_poll_gap.count());
   Pacer pacer = allowance;
   Nanos used = read_clock(CLOCK_THREAD_CPUTIME_ID);
   Nanos usual;
@@ -110,7 +110,7 @@ void HeapPoller::run() {
     const Nanos before = std::exchange(used, read_clock(CLOCK_THREAD_CPUTIME_ID));
     pacer.charge({began, began + (used - before)});
     Nanos rested = now;
-    while (!pacer.affords(rested)) rested += shortest_gap;
+    while (!pacer.affords(rested)) rested += shortest_poll_gap;
     const Span gap{rested, rested + Nanos(gaps(random))};
     if (usual <= rested) usual = gap.end;
     for (const std::shared_ptr<Polled>& polled : turns) polled->due = next_turn(*polled, gap, usual);

@@ -9,7 +9,7 @@ namespace {
 
 using Step = Runtime::Step;
 
-constexpr std::uint64_t largest_frame = 1U << 20U;
+constexpr std::uint64_t largest_java_frame = 1U << 20U;
 
 // Registers, by their DWARF numbers.
 constexpr unsigned rbp = 6;
@@ -33,7 +33,7 @@ Walk::End unreadable(const ThreadMemory& memory, std::uint64_t address) {
 
 /// To the return address in `slot`. The caller's frame pointer is either just below it, or in its register.
 Step return_through(std::uint64_t slot, bool saved_pointer, const Cursor& from, ThreadMemory& memory) {
-  if (slot - top_of(from) > largest_frame) return stop(Walk::End::lost);
+  if (slot - top_of(from) > largest_java_frame) return stop(Walk::End::lost);
   const std::optional<std::uint64_t> pc = memory.word(slot);
   if (!pc) return stop(unreadable(memory, slot));
   Cursor caller{.registers = from.registers, .interrupted = false, .return_slot = slot};
@@ -61,7 +61,7 @@ bool is_innermost(std::uint64_t frame_pointer, AddressRange interpreter, const C
                   ThreadMemory& memory) {
   std::uint64_t top = memory.word(frame_pointer - own_top_slot).value_or(0);
   if (top == 0) return true;
-  if (0 - top < largest_frame) top = frame_pointer + top * word_bytes;  // in words, from Java 22
+  if (0 - top < largest_java_frame) top = frame_pointer + top * word_bytes;  // in words, from Java 22
   const std::uint64_t passed = cursor.registers.get(r13).value_or(0);
   return top_of(cursor) + word_bytes >= top || passed == top || interpreter.contains(passed) ||
          interpreter.contains(memory.word(top_of(cursor)).value_or(0));
@@ -83,7 +83,7 @@ Unwinder::Interpreted Unwinder::read_interpreted(const Blob& blob, const Cursor&
   if (!pointer) pointer = threads_.last_frame_pointer(top_of(cursor));
   Interpreted frame{pointer.value_or(0)};
   const std::uint64_t size = frame.frame_pointer - top_of(cursor);
-  if (size < fixed_part || size > largest_frame) return frame;
+  if (size < fixed_part || size > largest_java_frame) return frame;
   const std::optional<std::uint64_t> address = memory.word(frame.frame_pointer - method_slot);
   if (!address) return {.failure = unreadable(memory, frame.frame_pointer)};
   if (cursor.interrupted && !is_innermost(frame.frame_pointer, blob.code, cursor, memory)) return frame;
@@ -160,7 +160,7 @@ Step Unwinder::leave_interpreted(const Blob& blob, const Cursor& cursor, ThreadM
   const std::uint64_t top =
       (size == 0 ? cursor.registers.get(r13) : memory.word(frame.frame_pointer - callers_top_slot))
           .value_or(0);
-  if (top - frame.frame_pointer > largest_frame) return stop(Walk::End::lost);
+  if (top - frame.frame_pointer > largest_java_frame) return stop(Walk::End::lost);
   step.caller.registers.set(rsp, top);
   return checked(step, memory);
 }

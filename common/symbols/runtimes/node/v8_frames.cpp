@@ -7,7 +7,7 @@
 namespace tsuite::node {
 namespace {
 
-constexpr std::uint64_t largest_frame = 64U << 10U;
+constexpr std::uint64_t largest_v8_frame = 64U << 10U;
 constexpr std::uint64_t largest_frame_type = 128;
 constexpr std::size_t most_owners = 65'536;
 /// Where a FeedbackVector points to its function: that moved from one release to another.
@@ -19,7 +19,7 @@ V8Frames::Slots V8Frames::read_slots(const Cursor& cursor, ThreadMemory& memory)
   const std::uint64_t frame = cursor.registers.get(architecture_.frame_pointer).value_or(0);
   const std::uint64_t size = frame - cursor.registers.get(architecture_.stack_pointer).value_or(0);
   const auto slot = [&](std::uint64_t index) {
-    const bool in_frame = size <= largest_frame && index * word_bytes <= size;
+    const bool in_frame = size <= largest_v8_frame && index * word_bytes <= size;
     return Tagged{in_frame ? memory.word(frame - index * word_bytes).value_or(0) : 0};
   };
   return {
