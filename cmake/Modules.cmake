@@ -51,6 +51,8 @@ function(tsuite_module folder)
   add_custom_command(OUTPUT ${stamp} DEPENDS ${files} ${check} COMMENT "Checking the includes of ${folder}" VERBATIM
                      COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/${folder} "-DVISIBLE=${visible}" -P ${check}
                      COMMAND ${CMAKE_COMMAND} -E touch ${stamp})
+  # A target with a command of its own is not compiled until all that it uses has been built.
+  add_custom_target(includes_of_${name} DEPENDS ${stamp})
 
   set(unused ${files})
   list(FILTER unused INCLUDE REGEX "_static[.]cpp$")
@@ -59,7 +61,8 @@ function(tsuite_module folder)
   endif()
   list(REMOVE_ITEM files ${unused})
 
-  add_library(tsuite_${name} STATIC ${files} ${stamp})
+  add_library(tsuite_${name} STATIC ${files})
+  add_dependencies(tsuite_${name} includes_of_${name})
   target_link_libraries(tsuite_${name} PUBLIC tsuite_flags ${module_LIBRARIES})
   target_precompile_headers(tsuite_${name} REUSE_FROM tsuite_headers)
   tsuite_join_sources(tsuite_${name})
@@ -73,6 +76,7 @@ function(tsuite_embed module folder)
   set(source ${PROJECT_BINARY_DIR}/${module}_assets.cpp)
   add_custom_command(OUTPUT ${source} DEPENDS ${files} ${embed} COMMENT "Embedding ${folder}" VERBATIM
                      COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DHEADER=${folder}/assets.hpp -DOUTPUT=${source} -P ${embed})
-  target_sources(tsuite_${module} PRIVATE ${source})
-  set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  add_library(assets_of_${module} OBJECT ${source})
+  target_link_libraries(assets_of_${module} PRIVATE tsuite_flags)
+  target_sources(tsuite_${module} PRIVATE $<TARGET_OBJECTS:assets_of_${module}>)
 endfunction()
