@@ -57,7 +57,7 @@ void declare_period_options(Options& options, const std::string& interval_help) 
 int play_sessions(const Arguments& given, Plan plan, Output* output,
                   const std::function<int(CommandSession&)>& play) {
   Arguments arguments = given;
-  const std::optional<std::uint64_t> allowance = arguments.size("max-growth");
+  GrowthRule growth(arguments.size("max-growth"));
   const std::optional<Nanos> duration = read_duration(arguments);
   std::optional<Nanos> deadline;
   std::optional<StopSignals> signals;  // for those that come between two sessions
@@ -65,7 +65,7 @@ int play_sessions(const Arguments& given, Plan plan, Output* output,
   while (true) {
     {
       CommandSession session(arguments, plan, output);
-      Renewal renewal(session, allowance);
+      Renewal renewal(session, growth);
       // A command cannot be traced twice.
       if (session.live() && arguments.command.empty()) session.timeline().add(renewal);
       if (duration && !deadline) deadline = monotonic_now() + *duration;
