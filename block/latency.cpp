@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/ranges.hpp"
 #include "common/timeline/folding.hpp"
 
 namespace tsuite::block {
@@ -9,9 +10,7 @@ namespace {
 
 template <typename Item>
 void sort_by_time(std::vector<Item>& items) {
-  std::stable_sort(items.begin(), items.end(), [](const Item& a, const Item& b) {
-    return a.totals.latency.total() > b.totals.latency.total();
-  });
+  sort_largest_first(items, [](const Item& item) { return item.totals.latency.total(); });
 }
 
 template <typename Key, typename Item>

@@ -9,7 +9,7 @@ constexpr std::size_t most_releases = 64;
 
 const ReleaseLog& Handovers::add(const Wait& wait, const LockWait& lock, const Holder& holder) {
   const std::string_view lock_class = std::string_view(lock.name).substr(0, lock.name.find(" in "));
-  Turn turn{std::hash<std::string_view>()(lock_class), catalog_.frame(lock.site).function};
+  Turn turn{hash_text(lock_class), catalog_.frame(lock.site).function};
   if (const auto before = turns_.find(holder.thread);
       before != turns_.end() && before->second.lock_class == turn.lock_class &&
       before->second.function == catalog_.frame(holder.site).function)

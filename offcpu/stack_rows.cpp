@@ -66,14 +66,9 @@ class RowNamer {
     return std::nullopt;
   }
 
-  std::size_t count_user_frames(std::span<const FrameId> frames) const {
-    const auto in_kernel = [&](FrameId id) { return catalog_.frame(id).space == Frame::Space::kernel; };
-    return static_cast<std::size_t>(std::find_if(frames.begin(), frames.end(), in_kernel) - frames.begin());
-  }
-
   /// The frames below an interrupt's entry are those of a bystander.
   Stack interrupt_part(Stack stack) const {
-    std::size_t first = count_user_frames(stack.frames);
+    std::size_t first = catalog_.count_user_frames(stack.frames);
     bool in_entry = false;  // which may take several frames
     for (std::size_t index = first; index < stack.frames.size(); ++index) {
       const bool entry = is_interrupt_entry(catalog_.name(catalog_.frame(stack.frames[index]).function));
@@ -84,7 +79,7 @@ class RowNamer {
   }
 
   std::vector<ProfileFrame> name_frames(Stack stack) {
-    const std::size_t users = count_user_frames(stack.frames);
+    const std::size_t users = catalog_.count_user_frames(stack.frames);
     std::vector<ProfileFrame> frames;
     if (settings_.spaces != Spaces::kernel) {
       if (stack.quality != Stack::Quality::whole) frames.push_back(remark(quality_mark(stack.quality)));

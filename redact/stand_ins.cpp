@@ -7,6 +7,7 @@
 
 #include "common/base/strings.hpp"
 #include "common/event/doubt_table.hpp"
+#include "common/event/socket_parts.hpp"
 #include "common/frames/names.hpp"
 #include "why/report/cause_lines.hpp"
 
@@ -110,18 +111,16 @@ std::string StandIns::endpoint(std::string_view text) {
 std::string StandIns::descriptor(std::string_view text) {
   if (matches("pipe:[*] socket:[*] anon_inode:*", text)) return std::string(text);
   if (text.starts_with('/')) return path(text);
+  if (const SocketParts socket(text); socket.has_ports()) {
+    if (socket.local.starts_with("socket:[")) return std::string(text);
+    const std::string local = fmt::format("{} {}", socket.protocol, endpoint(socket.local));
+    return socket.remote.empty() ? local : local + "->" + endpoint(socket.remote);
+  }
   const std::size_t space = text.find(' ');
   if (space == std::string_view::npos) return name("object", text);
-  const std::string protocol(text.substr(0, space + 1));
   const std::string_view rest = text.substr(space + 1);
-  if (protocol == "tcp " || protocol == "udp ") {
-    if (rest.starts_with("socket:[")) return std::string(text);
-    const std::size_t arrow = rest.find("->");
-    const std::string local = protocol + endpoint(rest.substr(0, arrow));
-    return arrow == std::string_view::npos ? local : local + "->" + endpoint(rest.substr(arrow + 2));
-  }
   if (matches("socket:[*]", rest)) return std::string(text);
-  return protocol == "unix " ? protocol + path(rest) : name("object", text);
+  return text.starts_with("unix ") ? "unix " + path(rest) : name("object", text);
 }
 
 std::uint64_t StandIns::address(std::uint64_t real) {

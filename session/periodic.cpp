@@ -13,7 +13,7 @@ void PeriodicObserver::on_wait(const Wait& wait) {
 
 void PeriodicObserver::on_event(const Event& event, const Thread* thread) {
   current_->on_event(event, thread);
-  if (is_traced(event) && event.as<Exec>() == nullptr) return;
+  if (!recording::StandingFacts::may_be_among(event)) return;
   facts_.on_event(event);
   if (const auto* device = event.as<DeviceName>()) devices_[device->device] = event;
   if (const auto* reading = event.as<LockOwner>()) {

@@ -4,6 +4,7 @@
 #include <tsl/robin_map.h>
 
 #include <cstdint>
+#include <string_view>
 #include <type_traits>
 
 namespace tsuite {
@@ -20,6 +21,14 @@ constexpr std::size_t hash_of(Parts... parts) {
   std::uint64_t hash = 0;
   ((hash = mix(hash + static_cast<std::uint64_t>(parts) + 1)), ...);
   return hash;
+}
+
+inline std::uint64_t hash_text(std::string_view text) { return std::hash<std::string_view>()(text); }
+
+/// From 0 up to 1, as if at random, and always the same for one seed.
+template <typename Integer>
+constexpr double draw(Integer seed) {
+  return static_cast<double>(mix(mix(static_cast<std::uint64_t>(seed))) >> 11U) * 0x1p-53;
 }
 
 /// Hashes integers and ids, types with a `hash()` member, and whatever std::hash knows.
@@ -39,6 +48,13 @@ struct Hasher {
 /// Open addressing: an insertion moves the values, and an iterator's value is changed through `.value()`.
 template <typename Key, typename Value>
 using HashMap = tsl::robin_map<Key, Value, Hasher>;
+
+/// As `map[key]`, but a map that holds `most` starts afresh for a new key.
+template <typename Key, typename Value>
+Value& bounded_entry(HashMap<Key, Value>& map, const std::type_identity_t<Key>& key, std::size_t most) {
+  if (map.size() >= most && !map.contains(key)) map.clear();
+  return map[key];
+}
 
 /// Erases the entries for which `test(key, value)` holds.
 template <typename Key, typename Value, typename Test>

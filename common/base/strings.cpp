@@ -1,5 +1,6 @@
 #include "common/base/strings.hpp"
 
+#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -60,6 +61,15 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string_view without_deleted(std::string_view path) {
+  constexpr std::string_view mark = " (deleted)";
+  return path.substr(0, path.size() - (path.ends_with(mark) ? mark.size() : 0));
+}
+
+std::string with_offset(std::string_view name, std::uint64_t offset) {
+  return offset == 0 ? std::string(name) : fmt::format("{}+{:#x}", name, offset);
+}
 
 bool glob_matches(const std::string& pattern, std::string_view text) {
   return pattern == text || fnmatch(pattern.c_str(), std::string(text).c_str(), 0) == 0;

@@ -18,6 +18,10 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 /// What follows the last '/'.
 std::string_view base_name(std::string_view path);
+/// A mapped file's path, without the mark that /proc adds once the file has been removed.
+std::string_view without_deleted(std::string_view path);
+/// "name", or "name+0x40".
+std::string with_offset(std::string_view name, std::uint64_t offset);
 /// Shell-style matching, with `*`, `?` and `[...]`.
 bool glob_matches(const std::string& pattern, std::string_view text);
 

@@ -28,11 +28,15 @@ void take_priority() {
 
 }  // namespace
 
-void become_urgent_thread(const char* name) {
+void become_helper_thread(const char* name) {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
   prctl(PR_SET_NAME, name);
+}
+
+void become_urgent_thread(const char* name) {
+  become_helper_thread(name);
   take_priority();
 }
 

@@ -3,7 +3,9 @@
 
 namespace tsuite {
 
-/// Names the calling thread, leaves signals to the others, and raises its priority where that is allowed.
+/// Names the calling thread, and leaves signals to the others.
+void become_helper_thread(const char* name);
+/// That, and raises its priority where that is allowed.
 void become_urgent_thread(const char* name);
 
 }  // namespace tsuite

@@ -24,7 +24,7 @@ struct CallKey : Call {
 
 struct StackKey : Stack {
   std::size_t hash() const {
-    return std::hash<std::string_view>()({reinterpret_cast<const char*>(frames.data()), frames.size_bytes()});
+    return hash_text({reinterpret_cast<const char*>(frames.data()), frames.size_bytes()});
   }
   bool operator==(const StackKey& other) const {
     return quality == other.quality &&
@@ -181,6 +181,11 @@ std::vector<std::string> Catalog::labels(StackId id) const {
 std::string_view quality_mark(Stack::Quality quality) {
   if (quality == Stack::Quality::truncated) return "[truncated]";
   return quality == Stack::Quality::inferred ? "[inferred]" : "";
+}
+
+std::size_t Catalog::count_user_frames(std::span<const FrameId> frames) const {
+  const auto in_kernel = [&](FrameId id) { return frame(id).space == Frame::Space::kernel; };
+  return static_cast<std::size_t>(std::ranges::find_if(frames, in_kernel) - frames.begin());
 }
 
 }  // namespace tsuite

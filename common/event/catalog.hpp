@@ -86,6 +86,8 @@ class Catalog {
   const Frame& frame(FrameId id) const;
   Stack stack(StackId id) const;
   const Call& call(CallId id) const;
+  /// Where the kernel's part of a stack begins.
+  std::size_t count_user_frames(std::span<const FrameId> frames) const;
 
   /// The function; without one `module+0xoffset`, the bare address, or "[unknown]".
   std::string label(FrameId id) const;

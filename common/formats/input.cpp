@@ -20,6 +20,8 @@ class Input::Stream {
   virtual ~Stream() = default;
   /// Reads at least one byte, or none at the end.
   virtual std::size_t read_some(std::span<std::byte> into) = 0;
+  /// Passes over as many bytes as it can without reading them.
+  virtual std::uint64_t leap(std::uint64_t /*size*/) { return 0; }
   virtual double progress() const { return -1; }
   virtual std::string damage() const { return {}; }
   /// The input that it decompresses, if it does.
@@ -36,6 +38,11 @@ class FileStream final : public Input::Stream {
   explicit FileStream(std::shared_ptr<RandomFile> file) : file_(std::move(file)) {}
   std::size_t read_some(std::span<std::byte> into) override {
     const std::size_t size = file_->read_at(offset_, into);
+    offset_ += size;
+    return size;
+  }
+  std::uint64_t leap(std::uint64_t size) override {
+    size = std::min(size, file_->size() - offset_);
     offset_ += size;
     return size;
   }
@@ -231,7 +238,9 @@ std::size_t Input::read(std::span<std::byte> into) {
 }
 
 std::uint64_t Input::skip(std::uint64_t size) {
-  std::uint64_t done = 0;
+  std::uint64_t done = std::min<std::uint64_t>(size, end_ - begin_);
+  begin_ += done;
+  done += stream_->leap(size - done);
   while (done < size && (begin_ != end_ || !peek(1).empty())) {
     const std::size_t step = std::min<std::uint64_t>(size - done, end_ - begin_);
     begin_ += step;
@@ -248,6 +257,11 @@ std::uint64_t Input::stored_offset() const {
 double Input::progress() const { return stream_->progress(); }
 
 std::string Input::damage() const { return damage_.empty() ? stream_->damage() : damage_; }
+
+Error Input::damaged_at(std::uint64_t offset, std::string_view what) const {
+  return Error(fmt::format("{} is damaged at byte {}: {}", name_, offset, what),
+               "copy the file again, or record a new one");
+}
 
 void Input::make_seekable() {
   if (file_) return;

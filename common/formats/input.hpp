@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/formats/decompressor.hpp"
 #include "common/kernel_abi/bytes.hpp"
@@ -61,6 +62,8 @@ class Input {
   double progress() const;
   /// Why the stream ended early, if the compression around it was cut or damaged; otherwise empty.
   std::string damage() const;
+
+  Error damaged_at(std::uint64_t offset, std::string_view what) const;
 
   /// Makes file() available, by copying a pipe or compressed data to a temporary file. Call it at offset 0.
   void make_seekable();

@@ -7,10 +7,7 @@
 
 namespace tsuite {
 
-void HeaderReader::fail(std::string_view what) const {
-  throw Error(fmt::format("{} is damaged at byte {}: {}", input_.name(), input_.offset(), what),
-              "copy the file again, or record a new one");
-}
+void HeaderReader::fail(std::string_view what) const { throw input_.damaged_at(input_.offset(), what); }
 
 std::string HeaderReader::bytes(std::uint64_t size) {
   if (size > limits::section_size) {

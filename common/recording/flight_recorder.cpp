@@ -143,7 +143,7 @@ void DroppedState::add(std::span<const Event> events) {
 bool DroppedState::holds_begin() const { return timeline_.window().begin != Nanos::max(); }
 
 void DroppedState::on_event(const Event& event, const Thread* /*thread*/) {
-  if (is_traced(event) && event.as<Exec>() == nullptr) return;
+  if (!StandingFacts::may_be_among(event)) return;
   facts_.on_event(event);
   owners_.on_event(event);
 }

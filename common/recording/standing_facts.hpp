@@ -16,6 +16,8 @@ class StandingFacts {
 
   explicit StandingFacts(const Timeline& timeline) : timeline_(timeline) {}
 
+  /// False for nearly all that is traced.
+  static bool may_be_among(const Event& event) { return !is_traced(event) || event.as<Exec>() != nullptr; }
   /// Takes every event of Observer::on_event.
   void on_event(const Event& event);
   /// Drops the facts of processes that have ended.

@@ -5,25 +5,11 @@
 #include <span>
 #include <vector>
 
+#include "common/base/ranges.hpp"
 #include "common/base/units.hpp"
 #include "common/timeline/timeline.hpp"
 
 namespace tsuite::sched {
-
-/// For searches that come nearly in order, where one of all the items would miss the cache at each step.
-/// `latest` is where the last one ended.
-template <typename Item, typename Predicate>
-auto partition_point_near(const std::vector<Item>& items, std::ptrdiff_t& latest, Predicate is_before) {
-  constexpr std::ptrdiff_t reach = 16;
-  latest = std::min(latest, std::ssize(items));
-  auto from = items.begin() + std::max<std::ptrdiff_t>(latest - reach, 0);
-  auto to = items.begin() + std::min(latest + reach, std::ssize(items));
-  if (from != items.begin() && !is_before(*std::prev(from))) from = items.begin();
-  if (to != items.end() && is_before(*to)) to = items.end();
-  const auto found = std::partition_point(from, to, is_before);
-  latest = found - items.begin();
-  return found;
-}
 
 /// A set of moments that can say quickly how much of a span it holds.
 class SpanSet {

@@ -4,6 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include "common/event/socket_parts.hpp"
+
 namespace tsuite::why {
 namespace {
 
@@ -14,37 +16,22 @@ constexpr std::size_t most_entries = 65536;
 /// A connection that goes on sending with no reply is a one-way stream.
 constexpr int most_unanswered = 3;
 
-/// The parts of "tcp 10.0.0.1:40112->10.0.0.2:5432" or "unix /run/a.sock".
-struct Address {
-  explicit Address(std::string_view name) : tcp(name.starts_with("tcp ")) {
-    if (!tcp && !name.starts_with("unix ")) return;
-    local = name.substr(name.find(' ') + 1);
-    const std::size_t arrow = tcp ? local.find("->") : std::string_view::npos;
-    if (arrow != std::string_view::npos) remote = local.substr(arrow + 2);
-    local = local.substr(0, arrow);
-  }
+/// Datagrams tell nothing of who waits for whom, so their sockets have no parts here.
+struct Address : SocketParts {
+  explicit Address(std::string_view name)
+      : SocketParts(name.starts_with("udp ") ? std::string_view() : name) {}
 
   static std::string_view host(std::string_view end) { return end.substr(0, end.rfind(':')); }
   static std::string_view port(std::string_view end) { return end.substr(host(end).size()); }
-  std::string_view service() const { return tcp ? port(local) : local; }
+  std::string_view service() const { return has_ports() ? port(local) : local; }
   bool may_leave_the_machine() const {
     return !remote.empty() && !remote.starts_with("127.") && host(remote) != "[::1]" &&
            host(remote) != host(local);
   }
-
-  bool tcp;
-  std::string_view local;
-  std::string_view remote;
 };
 
 std::uint64_t server_key(Tid process, const Address& address) {
-  return hash_of(process, std::hash<std::string_view>()(address.remote));
-}
-
-template <typename Key, typename Value>
-Value& entry(HashMap<Key, Value>& map, const Key& key) {
-  if (map.size() >= most_entries && !map.contains(key)) map.clear();
-  return map[key];
+  return hash_of(process, hash_text(address.remote));
 }
 
 template <typename Key, typename Value>
@@ -66,18 +53,18 @@ void Connections::add(Nanos time, Tid process, const SocketInfo& reading) {
   if (reading.role == Role::connected) return add_outgoing(time, process, reading);
   if (reading.role == Role::unknown) return;
   const Address address(catalog_.name(reading.socket));
-  if (!address.service().empty()) entry(served_, address.service()) = true;
+  if (!address.service().empty()) bounded_entry(served_, address.service(), most_entries) = true;
   if (reading.peer_pid != Tid::none) {
     add_link(reading.peer_pid, process);
   } else if (address.may_leave_the_machine()) {
-    entry(processes_, process).remote_clients = true;
+    bounded_entry(processes_, process, most_entries).remote_clients = true;
   }
 }
 
 void Connections::add_outgoing(Nanos time, Tid process, const SocketInfo& reading) {
   if (reading.peer_pid != Tid::none) add_link(process, reading.peer_pid);
   if (reading.socket == NameId::none) return;
-  Connection& connection = entry(connections_, hash_of(process, reading.socket));
+  Connection& connection = bounded_entry(connections_, hash_of(process, reading.socket), most_entries);
   const bool fresh = connection.reading.socket == NameId::none || reading.sent < connection.reading.sent;
   const SocketInfo before = fresh ? reading : connection.reading;
   connection.reading = reading;
@@ -93,7 +80,8 @@ void Connections::add_outgoing(Nanos time, Tid process, const SocketInfo& readin
   connection.asking.add(time, outstanding);
   if (reading.peer_pid != Tid::none) links_[hash_of(process, reading.peer_pid)].add(time, outstanding);
 
-  Server& server = entry(servers_, server_key(process, address));
+  const std::uint64_t key = server_key(process, address);
+  Server& server = bounded_entry(servers_, key, most_entries);
   if (server.name == NameId::none) server = {reading.socket, address.remote};
   if (reading.peer_pid != Tid::none) server.pid = reading.peer_pid;
   server.remote = server.pid == Tid::none && address.may_leave_the_machine();
@@ -104,19 +92,20 @@ void Connections::add_outgoing(Nanos time, Tid process, const SocketInfo& readin
   if (reading.retransmits > before.retransmits)
     server.retransmits += reading.retransmits - before.retransmits;
   if (earlier_until_ && time <= *earlier_until_) {
-    if (const Server* known = find(earlier_servers_, server_key(process, address)))
-      server.lively = known->lively;
+    if (const Server* known = find(earlier_servers_, key)) server.lively = known->lively;
     if (const Process* known = find(earlier_processes_, process))
-      entry(processes_, process).awaited = known->awaited;
+      bounded_entry(processes_, process, most_entries).awaited = known->awaited;
     return;
   }
   if (!server.remote || !server.lively || !outstanding) return;
-  Process& client = entry(processes_, process);
+  Process& client = bounded_entry(processes_, process, most_entries);
   client.awaited = client.awaited_at != time || client.awaited == server.name ? server.name : NameId::none;
   client.awaited_at = time;
 }
 
-void Connections::add_link(Tid client, Tid server) { entry(links_, hash_of(client, server)); }
+void Connections::add_link(Tid client, Tid server) {
+  bounded_entry(links_, hash_of(client, server), most_entries);
+}
 
 bool Connections::linked(Tid one, Tid other) const {
   return links_.contains(hash_of(one, other)) || links_.contains(hash_of(other, one));

@@ -45,6 +45,7 @@ class Connections {
 
   /// Keeps what only several readings could tell, for the sockets whose last ones are told again.
   void follow(Connections earlier);
+  bool follows() const { return earlier_until_.has_value(); }
 
   /// The reading's `peer_pid` must be in the same terms as `process`.
   void add(Nanos time, Tid process, const SocketInfo& reading);

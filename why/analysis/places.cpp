@@ -11,8 +11,6 @@
 namespace tsuite::why {
 namespace {
 
-std::uint64_t hash_text(std::string_view text) { return std::hash<std::string_view>()(text); }
-
 std::uint64_t hash_names(const Catalog& catalog, const Place& place) {
   const Stack stack = catalog.stack(place.stack);
   std::uint64_t hash = place.doing == Activity::interrupt ? 0 : raw(stack.quality);

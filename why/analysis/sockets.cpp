@@ -64,7 +64,6 @@ Obstacle other_machine(const Connections::Server& server, Nanos waited, Nanos ea
 void Sockets::follow(Sockets earlier) {
   connections_.follow(std::move(earlier.connections_));
   talks_ = std::move(earlier.talks_);
-  follows_ = true;
 }
 
 void Sockets::on_event(const Event& event, const Thread* /*thread*/) {
@@ -117,8 +116,7 @@ const Thread* Sockets::sender_of(const Wait& wait, Delivery delivery) {
   if (!delivery.known)
     return senders_.contains(hash_of(from, to)) || connections_.linked(from, to) ? under : nullptr;
   if (!delivery.sent) return nullptr;
-  if (senders_.size() > most_sockets) senders_.clear();
-  senders_[hash_of(from, to)] = true;
+  bounded_entry(senders_, hash_of(from, to), most_sockets) = true;
   return under;
 }
 
@@ -134,8 +132,8 @@ Connections::End Sockets::end_of(const Wait& wait, const Thread* other, Delivery
 }
 
 Sockets::Talk& Sockets::talk(const Thread& thread, Tid server, NameId address) {
-  if (talks_.size() > most_sockets) talks_.clear();
-  return talks_[hash_of(thread.tid, server, server == Tid::none ? address : NameId::none)];
+  return bounded_entry(talks_, hash_of(thread.tid, server, server == Tid::none ? address : NameId::none),
+                       most_sockets);
 }
 
 // The connecting end also waits when it has subscribed, or only keeps the connection open. A request shows
@@ -147,7 +145,7 @@ Intent Sockets::intent_of_client(const Wait& wait, const Place& place, const Con
   const bool ended = other != nullptr || wait.waker.context == Context::softirq;
   // A reading from an earlier period was weighed there, and may be older than the wait.
   const bool read = end.asking.time < wait.blocked.end &&
-                    (end.asking.time >= wait.blocked.begin || (wait.open_begin && !follows_));
+                    (end.asking.time >= wait.blocked.begin || (wait.open_begin && !connections_.follows()));
   if (read) state.lean = std::clamp(state.lean + (end.asking.outstanding ? 1 : -1), -most_lean, most_lean);
   const Talk before = state;
   if (ended) {
@@ -174,8 +172,7 @@ Intent Sockets::intent_of_client(const Wait& wait, const Place& place, const Con
 }
 
 NameId Sockets::count_reply(const Wait& wait, const Connections::Server& server, bool crossed) {
-  if (replies_.size() > most_sockets) replies_.clear();
-  Replies& replies = replies_[hash_of(wait.thread->process(), server.name)];
+  Replies& replies = bounded_entry(replies_, hash_of(wait.thread->process(), server.name), most_sockets);
   const Nanos length = wait.blocked.length();
   (crossed ? replies.crossed : replies.uncrossed) += length;
   if (crossed) return NameId::none;

@@ -72,7 +72,6 @@ class Sockets {
   HashMap<std::uint64_t, Replies> replies_;
   PerThread<Errand> errands_;
   HashMap<std::uint64_t, Obstacle> bequeathed_;  // by heir and peer, from the first process that had one
-  bool follows_ = false;
 };
 
 }  // namespace tsuite::why

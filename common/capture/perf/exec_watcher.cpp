@@ -2,16 +2,15 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <cstring>
 
 #include "common/base/strings.hpp"
 #include "common/capture/perf/probe_parts.hpp"
+#include "common/capture/urgent_thread.hpp"
 #include "common/linux/proc.hpp"
 
 namespace tsuite {
@@ -84,10 +83,7 @@ void ExecWatcher::forget(LocalTid pid) {
 }
 
 void ExecWatcher::run(const std::vector<LocalTid>& running) {
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, nullptr);
-  prctl(PR_SET_NAME, "tsuite-exec");
+  become_helper_thread("tsuite-exec");
   for (const LocalTid pid : running) keep(read_arguments(pid, kernel_));
   std::vector<pollfd> watched{{stop_.read.get(), POLLIN, 0}};
   for (const auto& ring : rings_) watched.push_back({ring->owner().fd(), POLLIN, 0});

@@ -44,7 +44,7 @@ void DescriptorScanner::read_some() {
     const std::string name = names_.present_name(thread, file->descriptor);
     // It may yet be opened by a call that does not return it, such as pipe.
     if (name.empty()) file->sought = false;
-    const std::size_t hash = std::hash<std::string>()(name);
+    const std::size_t hash = hash_text(name);
     if (name.empty() || (seen_.size() >= most_descriptor_names && !seen_.contains(hash))) continue;
     seen_.emplace(hash, true);
     state_.merger.add({.time = state_.kernel.now(),

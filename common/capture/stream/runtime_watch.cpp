@@ -1,12 +1,12 @@
 #include "common/capture/stream/runtime_watch.hpp"
 
+#include "common/capture/random_gap.hpp"
 #include "common/symbols/runtimes/runtime.hpp"
 
 namespace tsuite {
 namespace {
 
 constexpr Nanos names_interval = 200_ms;
-/// The gaps are random, so that no loop of the target's can keep in step with them.
 constexpr Nanos shortest_gap = 10_ms;
 constexpr Nanos longest_gap = 20_ms;
 constexpr std::int64_t frugal_factor = 5;
@@ -18,7 +18,7 @@ void RuntimeWatch::read(bool edge) {
   if (!edge && began < due_) return;
   const auto runtimes = state_.symbolizer.runtimes();
   if (runtimes.empty()) return processes_.clear();
-  const Nanos gap(std::uniform_int_distribution(shortest_gap.count(), longest_gap.count())(random_));
+  const Nanos gap = random_gap(shortest_gap, longest_gap, began);
   const bool of_waits = state_.plan.features.has(Feature::runtime_waits);
   due_ = began + (of_waits ? gap * (state_.plan.frugal ? frugal_factor : 1) : names_interval);
   const Nanos used = read_clock(CLOCK_THREAD_CPUTIME_ID);

@@ -1,8 +1,6 @@
 // Asks the target's language runtimes for what no tracepoint tells: their threads' names, pauses and tasks.
 #pragma once
 
-#include <random>
-
 #include "common/base/pacer.hpp"
 #include "common/capture/stream/capture_state.hpp"
 
@@ -34,7 +32,6 @@ class RuntimeWatch {
   Pacer names_pacer_{200, 2_s};
   Pacer waits_pacer_{50, 100_ms};
   Nanos due_;
-  std::minstd_rand random_{std::random_device{}()};
   std::vector<Event> events_;
 };
 

@@ -161,13 +161,13 @@ void SocketScanner::tell(const Socket& socket, Nanos time, LocalTid owner, Local
   const bool outgoing = socket.role == Role::connected;
   // One accepted connection stands for all between the same two processes, on the same address.
   const std::uint64_t fact =
-      hash_of(owner, peer, socket.role, outgoing ? socket.inode : std::hash<std::string>()(socket.local));
+      hash_of(owner, peer, socket.role, outgoing ? socket.inode : hash_text(socket.local));
   if (!(outgoing && socket.tcp) && !told_.insert(fact).second) return;
   SocketInfo info{.peer_pid = state_.known.stream_id(peer),
                   .role = socket.role,
                   .sent_last = socket.last == Socket::Last::sent};
   const std::string name = socket.name();
-  const std::size_t key = std::hash<std::string>()(name);
+  const std::size_t key = hash_text(name);
   if (names_.contains(key) ||
       names_.size() < (state_.follows(owner) ? most_socket_names : most_socket_names / 2)) {
     names_.insert(key);

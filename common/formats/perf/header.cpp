@@ -67,8 +67,7 @@ Header::Header(Input& input, TraceInfo& info) : input_(input), info_(info) {
 }
 
 void Header::fail(std::uint64_t offset, std::string_view what) const {
-  throw Error(fmt::format("{} is damaged at byte {}: {}", input_.name(), offset, what),
-              "copy the file again, or record a new one");
+  throw input_.damaged_at(offset, what);
 }
 
 std::optional<std::string> Header::read_section(Section section) const {

@@ -166,7 +166,7 @@ void EventBuilder::describe_thread(const EventLine& line, const Event& event) {
   const Switch* change = event.as<Switch>();
   ThreadInfo facts;
   if (line.comm) {
-    const std::size_t hash = std::hash<std::string_view>()(*line.comm);
+    const std::size_t hash = hash_text(*line.comm);
     const bool changed = known.comm_hash ? *known.comm_hash != hash : !known.named;
     if (changed && (change == nullptr || change->prev_comm == NameId::none))
       facts.comm = catalog_.intern(*line.comm);

@@ -80,8 +80,7 @@ class Parser {
 };
 
 void Parser::fail(std::uint64_t offset, std::string_view what) const {
-  throw Error(fmt::format("{} is damaged at byte {}: {}", input_.name(), offset, what),
-              "copy the file again, or record a new one");
+  throw input_.damaged_at(offset, what);
 }
 
 void Parser::refuse_text() const {

@@ -55,7 +55,7 @@ class CallTree {
     ProfileFrame::Kind kind;
 
     bool operator==(const FrameKey&) const = default;
-    std::size_t hash() const { return hash_of(std::hash<std::string_view>()(name), kind); }
+    std::size_t hash() const { return hash_of(hash_text(name), kind); }
   };
 
   Index intern(std::string_view name, ProfileFrame::Kind kind);

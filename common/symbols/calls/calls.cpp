@@ -50,9 +50,7 @@ bool CallNamer::is_passing(const ProcessImage& process) const {
 }
 
 CallId CallNamer::descriptor_call(Call call, std::uint64_t fd, const ProcessImage& process, LocalTid tid) {
-  const auto fingerprint_of = [&](std::string_view text) {
-    return hash_of(call.syscall, std::hash<std::string_view>()(text));
-  };
+  const auto fingerprint_of = [&](std::string_view text) { return hash_of(call.syscall, hash_text(text)); };
   std::string_view name = descriptors_.name(process.pid(), tid, static_cast<std::int32_t>(fd));
   std::uint64_t fingerprint = fingerprint_of(name);
   std::string shared;

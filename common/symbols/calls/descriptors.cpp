@@ -130,8 +130,8 @@ Nanos DescriptorNames::trust_in(const Entry& entry) const {
 
 std::string_view DescriptorNames::name(LocalTid pid, LocalTid tid, std::int32_t fd) {
   if (fd < 0) return {};
-  if (descriptors_.size() > most_entries) descriptors_.clear();
-  Entry& entry = descriptors_[static_cast<std::uint64_t>(raw(pid)) << 32U | static_cast<std::uint32_t>(fd)];
+  const std::uint64_t key = static_cast<std::uint64_t>(raw(pid)) << 32U | static_cast<std::uint32_t>(fd);
+  Entry& entry = bounded_entry(descriptors_, key, most_entries);
   const Nanos now = monotonic_now();
   if (now - entry.checked < trust_in(entry)) return entry.name;
   std::string path = fmt::format("/proc/{}/fd/{}", raw(tid), fd);

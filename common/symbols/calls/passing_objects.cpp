@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/base/strings.hpp"
+#include "common/event/socket_parts.hpp"
 #include "common/linux/socket_table.hpp"
 
 namespace tsuite {
@@ -15,12 +16,7 @@ bool has_passing_port(std::string_view end) { return port_number(end) >= first_e
 }  // namespace
 
 std::string shared_descriptor_name(std::string_view name) {
-  const std::size_t space = name.find(' ');
-  const std::string_view protocol = name.substr(0, space);
-  if (const std::size_t arrow = name.find("->");
-      arrow != std::string_view::npos && (protocol == "tcp" || protocol == "udp")) {
-    const std::string_view local = name.substr(space + 1, arrow - space - 1);
-    const std::string_view remote = name.substr(arrow + 2);
+  if (const auto [protocol, local, remote] = SocketParts(name); !remote.empty()) {
     if (has_passing_port(local) == has_passing_port(remote)) return fmt::format("{} *", protocol);
     return has_passing_port(local) ? fmt::format("{} *->{}", protocol, remote)
                                    : fmt::format("{} {}->*", protocol, local);

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "common/base/hash_map.hpp"
+#include "common/base/strings.hpp"
 #include "common/base/value_in.hpp"
 #include "common/frames/names.hpp"
 #include "common/symbols/elf/debug_files.hpp"
@@ -250,8 +251,7 @@ std::string Binary::variable_at(std::uint64_t address) {
   load_symbols();
   const auto symbol = symbols_.variables.find(address);
   if (!symbol) return {};
-  const std::string name = readable_name(symbol->name);
-  return address == symbol->start ? name : fmt::format("{}+{:#x}", name, address - symbol->start);
+  return with_offset(readable_name(symbol->name), address - symbol->start);
 }
 
 std::optional<std::uint64_t> Binary::address_of(std::string_view name) {

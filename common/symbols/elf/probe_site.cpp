@@ -31,8 +31,7 @@ std::vector<std::string> candidates(const std::string& name, const std::vector<L
   for (const LocalTid pid : processes) {
     const std::string folder = fmt::format("/proc/{}/map_files/", raw(pid));
     for (const std::string& range : list_directory(folder)) {
-      std::string path = read_link(folder + range).value_or("");
-      if (path.ends_with(" (deleted)")) path.resize(path.rfind(' '));
+      const std::string path(without_deleted(read_link(folder + range).value_or("")));
       if (path != name && !is_called(base_name(path), name)) continue;
       const std::optional<FoundFile> file = FoundFile::find("", folder + range);
       if (!file || !files.insert({file->status().st_dev, file->status().st_ino}).second) continue;

@@ -122,8 +122,7 @@ FrameId KernelFrames::frame_of_line(std::string_view line) {
 NameId KernelFrames::data_symbol(std::uint64_t address) {
   const auto symbol = symbols().find(address);
   if (!symbol || symbol->code) return NameId::none;
-  if (address == symbol->start) return catalog_.intern(symbol->name);
-  return catalog_.intern(fmt::format("{}+{:#x}", symbol->name, address - symbol->start));
+  return catalog_.intern(with_offset(symbol->name, address - symbol->start));
 }
 
 std::vector<Warning> KernelFrames::doubts() const {

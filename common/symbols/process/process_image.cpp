@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/strings.hpp"
 #include "common/linux/proc.hpp"
 #include "common/symbols/process/jit_dump.hpp"
 #include "common/symbols/runtimes/live_process.hpp"
@@ -79,8 +80,7 @@ Runtime* ProcessImage::seek_runtime() {
 }
 
 void ProcessImage::map(Mapping mapping, LocalTid user) {
-  constexpr std::string_view deleted = " (deleted)";
-  if (mapping.path.ends_with(deleted)) mapping.path.resize(mapping.path.size() - deleted.size());
+  mapping.path.resize(without_deleted(mapping.path).size());
   // For memory without a file, perf gives the address here.
   if (mapping.path == "[vdso]") mapping.file_offset = 0;
   auto binary = mapping.executable ? machine_.binaries.binary_of(user, mapping) : nullptr;

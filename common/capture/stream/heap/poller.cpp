@@ -4,17 +4,16 @@
 
 #include <algorithm>
 #include <chrono>
-#include <random>
 #include <utility>
 
 #include "common/base/pacer.hpp"
+#include "common/capture/random_gap.hpp"
 #include "common/capture/urgent_thread.hpp"
 #include "common/symbols/runtimes/live_process.hpp"
 
 namespace tsuite {
 namespace {
 
-/// The gaps are random, so that no loop of the target's can keep in step with them.
 constexpr Nanos shortest_poll_gap = 1500_us;
 constexpr Nanos longest_poll_gap = 6500_us;
 /// However many threads there are, it takes at most this part of a CPU.
@@ -83,8 +82,6 @@ Nanos HeapPoller::next_turn(const Polled& polled, Span gap, Nanos usual) const {
 void HeapPoller::run() {
   become_urgent_thread("tsuite-poll");
   prctl(PR_SET_TIMERSLACK, 1);
-  std::minstd_rand random(std::random_device{}());
-  std::uniform_int_distribution<std::int64_t> gaps(shortest_poll_gap.count(), longest_poll_gap.count());
   Pacer pacer = allowance;
   Nanos used = read_clock(CLOCK_THREAD_CPUTIME_ID);
   Nanos usual;
@@ -111,7 +108,7 @@ void HeapPoller::run() {
     pacer.charge({began, began + (used - before)});
     Nanos rested = now;
     while (!pacer.affords(rested)) rested += shortest_poll_gap;
-    const Span gap{rested, rested + Nanos(gaps(random))};
+    const Span gap{rested, rested + random_gap(shortest_poll_gap, longest_poll_gap, now)};
     if (usual <= rested) usual = gap.end;
     for (const std::shared_ptr<Polled>& polled : turns) polled->due = next_turn(*polled, gap, usual);
     Nanos next = now + 1_s;

@@ -38,8 +38,7 @@ Splicer::Shape Splicer::read_shape(std::span<const FrameId> frames) {
 
 Splicer::Shape Splicer::shape_of(StackId native) {
   if (const auto known = shapes_.find(native); known != shapes_.end()) return known->second;
-  if (shapes_.size() > most_shapes) shapes_.clear();
-  return shapes_[native] = read_shape(catalog_.stack(native).frames);
+  return bounded_entry(shapes_, native, most_shapes) = read_shape(catalog_.stack(native).frames);
 }
 
 // The nameless code of a stripped interpreter would make a row of each address in a profile, so its time goes
@@ -47,8 +46,7 @@ Splicer::Shape Splicer::shape_of(StackId native) {
 void Splicer::append_callees(std::span<const FrameId> callees, NameId interpreter, bool running) {
   const auto is_own = [&](FrameId id) { return catalog_.frame(id).module == interpreter; };
   const auto is_nameless = [&](FrameId id) { return catalog_.frame(id).function == NameId::none; };
-  const auto kernel = std::ranges::find_if(
-      callees, [&](FrameId id) { return catalog_.frame(id).space == Frame::Space::kernel; });
+  const auto kernel = callees.first(catalog_.count_user_frames(callees)).end();
   auto end = kernel;
   if (running && end != callees.begin() && is_nameless(end[-1])) {
     while (end != callees.begin() && is_own(end[-1])) --end;

@@ -46,7 +46,7 @@ std::string Classes::constant(std::uint64_t pool, std::uint64_t index) const {
 std::optional<std::uint32_t> Classes::offset_of(std::uint64_t klass, const Member& member) {
   if (klass == 0) return std::nullopt;
   // An unloaded class leaves its address to another, which has another name.
-  const std::uint64_t key = hash_of(klass, vm_.get(klass, name_), std::hash<std::string_view>()(member.name));
+  const std::uint64_t key = hash_of(klass, vm_.get(klass, name_), hash_text(member.name));
   if (const auto known = offsets_.find(key); known != offsets_.end()) return known->second;
   if (offsets_.size() == most_offsets) offsets_.clear();
   for (int depth = 0; depth < most_ancestors && klass != 0; ++depth, klass = vm_.get(klass, super_)) {
