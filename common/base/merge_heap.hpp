@@ -33,6 +33,14 @@ class MergeHeap {
     return all;
   }
 
+  /// The top stays the top at any time before this.
+  std::uint64_t next_time() const {
+    std::uint64_t time = never;
+    for (std::size_t node = values_.size() + tree_[1].slot(); node > 1; node /= 2)
+      time = std::min(time, tree_[node ^ 1U].time);
+    return time;
+  }
+
   /// It holds up to 2^24 items.
   void push(const Item& item) {
     if (free_slots_.empty()) grow();

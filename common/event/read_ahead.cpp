@@ -2,6 +2,7 @@
 
 #include <array>
 #include <condition_variable>
+#include <cstring>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -15,12 +16,20 @@ constexpr std::size_t parcels = 12;
 
 /// Some batches of events, and the state of the source after them.
 struct Parcel {
-  std::vector<Event> events;
+  std::vector<Event> events;        // it never shrinks
   std::vector<std::size_t> bounds;  // where each batch begins, and where the last ends
   TraceInfo info;
   double progress = 0;
   bool last = false;
   std::exception_ptr error;
+
+  /// In one copy of whole cache lines, which need not be fetched back from the core that has read them.
+  void add(std::span<const Event> batch) {
+    const std::size_t begin = bounds.back();
+    if (events.size() < begin + batch.size()) events.resize(begin + batch.size());
+    std::memcpy(&events[begin], batch.data(), batch.size_bytes());
+    bounds.push_back(begin + batch.size());
+  }
 };
 
 class ReadAhead final : public Source {
@@ -86,14 +95,12 @@ class ReadAhead final : public Source {
   }
 
   void fill(Parcel& parcel) {
-    parcel.events.clear();
     parcel.bounds = {0};
     try {
-      while (!parcel.last && parcel.events.size() < parcel_size) {
+      while (!parcel.last && parcel.bounds.back() < parcel_size) {
         const std::span<const Event> batch = source_->next();
-        parcel.events.insert(parcel.events.end(), batch.begin(), batch.end());
         parcel.last = batch.empty();
-        if (!parcel.last) parcel.bounds.push_back(parcel.events.size());
+        if (!parcel.last) parcel.add(batch);
       }
     } catch (...) {
       parcel.error = std::current_exception();

@@ -35,6 +35,7 @@ struct ByteOrder {
     Unsigned value;
     std::memcpy(&value, at, sizeof value);
     if (big != native().big) [[unlikely]] {
+      asm volatile("");  // Or the compiler swaps every value, and then chooses.
       if constexpr (sizeof value == 2) return __builtin_bswap16(value);
       if constexpr (sizeof value == 4) return __builtin_bswap32(value);
       if constexpr (sizeof value == 8) return __builtin_bswap64(value);

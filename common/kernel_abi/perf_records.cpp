@@ -240,22 +240,20 @@ void Attributes::add(ByteSpan attribute, ByteSpan ids, ByteOrder order) {
   only_ = all_.size() == 1 || id_place_ == 0 ? &all_.front() : nullptr;
 }
 
-Attribute* Attributes::with_id(std::uint64_t id) {
+Attribute* Attributes::with_id(std::uint64_t id) const {
   const auto found = by_id_.find(id);
   return found == by_id_.end() ? nullptr : found->second;
 }
 
-bool Attributes::identify_other(Record& record) {
-  if (all_.empty()) return false;
+const Attribute* Attributes::attribute_of_other(ByteSpan record, ByteOrder order) const {
+  if (all_.empty()) return nullptr;
   // The records that perf makes up itself have the id 0, and the first event's layout.
-  record.attribute = &all_.front();
-  const std::size_t place = record.attribute->trailer.id;
-  const std::size_t size = record.bytes.size();
-  if (place != 0 && size >= record_header_size + place) {
-    const auto id = record.order.load<std::uint64_t>(record.bytes.data() + size - place);
-    if (const Attribute* own = with_id(id)) record.attribute = own;
+  const Attribute* attribute = &all_.front();
+  const std::size_t place = attribute->trailer.id;
+  if (place != 0 && record.size() >= record_header_size + place) {
+    if (const Attribute* own = with_id(order.load<std::uint64_t>(record.last(place).data()))) attribute = own;
   }
-  return size >= record_header_size + record.attribute->trailer.size;
+  return record.size() >= record_header_size + attribute->trailer.size ? attribute : nullptr;
 }
 
 }  // namespace tsuite::perf

@@ -188,21 +188,28 @@ void load_words(ByteSpan bytes, ByteOrder order, std::vector<std::uint64_t>& wor
 /// A file's attributes, and which of them each record belongs to.
 class Attributes {
  public:
+  /// Each thread that identifies records has these. The kernel gives ids in sequence, so they seldom collide.
+  struct Recent {
+    std::uint64_t id = 0;
+    const Attribute* attribute = nullptr;
+  };
+  using Recents = std::array<Recent, 4096>;
+
   /// `ids` is an array of 64-bit numbers. Throws Error past the limits.
   void add(ByteSpan attribute, ByteSpan ids, ByteOrder order);
   std::deque<Attribute>& all() { return all_; }
-  Attribute* with_id(std::uint64_t id);
+  Attribute* with_id(std::uint64_t id) const;
 
   /// Sets the record's attribute. False if it has none, or is too short for it.
-  bool identify(Record& record) {
+  bool identify(Record& record, Recents& recents) const {
     if (record.type != RecordType::sample) [[unlikely]] {
-      return identify_other(record);
+      return (record.attribute = attribute_of_other(record.bytes, record.order)) != nullptr;
     }
     record.attribute = only_;
     if (only_ == nullptr) {
       if (id_place_ == 0 || record.bytes.size() < id_place_ + 8) return false;
       const auto id = record.order.load<std::uint64_t>(record.bytes.data() + id_place_);
-      Recent& recent = recent_[id % recent_.size()];
+      Recent& recent = recents[id % recents.size()];
       if (recent.id != id || recent.attribute == nullptr) recent = {id, with_id(id)};
       record.attribute = recent.attribute;
     }
@@ -210,17 +217,12 @@ class Attributes {
   }
 
  private:
-  struct Recent {
-    std::uint64_t id = 0;
-    const Attribute* attribute = nullptr;
-  };
-  bool identify_other(Record& record);
+  const Attribute* attribute_of_other(ByteSpan record, ByteOrder order) const;
 
   std::deque<Attribute> all_;
   HashMap<std::uint64_t, Attribute*> by_id_;
   const Attribute* only_ = nullptr;
   std::size_t id_place_ = 0;
-  std::array<Recent, 4096> recent_;  // The kernel gives ids in sequence, so they seldom collide.
 };
 
 }  // namespace tsuite::perf

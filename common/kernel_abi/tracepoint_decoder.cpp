@@ -39,10 +39,15 @@ class CommCache {
   std::array<Entry, 1U << index_bits> entries_;
 };
 
+bool is_whole_comm(const Field& field) {
+  return field.size == CommCache::comm_size && field.storage == Field::Storage::in_place;
+}
+
 /// One format, with the fields that its kind reads looked up.
 struct TracepointFields {
   Tracepoint tracepoint;
   std::size_t least_size = 0;
+  bool usual = false;  // see has_usual_fields()
   NameId full_name = NameId::none;
   Field flags, common_pid;
   Field pid, comm, priority;                  // the thread that the event is about
@@ -131,14 +136,27 @@ bool resolve(TracepointFields& layout) {
   return complete;
 }
 
+/// Whether it is of one of the commonest kinds, with each field of the size that today's kernels give it.
+bool has_usual_fields(const TracepointFields& layout) {
+  const auto are_ints = [](const auto&... fields) { return ((fields.size == 4) && ...); };
+  if (layout.flags.size != 1 || !are_ints(layout.common_pid)) return false;
+  const Kind kind = layout.tracepoint.kind;
+  if (kind == Kind::other) return true;
+  if (!are_ints(layout.pid, layout.priority) || !is_whole_comm(layout.comm)) return false;
+  if (kind == Kind::wakeup) return are_ints(layout.cpu);
+  return kind == Kind::context_switch && are_ints(layout.next_pid, layout.next_priority) &&
+         is_whole_comm(layout.next_comm);
+}
+
 constexpr Context context_of(std::uint64_t flags) {
   if ((flags & 0x58U) == 0) return Context::task;
   if ((flags & 0x40U) != 0) return Context::nmi;
   return (flags & 0x08U) != 0 ? Context::hardirq : Context::softirq;
 }
 
-/// The fields of one record that is long enough for its layout.
-struct Fields {
+/// The fields of one record that is long enough for its layout. If that is `Usual`, no size is looked at.
+template <bool Usual>
+struct RecordFields {
   ByteSpan record;
   ByteOrder order;
   Catalog& catalog;
@@ -146,22 +164,32 @@ struct Fields {
   bool valid = true;
 
   std::uint64_t u64(const Field& field) const { return field.number(record, order); }
-  std::uint32_t u32(const Field& field) const { return static_cast<std::uint32_t>(u64(field)); }
-  std::int32_t i32(const Field& field) const { return static_cast<std::int32_t>(u64(field)); }
-  Cpu cpu(const Field& field) const { return field ? to_cpu(u64(field)) : no_cpu; }
-  Priority priority(const Field& field) const { return field ? to_priority(i32(field)) : no_priority; }
+  std::uint64_t flags(const Field& field) const { return sized<std::uint8_t>(field); }
+  std::uint32_t u32(const Field& field) const {
+    return static_cast<std::uint32_t>(sized<std::uint32_t>(field));
+  }
+  std::int32_t i32(const Field& field) const { return static_cast<std::int32_t>(u32(field)); }
+  Cpu cpu(const Field& field) const { return Usual || field ? to_cpu(sized<std::uint32_t>(field)) : no_cpu; }
+  Priority priority(const Field& field) const {
+    return Usual || field ? to_priority(i32(field)) : no_priority;
+  }
   Tid tid(const Field& field) {
     const std::int32_t number = i32(field);
     if (!is_tid(number)) valid = false;
     return Tid{number};
   }
   [[gnu::always_inline]] NameId name(const Field& field) const {
-    if (field.size == CommCache::comm_size && field.storage == Field::Storage::in_place) {
-      return comms.intern(record.data() + field.offset, catalog);
-    }
+    if (Usual || is_whole_comm(field)) return comms.intern(record.data() + field.offset, catalog);
     return catalog.intern(c_string(field.data(record, order)));
   }
+
+ private:
+  template <typename Unsigned>
+  std::uint64_t sized(const Field& field) const {
+    return Usual ? order.load<Unsigned>(record.data() + field.offset) : u64(field);
+  }
 };
+using Fields = RecordFields<false>;
 
 }  // namespace
 
@@ -173,8 +201,11 @@ struct TracepointDecoder::State {
   TaskStates states;
   CommCache comms;
 
-  [[gnu::always_inline]] void decode_switch(const TracepointFields& layout, Fields& fields, Event& event);
-  [[gnu::noinline]] bool decode_rare(const TracepointFields& layout, Fields fields, Event& event) const;
+  /// A switch, a wakeup or an Other; and of any record, the common fields.
+  template <bool Usual>
+  [[gnu::always_inline]] inline void decode_common(const TracepointFields& layout,
+                                                   RecordFields<Usual>& fields, Event& event);
+  [[gnu::noinline]] bool decode_rare(TracepointFields& layout, ByteSpan record, Event& event);
 };
 
 TracepointDecoder::TracepointDecoder(const Machine& machine, Catalog& catalog)
@@ -199,6 +230,7 @@ bool TracepointDecoder::add_format(std::string_view system, std::string_view tex
     layout->least_size = layout->entry->least_size();
   }
   if (!resolve(*layout)) return false;
+  layout->usual = state_->machine.big_endian == ByteOrder::native().big && has_usual_fields(*layout);
   layout->full_name = state_->catalog.intern(added.system + ":" + added.name);
   if (layout->tracepoint.kind == Kind::context_switch) {
     state_->states = TaskStates(state_->machine.kernel, added.print_format);
@@ -232,49 +264,47 @@ std::optional<Event> TracepointDecoder::more_arguments(std::span<const std::byte
 
 bool TracepointDecoder::states_shifted() const { return state_->states.shifted(); }
 
-[[gnu::flatten]] bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) {
-  State& state = *state_;
-  const ByteOrder order{state.machine.big_endian};
-  if (record.size() < 2) return false;
-  const std::size_t id = order.load<std::uint16_t>(record.data());
-  if (id >= state.layouts.size() || !state.layouts[id]) return false;
-  TracepointFields& layout = *state.layouts[id];
-  if (record.size() < layout.least_size) return false;
-
-  Fields fields{record, order, state.catalog, state.comms};
-  event.context = context_of(fields.u64(layout.flags));
+template <bool Usual>
+void TracepointDecoder::State::decode_common(const TracepointFields& layout, RecordFields<Usual>& fields,
+                                             Event& event) {
+  event.context = context_of(fields.flags(layout.flags));
   event.tid = fields.tid(layout.common_pid);
   const Kind kind = layout.tracepoint.kind;
   if (kind == Kind::context_switch) {
-    state.decode_switch(layout, fields, event);
+    event.tid = fields.tid(layout.pid);
+    const NameId comm = fields.name(layout.comm);
+    const std::uint64_t number = fields.u64(layout.state);
+    // Only the unusual states can depend on the thread's name.
+    const TaskState left = states.from_number(number, event.tid, number > 2 ? catalog.name(comm) : "");
+    event.payload.emplace<Switch>(Switch{fields.tid(layout.next_pid), comm, fields.name(layout.next_comm),
+                                         fields.priority(layout.priority),
+                                         fields.priority(layout.next_priority), left});
   } else if (kind == Kind::wakeup) {
     event.payload.emplace<Wakeup>(Wakeup{fields.tid(layout.pid), fields.name(layout.comm),
                                          fields.priority(layout.priority), fields.cpu(layout.cpu),
                                          layout.tracepoint.wakeup_phase});
   } else if (kind == Kind::other) {
     event.payload.emplace<Other>(Other{layout.full_name});
-  } else if (layout.entry) {
-    layout.entry->decode(record, order, event.payload);
-  } else {
-    return state.decode_rare(layout, {record, order, state.catalog, state.comms, fields.valid}, event);
   }
+}
+
+[[gnu::flatten]] bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) {
+  State& state = *state_;
+  if (record.size() < 2) return false;
+  const std::size_t id = ByteOrder{state.machine.big_endian}.load<std::uint16_t>(record.data());
+  if (id >= state.layouts.size() || !state.layouts[id]) return false;
+  TracepointFields& layout = *state.layouts[id];
+  if (record.size() < layout.least_size) return false;
+  if (!layout.usual) return state.decode_rare(layout, record, event);
+  RecordFields<true> fields{record, ByteOrder::native(), state.catalog, state.comms};
+  state.decode_common(layout, fields, event);
   return fields.valid;
 }
 
-inline void TracepointDecoder::State::decode_switch(const TracepointFields& layout, Fields& fields,
-                                                    Event& event) {
-  event.tid = fields.tid(layout.pid);
-  const NameId comm = fields.name(layout.comm);
-  const std::uint64_t number = fields.u64(layout.state);
-  // Only the unusual states can depend on the thread's name.
-  const TaskState left = states.from_number(number, event.tid, number > 2 ? catalog.name(comm) : "");
-  event.payload.emplace<Switch>(Switch{fields.tid(layout.next_pid), comm, fields.name(layout.next_comm),
-                                       fields.priority(layout.priority),
-                                       fields.priority(layout.next_priority), left});
-}
-
-bool TracepointDecoder::State::decode_rare(const TracepointFields& layout, Fields fields,
-                                           Event& event) const {
+bool TracepointDecoder::State::decode_rare(TracepointFields& layout, ByteSpan record, Event& event) {
+  Fields fields{record, {machine.big_endian}, catalog, comms};
+  decode_common(layout, fields, event);
+  if (layout.entry) layout.entry->decode(record, fields.order, event.payload);
   switch (layout.tracepoint.kind) {
     case Kind::migrate:
       event.payload =

@@ -47,15 +47,14 @@ class Reader final : public FileSource {
   bool fill() override;
   std::vector<Warning> finish() override;
 
-  // Those that the loop calls take their record by value, so that its own can stay in registers.
-  [[gnu::always_inline]] void on_plain_tracepoint(Record record, std::uint64_t time);
+  [[gnu::always_inline]] void on_plain_tracepoint(const Record& record, std::uint64_t time);
   [[gnu::always_inline]] const Event* decode(ByteSpan payload, Cpu cpu, std::uint64_t time);
-  [[gnu::noinline]] void on_sample(Record record, std::uint64_t time);
-  [[gnu::noinline]] void complete(Record record, const SampleParts& parts);
+  [[gnu::noinline]] void on_sample(const Record& record, std::uint64_t time);
+  [[gnu::noinline]] void complete(const Record& record, const SampleParts& parts);
   void on_bare_tracepoint(const Record& record, const SampleParts& parts);
   void add_profile_samples(const Record& record, const SampleParts& parts);
   void on_off_cpu_sample(const Record& record, const SampleParts& parts);
-  [[gnu::noinline]] void on_other_record(Record record, std::uint64_t time);
+  [[gnu::noinline]] void on_other_record(const Record& record, std::uint64_t time);
   void on_task(const Record& record);
   void on_lost(const Record& record, std::uint64_t placed);
   StackId stack_of(const Record& record, const SampleParts& parts) {
@@ -157,12 +156,9 @@ void Reader::survey_records() {
   info_.pid_namespace = ids_differ > 0;
 }
 
-bool Reader::fill() {
+[[gnu::flatten]] bool Reader::fill() {
   const bool plain = !task_switch_records_ && !options_.describe_other;
-  while (!batch_.full()) {
-    Record record;
-    std::uint64_t time = 0;
-    if (!queue_.next(record, time)) return false;
+  return queue_.take_while([&](const Record& record, std::uint64_t time) {
     if (!is_time(time)) [[unlikely]] {
       // The totals of `perf record --off-cpu` come last, and have no time of their own.
       if (record.type == RecordType::sample && is_off_cpu(*record.attribute)) {
@@ -177,12 +173,12 @@ bool Reader::fill() {
     } else {
       on_sample(record, time);
     }
-  }
-  return true;
+    return !batch_.full();
+  });
 }
 
 /// Nearly every record of `perf sched record` ends here.
-inline void Reader::on_plain_tracepoint(Record record, std::uint64_t time) {
+inline void Reader::on_plain_tracepoint(const Record& record, std::uint64_t time) {
   const Cpu cpu = record.cpu();
   const LocalTid pid = record.pid();
   const LocalTid tid = record.tid();
@@ -208,7 +204,7 @@ inline const Event* Reader::decode(ByteSpan payload, Cpu cpu, std::uint64_t time
   return nullptr;
 }
 
-void Reader::on_sample(Record record, std::uint64_t time) {
+void Reader::on_sample(const Record& record, std::uint64_t time) {
   const Attribute& attribute = *record.attribute;
   SampleParts parts;
   if (!parts.read(record)) {
@@ -235,7 +231,7 @@ void Reader::on_sample(Record record, std::uint64_t time) {
 }
 
 /// What only some tracepoint events need. The event is the last of the batch.
-void Reader::complete(Record record, const SampleParts& parts) {
+void Reader::complete(const Record& record, const SampleParts& parts) {
   Event event = batch_.last();
   batch_.take_back();
   if (is_traced(event)) {
@@ -297,7 +293,7 @@ void Reader::on_off_cpu_sample(const Record& record, const SampleParts& parts) {
   event.payload = CpuSample{.period = sample->nanoseconds, .counter = record.attribute->name_id};
 }
 
-void Reader::on_other_record(Record record, std::uint64_t time) {
+void Reader::on_other_record(const Record& record, std::uint64_t time) {
   batch_.advance(time);
   see_cpu(record.cpu());
   switch (record.type) {

@@ -41,6 +41,8 @@ void RecordQueue::read_ahead() {
   // Records without a time describe the machine, and on a large one there are megabytes of them.
   while (!ended_ && latest_ == 0 && loaded_ < 2 * enough) load();
   for (const std::uint64_t start = loaded_; !ended_ && loaded_ - start < enough;) load();
+  if (!ended_ && parts_.empty() && input_->file() != nullptr)
+    scout_.emplace(*input_->file(), header_, input_->offset() - carry_.size(), Block::capacity);
 }
 
 void RecordQueue::preview(const std::function<void(const Record&)>& visit) {
@@ -50,7 +52,6 @@ void RecordQueue::preview(const std::function<void(const Record&)>& visit) {
 }
 
 bool RecordQueue::prepare() {
-  if (retired_ != nullptr) store_.release(*std::exchange(retired_, nullptr));
   for (;;) {
     while (!waiting_.empty() && waiting_.top().time <= settled_ &&
            (active_.empty() || waiting_.top().before(active_.top()))) {
@@ -69,8 +70,7 @@ bool RecordQueue::prepare() {
 }
 
 void RecordQueue::retire_top() {
-  // The record just taken lies in the block, so that goes at the next call.
-  retired_ = active_.top().value->block;
+  store_.release(*active_.top().value->block);
   spare_runs_.push_back(active_.top().value);
   active_.pop();
   horizon_ = 0;
@@ -81,14 +81,25 @@ void RecordQueue::stop(std::string why) {
   ended_ = true;
 }
 
+void RecordQueue::note(const Scout::Stretch& stretch) {
+  Block& block = store_.make_in(*input_->file(), stretch.offset, stretch.size);
+  add_run(block, 0, stretch.size, stretch.first_time);
+  store_.release(block);
+  last_on_cpu_[slot_of(stretch.cpu)] = stretch.last_time;
+  latest_ = std::max(latest_, stretch.last_time);
+  input_->skip(stretch.size);
+}
+
 void RecordQueue::load() {
+  const Scout::Stretch* known = scout_ ? scout_->from(input_->offset() + (carry_.empty() ? 0 : 1)) : nullptr;
+  if (known != nullptr && known->offset == input_->offset()) return note(*known);
   Block& block = store_.make();
   const std::uint64_t start = input_->offset() - carry_.size();
+  const std::uint64_t end = known != nullptr ? known->offset : data_end_;
   block.file = input_->file();
   block.file_offset = start;
   std::copy(carry_.begin(), carry_.end(), block.bytes->begin());
-  const std::size_t wanted =
-      std::min<std::uint64_t>(Block::capacity - carry_.size(), data_end_ - input_->offset());
+  const std::size_t wanted = std::min<std::uint64_t>(Block::capacity - carry_.size(), end - input_->offset());
   const std::size_t added = input_->read(std::span(*block.bytes).subspan(carry_.size(), wanted));
   block.size = carry_.size() + added;
   loaded_ += added;
@@ -168,7 +179,8 @@ std::size_t RecordQueue::find_runs(Block& block, bool outermost) {
       end_run(at + size);
       on_own_record(record.type, record.bytes, outermost);
       if (ended_ || !before_extra_.empty()) return ended_ ? at : at + size;
-    } else if (const bool known = header_.attributes.identify(record); !known || !is_time(record.time())) {
+    } else if (const bool known = header_.attributes.identify(record, recents_);
+               !known || !is_time(record.time())) {
       end_run(at + size);
       if (known && record.time() >= first_summary_time) {
         add_run(block, at, at + size, end_of_time - 1);
@@ -203,6 +215,7 @@ void RecordQueue::on_own_record(RecordType type, ByteSpan record, bool outermost
   } else if ((type == RecordType::tracing_data || type == RecordType::aux_trace) && outermost) {
     before_extra_.assign(record.begin(), record.end());
   } else if (type >= RecordType::attribute && type <= RecordType::last_of_perf) {
+    if (type == RecordType::attribute) scout_.reset();  // It reads the attributes.
     header_.on_record(type, record, {});
   } else if (type < RecordType::first_of_simpleperf || type > RecordType::last_of_simpleperf) {
     ++trouble_.unknown;
@@ -260,10 +273,14 @@ void BlockStore::give_back_memory(Block& block) {
   spare_memory_.push_back(std::move(block.bytes));
 }
 
-Block& BlockStore::make() {
-  Block& block = spare_blocks_.empty() ? blocks_.emplace_back() : *take_last(spare_blocks_);
-  block = {.bytes = take_memory(), .users = 1};
-  return block;
+Block& BlockStore::spare_block() {
+  return spare_blocks_.empty() ? blocks_.emplace_back() : *take_last(spare_blocks_);
+}
+
+Block& BlockStore::make() { return spare_block() = {.bytes = take_memory(), .users = 1}; }
+
+Block& BlockStore::make_in(const RandomFile& file, std::uint64_t offset, std::size_t size) {
+  return spare_block() = {.size = size, .file = &file, .file_offset = offset, .users = 1};
 }
 
 void BlockStore::set_aside(Block& block) {

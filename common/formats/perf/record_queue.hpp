@@ -12,13 +12,14 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/base/limits.hpp"
 #include "common/base/merge_heap.hpp"
 #include "common/formats/decompressor.hpp"
 #include "common/formats/input.hpp"
-#include "common/formats/perf/header.hpp"
+#include "common/formats/perf/scout.hpp"
 
 namespace tsuite::perf {
 
@@ -45,6 +46,8 @@ class BlockStore {
  public:
   /// An empty block with one user. Throws Error past the limit on memory.
   Block& make();
+  /// The same, for records that stay in their file until they are brought back.
+  Block& make_in(const RandomFile& file, std::uint64_t offset, std::size_t size);
   /// The block will not be needed for a while.
   void set_aside(Block& block);
   void bring_back(Block& block);
@@ -52,6 +55,7 @@ class BlockStore {
   void release(Block& block);
 
  private:
+  Block& spare_block();
   std::unique_ptr<Block::Bytes> take_memory();
   void give_back_memory(Block& block);
 
@@ -80,19 +84,28 @@ class RecordQueue {
   /// Shows the records that have been read, in no order, without taking them.
   void preview(const std::function<void(const Record&)>& visit);
 
-  /// Takes the next record, which is valid until the next call, and the time that placed it. That is its own,
-  /// but a report of lost records is placed with its CPU's last record before them. False at the end.
-  bool next(Record& record, std::uint64_t& time) {
-    if (active_.empty() || active_.top().time >= horizon_) [[unlikely]] {
-      if (!prepare()) return false;
-    }
-    time = active_.top().time;
-    Run& run = *active_.top().value;
-    record = run.head;
-    if (step(run)) [[likely]] {
-      active_.retime_top(std::min<std::uint64_t>(run.head.time(), ~0ULL >> 1U));
-    } else {
-      retire_top();
+  /// Gives `take` the next records, for as long as it returns true, each with the time that placed it. That
+  /// is its own, but a report of lost records is placed with its CPU's last record before them. False at the
+  /// end.
+  template <typename Take>
+  [[gnu::always_inline]] bool take_while(Take take) {
+    const Run* previous = nullptr;
+    for (bool more = true; more;) {
+      if (active_.empty() || active_.top().time >= horizon_) [[unlikely]] {
+        if (!prepare()) return false;
+      }
+      Run& run = *active_.top().value;
+      std::uint64_t time = active_.top().time;
+      // A run that comes twice in a row may well go on, and needs no heap while it does.
+      const std::uint64_t limit =
+          std::exchange(previous, &run) == &run ? std::min(active_.next_time(), horizon_) : 0;
+      bool alive = false;
+      do {
+        more = take(run.head, time);
+        alive = step(run);
+        if (alive) time = std::min<std::uint64_t>(run.head.time(), ~0ULL >> 1U);
+      } while (alive && more && time < limit);
+      alive ? active_.retime_top(time) : retire_top();
     }
     return true;
   }
@@ -110,7 +123,7 @@ class RecordQueue {
 
   /// Moves the run's next record to its head. Sizes are checked again, since the file may have been read
   /// twice.
-  bool step(Run& run) {
+  [[gnu::always_inline]] bool step(Run& run) {
     if (run.end - run.begin < record_header_size) return false;
     const std::byte* at = run.block->bytes->data() + run.begin;
     const std::size_t size = order_.load<std::uint16_t>(at + 6);
@@ -123,12 +136,13 @@ class RecordQueue {
     run.begin += size;
     run.head.bytes = {at, size};
     run.head.type = RecordType{order_.load<std::uint32_t>(at)};
-    return header_.attributes.identify(run.head);
+    return header_.attributes.identify(run.head, recents_);
   }
-  bool prepare();
-  void retire_top();
+  [[gnu::noinline]] bool prepare();
+  [[gnu::noinline]] void retire_top();
 
   void load();
+  void note(const Scout::Stretch& stretch);
   std::size_t find_runs(Block& block, bool outermost);
   void add_run(Block& block, std::size_t begin, std::size_t end, std::uint64_t time);
   void on_own_record(RecordType type, ByteSpan record, bool outermost);
@@ -144,6 +158,8 @@ class RecordQueue {
   std::size_t parts_begun_ = 0;
   Header& header_;
   ByteOrder order_;
+  Attributes::Recents recents_;
+  std::optional<Scout> scout_;
   BlockStore store_;
   Trouble trouble_;
   bool ended_ = false;
@@ -158,7 +174,6 @@ class RecordQueue {
   std::vector<Run*> spare_runs_;
   MergeHeap<Run*> waiting_;
   MergeHeap<Run*> active_;
-  Block* retired_ = nullptr;
   std::uint64_t runs_found_ = 0;
   std::vector<std::uint64_t> last_on_cpu_;
   std::uint64_t latest_ = 0;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/base/hash_map.hpp"
+#include "common/base/limits.hpp"
 #include "common/base/merge_heap.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/paths.hpp"
@@ -58,6 +59,36 @@ TEST_CASE("many CPUs without rounds are merged, though they do not fit in memory
   CHECK(same);
 }
 
+TEST_CASE("a long file, whose runs are found ahead, reads as it does from a pipe", "[formats]") {
+  const int seed = GENERATE(1, 2, 3);
+  PerfWriter file({.cpus = 3});
+  const Traced event = woke(0, 0, a, b);
+  for (int round = 0; round < 30; ++round) {
+    for (int cpu = 0; cpu < 3; ++cpu) {
+      const auto count = static_cast<int>(hash_of(seed, round, cpu) % (cpu == 0 ? 50 : 3000));
+      for (int i = 0; i < count; ++i) {
+        const PerfWriter::Stamp stamp{1 + round * 5000 + i * 2, cpu, 7, 7};
+        const std::size_t odd = hash_of(seed, stamp.us, cpu) % 4000;
+        if (odd == 0) file.lost(stamp, 5);
+        if (odd == 1) file.comm(stamp, std::to_string(i));
+        if (odd == 2) file.record(9, 0, "12345678");
+        file.sample(event, stamp);
+      }
+    }
+    file.end_round();
+    if (seed == 2 && round == 27) file.record(71, 0, Packer().u64(24).bytes);  // with data outside its size
+  }
+  std::string bytes = file.bytes();
+  REQUIRE(bytes.size() > 7 * limits::mib);
+  if (seed == 3) bytes.replace(6 * limits::mib, 200, 200, '\0');
+  const TempDir folder;
+  const Reading scouted = read_trace_file(folder.write("perf.data", bytes));
+  const Reading plain = read_trace(bytes);
+  CHECK(std::ranges::count(scouted.events, '\n') > 40'000);
+  CHECK((scouted.events == plain.events && scouted.facts == plain.facts));
+  CHECK(scouted.doubts == plain.doubts);
+}
+
 TEST_CASE("the merge heap gives the earliest item, and of equals the first", "[formats]") {
   MergeHeap<std::uint64_t> heap;
   std::set<std::pair<std::uint64_t, std::uint64_t>> model;
@@ -71,6 +102,7 @@ TEST_CASE("the merge heap gives the earliest item, and of equals the first", "[f
     const auto [earliest, order] = *model.begin();
     REQUIRE(std::pair(heap.top().time, heap.top().value) == std::pair(earliest, order));
     model.erase(model.begin());
+    REQUIRE(heap.next_time() == (model.empty() ? 1ULL << 63U : model.begin()->first));
     if (step % 4 == 0) {
       heap.retime_top(time);
       model.emplace(time, order);
