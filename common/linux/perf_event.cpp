@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "common/base/error.hpp"
+#include "common/base/prefetch.hpp"
 
 namespace tsuite {
 
@@ -63,8 +64,13 @@ void PerfRing::drain(const std::function<void(std::span<const std::byte>)>& take
   auto* control = reinterpret_cast<perf_event_mmap_page*>(mapping_);
   const std::byte* data = mapping_ + page_size_;
   const std::uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+  constexpr std::size_t lookahead = 2048;
+  std::uint64_t fetched = 0;
   for (std::uint64_t tail = control->data_tail; tail < head;) {
     const std::size_t offset = tail & (data_size_ - 1);
+    // Each record's place depends on the one before, and a ring is far larger than the cache.
+    for (fetched = std::max(fetched, tail); fetched < std::min(tail + lookahead, head); fetched += cache_line)
+      __builtin_prefetch(data + (fetched & (data_size_ - 1)));
     perf_event_header header{};
     std::memcpy(&header, data + offset, sizeof header);
     const std::size_t before_wrap = data_size_ - offset;

@@ -228,8 +228,9 @@ class Blame::Ledger {
   Nanos list_all(const Stay& stay, std::span<const Slice> slices) {
     Nanos known;
     for (const Slice& slice : slices) {
-      shares_.push_back(share_of(slice, stay.cpu, slice.span.within(stay.span).length()));
-      known += shares_.back().time;
+      const Nanos time = slice.span.within(stay.span).length();
+      shares_.emplace_back() = share_of(slice, stay.cpu, time);
+      known += time;
     }
     return known;
   }

@@ -5,17 +5,14 @@
 #include <numeric>
 #include <utility>
 
+#include "common/base/ranges.hpp"
+
 namespace tsuite {
 namespace {
 
 constexpr Nanos longest_sample_lag = 20_us;
 constexpr std::size_t lookahead = 16;
 constexpr std::uint32_t most_to_insert = 32;
-
-std::vector<Event>::iterator first_after(std::vector<Event>& events, Nanos time) {
-  return std::partition_point(events.begin(), events.end(),
-                              [&](const Event& event) { return event.time <= time; });
-}
 
 bool same_happening(const Event& one, const Event& other) {
   if (one.payload.index() != other.payload.index() || one.tid != other.tid) return false;
@@ -33,6 +30,13 @@ bool same_happening(const Event& one, const Event& other) {
 std::vector<Event>& EventMerger::lane(Cpu cpu) {
   if (cpu + 1U >= lanes_.size()) lanes_.resize(cpu + 2U);
   return lanes_[cpu + 1U];
+}
+
+std::ptrdiff_t EventMerger::first_after(Cpu cpu, Nanos time) {
+  if (cpu >= latest_found_.size()) latest_found_.resize(cpu + 1U);
+  const std::vector<Event>& events = lane(cpu);
+  const auto is_before = [&](const Event& event) { return event.time <= time; };
+  return partition_point_near(events, latest_found_[cpu], is_before) - events.begin();
 }
 
 void EventMerger::add(const Event& event) {
@@ -58,7 +62,7 @@ Event* EventMerger::find_twin(const Event& sampled) {
 
 std::span<Event> EventMerger::neighbours(Cpu cpu, Nanos time, std::ptrdiff_t reach) {
   std::vector<Event>& events = lane(cpu);
-  const auto after = first_after(events, time);
+  const auto after = events.begin() + first_after(cpu, time);
   return {after - std::min(reach, after - events.begin()), after + std::min(reach, events.end() - after)};
 }
 
@@ -83,7 +87,8 @@ const Event* EventMerger::claim_switch(Cpu cpu, Nanos time) {
   if (cpu >= claimed_until_.size()) claimed_until_.resize(cpu + 1U);
   const Nanos claimed = std::exchange(claimed_until_[cpu], time);
   std::vector<Event>& events = lane(cpu);
-  for (auto event = first_after(events, time); event != events.begin() && (--event)->as<Lost>() == nullptr;) {
+  for (auto event = events.begin() + first_after(cpu, time);
+       event != events.begin() && (--event)->as<Lost>() == nullptr;) {
     if (event->as<Switch>() != nullptr) return event->time > claimed ? &*event : nullptr;
   }
   return nullptr;

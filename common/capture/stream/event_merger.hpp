@@ -35,12 +35,14 @@ class EventMerger {
     const Event* event = nullptr;
   };
 
+  std::ptrdiff_t first_after(Cpu cpu, Nanos time);
   void sort_entries();
 
   /// The first holds the events from outside the rings.
   std::vector<std::vector<Event>> lanes_ = std::vector<std::vector<Event>>(1);
   bool added_in_order_ = true;
-  std::vector<Nanos> claimed_until_;  // on each CPU
+  std::vector<Nanos> claimed_until_;          // on each CPU
+  std::vector<std::ptrdiff_t> latest_found_;  // the same
   Nanos released_;
   // For release(), and kept for their memory.
   std::vector<Entry> entries_;

@@ -97,7 +97,7 @@ StackId KnownStacks::learn(const RawStack& sample, Occasion occasion, const Symb
   // A site that was first unwound from a fingerprint keeps its mark, so that it stays one row.
   if (same) halves.user = site->user.value;
   site->user.see(halves.user, same);
-  site->question = 0;
+  ++site->edition;
   for (const std::uint64_t where : {site->id, registers.pc}) {
     Latest<Syscall>& syscall = syscalls_[where];
     syscall.see(resolved.syscall, syscall.value.name == resolved.syscall.name);
@@ -118,7 +118,7 @@ KnownStacks::Found KnownStacks::recognise(const RawStack& sample, Occasion occas
     site->user.see(resolved.stack, true);
     site->partial =
         !sample.memory.empty() && catalog_.stack(resolved.stack).quality == Stack::Quality::truncated;
-    site->question = 0;
+    ++site->edition;
   }
   const auto argument = [&](std::size_t index) {
     return registers.get(machine().syscall_arguments[index]).value_or(0);
@@ -128,11 +128,11 @@ KnownStacks::Found KnownStacks::recognise(const RawStack& sample, Occasion occas
     return word_at(sample, argument(0) + offset - top_of(registers)).value_or(0);
   };
   const std::uint64_t question =
-      hash_of(round_, sample.pid, number_of(occasion), argument(0), argument(1),
+      hash_of(site->id, site->edition, sample.pid, number_of(occasion), argument(0), argument(1),
               std::min<std::uint64_t>(argument(2), 3), pointed_to(0), pointed_to(8));
-  if (std::exchange(site->question, question) != question)
-    site->found = answer(*site, sample, registers.pc, occasion);
-  return site->found;
+  const auto [known, added] = answers_.try_emplace(question);
+  if (added) known.value() = answer(*site, sample, registers.pc, occasion);
+  return known->second;
 }
 
 // A site that no whole sample has caught goes by the others that share its last instruction.
@@ -179,7 +179,7 @@ std::uint64_t KnownStacks::kind_of(CallId id, Occasion occasion) const {
   const std::string_view object = call.address != 0 ? "" : catalog_.name(call.object);
   const std::string_view kind =
       object.starts_with("anon_inode:") ? object : object.substr(0, object.find_first_of(": /"));
-  return hash_of(number_of(occasion), call.syscall, call.operation, std::hash<std::string_view>()(kind));
+  return hash_of(number_of(occasion), call.syscall, call.operation, hash_text(kind));
 }
 
 StackHalves KnownStacks::split(StackId id) {
@@ -187,8 +187,7 @@ StackHalves KnownStacks::split(StackId id) {
   if (!added) return entry->second;
   const Stack stack = catalog_.stack(id);
   const std::vector<FrameId> frames(stack.frames.begin(), stack.frames.end());
-  const auto kernel = std::ranges::find_if(
-      frames, [&](FrameId frame) { return catalog_.frame(frame).space == Frame::Space::kernel; });
+  const auto kernel = frames.begin() + static_cast<std::ptrdiff_t>(catalog_.count_user_frames(frames));
   StackHalves halves{catalog_.intern(Stack{std::span(frames.begin(), kernel), stack.quality}),
                      catalog_.intern(Stack{std::span(kernel, frames.end())})};
   for (const FrameId frame : std::span(kernel, frames.end()))

@@ -56,7 +56,7 @@ class KnownStacks {
   StackId complete(const RawStack& sample, const Symbolizer::Resolved& resolved);
 
   /// Descriptors may have changed their meaning since the last fingerprints.
-  void begin_round() { ++round_; }
+  void begin_round() { answers_.clear(); }
   /// Code has been replaced.
   void clear();
 
@@ -69,10 +69,8 @@ class KnownStacks {
     std::uint64_t id = 0;
     std::vector<Return> returns;
     Latest<StackId> user;
-    bool partial = false;  // only a fingerprint has been unwound, and not to the end
-    // The last answer, and what it rested on.
-    Found found;
-    std::uint64_t question = 0;
+    bool partial = false;       // only a fingerprint has been unwound, and not to the end
+    std::uint64_t edition = 0;  // answers hold until it changes
   };
 
   Site* find_site(const RawStack& sample, const Registers& registers);
@@ -84,9 +82,9 @@ class KnownStacks {
 
   Catalog& catalog_;
   Symbolizer& symbolizer_;
-  std::uint64_t round_ = 0;
   std::uint64_t site_count_ = 0;
   HashMap<std::uint64_t, std::vector<Site>> sites_;
+  HashMap<std::uint64_t, Found> answers_;  // of this round, by all that they rest on
   // These two by a site's id, and by a program counter.
   HashMap<std::uint64_t, Latest<Syscall>> syscalls_;
   HashMap<std::uint64_t, Latest<StackHalves>> kernel_halves_;
