@@ -161,6 +161,7 @@ int run(const Arguments& arguments) {
   const Plan plan = plan_for(settings);
   Output output(destination);
   const LatencyView view = view_for(arguments, output);
+  if (!as_page && !arguments.has("baseline") && !arguments.has("hist")) settings.rows = view.style.row_limit;
   if (arguments.has("interval")) {
     return report_periods(arguments, plan, output, [&](CommandSession& session, const PeriodWriter& write) {
       LatencyAnalysis analysis(session.timeline(), settings);

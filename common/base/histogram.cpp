@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace tsuite {
 namespace {
@@ -15,27 +16,29 @@ Nanos Histogram::bucket_floor(std::size_t bucket) {
   return Nanos(static_cast<std::int64_t>((bucket - (shift << fine_bits)) << shift));
 }
 
+template <typename Visit>
+void Histogram::for_each_kept(Visit visit) const {
+  for (const std::uint32_t value : std::span(first_).first(first_count_)) visit(Nanos(value));
+  for (const Nanos value : more_) visit(value);
+}
+
 void Histogram::store(Nanos value) {
-  if (buckets_.empty() && few_.size() < most_kept_exactly) {
-    // Fourfold, since each move costs more than the room.
-    if (few_.size() == few_.capacity()) few_.reserve(std::max<std::size_t>(2, 4 * few_.size()));
-    few_.push_back(value);
-    return;
-  }
+  if (buckets_.empty() && first_count_ + more_.size() < most_kept_exactly) return more_.push_back(value);
   spill();
   count_in(bucket_of(value), 1);
 }
 
 void Histogram::spill() {
-  for (const Nanos value : few_) count_in(bucket_of(value), 1);
-  few_ = std::vector<Nanos>();
+  for_each_kept([&](Nanos value) { count_in(bucket_of(value), 1); });
+  first_count_ = 0;
+  more_ = std::vector<Nanos>();
 }
 
 void Histogram::count_in(std::size_t bucket, std::uint64_t count) {
-  if (buckets_.empty()) first_bucket_ = bucket;
+  if (buckets_.empty()) first_bucket_ = static_cast<std::uint32_t>(bucket);
   if (bucket < first_bucket_) {
     buckets_.insert(buckets_.begin(), first_bucket_ - bucket, 0);
-    first_bucket_ = bucket;
+    first_bucket_ = static_cast<std::uint32_t>(bucket);
   }
   if (bucket - first_bucket_ >= buckets_.size()) buckets_.resize(bucket - first_bucket_ + 1);
   buckets_[bucket - first_bucket_] += count;
@@ -47,11 +50,7 @@ void Histogram::merge(const Histogram& other) {
   max_ = std::max(max_, other.max_);
   count_ += other.count_;
   total_ += other.total_;
-  if (buckets_.empty() && few_.size() + other.few_.size() <= most_kept_exactly) {
-    few_.insert(few_.end(), other.few_.begin(), other.few_.end());
-  } else {
-    for (const Nanos value : other.few_) store(value);
-  }
+  other.for_each_kept([&](Nanos value) { place(value); });
   if (!other.buckets_.empty()) spill();
   for (std::size_t slot = 0; slot < other.buckets_.size(); ++slot) {
     count_in(other.first_bucket_ + slot, other.buckets_[slot]);
@@ -73,7 +72,9 @@ std::optional<Nanos> Histogram::percentile(double percent) const {
       static_cast<std::uint64_t>(std::ceil(percent * static_cast<double>(count_) / 100)), 1, count_);
   if (rank == count_) return max_;
   if (buckets_.empty()) {
-    std::vector<Nanos> sorted = few_;
+    std::vector<Nanos> sorted;
+    sorted.reserve(count_);
+    for_each_kept([&](Nanos value) { sorted.push_back(value); });
     std::sort(sorted.begin(), sorted.end());
     return sorted[rank - 1];
   }
@@ -94,7 +95,7 @@ std::vector<Histogram::Bar> Histogram::bars() const {
     const Nanos high(std::int64_t{1} << std::min<std::size_t>(power, 62));
     bars.push_back({high / 2, high, 0});
   }
-  for (const Nanos value : few_) ++bars[power_of(value) - first].count;
+  for_each_kept([&](Nanos value) { ++bars[power_of(value) - first].count; });
   for (std::size_t slot = 0; slot < buckets_.size(); ++slot) {
     bars[power_of(bucket_floor(first_bucket_ + slot)) - first].count += buckets_[slot];
   }

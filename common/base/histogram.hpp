@@ -1,9 +1,11 @@
 // A mergeable distribution of durations.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "common/base/units.hpp"
@@ -27,16 +29,9 @@ class Histogram {
     if (value > max_) max_ = value;
     ++count_;
     total_ += value;
-    const std::size_t slot = bucket_of(value) - first_bucket_;
-    if (slot < buckets_.size()) {
-      ++buckets_[slot];
-    } else {
-      store(value);
-    }
+    place(value);
   }
   void merge(const Histogram& other);
-  /// Asks for the memory that add() will write, while the values are few.
-  void prefetch() const { __builtin_prefetch(few_.data() + few_.size()); }
 
   std::uint64_t count() const { return count_; }
   Nanos total() const { return total_; }
@@ -59,17 +54,33 @@ class Histogram {
     return (std::size_t{shift} << fine_bits) + (number >> shift);
   }
   static Nanos bucket_floor(std::size_t bucket);
+  void place(Nanos value) {
+    const std::size_t slot = bucket_of(value) - first_bucket_;
+    if (slot < buckets_.size()) {
+      ++buckets_[slot];
+    } else if (buckets_.empty() && first_count_ < first_.size() &&
+               std::in_range<std::uint32_t>(value.count())) {
+      first_[first_count_++] = static_cast<std::uint32_t>(value.count());
+    } else {
+      store(value);
+    }
+  }
   void store(Nanos value);
   void count_in(std::size_t bucket, std::uint64_t count);
   void spill();
+  template <typename Visit>
+  void for_each_kept(Visit visit) const;
 
   std::uint64_t count_ = 0;
   Nanos total_;
   Nanos min_;
   Nanos max_;
-  std::size_t first_bucket_ = 0;
+  std::uint32_t first_bucket_ = 0;
+  std::uint32_t first_count_ = 0;
   std::vector<std::uint64_t> buckets_;
-  std::vector<Nanos> few_;  // Used only while `buckets_` is empty.
+  // The values themselves, while `buckets_` is empty. Most threads of a big machine need only the first.
+  std::array<std::uint32_t, 28> first_{};
+  std::vector<Nanos> more_;
 };
 
 }  // namespace tsuite

@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "common/base/stable_vector.hpp"
 #include "common/event/event.hpp"
 
 namespace tsuite {
@@ -165,27 +166,27 @@ class Observer {
   /// Comes between events.
   virtual void on_fold(const Folding& /*folding*/) {}
 
-  /// A hint, given only where threads are too many for the cache: these are about to wake or run.
-  virtual void prefetch(std::span<const Thread* const> /*threads*/) const {}
+  /// A hint, given only where threads are too many for the cache: these are about to end a Wait, or a Run.
+  virtual void prefetch(std::span<const Thread* const> /*arriving*/,
+                        std::span<const Thread* const> /*leaving*/) const {}
 };
 
 /// An analysis's own value for each thread.
 template <typename Value>
 class PerThread {
  public:
-  /// The reference lasts until the next call with another thread.
   Value& operator[](const Thread& thread) {
-    if (thread.index >= values_.size()) values_.resize(thread.index + 1);
+    if (thread.index >= values_.size()) values_.grow_to(thread.index + 1);
     return values_[thread.index];
   }
   const Value* find(const Thread& thread) const {
     return thread.index < values_.size() ? &values_[thread.index] : nullptr;
   }
-  std::span<Value> all() { return values_; }
+  StableVector<Value>& all() { return values_; }
   void clear() { values_.clear(); }
 
  private:
-  std::vector<Value> values_;
+  StableVector<Value> values_;
 };
 
 }  // namespace tsuite

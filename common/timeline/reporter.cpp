@@ -25,10 +25,10 @@ Wait Reporter::make_wait(const Tracked& thread, Nanos end, Ending ending) {
     if (woken <= window.end) wait.waker = thread.waker;
   }
   if (wait.delayed) {
-    wait.queues = thread.queues;
+    wait.queues = thread.queues.stays();
     if (wait.queued != Span{woken, end}) {
       clipped_queues_.clear();
-      for (const QueueStay& stay : thread.queues) {
+      for (const QueueStay& stay : thread.queues.stays()) {
         if (stay.since <= wait.queued.begin) clipped_queues_.clear();
         if (stay.since < wait.queued.end)
           clipped_queues_.push_back({wait.queued.clamp(stay.since), stay.cpu});

@@ -53,7 +53,7 @@ class Reporter {
     plain_.thread = &thread;
     plain_.blocked = {thread.since, thread.woken};
     plain_.queued = {thread.woken, end};
-    plain_.queues = thread.queues;
+    plain_.queues = thread.queues.stays();
     plain_.state = thread.state;
     plain_.cpu = thread.cpu;
     plain_.newborn = thread.newborn;

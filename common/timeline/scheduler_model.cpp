@@ -100,7 +100,7 @@ void SchedulerModel::arrive(Nanos now, Tracked& thread, Cpu cpu) {
   }
   if (thread.phase == Phase::runnable && !hole_since(cpu, thread.woken)) {
     // Without sched_migrate_task, a wakeup names only the CPU that the thread last ran on.
-    if (thread.queues.size() == 1 && !is_runnable(thread.state)) thread.queues[0].cpu = cpu;
+    if (!thread.queues.moved() && !is_runnable(thread.state)) thread.queues.correct(cpu);
     thread.cpu = cpu;
     reporter_.delay(thread, now);
   } else {
@@ -119,9 +119,7 @@ void SchedulerModel::make_runnable(Tracked& thread, Nanos time, Cpu cpu) {
   thread.early_wakeup = false;
   thread.woken = time;
   thread.cpu = cpu;
-  thread.queues.resize(1);
-  thread.queues[0].since = time;
-  thread.queues[0].cpu = cpu;
+  thread.queues.begin(time, cpu);
 }
 
 void SchedulerModel::announce_wakeup(const Tracked& thread) {
@@ -165,8 +163,8 @@ void SchedulerModel::on_wakeup(Nanos now, const Event& event, const Wakeup& wake
     return;
   }
   if (thread.phase == Phase::runnable) {
-    if (enqueued && target != thread.cpu && thread.queues.size() == 1)
-      thread.cpu = thread.queues[0].cpu = target;
+    if (enqueued && target != thread.cpu && !thread.queues.moved())
+      thread.queues.correct(thread.cpu = target);
     return;
   }
   if (thread.phase == Phase::blocked && thread.early_wakeup && enqueued && has_wakings_) {
@@ -196,7 +194,7 @@ void SchedulerModel::on_migrate(Nanos now, const Event& event, const Migrate& mo
   Tracked& thread = threads_.get(move.moved);
   threads_.rename(thread, move.comm);
   if (thread.phase != Phase::running) thread.cpu = move.to;
-  if (thread.phase == Phase::runnable) thread.queues.push_back({now, move.to});
+  if (thread.phase == Phase::runnable) thread.queues.move(now, move.to);
   if (!reporter_.inside(now)) return;
   for (Observer* observer : reporter_.observers) observer->on_migrate(now, thread, move.from, move.to);
 }

@@ -43,7 +43,7 @@ ThreadTable::ThreadTable(const TraceInfo& info, const Catalog& catalog, const Sc
 Tracked& ThreadTable::occupy(Tracked fresh) {
   if (vacancies_.empty()) {
     vacancies_.push_back(static_cast<std::uint32_t>(slots_.size()));
-    slots_.emplace_back();
+    slots_.grow_to(slots_.size() + 1);
   }
   const std::uint32_t index = fresh.index = vacancies_.back();
   vacancies_.pop_back();
@@ -61,7 +61,7 @@ Tracked& ThreadTable::occupy(Tracked fresh) {
     family_.erase(predecessor->local_tid);
   }
   Tracked& thread = occupy(std::move(fresh));
-  by_tid_[tid] = &thread;
+  by_tid_.set(tid, thread);
   select(thread);
   return thread;
 }
@@ -98,7 +98,7 @@ Tracked& ThreadTable::bind(Tid tid, LocalTid local) {
     retire(*placeholder);
   }
   thread.local_tid = local;
-  by_tid_[alias] = &thread;
+  by_tid_.set(alias, thread);
   return thread;
 }
 
@@ -159,9 +159,9 @@ void ThreadTable::exchange_ids(Tracked& thread, Tid other_tid) {
   } else {
     std::swap(thread.tid, other->tid);
     std::swap(thread.local_tid, other->local_tid);
-    by_tid_[other->tid] = other;
+    by_tid_.set(other->tid, *other);
   }
-  by_tid_[thread.tid] = &thread;
+  by_tid_.set(thread.tid, thread);
 }
 
 void ThreadTable::on_exec(Tracked& thread) {

@@ -2,13 +2,12 @@
 // selects.
 #pragma once
 
-#include <deque>
 #include <set>
 #include <vector>
 
 #include "common/base/hash_map.hpp"
+#include "common/timeline/tid_index.hpp"
 #include "common/timeline/timeline.hpp"
-#include "common/timeline/tracked.hpp"
 
 namespace tsuite {
 
@@ -17,10 +16,8 @@ class ThreadTable {
   ThreadTable(const TraceInfo& info, const Catalog& catalog, const Scope& scope);
 
   /// The latest thread with this id, living or not.
-  Tracked* find(Tid tid) const {
-    const auto found = by_tid_.find(tid);
-    return found == by_tid_.end() ? nullptr : found->second;
-  }
+  Tracked* find(Tid tid) const { return by_tid_.find(tid); }
+  const TidIndex& index() const { return by_tid_; }
   /// The living thread with this id, which is new if there was none.
   Tracked& get(Tid tid) {
     Tracked* thread = find(tid);
@@ -46,8 +43,8 @@ class ThreadTable {
   void forget_retired_children();
 
   /// Includes vacant slots.
-  std::deque<Tracked>& slots() { return slots_; }
-  const std::deque<Tracked>& slots() const { return slots_; }
+  StableVector<Tracked>& slots() { return slots_; }
+  const StableVector<Tracked>& slots() const { return slots_; }
 
  private:
   void set_kernel_name(Tracked& thread, NameId comm);
@@ -62,10 +59,10 @@ class ThreadTable {
   const TraceInfo& info_;
   const Catalog& catalog_;
   const Scope& scope_;
-  std::deque<Tracked> slots_;
+  StableVector<Tracked> slots_;
   std::vector<std::uint32_t> vacancies_;
   std::size_t births_before_count_ = 0;
-  HashMap<Tid, Tracked*> by_tid_;
+  TidIndex by_tid_;
   std::set<LocalTid> family_;
   /// Threads whose parent process is not in the family, or not yet known to be.
   HashMap<LocalTid, std::vector<Tid>> children_;

@@ -6,13 +6,13 @@
 #include <optional>
 #include <utility>
 
-#include "common/base/prefetch.hpp"
 #include "common/base/text.hpp"
 #include "common/event/doubt_table.hpp"
 #include "common/event/event_spelling.hpp"
 #include "common/timeline/dead_threads.hpp"
 #include "common/timeline/doubt_ledger.hpp"
 #include "common/timeline/scheduler_model.hpp"
+#include "common/timeline/upcoming.hpp"
 
 namespace tsuite {
 namespace {
@@ -22,7 +22,6 @@ constexpr Nanos greatest_skew = 1_ms;
 constexpr std::size_t most_events_held = 4096;
 /// With more threads than this, their state is prefetched for a group of events at a time.
 constexpr std::size_t threads_in_cache = 2048;
-constexpr std::size_t prefetch_group = 64;
 /// Missing switches get a warning if their unknown time is this much of the window, or they are this common.
 constexpr double notable_unknown_share = 0.02;
 constexpr std::uint64_t events_per_notable_break = 10;
@@ -40,7 +39,7 @@ class Timeline::Machine {
         model(info, threads, reporter) {}
 
   /// All that a usual switch or wakeup calls is inlined here, so rare paths are marked noinline.
-  [[gnu::flatten]] void feed(std::span<const Event> batch) {
+  [[gnu::flatten, gnu::noinline]] void feed(std::span<const Event> batch) {
     for (const Event& event : batch) {
       if (held_.empty() && apply(event, true) == no_cpu) continue;
       held_.push_back(event);
@@ -48,25 +47,22 @@ class Timeline::Machine {
     }
   }
 
-  /// Each pass asks for what the next one reads, so that the cache's misses overlap.
-  void prefetch(std::span<const Event> group) const {
-    std::array<Tid, prefetch_group> tids{};
-    std::size_t count = 0;
-    for (const Event& event : group) {
-      if (const Wakeup* wakeup = event.as<Wakeup>()) tids[count++] = wakeup->wakee;
-      if (const Switch* change = event.as<Switch>()) tids[count++] = change->next;
+  /// Each step asks for what the next one reads: a group's slots in the index, its threads, and what the
+  /// observers keep of those. Then the group is fed.
+  void feed_with_prefetch(std::span<const Event> batch) {
+    constexpr std::size_t lead = 3;
+    const auto group = [&](std::size_t number) {
+      const auto rest = batch.subspan(std::min(number * Upcoming::most_events, batch.size()));
+      return rest.first(std::min(Upcoming::most_events, rest.size()));
+    };
+    std::array<Upcoming, lead + 1> groups;
+    for (std::size_t step = 0; step * Upcoming::most_events < batch.size() + lead * Upcoming::most_events;
+         ++step) {
+      groups[step % groups.size()].name(group(step), threads.index());
+      groups[(step - 1) % groups.size()].find(threads.index());
+      groups[(step - 2) % groups.size()].announce(reporter.observers);
+      if (step >= lead) feed(group(step - lead));
     }
-    std::array<const Thread*, prefetch_group> coming{};
-    std::size_t known = 0;
-    for (const Tid tid : std::span(tids).first(count)) {
-      const Tracked* thread = threads.find(tid);
-      if (thread == nullptr) continue;
-      prefetch_whole(thread);
-      coming[known++] = thread;
-    }
-    const std::span found = std::span(coming).first(known);
-    for (const Thread* thread : found) __builtin_prefetch(static_cast<const Tracked*>(thread)->queues.data());
-    for (const Observer* observer : reporter.observers) observer->prefetch(found);
   }
 
   void finish() {
@@ -347,13 +343,8 @@ Timeline::~Timeline() = default;
 void Timeline::add(Observer& observer) { machine_->reporter.observers.push_back(&observer); }
 
 void Timeline::feed(std::span<const Event> events) {
-  while (!events.empty()) {
-    const bool crowded = machine_->threads.slots().size() > threads_in_cache;
-    const auto group = crowded ? events.first(std::min(events.size(), prefetch_group)) : events;
-    if (crowded) machine_->prefetch(group);
-    machine_->feed(group);
-    events = events.subspan(group.size());
-  }
+  machine_->threads.slots().size() > threads_in_cache ? machine_->feed_with_prefetch(events)
+                                                      : machine_->feed(events);
 }
 
 void Timeline::finish() { machine_->finish(); }

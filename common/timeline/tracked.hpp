@@ -1,6 +1,7 @@
 // The timeline's own state for each thread and CPU.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "common/timeline/intervals.hpp"
@@ -9,6 +10,28 @@ namespace tsuite {
 
 /// Before every event: when a state began that the trace found already in place.
 inline constexpr Nanos dawn(-1);
+
+/// Those that a runnable thread has been on. Nearly always there is one, which takes no memory of its own.
+class Queues {
+ public:
+  std::span<const QueueStay> stays() const { return moved() ? std::span(all_) : std::span(&first_, 1); }
+  bool moved() const { return !all_.empty(); }
+
+  void begin(Nanos time, Cpu cpu) {
+    first_ = {time, cpu};
+    all_.clear();
+  }
+  /// For a thread that has not moved.
+  void correct(Cpu cpu) { first_.cpu = cpu; }
+  void move(Nanos time, Cpu cpu) {
+    if (!moved()) all_.push_back(first_);
+    all_.push_back({time, cpu});
+  }
+
+ private:
+  QueueStay first_;
+  std::vector<QueueStay> all_;
+};
 
 struct Tracked : Thread {
   enum class Phase : std::uint8_t {
@@ -48,7 +71,7 @@ struct Tracked : Thread {
   StackId stack = StackId::none;
   CallId call = CallId::none;
   Waker waker;
-  std::vector<QueueStay> queues;
+  Queues queues;
   Nanos ran;  // so far, with the stretches that it may have run for before a missing switch
   Nanos born = dawn;
 };

@@ -164,7 +164,7 @@ Fields culprit_fields(const Culprit& culprit) {
   return fields;
 }
 
-Leaders::Leaders(const Timeline& timeline) {
+PerThread<const Thread*> Leaders::find_all(const Timeline& timeline) {
   const auto key_of = [](const Thread& thread) {
     return thread.local_pid != LocalTid::none ? -std::int64_t{raw(thread.local_pid)}
                                               : std::int64_t{raw(thread.pid)};
@@ -172,19 +172,22 @@ Leaders::Leaders(const Timeline& timeline) {
   const auto leads = [](const Thread& thread) { return thread.shown_pid() == thread.shown_tid(); };
   const std::vector<const Thread*> threads = timeline.threads();
   HashMap<std::int64_t, const Thread*> current;
+  PerThread<const Thread*> leaders;
   // A thread may be seen before its leader.
   for (const Thread* thread : threads) {
     if (leads(*thread)) current.try_emplace(key_of(*thread), thread);
   }
   for (const Thread* thread : threads) {
     if (leads(*thread)) current[key_of(*thread)] = thread;
-    leaders_[*thread] =
+    leaders[*thread] =
         thread->shown_pid() ? current.try_emplace(key_of(*thread), thread).first->second : thread;
   }
+  return leaders;
 }
 
 const Thread& Leaders::of(const Thread& thread) const {
-  const Thread* const* leader = leaders_.find(thread);
+  if (!leaders_) leaders_ = find_all(timeline_);
+  const Thread* const* leader = leaders_->find(thread);
   return leader != nullptr && *leader != nullptr ? **leader : thread;
 }
 

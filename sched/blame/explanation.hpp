@@ -14,11 +14,14 @@ namespace tsuite::sched {
 /// A reused pid is another process, and a thread whose pid is not known is a process of its own.
 class Leaders {
  public:
-  explicit Leaders(const Timeline& timeline);
+  explicit Leaders(const Timeline& timeline) : timeline_(timeline) {}
   const Thread& of(const Thread& thread) const;
 
  private:
-  PerThread<const Thread*> leaders_;
+  static PerThread<const Thread*> find_all(const Timeline& timeline);
+
+  const Timeline& timeline_;
+  mutable std::optional<PerThread<const Thread*>> leaders_;  // from the first question
 };
 
 struct Culprit {

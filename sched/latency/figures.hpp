@@ -15,16 +15,17 @@ inline bool is_open_ended(const Wait& wait) {
 }
 
 struct Figures {
+  // A Run needs only the first three.
   Nanos runtime;
+  std::uint64_t switches = 0;
+  std::uint64_t migrations = 0;
   Nanos blocked;
   Nanos unknown;
   Nanos wakeup_delay;
   Nanos preempt_delay;
-  std::uint64_t switches = 0;
-  std::uint64_t migrations = 0;
-  Histogram delays;
   Span worst;  // the longest delay, and the earliest of equals
   bool worst_open_ended = false;
+  Histogram delays;
 
   void add(const Run& run) {
     runtime += run.span.length();

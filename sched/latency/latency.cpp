@@ -14,8 +14,7 @@ namespace tsuite::sched {
 namespace {
 
 /// Smaller comes first.
-std::int64_t rank(const LatencyRow& row, SortKey key) {
-  const Figures& figures = row.figures;
+std::int64_t rank(const Figures& figures, SortKey key) {
   const auto longest_first = [](std::optional<Nanos> time) { return time ? -time->count() : 1; };
   switch (key) {
     case SortKey::delay: return longest_first(figures.delay());
@@ -28,7 +27,7 @@ std::int64_t rank(const LatencyRow& row, SortKey key) {
     case SortKey::runtime: return longest_first(figures.runtime);
     case SortKey::switches: return -static_cast<std::int64_t>(figures.switches);
     case SortKey::migrations: return -static_cast<std::int64_t>(figures.migrations);
-    case SortKey::id: return row.name.tid.value_or(row.cpu);
+    case SortKey::id:
     case SortKey::name: break;
   }
   return 0;
@@ -39,7 +38,8 @@ void sort_rows(std::vector<LatencyRow>& rows, std::vector<SortKey> order) {
   // A percentile is too dear to find at each comparison.
   std::vector<std::int64_t> ranks;
   for (const LatencyRow& row : rows) {
-    for (const SortKey key : order) ranks.push_back(rank(row, key));
+    for (const SortKey key : order)
+      ranks.push_back(key == SortKey::id ? row.name.tid.value_or(row.cpu) : rank(row.figures, key));
   }
   std::vector<std::size_t> places(rows.size());
   std::iota(places.begin(), places.end(), 0);
@@ -113,12 +113,13 @@ void LatencyAnalysis::on_window_end(Span window) {
   if (blame_) blame_->on_window_end(window);
 }
 
-void LatencyAnalysis::prefetch(std::span<const Thread* const> threads) const {
-  for (const Thread* thread : threads) {
+void LatencyAnalysis::prefetch(std::span<const Thread* const> arriving,
+                               std::span<const Thread* const> leaving) const {
+  for (const Thread* thread : arriving) {
     if (const Figures* figures = figures_.find(*thread)) prefetch_whole(figures);
   }
-  for (const Thread* thread : threads) {
-    if (const Figures* figures = figures_.find(*thread)) figures->delays.prefetch();
+  for (const Thread* thread : leaving) {
+    if (const Figures* figures = figures_.find(*thread)) __builtin_prefetch(&figures->switches);
   }
 }
 
@@ -161,6 +162,24 @@ std::vector<const Thread*> LatencyAnalysis::reported_threads() const {
            !(figures->active() || (narrowed && figures->wall() > 0_ns));
   });
   return threads;
+}
+
+/// Those that the first sort key does not put beyond the rows to be shown. Doubts need the rest of some
+/// reports.
+std::vector<const Thread*> LatencyAnalysis::contenders(const std::vector<const Thread*>& threads) const {
+  const std::size_t rows = settings_.rows.value_or(threads.size());
+  if (rows >= threads.size() || settings_.blame || settings_.grouping != Grouping::thread) return threads;
+  const SortKey key = settings_.order.empty() ? SortKey::delay : settings_.order.front();
+  std::vector<std::int64_t> ranks;
+  ranks.reserve(threads.size());
+  for (const Thread* thread : threads) ranks.push_back(rank(*figures_.find(*thread), key));
+  std::vector<std::int64_t> least = ranks;
+  std::ranges::nth_element(least, least.begin() + static_cast<std::ptrdiff_t>(rows));
+  std::vector<const Thread*> kept;
+  for (std::size_t index = 0; index < threads.size(); ++index) {
+    if (ranks[index] <= least[rows]) kept.push_back(threads[index]);
+  }
+  return kept;
 }
 
 LatencyRow LatencyAnalysis::row_of(ThreadName name, const std::vector<const Thread*>& threads,
@@ -253,11 +272,12 @@ LatencyReport LatencyAnalysis::result() const {
                        .has_blame = settings_.blame};
   const Leaders leaders(timeline_);
   const std::vector<const Thread*> threads = reported_threads();
-  report.threads.reserve(threads.size());
-  for (const Thread* thread : threads) {
+  for (const Thread* thread : threads) report.total.merge(*figures_.find(*thread));
+  const std::vector<const Thread*> listed = contenders(threads);
+  report.threads_left_out = threads.size() - listed.size();
+  report.threads.reserve(listed.size());
+  for (const Thread* thread : listed)
     report.threads.push_back(row_of(timeline_.name_of(thread), {thread}, leaders));
-    report.total.merge(report.threads.back().figures);
-  }
   if (settings_.grouping == Grouping::cpu) {
     report.groups = cpu_rows(threads);
   } else if (settings_.grouping != Grouping::thread) {

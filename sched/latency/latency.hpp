@@ -35,6 +35,8 @@ struct LatencySettings {
   bool blame = false;
   std::size_t outliers = 0;  // how many to keep
   Nanos over;
+  /// Of threads, if no more will be shown: some of the rest may then be left out.
+  std::optional<std::size_t> rows;
 };
 
 struct LatencyRow {
@@ -52,7 +54,8 @@ struct LatencyReport {
   bool has_wakeups = true;
   bool has_blame = false;
   std::vector<LatencyRow> threads;
-  std::vector<LatencyRow> groups;  // empty with Grouping::thread
+  std::size_t threads_left_out = 0;  // see LatencySettings::rows
+  std::vector<LatencyRow> groups;    // empty with Grouping::thread
   Figures total;
   std::optional<OutlierList> outliers;
   std::vector<Warning> warnings;
@@ -75,7 +78,8 @@ class LatencyAnalysis : public Observer {
   void on_handover(const Handover& handover) override;
   void on_event(const Event& event, const Thread* thread) override;
   void on_window_end(Span window) override;
-  void prefetch(std::span<const Thread* const> threads) const override;
+  void prefetch(std::span<const Thread* const> arriving,
+                std::span<const Thread* const> leaving) const override;
   Dead dead_threads() const override { return Dead::folded; }
   void spare(std::vector<const Thread*>& threads) const override;
   void on_fold(const Folding& folding) override;
@@ -84,6 +88,7 @@ class LatencyAnalysis : public Observer {
   template <typename Interval>
   void count(const Interval& interval);
   std::vector<const Thread*> reported_threads() const;
+  std::vector<const Thread*> contenders(const std::vector<const Thread*>& threads) const;
   LatencyRow row_of(ThreadName name, const std::vector<const Thread*>& threads, const Leaders& leaders) const;
   std::vector<LatencyRow> group_rows(const std::vector<const Thread*>& threads, const Leaders& leaders) const;
   std::vector<LatencyRow> cpu_rows(const std::vector<const Thread*>& threads) const;

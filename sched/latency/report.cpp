@@ -105,6 +105,7 @@ void add_outliers(Report& out, const OutlierList& list) {
 void add_rows(Report& out, const LatencyReport& report, Grouping grouping, const LatencyView& view,
               Listing listing) {
   listing.row_noun = words_for(grouping).plural;
+  if (grouping == Grouping::thread) listing.items_left_out = report.threads_left_out;
   listing.totals = figure_fields(report.total, report.has_wakeups);
   const bool histograms = view.histograms == LatencyView::Histograms::each_row && grouping == report.grouping;
   out.list(listing, grouping == Grouping::thread ? report.threads : report.groups,

@@ -72,7 +72,6 @@ void WaitJudge::visit(ThreadState& state, PlaceId place) {
 }
 
 void WaitJudge::add(const Wait& wait, PlaceId id, const Thread* waker, PlaceId waker_place) {
-  if (waker != nullptr) threads_[*waker];  // so that no later lookup moves `state`
   ThreadState& state = threads_[*wait.thread];
   state.first_seen = std::min(state.first_seen, wait.blocked.begin);
   state.last_seen = wait.queued.end;

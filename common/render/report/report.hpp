@@ -33,7 +33,8 @@ struct Listing {
   std::string row_noun;
   std::optional<Fields> totals;  // the table's last row
   bool in_table = true;
-  bool in_csv = true;  // CSV holds one list: the first of these
+  bool in_csv = true;              // CSV holds one list: the first of these
+  std::size_t items_left_out = 0;  // beyond the row limit, and not given
 };
 
 /// It holds only what its format shows.
@@ -60,7 +61,7 @@ struct Report {
       Table& table = tables.emplace_back(table_of(shown, describe));
       table.title = std::move(listing.title);
       table.row_noun = std::move(listing.row_noun);
-      table.rows_not_made = items.size() - shown.size();
+      table.rows_not_made = items.size() - shown.size() + listing.items_left_out;
       if (listing.totals) table.totals = listing.totals->totals_under(table.columns);
     }
   }

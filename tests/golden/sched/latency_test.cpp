@@ -61,6 +61,16 @@ total       14.4 ms         4  6.10 ms  1.00 ms  1.52 ms  1.00 ms  3.00 ms  3.00
         R"("server" "hog")");
 }
 
+TEST_CASE("-E changes neither the first rows of sched latency nor its total", "[sched]") {
+  const std::string key = GENERATE("delay", "p99", "runtime", "switches", "migrations,runtime", "name", "id");
+  const Json all = latency({"-s", key, "--format", "json"}).json();
+  const Json first = latency({"-s", key, "-E", "1", "--format", "json"}).json();
+  REQUIRE(first["threads"].items().size() == 1);
+  CHECK(first["threads"].items()[0].dump() == all["threads"].items()[0].dump());
+  CHECK(first["total"].dump() == all["total"].dump());
+  CHECK(latency({"-s", key, "-E", "1"}).out.find("2 more threads") != std::string::npos);
+}
+
 TEST_CASE("sched latency names the culprits", "[sched]") {
   CHECK(printed(latency({"--blame"})) == R"(
 THREAD  TID  RUNTIME  SWITCHES    DELAY  PREEMPT     MEAN      P50      P99      MAX  MAX AT

@@ -44,7 +44,7 @@ TEST_CASE("percentiles of merged histograms are within 1.6% of the truth", "[bas
   for (const double percent : {1.0, 50.0, 99.0, 100.0}) {
     const Nanos truth =
         values[static_cast<std::size_t>(std::ceil(percent * static_cast<double>(count) / 100)) - 1];
-    CHECK(one.percentile(percent)->seconds() == Approx(truth.seconds()).epsilon(0.016));
+    CHECK(one.percentile(percent)->seconds() == Approx(truth.seconds()).epsilon(count <= 50 ? 0 : 0.016));
   }
   for (const Histogram::Bar& bar : one.bars()) {
     const auto inside = [&](Nanos value) { return Span{bar.low, bar.high}.contains(value); };
