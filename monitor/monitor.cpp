@@ -11,6 +11,8 @@ namespace {
 
 /// A tenth of `why`'s: the metrics need the ends of chains, and not each thread along them.
 constexpr std::size_t most_causes = 40'000;
+/// Where waits are many, a sample of their chains divides the time among a few kinds as well as all would.
+constexpr why::ChainWalker::Effort effort{.per_wait = 1, .most = 1 << 16};
 
 /// Gathers the periods' stacks, and sends them on at the profiles' own interval.
 class ProfileMaker {
@@ -62,7 +64,9 @@ void Monitor::watch(Session& session) {
   if (settings_.listen || settings_.textfile) {
     timeline.add(delays);
     periods.emplace(
-        timeline, why::Settings{.most_causes = most_causes, .short_stalls = false, .idle_causes = false},
+        timeline,
+        why::Settings{
+            .most_causes = most_causes, .short_stalls = false, .idle_causes = false, .effort = effort},
         [&](const why::WhyResult& result, const sched::Blame& blame) {
           end_period(timeline, sum_period(timeline, settings_.grouping.by, result, blame, delays));
         });

@@ -119,7 +119,7 @@ Nanos Drainer::drain(bool last) {
   const Nanos now = kernel_.now();
   RingBatch batch{.complete_until = last ? Nanos::max() : now - commit_margin, .pages = spare_pages()};
   if (sampler_ != nullptr) {
-    batch.fingerprints.reserve(usual_fingerprints_ + usual_fingerprints_ / 4);
+    batch.fingerprints.reserve(2 * usual_fingerprints_);
     batch.bytes += sampler_->drain(batch.records, batch.fingerprints, queued_bytes_ > shedding_backlog);
     usual_fingerprints_ = std::max(batch.fingerprints.size(), usual_fingerprints_ - usual_fingerprints_ / 8);
     std::unique_lock lock(mutex_);
@@ -134,6 +134,8 @@ Nanos Drainer::drain(bool last) {
   }
   // Read last, the pages show whether a thread ran before its stack was copied from outside.
   const std::size_t fullest = read_pages(kernel_.now(), batch.pages);
+  // The last two pages may be all but empty.
+  if (sampler_ != nullptr) sampler_->count_trace(fullest - std::min(fullest, 2 * page_size_));
   std::size_t page_bytes = 0;
   for (const Pages& pages : batch.pages) {
     page_bytes += pages.bytes.size();

@@ -39,10 +39,12 @@ Wait Reporter::make_wait(const Tracked& thread, Nanos end, Ending ending) {
   // A wait that the trace found in place may be of any length.
   const Nanos whole = thread.since == dawn ? Nanos::max() : end - thread.since;
   wait.estimated = thread.borrowed && thread.stack != StackId::none;
-  if (thread.rationed || (thread.stack != StackId::none && ending == Ending::ran)) {
-    estimator_.complete(wait, {thread.rationed, !thread.read_later, woken - thread.since, whole});
-  }
-  if (wait.waker.kind != Waker::Kind::unknown) estimator_.complete_waker(wait, thread.waker_rationed, whole);
+  const auto complete = [&](auto& lender) {
+    if (thread.rationed || (thread.stack != StackId::none && ending == Ending::ran))
+      lender.complete(wait, {thread.rationed, !thread.read_later, woken - thread.since, whole});
+    if (thread.waker_rationed && wait.waker.kind != Waker::Kind::unknown) lender.complete_waker(wait, whole);
+  };
+  pooled_ ? complete(pools_) : complete(estimator_);
   return wait;
 }
 

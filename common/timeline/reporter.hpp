@@ -5,6 +5,7 @@
 
 #include "common/event/source.hpp"
 #include "common/timeline/stack_estimator.hpp"
+#include "common/timeline/stack_pools.hpp"
 #include "common/timeline/tracked.hpp"
 
 namespace tsuite {
@@ -12,7 +13,8 @@ namespace tsuite {
 /// None of this changes a thread's state, so open intervals can be reported at the end of each period.
 class Reporter {
  public:
-  Reporter(const TraceInfo& info, const Catalog& catalog) : estimator_(catalog, info.pooled_stacks) {}
+  Reporter(const TraceInfo& info, const Catalog& catalog)
+      : estimator_(catalog), pools_(catalog), pooled_(info.pooled_stacks) {}
 
   /// How a wait ends.
   enum class Ending : std::uint8_t {
@@ -77,6 +79,8 @@ class Reporter {
  private:
   Wait plain_{.delayed = true};
   StackEstimator estimator_;
+  StackPools pools_;
+  bool pooled_;  // which of the two serves
   std::vector<QueueStay> clipped_queues_;
 };
 

@@ -80,7 +80,7 @@ def bare_instance() -> Iterator[None]:
 
 @contextmanager
 def unused_perf_events() -> Iterator[None]:
-    """That instance, and perf events on the same two that match no thread: the least that stacks can cost."""
+    """That instance, and perf events on the same two that match no thread."""
     events = ["-e", "sched:sched_switch", "--filter", "prev_pid<0", "-e", "sched:sched_waking", "--filter", "pid<0"]
     with bare_instance(), running(["perf", "stat", "-a", *events, "-o", os.devnull], 0.2):
         yield

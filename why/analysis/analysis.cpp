@@ -27,7 +27,7 @@ WhyAnalysis::WhyAnalysis(const Timeline& timeline, sched::Blame& blame, const Se
       running_(timeline),
       owners_(timeline),
       tree_(settings.most_causes),
-      walker_(reader_.places, histories_) {
+      walker_(reader_.places, histories_, settings.effort) {
   blame.also_charge([this](const Wait& wait) {
     // A delay matters if it is a stall, or may be half of one.
     const Span twice{wait.queued.begin - wait.queued.length(), wait.queued.end};

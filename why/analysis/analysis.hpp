@@ -26,6 +26,7 @@ struct Settings {
   std::size_t most_causes = 400'000;
   bool short_stalls = true;  // without them the stalls are only those that can make a finding
   bool idle_causes = true;   // without them the result has the chains of hold-ups alone
+  ChainWalker::Effort effort;
 };
 
 class WhyAnalysis : public Observer {

@@ -43,7 +43,7 @@ Nanos ChainWalker::explain(CauseTree& tree, CauseTree::NodeId wait, Span span, N
 
 void ChainWalker::follow(Task task) {
   if (task.waker.thread == nullptr) return end_chain(task, task.waker.place);
-  const std::size_t hop_limit = steps_ < -most_steps ? most_hops_in_debt : most_hops;
+  const std::size_t hop_limit = steps_ < -effort_.most ? most_hops_in_debt : most_hops;
   if (task.depth > most_depth || waiting_.size() > hop_limit)
     return end_chain(task, unexplained_place(Unexplained::cut));
 
@@ -126,8 +126,5 @@ void ChainWalker::end_chain(const Task& task, PlaceId place) {
   tree_->add_cause(task.node, nullptr, place, task.time, task.span.begin);
   if (task.estimated) estimated_ += task.time;
 }
-
-// From 0 up to 1, in a fixed sequence: a file must give the same report each time.
-double ChainWalker::random() { return static_cast<double>(mix(mix(++draws_)) >> 11U) * 0x1p-53; }
 
 }  // namespace tsuite::why

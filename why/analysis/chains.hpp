@@ -16,10 +16,16 @@ namespace tsuite::why {
 /// random.
 class ChainWalker {
  public:
-  ChainWalker(const Places& places, const PerThread<History>& histories)
-      : places_(places), histories_(histories) {}
+  /// The steps that each wait earns, and the most that can be saved up, which it begins with.
+  struct Effort {
+    std::int64_t per_wait = 8;
+    std::int64_t most = 1 << 20;
+  };
 
-  void earn() { steps_ = std::min(steps_ + steps_per_wait, most_steps); }
+  ChainWalker(const Places& places, const PerThread<History>& histories, Effort effort)
+      : places_(places), histories_(histories), effort_(effort) {}
+
+  void earn() { steps_ = std::min(steps_ + effort_.per_wait, effort_.most); }
 
   /// How much time to explain now for a wait that was just added to `tree`: 0, or its own and any left over.
   Nanos due(const CauseTree& tree, CauseTree::NodeId wait, Nanos length);
@@ -30,9 +36,6 @@ class ChainWalker {
   void renumber(const std::vector<CauseTree::NodeId>& new_ids);
 
  private:
-  static constexpr std::int64_t steps_per_wait = 8;
-  static constexpr std::int64_t most_steps = 1 << 20;
-
   /// `time`, which lies somewhere in `span`, is to be explained under `node` by what `waker` did.
   struct Task {
     CauseTree::NodeId node;
@@ -47,11 +50,13 @@ class ChainWalker {
   void share_out(const Task& task, std::size_t first, bool pick_one);
   void charge(const Task& task, const Piece& piece, Nanos time, bool estimated);
   void end_chain(const Task& task, PlaceId place);
-  double random();
+  /// In a fixed sequence: a file must give the same report each time.
+  double random() { return draw(++draws_); }
 
   const Places& places_;
   const PerThread<History>& histories_;
-  std::int64_t steps_ = most_steps;
+  Effort effort_;
+  std::int64_t steps_ = effort_.most;
   std::uint64_t draws_ = 0;
   std::vector<Nanos> left_over_;  // by node
 

@@ -63,13 +63,17 @@ struct PerfRecord {
     std::size_t group = 0;
     TidRanges threads;
   };
+  /// Not the kernel's: Glimpses have begun or ended, in which every thread's stacks are rationed.
+  struct Glimpsing {
+    bool begun = false;
+  };
 
   Nanos time;
   Cpu cpu = no_cpu;
   LocalTid pid = LocalTid::none;  // 0 for the idle task, and for a thread outside the namespace
   LocalTid tid = LocalTid::none;
   std::variant<Exited, Sample, Mapping, Forked, Renamed, Switched, Dropped, Throttled, Unfollowed, OverBudget,
-               Rationed, Crowded>
+               Rationed, Crowded, Glimpsing>
       body;
 };
 

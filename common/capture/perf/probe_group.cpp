@@ -36,7 +36,7 @@ bool ProbeGroup::admit(const perf::Record& sample, ByteSpan tracepoint, Rate rat
   const bool keeps_hot = set_.reach == ProbeSet::Reach::unlisted;
   if (rate == Rate::quiet_wakee) return keeps_hot || !heated_;  // It may be the wakee that has turned hot.
   if (budget_.is_hot(thread) || budget_.crowd().contains(thread)) return keeps_hot;
-  if (budget_.admit(thread, time)) return true;
+  if (budget_.admit(thread, time - paused_)) return true;
   if (!budget_.is_hot(thread)) return true;  // The kernel has taken it anyway.
   if (raw(sample.tid()) > 0) hot_[sample.tid()] = thread;
   notices_.push_back({.time = time, .body = PerfRecord::Rationed{index_, thread, true}});
@@ -45,16 +45,17 @@ bool ProbeGroup::admit(const perf::Record& sample, ByteSpan tracepoint, Rate rat
 }
 
 void ProbeGroup::review(double share, std::vector<PerfRecord>& records) {
+  if (paused_since_) return;
   const Nanos now = rings_.now();
   const std::uint64_t period = budget_.period();
   const std::uint64_t fingerprint_period = fingerprints_.period();
   budget_.set_share(share);
-  for (const Tid thread : budget_.review(now)) {
+  for (const Tid thread : budget_.review(now - paused_)) {
     endings_.push_back({.body = PerfRecord::Rationed{index_, thread, false}});
     stale_ = true;
     std::erase_if(hot_, [&](const auto& entry) { return entry.second == thread; });
   }
-  if (budget_.review_crowd(now, set_.crowd_factor)) {
+  if (budget_.review_crowd(now - paused_, set_.crowd_factor)) {
     std::erase_if(endings_, [](const PerfRecord& ending) {
       return std::holds_alternative<PerfRecord::Crowded>(ending.body);
     });
@@ -83,6 +84,7 @@ TidRanges ProbeGroup::cool_threads(const TargetList& target) const {
 }
 
 void ProbeGroup::reopen(const TargetList& target, std::span<const TidRange> quiet, bool afresh) {
+  if (paused_since_) return;
   const TidRanges hot = in_both(reached(target), budget_.rationed());
   const TidRanges cool = cool_threads(target);
   const std::vector<std::string> hot_filters = tid_filters(hot);
@@ -104,6 +106,16 @@ void ProbeGroup::reopen(const TargetList& target, std::span<const TidRange> quie
 
 void ProbeGroup::silence() {
   for (const Probe& probe : set_.probes) open(probe, Rate::each, {std::string(no_thread_filter)}, false);
+}
+
+void ProbeGroup::pause(RingSet::Handles& to_close) {
+  for (const auto& entry : std::exchange(open_, {})) entry.second.events->hand_over(to_close);
+  paused_since_ = rings_.now();
+}
+
+void ProbeGroup::resume() {
+  if (const std::optional<Nanos> since = std::exchange(paused_since_, std::nullopt))
+    paused_ += rings_.now() - *since;
 }
 
 void ProbeGroup::open(const Probe& probe, Rate rate, std::vector<std::string> filters, bool afresh) {

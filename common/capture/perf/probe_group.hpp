@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "common/capture/perf/perf_record.hpp"
 #include "common/capture/perf/ring_set.hpp"
@@ -29,13 +30,16 @@ class ProbeGroup {
   /// hot set to `records`.
   void review(double share, std::vector<PerfRecord>& records);
   /// Whether threads have turned hot or cool since the events were opened.
-  bool stale() const { return stale_; }
+  bool stale() const { return stale_ && !paused_since_; }
   TidRanges cool_threads(const TargetList& target) const;
   /// Opens the events that would differ from those that are open; all of them with `afresh`. `quiet` are the
   /// threads whose every sleep is sampled.
   void reopen(const TargetList& target, std::span<const TidRange> quiet, bool afresh);
   /// Leaves only events that pass nothing, as closing a tracepoint's last one takes the kernel a long time.
   void silence();
+  /// Gives up its events, and does nothing until resume() and reopen(). The budget's clock stops meanwhile.
+  void pause(RingSet::Handles& to_close);
+  void resume();
 
  private:
   struct Open {
@@ -56,6 +60,8 @@ class ProbeGroup {
   std::vector<PerfRecord> notices_;
   std::vector<PerfRecord> endings_;  // of rations, which last until the events are replaced
   std::map<std::pair<Rate, const Probe*>, Open> open_;
+  std::optional<Nanos> paused_since_;
+  Nanos paused_;  // in all, before that
   bool stale_ = false;
   bool heated_ = false;  // stale, with more threads to ration
 };

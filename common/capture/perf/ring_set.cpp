@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <iterator>
+#include <utility>
 
 #include "common/linux/access.hpp"
 #include "common/linux/proc.hpp"
@@ -12,7 +14,7 @@ namespace tsuite {
 
 RingSet::Events::~Events() {
   rings_.closed_.insert(rings_.closed_.end(), ids_.begin(), ids_.end());
-  rings_.descriptors_ -= events_.size();
+  rings_.descriptors_ -= ids_.size();
 }
 
 void RingSet::Events::open(perf_event_attr attributes, const Probe& probe, const std::string& filter,
@@ -40,6 +42,10 @@ void RingSet::Events::open(perf_event_attr attributes, const Probe& probe, const
 
 void RingSet::Events::set_period(std::uint64_t period) const {
   for (const auto& event : events_) event->set_period(period);
+}
+
+void RingSet::Events::hand_over(Handles& handles) {
+  std::ranges::move(std::exchange(events_, {}), std::back_inserter(handles));
 }
 
 RingSet::RingSet(const CapturePlan& plan, Kernel& kernel, LocalTid own_pid)

@@ -20,6 +20,8 @@ class RingSet {
     Rate rate = Rate::each;
   };
 
+  using Handles = std::vector<std::unique_ptr<PerfEvent>>;
+
   /// Open events, which close with the object. It must not outlive the set.
   class Events {
    public:
@@ -32,12 +34,14 @@ class RingSet {
     void open(perf_event_attr attributes, const Probe& probe, const std::string& filter, LocalTid thread,
               Origin origin);
     void set_period(std::uint64_t period) const;
+    /// Lets them close on another thread. Their later samples are ignored.
+    void hand_over(Handles& handles);
 
     Nanos opened;
 
    private:
     RingSet& rings_;
-    std::vector<std::unique_ptr<PerfEvent>> events_;
+    Handles events_;
     std::vector<std::uint64_t> ids_;
   };
 

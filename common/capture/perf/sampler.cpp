@@ -22,6 +22,7 @@ constexpr Nanos longest_wait_for_ids = 300_ms;
 constexpr Nanos copy_interval = 10_ms;
 /// Of the usual rations of stacks.
 constexpr double frugal_share = 0.125;
+constexpr double glimpse_share = 0.5;
 
 LocalTid newest_thread(const Kernel& kernel) {
   const std::string text = kernel.read_file("/proc/loadavg").value_or("");
@@ -257,7 +258,10 @@ void Sampler::maintain(std::vector<PerfRecord>& records) {
     budget_->review(now, own_cpu_time());
     if (budget_->exhausted()) records.push_back({.time = now, .body = PerfRecord::OverBudget{}});
   }
-  const double share = std::min(budget_ ? budget_->share() : 1, plan_.frugal ? frugal_share : 1);
+  glimpse(now, records);
+  double share = budget_ ? budget_->share() : 1;
+  if (plan_.frugal)
+    share = std::min(share, glimpses_.phase() == Glimpses::Phase::steady ? frugal_share : glimpse_share);
   bool heat_changed = false;
   for (Group& group : groups_) {
     if (group.on_tasks && afresh) group.on_tasks->reopen();
@@ -271,9 +275,38 @@ void Sampler::maintain(std::vector<PerfRecord>& records) {
   if (afresh || urgent || (heat_changed && pace_.affords_for_heat(now)) || (routine && pace_.affords(now)))
     reopen(afresh);
   const bool awaits_ids = target_.last_unbound() && now - *target_.last_unbound() < longest_wait_for_ids;
+  if (glimpses_.phase() == Glimpses::Phase::closed) return;
   if (awaits_ids && hears_births_ && plan_.late_copies_of) patience_ = 1_ms;
   // A thread that went to sleep meanwhile was not yet listed.
   if (urgent && plan_.late_copies_of) patience_ = 0_ns;
+}
+
+void Sampler::count_trace(std::uint64_t bytes) {
+  if (plan_.frugal && plan_.features.has(Feature::switch_stacks)) glimpses_.count(rings_.now(), bytes);
+}
+
+void Sampler::glimpse(Nanos now, std::vector<PerfRecord>& records) {
+  using enum Glimpses::Phase;
+  const Glimpses::Phase before = glimpses_.phase();
+  const Glimpses::Phase phase = glimpses_.review(now);
+  if (phase == before) return;
+  if (phase == steady || before == steady)
+    return records.push_back({.time = now, .body = PerfRecord::Glimpsing{before == steady}});
+  RingSet::Handles to_close;
+  for (Group& group : groups_) {
+    if (!group.on_cpus || group.on_cpus->set().purpose != Purpose::scheduler_stacks) continue;
+    phase == closed ? group.on_cpus->pause(to_close) : group.on_cpus->resume();
+  }
+  if (phase == closed) {
+    // Closing a tracepoint's last event waits out a grace period, in which the buffers could fill.
+    closing_ = std::async(std::launch::async | std::launch::deferred,
+                          [events = std::move(to_close)]() mutable { events.clear(); });
+    return;
+  }
+  closing_.wait();
+  const Nanos used = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  reopen(false);
+  glimpses_.opened_in(read_clock(CLOCK_THREAD_CPUTIME_ID) - used);
 }
 
 // The listed come first, so that no thread falls between the two. Births wake the drainer only while it can

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <deque>
+#include <future>
 #include <optional>
 #include <vector>
 
 #include "common/base/pacer.hpp"
 #include "common/capture/perf/cpu_budget.hpp"
+#include "common/capture/perf/glimpses.hpp"
 #include "common/capture/perf/probe_group.hpp"
 #include "common/capture/perf/reopening_pace.hpp"
 #include "common/capture/perf/task_events.hpp"
@@ -21,8 +23,11 @@ class Sampler {
   /// Adds a thread to the target.
   void attach(LocalTid thread);
   bool attaching() const;
-  /// How soon it should drain again, to catch new threads asleep.
-  Nanos patience() const { return patience_; }
+  /// How soon it should drain again, to catch new threads asleep, or to begin or end a glimpse.
+  /// Waits are in whole milliseconds.
+  Nanos patience() const { return std::clamp(glimpses_.due() - rings_.now() + 1_ms, 0_ns, patience_); }
+  /// The most that any CPU has written to the instance since the last call.
+  void count_trace(std::uint64_t bytes);
   std::vector<int> descriptors() const;
 
   /// Empties the rings, and returns the bytes kept. With `shed`, stacks are counted as dropped.
@@ -53,6 +58,7 @@ class Sampler {
                         std::vector<Fingerprint>& fingerprints);
   void follow_lives(std::span<const PerfRecord> records);
   void meet_newcomers(std::span<PerfRecord> records);
+  void glimpse(Nanos now, std::vector<PerfRecord>& records);
   void reopen(bool afresh);
 
   const CapturePlan& plan_;
@@ -68,6 +74,8 @@ class Sampler {
   Nanos next_hotplug_check_;
   Nanos reopened_;
   ReopeningPace pace_;
+  Glimpses glimpses_;
+  std::future<void> closing_;
   Pacer copies_{1, 2_s};  // each is charged its interval
 };
 

@@ -107,6 +107,7 @@ void EventAssembler::apply(const PerfRecord& record) {
             crowds[change.group] = change.threads;
             if (change.threads.empty()) crowds.erase(change.group);
           },
+          [&](const PerfRecord::Glimpsing& change) { scheduler_rations_.everyone = change.begun; },
       },
       record.body);
   if (record.cpu == no_cpu) return;
@@ -195,7 +196,7 @@ void EventAssembler::add_untraced(const PerfRecord& record, LocalTid tid, const 
 }
 
 bool EventAssembler::Rations::apply_to(Tid thread) const {
-  return hot.contains(thread) ||
+  return everyone || hot.contains(thread) ||
          std::ranges::any_of(crowds, [&](const auto& crowd) { return in_ranges(crowd.second, thread); });
 }
 

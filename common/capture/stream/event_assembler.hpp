@@ -24,8 +24,9 @@ class EventAssembler {
   struct Rations {
     HashMap<Tid, std::uint32_t> hot;          // the groups, as bits
     std::map<std::size_t, TidRanges> crowds;  // by group
+    bool everyone = false;
 
-    bool empty() const { return hot.empty() && crowds.empty(); }
+    bool empty() const { return !everyone && hot.empty() && crowds.empty(); }
     bool apply_to(Tid thread) const;
   };
 

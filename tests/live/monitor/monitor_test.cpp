@@ -1,5 +1,6 @@
 // The monitor on the running kernel, read by Prometheus and node_exporter themselves.
 #include <sched.h>
+#include <unistd.h>
 
 #include <cctype>
 #include <csignal>
@@ -158,12 +159,8 @@ TEST_CASE("On the whole machine, a lock's victims are held up for as long as the
         lost * 1.2);
 }
 
-TEST_CASE("A thousand quiet threads are sampled together, and their time keeps its reasons", "[monitor]") {
-  if (!can_trace() || emulated()) return;
-  const Precedence precedence;
-  const Monitored monitor({"--by", "comm", "--max-groups", "10000"}, precedence.command({}), 0, "2s");
-  const std::string threads = std::to_string(1000 * ((std::thread::hardware_concurrency() + 3) / 4));
-  const Outcome outcome = run(precedence.command({workload("wait_sites"), "pool", threads}));
+/// Sets the monitor's reasons beside those of `wait_sites pool`, whose stacks must have been sampled.
+void check_reasons_of_pool(const Monitored& monitor, const Outcome& outcome) {
   const auto truth = [&](const char* name) { return measured(outcome, name) / 1e9; };
   const std::string page = monitor.fresh_page();
   const auto ours = [&](const char* name, const std::string& label) {
@@ -178,6 +175,35 @@ TEST_CASE("A thousand quiet threads are sampled together, and their time keeps i
   const double polled = ours("tsuite_blocked_seconds_total", quoted("reason", "poll"));
   CHECK(polled / (polled + slept) == Approx(truth("poll") / (truth("poll") + truth("sleep"))).margin(0.18));
   CHECK(ours("tsuite_held_seconds_total", quoted("kind", "lock")) == Approx(truth("lock")).epsilon(0.25));
+}
+
+TEST_CASE("A thousand quiet threads are sampled together, and their time keeps its reasons", "[monitor]") {
+  if (!can_trace() || emulated()) return;
+  const Precedence precedence;
+  const Monitored monitor({"--by", "comm", "--max-groups", "10000"}, precedence.command({}), 0, "2s");
+  const std::string threads = std::to_string(1000 * ((std::thread::hardware_concurrency() + 3) / 4));
+  check_reasons_of_pool(monitor, run(precedence.command({workload("wait_sites"), "pool", threads})));
+}
+
+TEST_CASE("Beside a busy CPU, stacks are taken in glimpses, and quiet threads keep their reasons",
+          "[monitor]") {
+  if (!can_trace() || emulated()) return;
+  const Precedence precedence;
+  const Monitored monitor({"--by", "comm", "--max-groups", "10000"}, precedence.command({}), 0, "2s");
+  const auto has_only_rings = [&] {
+    const std::string folder = fmt::format("/proc/{}/fd/", monitor.process.pid());
+    const auto is_event = [&](const std::string& fd) {
+      return read_link(folder + fd) == "anon_inode:[perf_event]";
+    };
+    return std::ranges::count_if(list_directory(folder), is_event) == sysconf(_SC_NPROCESSORS_ONLN);
+  };
+  {
+    Process busy(precedence.command(
+        {"taskset", "-c", std::to_string(sched_getcpu()), workload("steady_load"), "2", "250"}));
+    CHECK(eventually(has_only_rings));
+    check_reasons_of_pool(monitor, run(precedence.command({workload("wait_sites"), "pool", "100"})));
+  }
+  CHECK(eventually([&] { return !has_only_rings(); }));
 }
 
 TEST_CASE("A stall is saved with its culprit, and profiles reach a folder and a server", "[monitor]") {

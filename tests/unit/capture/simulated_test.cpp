@@ -22,6 +22,7 @@ Task worker(int cpu) { return {pool + cpu, "worker"}; }
 
 /// How each CPU's worker lives: it is woken, waits for the CPU, runs, and sleeps.
 struct Load {
+  int first_cpu = 0;
   int cpus = 4;
   int rounds = 10;
   int period_us = 10'000;
@@ -32,7 +33,7 @@ struct Load {
 void run_workers(SimulatedKernel& kernel, const Load& load) {
   const Task idle;
   Trace trace;
-  for (int cpu = 0; cpu < load.cpus; ++cpu) {
+  for (int cpu = load.first_cpu; cpu < load.cpus; ++cpu) {
     kernel.add_thread(pool, worker(cpu), 'S', cpu);
     for (int round = 0; round < load.rounds; ++round) {
       const std::int64_t woken = SimulatedKernel::start_us + 1000 + round * load.period_us + cpu;
@@ -51,6 +52,7 @@ struct Options {
   std::optional<std::uint64_t> buffer_size;
   Features needs = {Feature::switches};
   Nanos duration = window;
+  Pace pace = Pace::brief;
 };
 
 SessionRequest request_for(SimulatedKernel& kernel, const Options& options = {}) {
@@ -58,6 +60,7 @@ SessionRequest request_for(SimulatedKernel& kernel, const Options& options = {})
       .source = CaptureRequest{.duration = options.duration,
                                .call_graph = options.stacks ? CallGraph::dwarf : CallGraph::none,
                                .buffer_size = options.buffer_size,
+                               .pace = options.pace,
                                .kernel = &kernel},
       .wants = {Feature::wakeups, Feature::switch_stacks},
       .needs = options.needs};
@@ -70,6 +73,7 @@ struct Totals : Observer {
   struct Worker {
     int runs = 0;
     int stacks = 0;  // waits that have one of their own
+    int borrowed = 0;
     Nanos running, delayed, blocked, unknown;
   };
 
@@ -87,6 +91,7 @@ struct Totals : Observer {
     of(wait.thread).delayed += wait.queued.length();
     of(wait.thread).blocked += wait.blocked.length();
     of(wait.thread).stacks += wait.stack != StackId::none && !wait.estimated ? 1 : 0;
+    of(wait.thread).borrowed += wait.estimated ? 1 : 0;
   }
   void on_gap(const Gap& gap) override { of(gap.thread).unknown += gap.span.length(); }
 
@@ -264,6 +269,22 @@ TEST_CASE("a storm keeps exact totals with only some of its stacks", "[capture][
   CHECK((storm.runs == 3000 && storm.running == 20_us * 3000 && storm.delayed == 10_us * 3000));
   CHECK(storm.stacks > 400);
   CHECK(storm.stacks < 1000);
+}
+
+TEST_CASE("beside a storm, a frugal capture glimpses a quiet thread, and leaves no wait without a stack",
+          "[capture][simulated]") {
+  const bool storm = GENERATE(false, true);
+  SimulatedKernel kernel(2);
+  run_workers(kernel, {.first_cpu = 1, .cpus = 2, .rounds = 400});
+  run_workers(kernel, {.cpus = 1, .rounds = storm ? 39'000 : 1, .period_us = 100, .run_us = 20});
+  const Totals totals(kernel, {.targeted = GENERATE(false, true), .duration = 4_s, .pace = Pace::frugal});
+  const Totals::Worker& quiet = totals.workers.at(1);
+  CHECK((quiet.runs == 400 && quiet.delayed == 30_us * 400));
+  CHECK(quiet.stacks + quiet.borrowed == 400);
+  CHECK((storm ? quiet.stacks > 50 && quiet.stacks < 150 : quiet.stacks == 400));
+  CHECK(totals.workers.at(0).runs == (storm ? 39'000 : 1));
+  CHECK(totals.doubts().empty());
+  CHECK(kernel.open_objects() == 0);
 }
 
 TEST_CASE("a crowd of quiet threads is rationed, and one that stands apart is not", "[capture][simulated]") {

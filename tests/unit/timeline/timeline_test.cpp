@@ -312,6 +312,67 @@ TEST_CASE("with pooled stacks, a wait borrows from a fair sample of its thread's
   CHECK(seen.waits_of(10).back().stack == StackId::none);
 }
 
+TEST_CASE("pooled stacks are lent in the shares in which they were seen, and not the last alone",
+          "[timeline]") {
+  Story story;
+  story.info.pooled_stacks = true;
+  story.begin(0).place(0, 7);
+  std::int64_t now = 0;
+  const auto sleep = [&](const char* stack) {
+    story.run(now += 10, 0, 0).last().rationed = true;
+    if (stack != nullptr) story.with_stack(stack);
+    story.wake(now + 1000, 0, 7).run(now + 1001, 0, 7);
+    now += 1001;
+  };
+  for (int glimpse = 0; glimpse < 40; ++glimpse) {
+    for (int wait = 0; wait < 40; ++wait) sleep(wait < 30 ? "first" : "last");
+    for (int wait = 0; wait < 40; ++wait) sleep(nullptr);
+    now += 1'000'000;
+  }
+  story.end(now);
+  const std::vector<Wait> waits = record(story).waits;
+  const auto lent = [&](const char* stack) {
+    return std::ranges::count_if(
+        waits, [&](const Wait& wait) { return wait.estimated && wait.stack == story.stack(stack); });
+  };
+  CHECK(lent("first") + lent("last") == 1600);
+  CHECK(lent("last") == Approx(400).margin(120));
+}
+
+TEST_CASE("with pooled stacks, a bare reading of a futex wait takes the callers that were seen there",
+          "[timeline]") {
+  Story story;
+  story.info.pooled_stacks = true;
+  story.begin(0).place(0, 7);
+  std::int64_t now = 0;
+  const auto sleep = [&](std::uint64_t address, const char* stack, bool at_switch) {
+    story.run(now += 10, 0, 0).last().rationed = true;
+    if (!at_switch) story.add(now + 200, no_cpu, SleeperStack{1_us * (now + 199)}).last().tid = Tid{7};
+    story.with_stack(stack).last().call = story.catalog.intern(Call{.address = address});
+    now += at_switch ? 300 : 9'000'000;
+    story.wake(now, 0, 7).run(now + 1, 0, 7);
+  };
+  sleep(0x1000, "main;lock_contended;syscall", true);
+  sleep(0x1000, "syscall", false);
+  sleep(0x2000, "syscall", false);
+  story.end(now + 10);
+  const std::vector<Wait> waits = record(story).waits;
+  CHECK((waits.at(1).stack == waits[0].stack && waits[1].estimated));
+  CHECK((waits.at(2).stack == story.stack("syscall") && !waits[2].estimated));
+}
+
+TEST_CASE("threads whose ids share their low bits stay apart, among few threads or many", "[timeline]") {
+  const int others = GENERATE(0, 5000);
+  constexpr int twin = 7 + (1 << 20);
+  Story story;
+  story.begin(0);
+  for (int other = 0; other < others; ++other) story.thread(100 + other, "other");
+  story.place(0, 7).run(4, 0, twin).run(10, 0, 7, TaskState::dead).run(15, 0, 0).end(20);
+  const Recorded seen = record(story);
+  CHECK(seen.life(7) == "run 0-4, blocked 4-10, run 10-15, blocked 15-20");
+  CHECK(seen.life(twin) == "unknown 0-4, run 4-10");
+}
+
 TEST_CASE("a stack read from /proc goes only to the wait that covers the reading", "[timeline]") {
   Story story;
   story.begin(0)
