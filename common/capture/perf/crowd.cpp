@@ -26,6 +26,10 @@ void Crowd::count_outsider(Tid thread, Nanos time) {
 }
 
 bool Crowd::review(Nanos now, double limit, std::uint64_t period) {
+  if (std::exchange(disbanded_, false)) {
+    ranges_.clear();
+    return true;
+  }
   if (since_ == 0_ns) since_ = reviewed_ = now;
   if (now - reviewed_ < between_crowd_reviews) return false;
   reviewed_ = now;

@@ -20,6 +20,8 @@ class Crowd {
   /// Grows if the outsiders take over `limit` stacks a second, and ends when it has calmed down. Its members'
   /// events are counted `period` at a time. True if it has changed.
   bool review(Nanos now, double limit, std::uint64_t period);
+  /// The next review ends it.
+  void disband() { disbanded_ = !ranges_.empty(); }
 
  private:
   struct Outsider {
@@ -37,6 +39,7 @@ class Crowd {
   bool end_if_calm(Nanos now, std::uint64_t period);
 
   TidRanges ranges_;
+  bool disbanded_ = false;
   Members members_;
   Nanos reviewed_;
   // All since `since_`.

@@ -37,6 +37,7 @@ class ProbeGroup {
   void reopen(const TargetList& target, std::span<const TidRange> quiet, bool afresh);
   /// Leaves only events that pass nothing, as closing a tracepoint's last one takes the kernel a long time.
   void silence();
+  void disband_crowd() { budget_.disband_crowd(); }
   /// Gives up its events, and does nothing until resume() and reopen(). The budget's clock stops meanwhile.
   void pause(RingSet::Handles& to_close);
   void resume();

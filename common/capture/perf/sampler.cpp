@@ -291,18 +291,21 @@ void Sampler::glimpse(Nanos now, std::vector<PerfRecord>& records) {
   const Glimpses::Phase phase = glimpses_.review(now);
   if (phase == before) return;
   if (phase == steady || before == steady)
-    return records.push_back({.time = now, .body = PerfRecord::Glimpsing{before == steady}});
+    records.push_back({.time = now, .body = PerfRecord::Glimpsing{before == steady}});
   RingSet::Handles to_close;
   for (Group& group : groups_) {
     if (!group.on_cpus || group.on_cpus->set().purpose != Purpose::scheduler_stacks) continue;
-    phase == closed ? group.on_cpus->pause(to_close) : group.on_cpus->resume();
+    // A crowd is sampled as thinly as the busiest threads are, and may fit the larger ration of a glimpse.
+    if (before == steady) group.on_cpus->disband_crowd();
+    if (before == closed) group.on_cpus->resume();
+    if (phase == closed) group.on_cpus->pause(to_close);
   }
   if (phase == closed) {
     // Closing a tracepoint's last event waits out a grace period, in which the buffers could fill.
     closing_ = std::async(std::launch::async | std::launch::deferred,
                           [events = std::move(to_close)]() mutable { events.clear(); });
-    return;
   }
+  if (before != closed) return;
   closing_.wait();
   const Nanos used = read_clock(CLOCK_THREAD_CPUTIME_ID);
   reopen(false);

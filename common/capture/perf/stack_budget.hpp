@@ -35,6 +35,7 @@ class StackBudget {
   /// When the threads that are not hot take `factor` times the shared rate, the busiest pools of them are
   /// rationed as a Crowd. True if that has changed.
   bool review_crowd(Nanos now, std::int64_t factor);
+  void disband_crowd() { crowd_.disband(); }
   void forget(Tid thread);
 
   bool is_hot(Tid thread) const { return hot_.contains(thread); }

@@ -197,11 +197,29 @@ TEST_CASE("Beside a busy CPU, stacks are taken in glimpses, and quiet threads ke
     };
     return std::ranges::count_if(list_directory(folder), is_event) == sysconf(_SC_NPROCESSORS_ONLN);
   };
-  {
-    Process busy(precedence.command(
-        {"taskset", "-c", std::to_string(sched_getcpu()), workload("steady_load"), "2", "250"}));
+  const std::vector<std::string> pool = precedence.command({workload("wait_sites"), "pool", "100"});
+  const std::vector<std::string> load = precedence.command(
+      {"taskset", "-c", std::to_string(sched_getcpu()), workload("steady_load"), "2", "250"});
+  SECTION("those that were there before") {
+    Process members(pool);
+    const Process busy(load);
     CHECK(eventually(has_only_rings));
-    check_reasons_of_pool(monitor, run(precedence.command({workload("wait_sites"), "pool", "100"})));
+    check_reasons_of_pool(monitor, members.wait());
+  }
+  SECTION("those that come between two glimpses have none until the second, and that is said") {
+    const Process busy(load);
+    CHECK(eventually(has_only_rings));
+    const Outcome outcome = run(pool);
+    const std::string page = monitor.fresh_page();
+    const auto ours = [&](const char* name, const char* label) {
+      return metric(page, name, {"{comm=\"member-", label});
+    };
+    const double missing = ours("tsuite_unsure_blocked_seconds_total", "missing");
+    const double all = ours("tsuite_blocked_seconds_total", "");
+    CHECK((missing > 0 && missing < all * 0.6));
+    CHECK(ours("tsuite_blocked_seconds_total", "other") == Approx(missing).epsilon(0.05));
+    CHECK(ours("tsuite_held_seconds_total", "lock") / (all - missing) ==
+          Approx(measured(outcome, "lock") / 1e9 / all).epsilon(0.3));
   }
   CHECK(eventually([&] { return !has_only_rings(); }));
 }

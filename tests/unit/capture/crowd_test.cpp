@@ -77,6 +77,18 @@ TEST_CASE("a crowd that has gone quiet ends, however thinly it is sampled", "[ca
   CHECK(watched.crowd.ranges().empty());
 }
 
+TEST_CASE("a disbanded crowd says so once, and forms again if it is still too busy", "[capture]") {
+  const auto pool = [](int event) { return 1000 + event % 500; };
+  Watched watched;
+  watched.pass(1_s, 40'000, pool);
+  watched.crowd.disband();
+  CHECK(watched.crowd.review(watched.now, 10'000, 1));
+  CHECK(watched.crowd.ranges().empty());
+  CHECK_FALSE(watched.crowd.review(watched.now, 10'000, 1));
+  watched.pass(1_s, 40'000, pool);
+  CHECK(watched.crowd.contains(Tid{1000}));
+}
+
 TEST_CASE("short-lived threads make no crowd, and scattered ones take few ranges", "[capture]") {
   Watched watched;
   watched.pass(3_s, 40'000, [](int event) { return 1000 + event / 4; });
