@@ -58,6 +58,10 @@ def percentages(amounts: dict[str, float]) -> list[float]:
 
 def shares(bench: Bench) -> None:
     """the largest difference from py-spy in three functions' shares of the CPU"""
+    if shutil.which("py-spy") is None:
+        print("  SKIPPED: this needs py-spy, which Debian 12 lacks; put one from its makers or conda-forge on PATH")
+        return
+
     def by_tsuite(pid: int) -> list[float]:
         report = json.loads(output_of(bench.tsuite("cpu", "report", "--format=json", "-F", 499, "-p", pid, "-d", 10)))
         return percentages({row["name"]: row["children_ns"] for row in report["functions"]
