@@ -238,6 +238,12 @@ void Attributes::add(ByteSpan attribute, ByteSpan ids, ByteOrder order) {
   // perf refuses to record events whose ids lie in different places.
   id_place_ = all_.front().sample.id;
   only_ = all_.size() == 1 || id_place_ == 0 ? &all_.front() : nullptr;
+  if (added.is_dummy()) return;
+  const Attribute::Places& places = added.sample;
+  all_plain_ = all_plain_ && added.plain_tracepoint && order.big == ByteOrder::native().big &&
+               places.ids != 0 && places.time != 0 && places.cpu != 0 &&
+               places == plain_places_.value_or(places);
+  plain_places_ = all_plain_ ? std::optional(places) : std::nullopt;
 }
 
 Attribute* Attributes::with_id(std::uint64_t id) const {

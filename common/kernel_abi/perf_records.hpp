@@ -56,6 +56,8 @@ struct Attribute {
     std::uint8_t cpu = 0;
     std::uint8_t id = 0;
     std::uint8_t size = 0;  // of all the values with fixed places
+
+    bool operator==(const Places&) const = default;
   };
 
   /// `bytes` is a perf_event_attr of any size.
@@ -64,8 +66,10 @@ struct Attribute {
   bool is_tracepoint() const { return type == 2; }
   /// cpu-clock and task-clock, whose periods are nanoseconds.
   bool is_clock() const { return type == 1 && config <= 1; }
-  /// Whether its samples are a profile, as those of the dummy and BPF events are not.
-  bool is_profile() const { return !is_tracepoint() && !(type == 1 && (config == 9 || config == 10)); }
+  /// It has no samples, and is there for its other records.
+  bool is_dummy() const { return type == 1 && config == 9; }
+  /// Whether its samples are a profile, as those of BPF's event are not.
+  bool is_profile() const { return !is_tracepoint() && !is_dummy() && !(type == 1 && config == 10); }
   bool has_payload() const;
   bool has_callchain() const;
 
@@ -199,6 +203,9 @@ class Attributes {
   void add(ByteSpan attribute, ByteSpan ids, ByteOrder order);
   std::deque<Attribute>& all() { return all_; }
   Attribute* with_id(std::uint64_t id) const;
+  /// If every sample is of a plain tracepoint, in this machine's byte order, and has its ids, time and CPU in
+  /// the same places, as with `perf sched record`: those places.
+  const std::optional<Attribute::Places>& plain_places() const { return plain_places_; }
 
   /// Sets the record's attribute. False if it has none, or is too short for it.
   bool identify(Record& record, Recents& recents) const {
@@ -223,6 +230,8 @@ class Attributes {
   HashMap<std::uint64_t, Attribute*> by_id_;
   const Attribute* only_ = nullptr;
   std::size_t id_place_ = 0;
+  std::optional<Attribute::Places> plain_places_;
+  bool all_plain_ = true;
 };
 
 }  // namespace tsuite::perf

@@ -24,12 +24,16 @@ class CommCache {
     const auto high = ByteOrder().load<std::uint64_t>(comm + 8);
     Entry& entry = entries_[(low + high) * 0x9e3779b97f4a7c15ULL >> (64 - index_bits)];
     if (entry.low != low || entry.high != high || entry.name == NameId::none) [[unlikely]] {
-      entry = {low, high, catalog.intern_thread_name(c_string({comm, comm_size}))};
+      entry = {low, high, intern_anew(comm, catalog)};
     }
     return entry.name;
   }
 
  private:
+  [[gnu::noinline]] static NameId intern_anew(const std::byte* comm, Catalog& catalog) {
+    return catalog.intern_thread_name(c_string({comm, comm_size}));
+  }
+
   struct Entry {
     std::uint64_t low = 0;
     std::uint64_t high = 0;
@@ -178,7 +182,7 @@ struct RecordFields {
     if (!is_tid(number)) valid = false;
     return Tid{number};
   }
-  [[gnu::always_inline]] NameId name(const Field& field) const {
+  NameId name(const Field& field) const {
     if (Usual || is_whole_comm(field)) return comms.intern(record.data() + field.offset, catalog);
     return catalog.intern(c_string(field.data(record, order)));
   }
@@ -203,8 +207,15 @@ struct TracepointDecoder::State {
 
   /// A switch, a wakeup or an Other; and of any record, the common fields.
   template <bool Usual>
-  [[gnu::always_inline]] inline void decode_common(const TracepointFields& layout,
-                                                   RecordFields<Usual>& fields, Event& event);
+  void decode_common(Kind kind, const TracepointFields& layout, RecordFields<Usual>& fields, Event& event);
+  /// Each kind has a function of its own, so that a short one need not save the registers of a long one.
+  template <Kind kind>
+  [[gnu::noinline, gnu::flatten]] bool decode_usual(const TracepointFields& layout, ByteSpan record,
+                                                    Event& event) {
+    RecordFields<true> fields{record, ByteOrder::native(), catalog, comms};
+    decode_common(kind, layout, fields, event);
+    return fields.valid;
+  }
   [[gnu::noinline]] bool decode_rare(TracepointFields& layout, ByteSpan record, Event& event);
 };
 
@@ -265,11 +276,10 @@ std::optional<Event> TracepointDecoder::more_arguments(std::span<const std::byte
 bool TracepointDecoder::states_shifted() const { return state_->states.shifted(); }
 
 template <bool Usual>
-void TracepointDecoder::State::decode_common(const TracepointFields& layout, RecordFields<Usual>& fields,
-                                             Event& event) {
+void TracepointDecoder::State::decode_common(Kind kind, const TracepointFields& layout,
+                                             RecordFields<Usual>& fields, Event& event) {
   event.context = context_of(fields.flags(layout.flags));
   event.tid = fields.tid(layout.common_pid);
-  const Kind kind = layout.tracepoint.kind;
   if (kind == Kind::context_switch) {
     event.tid = fields.tid(layout.pid);
     const NameId comm = fields.name(layout.comm);
@@ -288,7 +298,7 @@ void TracepointDecoder::State::decode_common(const TracepointFields& layout, Rec
   }
 }
 
-[[gnu::flatten]] bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) {
+bool TracepointDecoder::decode(std::span<const std::byte> record, Event& event) {
   State& state = *state_;
   if (record.size() < 2) return false;
   const std::size_t id = ByteOrder{state.machine.big_endian}.load<std::uint16_t>(record.data());
@@ -296,14 +306,16 @@ void TracepointDecoder::State::decode_common(const TracepointFields& layout, Rec
   TracepointFields& layout = *state.layouts[id];
   if (record.size() < layout.least_size) return false;
   if (!layout.usual) return state.decode_rare(layout, record, event);
-  RecordFields<true> fields{record, ByteOrder::native(), state.catalog, state.comms};
-  state.decode_common(layout, fields, event);
-  return fields.valid;
+  switch (layout.tracepoint.kind) {
+    case Kind::context_switch: return state.decode_usual<Kind::context_switch>(layout, record, event);
+    case Kind::wakeup: return state.decode_usual<Kind::wakeup>(layout, record, event);
+    default: return state.decode_usual<Kind::other>(layout, record, event);
+  }
 }
 
 bool TracepointDecoder::State::decode_rare(TracepointFields& layout, ByteSpan record, Event& event) {
   Fields fields{record, {machine.big_endian}, catalog, comms};
-  decode_common(layout, fields, event);
+  decode_common(layout.tracepoint.kind, layout, fields, event);
   if (layout.entry) layout.entry->decode(record, fields.order, event.payload);
   switch (layout.tracepoint.kind) {
     case Kind::migrate:

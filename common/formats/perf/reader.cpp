@@ -8,6 +8,7 @@
 #include "common/event/doubt_table.hpp"
 #include "common/event/event_spelling.hpp"
 #include "common/formats/counter_names.hpp"
+#include "common/formats/perf/plain_sample.hpp"
 #include "common/formats/perf/profile_samples.hpp"
 #include "common/formats/perf/record_queue.hpp"
 #include "common/formats/perf/stacks.hpp"
@@ -47,10 +48,12 @@ class Reader final : public FileSource {
   bool fill() override;
   std::vector<Warning> finish() override;
 
-  [[gnu::always_inline]] void on_plain_tracepoint(const Record& record, std::uint64_t time);
-  [[gnu::always_inline]] const Event* decode(ByteSpan payload, Cpu cpu, std::uint64_t time);
+  [[gnu::noinline]] void take_plain_samples(ByteSpan& bytes, Attribute::Places places, std::uint64_t before);
+  template <typename Sample>
+  void on_plain_tracepoint(const Sample& sample, ByteSpan payload, std::uint64_t time);
+  const Event* decode(ByteSpan payload, Cpu cpu, std::uint64_t time);
   [[gnu::noinline]] void on_sample(const Record& record, std::uint64_t time);
-  [[gnu::noinline]] void complete(const Record& record, const SampleParts& parts);
+  [[gnu::noinline]] void complete(LocalTid pid, LocalTid tid, ByteSpan payload);
   void on_bare_tracepoint(const Record& record, const SampleParts& parts);
   void add_profile_samples(const Record& record, const SampleParts& parts);
   void on_off_cpu_sample(const Record& record, const SampleParts& parts);
@@ -158,7 +161,7 @@ void Reader::survey_records() {
 
 [[gnu::flatten]] bool Reader::fill() {
   const bool plain = !task_switch_records_ && !options_.describe_other;
-  return queue_.take_while([&](const Record& record, std::uint64_t time) {
+  const auto take = [&](const Record& record, std::uint64_t time) {
     if (!is_time(time)) [[unlikely]] {
       // The totals of `perf record --off-cpu` come last, and have no time of their own.
       if (record.type == RecordType::sample && is_off_cpu(*record.attribute)) {
@@ -169,32 +172,47 @@ void Reader::survey_records() {
     } else if (record.type != RecordType::sample) [[unlikely]] {
       on_other_record(record, time);
     } else if (plain && record.attribute->plain_tracepoint) [[likely]] {
-      on_plain_tracepoint(record, time);
+      ByteCursor rest(record.bytes.subspan(record.attribute->sample.size), record.order);
+      on_plain_tracepoint(record, rest.take(rest.u32()), time);
     } else {
       on_sample(record, time);
     }
     return !batch_.full();
+  };
+  return queue_.take_while(take, [&](ByteSpan& bytes, std::uint64_t before) {
+    if (const auto& places = header_.attributes.plain_places(); places && plain && !options_.counted)
+      take_plain_samples(bytes, *places, before);
+    return !batch_.full();
   });
 }
 
+[[gnu::flatten]] void Reader::take_plain_samples(ByteSpan& bytes, Attribute::Places places,
+                                                 std::uint64_t before) {
+  ByteSpan rest = bytes;
+  while (!batch_.full()) {
+    const PlainSample sample(rest, places);
+    if (!sample || sample.time() >= before || !is_time(sample.time())) break;
+    on_plain_tracepoint(sample, sample.payload(), sample.time());
+    rest = rest.subspan(sample.size());
+  }
+  bytes = rest;
+}
+
 /// Nearly every record of `perf sched record` ends here.
-inline void Reader::on_plain_tracepoint(const Record& record, std::uint64_t time) {
-  const Cpu cpu = record.cpu();
-  const LocalTid pid = record.pid();
-  const LocalTid tid = record.tid();
-  ByteCursor rest(record.bytes.subspan(record.attribute->sample.size), record.order);
-  const ByteSpan payload = rest.take(rest.u32());
-  const Event* event = decode(payload, cpu, time);
+template <typename Sample>
+void Reader::on_plain_tracepoint(const Sample& sample, ByteSpan payload, std::uint64_t time) {
+  const Event* event = decode(payload, sample.cpu(), time);
   if (event == nullptr) return;
   const bool common =
       event->as<Switch>() != nullptr || event->as<Wakeup>() != nullptr || event->as<Other>() != nullptr;
-  if (!common || (raw(tid) > 0 && !threads_.knows(pid, tid, event->tid))) [[unlikely]] {
-    complete(record, {.payload = payload});
+  if (!common || (raw(sample.tid()) > 0 && !threads_.knows(sample.pid(), sample.tid(), event->tid)))
+      [[unlikely]] {
+    complete(sample.pid(), sample.tid(), payload);
   }
 }
 
 /// Adds the payload's event to the batch.
-inline const Event* Reader::decode(ByteSpan payload, Cpu cpu, std::uint64_t time) {
+const Event* Reader::decode(ByteSpan payload, Cpu cpu, std::uint64_t time) {
   advance(time);
   see_cpu(cpu);
   Event& event = batch_.add(cpu, Tid::none);
@@ -217,7 +235,9 @@ void Reader::on_sample(const Record& record, std::uint64_t time) {
     if (attribute.counted && event->as<Other>() != nullptr) {
       batch_.take_back();  // Its sample says as much.
     } else {
-      complete(record, parts);
+      if (is_traced(*event) && (!parts.callchain.empty() || !parts.stack.empty()))
+        batch_.last().stack = stack_of(record, parts);
+      complete(record.pid(), record.tid(), parts.payload);
     }
   } else {
     advance(time);
@@ -231,14 +251,10 @@ void Reader::on_sample(const Record& record, std::uint64_t time) {
 }
 
 /// What only some tracepoint events need. The event is the last of the batch.
-void Reader::complete(const Record& record, const SampleParts& parts) {
+void Reader::complete(LocalTid pid, LocalTid tid, ByteSpan payload) {
   Event event = batch_.last();
   batch_.take_back();
-  if (is_traced(event)) {
-    if (!threads_.knows(record.pid(), record.tid(), event.tid))
-      threads_.see(record.pid(), record.tid(), event.tid);
-    if (!parts.callchain.empty() || !parts.stack.empty()) event.stack = stack_of(record, parts);
-  }
+  if (is_traced(event) && !threads_.knows(pid, tid, event.tid)) threads_.see(pid, tid, event.tid);
   if (const auto* leaving = event.as<Switch>(); leaving != nullptr && task_switch_records_) {
     switch_records_.expect(event.tid, {event.stack, leaving->prev_state});
     return;
@@ -246,15 +262,14 @@ void Reader::complete(const Record& record, const SampleParts& parts) {
   if (auto* begin = std::get_if<LockBegin>(&event.payload)) {
     begin->symbol = stacks_->symbolizer().kernel_data_symbol(begin->address);
   } else if (auto* other = std::get_if<Other>(&event.payload); other != nullptr && options_.describe_other) {
-    const EventFormat& format = *decoder_->format(record.order.load<std::uint16_t>(parts.payload.data()));
-    other->text = catalog_.intern(format.describe(parts.payload, record.order));
+    const EventFormat& format = *decoder_->format(header_.order.load<std::uint16_t>(payload.data()));
+    other->text = catalog_.intern(format.describe(payload, header_.order));
   }
   batch_.add(event.cpu, event.tid) = event;
   if (event.as<SyscallEnter>() != nullptr) {
-    if (const auto more = decoder_->more_arguments(parts.payload, event))
-      batch_.add(event.cpu, event.tid) = *more;
+    if (const auto more = decoder_->more_arguments(payload, event)) batch_.add(event.cpu, event.tid) = *more;
   }
-  if (const auto* fork = event.as<Fork>()) threads_.on_birth(record.tid(), fork->child);
+  if (const auto* fork = event.as<Fork>()) threads_.on_birth(tid, fork->child);
 }
 
 void Reader::on_bare_tracepoint(const Record& record, const SampleParts& parts) {

@@ -86,26 +86,24 @@ class RecordQueue {
 
   /// Gives `take` the next records, for as long as it returns true, each with the time that placed it. That
   /// is its own, but a report of lost records is placed with its CPU's last record before them. False at the
-  /// end.
-  template <typename Take>
-  [[gnu::always_inline]] bool take_while(Take take) {
+  /// end. Where one run goes on, `take_more` is shown the rest of its bytes, and may take from their start
+  /// any samples that are before the given time.
+  template <typename Take, typename TakeMore>
+  [[gnu::always_inline]] bool take_while(Take take, TakeMore take_more) {
     const Run* previous = nullptr;
     for (bool more = true; more;) {
       if (active_.empty() || active_.top().time >= horizon_) [[unlikely]] {
         if (!prepare()) return false;
       }
       Run& run = *active_.top().value;
-      std::uint64_t time = active_.top().time;
+      more = take(run.head, active_.top().time);
       // A run that comes twice in a row may well go on, and needs no heap while it does.
-      const std::uint64_t limit =
-          std::exchange(previous, &run) == &run ? std::min(active_.next_time(), horizon_) : 0;
-      bool alive = false;
-      do {
-        more = take(run.head, time);
-        alive = step(run);
-        if (alive) time = std::min<std::uint64_t>(run.head.time(), ~0ULL >> 1U);
-      } while (alive && more && time < limit);
-      alive ? active_.retime_top(time) : retire_top();
+      if (std::exchange(previous, &run) == &run && more) {
+        ByteSpan rest(run.block->bytes->data() + run.begin, run.end - run.begin);
+        more = take_more(rest, std::min(active_.next_time(), horizon_));
+        run.begin = run.end - rest.size();
+      }
+      step(run) ? active_.retime_top(std::min<std::uint64_t>(run.head.time(), ~0ULL >> 1U)) : retire_top();
     }
     return true;
   }

@@ -59,9 +59,9 @@ TEST_CASE("many CPUs without rounds are merged, though they do not fit in memory
   CHECK(same);
 }
 
-TEST_CASE("a long file, whose runs are found ahead, reads as it does from a pipe", "[formats]") {
-  const int seed = GENERATE(1, 2, 3);
-  PerfWriter file({.cpus = 3});
+/// Long runs of samples, with a few other records and damaged ones among them.
+std::string long_file(int seed, bool big_endian) {
+  PerfWriter file({.recorder = {.big_endian = big_endian}, .cpus = 3});
   const Traced event = woke(0, 0, a, b);
   for (int round = 0; round < 30; ++round) {
     for (int cpu = 0; cpu < 3; ++cpu) {
@@ -76,14 +76,22 @@ TEST_CASE("a long file, whose runs are found ahead, reads as it does from a pipe
       }
     }
     file.end_round();
-    if (seed == 2 && round == 27) file.record(71, 0, Packer().u64(24).bytes);  // with data outside its size
+    if (seed == 2 && round == 27)
+      file.record(71, 0, Packer{big_endian}.u64(24).bytes);  // with data outside its size
   }
   std::string bytes = file.bytes();
   REQUIRE(bytes.size() > 7 * limits::mib);
   if (seed == 3) bytes.replace(6 * limits::mib, 200, 200, '\0');
+  return bytes;
+}
+
+// The other byte order is read one record at a time, and a pipe has no runs found ahead.
+TEST_CASE("a long file reads as it does from a pipe, and in the other byte order", "[formats]") {
+  const auto [seed, big_endian] =
+      GENERATE(table<int, bool>({{1, false}, {2, false}, {3, false}, {1, true}, {2, true}}));
   const TempDir folder;
-  const Reading scouted = read_trace_file(folder.write("perf.data", bytes));
-  const Reading plain = read_trace(bytes);
+  const Reading scouted = read_trace_file(folder.write("perf.data", long_file(seed, false)));
+  const Reading plain = read_trace(long_file(seed, big_endian));
   CHECK(std::ranges::count(scouted.events, '\n') > 40'000);
   CHECK((scouted.events == plain.events && scouted.facts == plain.facts));
   CHECK(scouted.doubts == plain.doubts);
