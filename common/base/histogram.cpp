@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 namespace tsuite {
 namespace {
@@ -19,41 +18,43 @@ Nanos Histogram::bucket_floor(std::size_t bucket) {
 template <typename Visit>
 void Histogram::for_each_kept(Visit visit) const {
   for (const std::uint32_t value : std::span(first_).first(first_count_)) visit(Nanos(value));
-  for (const Nanos value : more_) visit(value);
+  if (bucketed()) return;
+  for (const std::uint64_t value : numbers_) visit(Nanos(static_cast<std::int64_t>(value)));
 }
 
 void Histogram::store(Nanos value) {
-  if (buckets_.empty() && first_count_ + more_.size() < most_kept_exactly) return more_.push_back(value);
-  spill();
-  count_in(bucket_of(value), 1);
+  if (bucketed() || first_count_ + numbers_.size() >= most_kept_exactly) return count_in(bucket_of(value), 1);
+  numbers_.push_back(static_cast<std::uint64_t>(value.count()));
 }
 
-void Histogram::spill() {
-  for_each_kept([&](Nanos value) { count_in(bucket_of(value), 1); });
+void Histogram::begin_buckets(std::size_t bucket) {
+  std::vector<Nanos> kept;
+  for_each_kept([&](Nanos value) { kept.push_back(value); });
+  first_bucket_ = static_cast<std::uint32_t>(bucket);
   first_count_ = 0;
-  more_ = std::vector<Nanos>();
+  numbers_ = std::vector<std::uint64_t>();
+  for (const Nanos value : kept) count_in(bucket_of(value), 1);
 }
 
 void Histogram::count_in(std::size_t bucket, std::uint64_t count) {
-  if (buckets_.empty()) first_bucket_ = static_cast<std::uint32_t>(bucket);
+  if (!bucketed()) begin_buckets(bucket);
   if (bucket < first_bucket_) {
-    buckets_.insert(buckets_.begin(), first_bucket_ - bucket, 0);
+    numbers_.insert(numbers_.begin(), first_bucket_ - bucket, 0);
     first_bucket_ = static_cast<std::uint32_t>(bucket);
   }
-  if (bucket - first_bucket_ >= buckets_.size()) buckets_.resize(bucket - first_bucket_ + 1);
-  buckets_[bucket - first_bucket_] += count;
+  if (bucket - first_bucket_ >= numbers_.size()) numbers_.resize(bucket - first_bucket_ + 1);
+  numbers_[bucket - first_bucket_] += count;
 }
 
 void Histogram::merge(const Histogram& other) {
   if (other.count_ == 0) return;
-  min_ = count_ == 0 ? other.min_ : std::min(min_, other.min_);
+  min_ = std::min(min_, other.min_);
   max_ = std::max(max_, other.max_);
   count_ += other.count_;
   total_ += other.total_;
   other.for_each_kept([&](Nanos value) { place(value); });
-  if (!other.buckets_.empty()) spill();
-  for (std::size_t slot = 0; slot < other.buckets_.size(); ++slot) {
-    count_in(other.first_bucket_ + slot, other.buckets_[slot]);
+  for (std::size_t slot = 0; slot < other.buckets().size(); ++slot) {
+    count_in(other.first_bucket_ + slot, other.buckets()[slot]);
   }
 }
 
@@ -71,7 +72,7 @@ std::optional<Nanos> Histogram::percentile(double percent) const {
   const auto rank = std::clamp<std::uint64_t>(
       static_cast<std::uint64_t>(std::ceil(percent * static_cast<double>(count_) / 100)), 1, count_);
   if (rank == count_) return max_;
-  if (buckets_.empty()) {
+  if (!bucketed()) {
     std::vector<Nanos> sorted;
     sorted.reserve(count_);
     for_each_kept([&](Nanos value) { sorted.push_back(value); });
@@ -79,7 +80,7 @@ std::optional<Nanos> Histogram::percentile(double percent) const {
     return sorted[rank - 1];
   }
   std::size_t slot = 0;
-  for (std::uint64_t seen = buckets_[0]; seen < rank; seen += buckets_[slot]) ++slot;
+  for (std::uint64_t seen = buckets()[0]; seen < rank; seen += buckets()[slot]) ++slot;
   const Nanos low = bucket_floor(first_bucket_ + slot);
   return std::clamp(low + (bucket_floor(first_bucket_ + slot + 1) - low) / 2, min_, max_);
 }
@@ -96,8 +97,8 @@ std::vector<Histogram::Bar> Histogram::bars() const {
     bars.push_back({high / 2, high, 0});
   }
   for_each_kept([&](Nanos value) { ++bars[power_of(value) - first].count; });
-  for (std::size_t slot = 0; slot < buckets_.size(); ++slot) {
-    bars[power_of(bucket_floor(first_bucket_ + slot)) - first].count += buckets_[slot];
+  for (std::size_t slot = 0; slot < buckets().size(); ++slot) {
+    bars[power_of(bucket_floor(first_bucket_ + slot)) - first].count += buckets()[slot];
   }
   return bars;
 }

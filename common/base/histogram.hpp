@@ -1,10 +1,13 @@
 // A mergeable distribution of durations.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -25,8 +28,8 @@ class Histogram {
 
   /// `value` must not be negative.
   void add(Nanos value) {
-    if (count_ == 0 || value < min_) min_ = value;
-    if (value > max_) max_ = value;
+    min_ = std::min(min_, value);
+    max_ = std::max(max_, value);
     ++count_;
     total_ += value;
     place(value);
@@ -46,6 +49,7 @@ class Histogram {
 
  private:
   static constexpr unsigned fine_bits = 5;
+  static constexpr std::uint32_t no_bucket = ~0U;
 
   static std::size_t bucket_of(Nanos value) {
     const auto number = static_cast<std::uint64_t>(value.count());
@@ -56,31 +60,33 @@ class Histogram {
   static Nanos bucket_floor(std::size_t bucket);
   void place(Nanos value) {
     const std::size_t slot = bucket_of(value) - first_bucket_;
-    if (slot < buckets_.size()) {
-      ++buckets_[slot];
-    } else if (buckets_.empty() && first_count_ < first_.size() &&
-               std::in_range<std::uint32_t>(value.count())) {
+    if (slot < numbers_.size()) {
+      ++numbers_[slot];
+    } else if (!bucketed() && first_count_ < first_.size() && std::in_range<std::uint32_t>(value.count())) {
       first_[first_count_++] = static_cast<std::uint32_t>(value.count());
     } else {
       store(value);
     }
   }
+  bool bucketed() const { return first_bucket_ != no_bucket; }
+  std::span<const std::uint64_t> buckets() const {
+    return std::span(numbers_).first(bucketed() ? numbers_.size() : 0);
+  }
   void store(Nanos value);
   void count_in(std::size_t bucket, std::uint64_t count);
-  void spill();
+  void begin_buckets(std::size_t bucket);
   template <typename Visit>
   void for_each_kept(Visit visit) const;
 
   std::uint64_t count_ = 0;
   Nanos total_;
-  Nanos min_;
+  Nanos min_{std::numeric_limits<std::int64_t>::max()};
   Nanos max_;
-  std::uint32_t first_bucket_ = 0;
+  std::uint32_t first_bucket_ = no_bucket;
   std::uint32_t first_count_ = 0;
-  std::vector<std::uint64_t> buckets_;
-  // The values themselves, while `buckets_` is empty. Most threads of a big machine need only the first.
-  std::array<std::uint32_t, 28> first_{};
-  std::vector<Nanos> more_;
+  // The count in each bucket; before there are any, the values that `first_` has no room for.
+  std::vector<std::uint64_t> numbers_;
+  std::array<std::uint32_t, 28> first_{};  // Most threads of a big machine need no more.
 };
 
 }  // namespace tsuite

@@ -68,19 +68,22 @@ void drop_highest(std::vector<Tracked*>& threads, std::size_t count, Rank rank) 
 
 std::vector<Tracked*> choose_leavers(ThreadTable& table, const Scope& scope,
                                      std::span<const Thread* const> spared, bool last) {
-  // Those that lived outside --time have no row, and must not be counted in one.
+  std::vector<Tracked*> all_dead;
   for (Tracked& thread : table.slots()) {
+    if (!thread.dead || thread.vacant) continue;
+    all_dead.push_back(&thread);
+    // Those that lived outside --time have no row, and must not be counted in one.
     const bool outside = thread.since < scope.time.begin || thread.born > scope.time.end;
-    if (thread.dead && thread.folded == 0 && outside) thread.selected = false;
+    if (thread.folded == 0 && outside) thread.selected = false;
   }
   std::vector<Tracked*> leavers;
   for (const bool selected : {true, false}) {
     std::vector<Tracked*> dead;
     bool has_heirs = false;
-    for (Tracked& thread : table.slots()) {
-      if (!thread.dead || thread.vacant || thread.selected != selected) continue;
-      if (thread.folded == 0) dead.push_back(&thread);
-      has_heirs = has_heirs || thread.folded != 0;
+    for (Tracked* thread : all_dead) {
+      if (thread->selected != selected) continue;
+      if (thread->folded == 0) dead.push_back(thread);
+      has_heirs = has_heirs || thread->folded != 0;
     }
     if (dead.size() <= scope.most_dead && !(last && has_heirs)) continue;
     // Chains of wakers still lead through the latest.

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "common/base/prefetch.hpp"
 #include "common/timeline/intervals.hpp"
 
 namespace tsuite {
@@ -33,7 +34,7 @@ class Queues {
   std::vector<QueueStay> all_;
 };
 
-struct Tracked : Thread {
+struct alignas(cache_line) Tracked : Thread {
   enum class Phase : std::uint8_t {
     unseen,  // only its name or ids are known
     unborn,  // forked, and not yet woken

@@ -11,7 +11,7 @@ namespace tsuite {
 
 class Upcoming {
  public:
-  static constexpr std::size_t most_events = 8;
+  static constexpr std::size_t most_events = 16;
 
   void name(std::span<const Event> events, const TidIndex& index) {
     arriving_.count = leaving_.count = 0;
@@ -39,7 +39,7 @@ class Upcoming {
     void find(const TidIndex& index) {
       std::size_t known = 0;
       for (const Tid tid : std::span(tids).first(count)) {
-        const Tracked* thread = index.guess(tid);
+        const Tracked* thread = index.find(tid);
         if (thread == nullptr) continue;
         prefetch_whole(thread);
         threads[known++] = thread;

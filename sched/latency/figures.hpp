@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "common/base/histogram.hpp"
+#include "common/base/prefetch.hpp"
 #include "common/timeline/intervals.hpp"
 
 namespace tsuite::sched {
@@ -14,8 +15,8 @@ inline bool is_open_ended(const Wait& wait) {
   return wait.open_end || (wait.open_begin && wait.blocked.empty());
 }
 
-struct Figures {
-  // A Run needs only the first three.
+/// It fills four cache lines, of which a Run needs only the first.
+struct alignas(cache_line) Figures {
   Nanos runtime;
   std::uint64_t switches = 0;
   std::uint64_t migrations = 0;
@@ -69,5 +70,6 @@ struct Figures {
     worst_open_ended = open_ended;
   }
 };
+static_assert(sizeof(Figures) == 4 * cache_line);
 
 }  // namespace tsuite::sched

@@ -119,7 +119,7 @@ void LatencyAnalysis::prefetch(std::span<const Thread* const> arriving,
     if (const Figures* figures = figures_.find(*thread)) prefetch_whole(figures);
   }
   for (const Thread* thread : leaving) {
-    if (const Figures* figures = figures_.find(*thread)) __builtin_prefetch(&figures->switches);
+    if (const Figures* figures = figures_.find(*thread)) prefetch_line(figures);
   }
 }
 
