@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/base/strings.hpp"
+#include "common/frames/interrupt_part.hpp"
 #include "common/frames/names.hpp"
 #include "common/render/profile/call_tree.hpp"
 #include "offcpu/idleness.hpp"
@@ -57,8 +58,8 @@ class RowNamer {
     const Stack stack = catalog_.stack(site.waker_stack);
     switch (site.woken_by) {
       case Site::WokenBy::thread: return WakerRow{frame_name(name_of(*site.waker)), name_frames(stack)};
-      case Site::WokenBy::interrupt: return WakerRow{"[interrupt]", name_frames(interrupt_part(stack))};
-      case Site::WokenBy::softirq: return WakerRow{"[softirq]", name_frames(interrupt_part(stack))};
+      case Site::WokenBy::interrupt: return WakerRow{"[interrupt]", name_frames(without_bystander(stack))};
+      case Site::WokenBy::softirq: return WakerRow{"[softirq]", name_frames(without_bystander(stack))};
       case Site::WokenBy::nobody: return WakerRow{"[not woken]", {}};
       case Site::WokenBy::unknown: return WakerRow{"[unknown waker]", {}};
       case Site::WokenBy::not_asked: break;
@@ -66,16 +67,10 @@ class RowNamer {
     return std::nullopt;
   }
 
-  /// The frames below an interrupt's entry are those of a bystander.
-  Stack interrupt_part(Stack stack) const {
-    std::size_t first = catalog_.count_user_frames(stack.frames);
-    bool in_entry = false;  // which may take several frames
-    for (std::size_t index = first; index < stack.frames.size(); ++index) {
-      const bool entry = is_interrupt_entry(catalog_.name(catalog_.frame(stack.frames[index]).function));
-      if (entry && !in_entry) first = index;
-      in_entry = entry;
-    }
-    return {stack.frames.subspan(first)};
+  Stack without_bystander(Stack stack) const {
+    return {interrupt_part(catalog_, stack.frames, [&](FrameId id) {
+      return is_interrupt_entry(catalog_.name(catalog_.frame(id).function));
+    })};
   }
 
   std::vector<ProfileFrame> name_frames(Stack stack) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/frames/interrupt_part.hpp"
 #include "common/frames/java_names.hpp"
 #include "common/frames/python_frames.hpp"
 #include "common/frames/user/go_names.hpp"
@@ -182,17 +183,15 @@ const WaitMeaning& WaitClassifier::classify(StackId stack, CallId call, TaskStat
 
 InterruptFrames WaitClassifier::interrupt_frames(StackId waker) {
   InterruptFrames frames;
-  bool entered = false;  // an entry may take several frames
   // Interrupts land anywhere, so their stacks are too many to keep readings of.
-  const std::span<const FrameId> all = catalog_.stack(waker).frames;
-  for (auto id = all.rbegin(); id != all.rend(); ++id) {
-    if (catalog_.frame(*id).space != Frame::Space::kernel) continue;
+  const std::span<const FrameId> own =
+      interrupt_part(catalog_, catalog_.stack(waker).frames,
+                     [&](FrameId id) { return function_of(id).is(trait::interrupt_entry); });
+  for (auto id = own.rbegin(); id != own.rend(); ++id) {
     const FunctionMeaning& function = function_of(*id);
-    if (entered && !function.is(trait::interrupt_entry)) break;
     ++frames.count;
     if (frames.source == InterruptSource::unknown) frames.source = function.source;
     if (function.is(trait::softirq_entry)) break;
-    entered = function.is(trait::interrupt_entry);
   }
   return frames;
 }
