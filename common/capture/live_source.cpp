@@ -310,8 +310,8 @@ class Capture final : public LiveSource {
                                    {end_ ? -1 : signals_.fd(), POLLIN, 0},
                                    {end_ || !command_ ? -1 : command_->exit_fd(), POLLIN, 0}}};
     const Nanos left =
-        end_ ? 1_s : std::clamp(std::min(deadline(), runtimes_.due()) - kernel_.now(), 0_ns, 1_s);
-    kernel_.wait(watched, left + 1_ms);
+        end_ ? 1_s : std::clamp(std::min(deadline(), runtimes_.due()) - kernel_.now(), 1_ms, 1_s);
+    kernel_.wait(watched, left);
   }
 
   void digest(RingBatch batch, std::vector<Event>& events) {

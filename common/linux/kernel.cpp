@@ -64,7 +64,8 @@ class RunningKernel final : public Kernel {
 
   Nanos now() const override { return monotonic_now(); }
   void wait(std::span<pollfd> watched, Nanos timeout) override {
-    poll(watched.data(), watched.size(), static_cast<int>(timeout.count() / 1'000'000));
+    const timespec left{timeout.count() / (1_s).count(), timeout.count() % (1_s).count()};
+    ppoll(watched.data(), watched.size(), &left, nullptr);
   }
 
   std::optional<std::string> read_file(const std::string& path) const override {

@@ -300,7 +300,7 @@ void SimulatedKernel::wait(std::span<pollfd> watched, Nanos timeout) {
   const auto is_due = [&](Waiter& waiter) {
     return poll(waiter.watched.data(), waiter.watched.size(), 0) > 0 || now_ >= waiter.deadline;
   };
-  const auto own = waiters_.insert(waiters_.end(), {{}, now_ + 1_ms * (timeout.count() / 1'000'000)});
+  const auto own = waiters_.insert(waiters_.end(), {{}, now_ + timeout});
   // The rings have no descriptors.
   std::ranges::copy_if(watched, std::back_inserter(own->watched),
                        [](const pollfd& entry) { return entry.fd >= 0; });

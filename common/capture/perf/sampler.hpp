@@ -24,8 +24,7 @@ class Sampler {
   void attach(LocalTid thread);
   bool attaching() const;
   /// How soon it should drain again, to catch new threads asleep, or to begin or end a glimpse.
-  /// Waits are in whole milliseconds.
-  Nanos patience() const { return std::clamp(glimpses_.due() - rings_.now() + 1_ms, 0_ns, patience_); }
+  Nanos patience() const { return std::clamp(glimpses_.due() - rings_.now(), 0_ns, patience_); }
   /// The most that any CPU has written to the instance since the last call.
   void count_trace(std::uint64_t bytes);
   std::vector<int> descriptors() const;
