@@ -127,6 +127,8 @@ def one_cpu(bench: Bench) -> None:
         "that with perf events": unused_perf_events,
         "sched latency": lambda: running(bench.tsuite("sched", "latency", "-a", "-o", os.devnull), "tracing"),
         "why -p": lambda: running(bench.tsuite("why", "-p", pid, "-o", os.devnull), "tracing"),
+        "that with no stacks": lambda: running(
+            bench.tsuite("why", "-p", pid, "--call-graph", "none", "-o", os.devnull), "tracing"),
         "offcputime": lambda: running(["offcputime"], 1.0),
         "monitor": lambda: monitoring(bench),
     })
