@@ -20,6 +20,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
+# Ninja starts on targets in this order, and a long one at the end would leave a CPU idle.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(tsuite ${sources})
+
 # docs/architecture.md has the same table, with what each module holds.
 tsuite_module(common/base)
 tsuite_module(common/event USES base)
@@ -49,8 +53,10 @@ tsuite_module(redact USES recording why)
 tsuite_module(session USES capture recording)
 tsuite_module(monitor USES offcpu session why LIBRARIES ${HTTP_CLIENT})
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(tsuite ${sources})
+# Next to none of either runs for each event, and both are slow to optimise.
+target_compile_options(tsuite PRIVATE $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(monitor/io/http_server.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+
 target_link_libraries(tsuite PRIVATE tsuite_irq tsuite_monitor tsuite_page tsuite_redact tsuite_session tsuite_syscalls
                       Boost::program_options)
 target_precompile_headers(tsuite REUSE_FROM tsuite_headers)
