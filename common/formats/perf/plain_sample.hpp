@@ -18,7 +18,6 @@ class PlainSample {
 
   explicit operator bool() const { return size_ != 0; }
   std::size_t size() const { return size_; }
-  Record record() const { return {.bytes = {at_, size_}, .order = ByteOrder::native()}; }
 
   std::uint64_t time() const { return load<std::uint64_t>(places_.time); }
   Cpu cpu() const { return to_cpu(load<std::uint32_t>(places_.cpu)); }

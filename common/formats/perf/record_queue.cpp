@@ -41,7 +41,7 @@ void RecordQueue::read_ahead() {
   // Records without a time describe the machine, and on a large one there are megabytes of them.
   while (!ended_ && latest_ == 0 && loaded_ < 2 * enough) load();
   for (const std::uint64_t start = loaded_; !ended_ && loaded_ - start < enough;) load();
-  if (!ended_ && parts_.empty() && input_->file() != nullptr && header_.attributes.plain_places())
+  if (!ended_ && parts_.empty() && input_->file() != nullptr)
     scout_.emplace(*input_->file(), header_, input_->offset() - carry_.size(), Block::capacity);
 }
 

@@ -96,14 +96,22 @@ class RecordQueue {
         if (!prepare()) return false;
       }
       Run& run = *active_.top().value;
-      more = take(run.head, active_.top().time);
+      std::uint64_t time = active_.top().time;
       // A run that comes twice in a row may well go on, and needs no heap while it does.
-      if (std::exchange(previous, &run) == &run && more) {
-        ByteSpan rest(run.block->bytes->data() + run.begin, run.end - run.begin);
-        more = take_more(rest, std::min(active_.next_time(), horizon_));
-        run.begin = run.end - rest.size();
-      }
-      step(run) ? active_.retime_top(std::min<std::uint64_t>(run.head.time(), ~0ULL >> 1U)) : retire_top();
+      const std::uint64_t limit =
+          std::exchange(previous, &run) == &run ? std::min(active_.next_time(), horizon_) : 0;
+      bool alive = false;
+      do {
+        more = take(run.head, time);
+        if (more && time < limit) {
+          ByteSpan rest(run.block->bytes->data() + run.begin, run.end - run.begin);
+          more = take_more(rest, limit);
+          run.begin = run.end - rest.size();
+        }
+        alive = step(run);
+        if (alive) time = std::min<std::uint64_t>(run.head.time(), ~0ULL >> 1U);
+      } while (alive && more && time < limit);
+      alive ? active_.retime_top(time) : retire_top();
     }
     return true;
   }

@@ -4,7 +4,6 @@
 
 #include "common/base/limits.hpp"
 #include "common/formats/file_source.hpp"
-#include "common/formats/perf/plain_sample.hpp"
 
 namespace tsuite::perf {
 namespace {
@@ -14,25 +13,16 @@ constexpr std::uint64_t leg_length = 64 * limits::mib;
 /// A shorter one is not worth a read of its own.
 constexpr std::size_t shortest_stretch = 8 * limits::kib;
 
-/// That of the record at the start of `bytes`; 0 if it is not whole, or changes what follows it.
-std::size_t size_to_pass(ByteSpan bytes) {
+bool changes_what_follows(RecordType type) {
   using enum RecordType;
-  ByteCursor header(bytes, ByteOrder::native());
-  const RecordType type{header.u32()};
-  header.u16();
-  const std::size_t size = header.u16();
-  const bool changes = type == attribute || type == tracing_data || type == aux_trace || type == compressed ||
-                       type == compressed2;
-  return changes || size < record_header_size || size > bytes.size() ? 0 : size;
+  return type == attribute || type == tracing_data || type == aux_trace || type == compressed ||
+         type == compressed2;
 }
 
 }  // namespace
 
 Scout::Scout(const RandomFile& file, const Header& header, std::uint64_t offset, std::size_t block_size)
-    : file_(file),
-      header_(header),
-      places_(header.attributes.plain_places().value()),
-      block_size_(block_size) {
+    : file_(file), header_(header), block_size_(block_size) {
   set_out(offset);
 }
 
@@ -65,29 +55,29 @@ Scout::Leg Scout::walk(std::uint64_t offset) {
 }
 
 void Scout::walk_block(ByteSpan bytes, Leg& leg) {
+  const ByteOrder order = header_.order;
   Stretch stretch;
   const auto end_stretch = [&] {
-    if (stretch.size >= shortest_stretch) leg.stretches.push_back(Stretch(stretch));
+    if (stretch.size >= shortest_stretch) leg.stretches.push_back(stretch);
     stretch.size = 0;
   };
-  const Attribute::Places places = places_;
   std::size_t at = 0;
-  for (;;) {
-    const PlainSample sample(bytes.subspan(at), places);
-    if (Record record = sample.record();
-        sample && header_.attributes.identify(record, recents_) && is_time(sample.time())) [[likely]] {
-      if (sample.time() < stretch.last_time || sample.cpu() != stretch.cpu) end_stretch();
-      if (stretch.size == 0)
-        stretch = {.offset = leg.end + at, .first_time = sample.time(), .cpu = sample.cpu()};
-      stretch.size += sample.size();
-      stretch.last_time = sample.time();
-      at += sample.size();
-    } else if (const std::size_t size = size_to_pass(bytes.subspan(at))) {
-      end_stretch();
-      at += size;
+  while (bytes.size() - at >= record_header_size) {
+    const std::size_t size = order.load<std::uint16_t>(&bytes[at + 6]);
+    const RecordType type{order.load<std::uint32_t>(&bytes[at])};
+    if (size < record_header_size || size > bytes.size() - at || changes_what_follows(type)) break;
+    Record record{.bytes = bytes.subspan(at, size), .type = type, .order = order};
+    if (type == RecordType::sample && header_.attributes.identify(record, recents_) &&
+        is_time(record.time())) {
+      const std::uint64_t time = record.time();
+      if (time < stretch.last_time || record.cpu() != stretch.cpu) end_stretch();
+      if (stretch.size == 0) stretch = {.offset = leg.end + at, .first_time = time, .cpu = record.cpu()};
+      stretch.size += size;
+      stretch.last_time = time;
     } else {
-      break;
+      end_stretch();
     }
+    at += size;
   }
   end_stretch();
   leg.end += at;

@@ -21,7 +21,7 @@ class Scout {
     Cpu cpu = no_cpu;
   };
 
-  /// `offset` is that of a record. The attributes must have plain_places().
+  /// `offset` is that of a record.
   Scout(const RandomFile& file, const Header& header, std::uint64_t offset, std::size_t block_size);
 
   /// The first that begins at `offset` or later; null if there are no more. Offsets must not go back.
@@ -41,7 +41,6 @@ class Scout {
 
   const RandomFile& file_;
   const Header& header_;
-  Attribute::Places places_;
   std::size_t block_size_;
   Attributes::Recents recents_;
   Leg leg_;
