@@ -70,7 +70,7 @@ void PerfRing::drain(const std::function<void(std::span<const std::byte>)>& take
     const std::size_t offset = tail & (data_size_ - 1);
     // Each record's place depends on the one before, and a ring is far larger than the cache.
     for (fetched = std::max(fetched, tail); fetched < std::min(tail + lookahead, head); fetched += cache_line)
-      __builtin_prefetch(data + (fetched & (data_size_ - 1)));
+      prefetch_line(data + (fetched & (data_size_ - 1)));
     perf_event_header header{};
     std::memcpy(&header, data + offset, sizeof header);
     const std::size_t before_wrap = data_size_ - offset;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "common/base/prefetch.hpp"
 #include "common/base/ranges.hpp"
 
 namespace tsuite {
@@ -112,7 +113,7 @@ void EventMerger::release(Nanos until, std::vector<Event>& out) {
   sort_entries();
   out.reserve(out.size() + sorted_.size());
   for (std::size_t index = 0; index < sorted_.size(); ++index) {
-    __builtin_prefetch(sorted_[std::min(index + lookahead, sorted_.size() - 1)].event);
+    prefetch_line(sorted_[std::min(index + lookahead, sorted_.size() - 1)].event);
     out.emplace_back(*sorted_[index].event).time = released_ = std::max(released_, sorted_[index].time);
   }
   for (std::size_t i = 0; i < lanes_.size(); ++i) {

@@ -17,6 +17,7 @@
 
 #include "common/base/limits.hpp"
 #include "common/base/merge_heap.hpp"
+#include "common/base/prefetch.hpp"
 #include "common/formats/decompressor.hpp"
 #include "common/formats/input.hpp"
 #include "common/formats/perf/scout.hpp"
@@ -136,8 +137,8 @@ class RecordQueue {
     if (size < record_header_size || size > run.end - run.begin) return false;
     // Each record's place depends on the one before, and there may be more runs than the hardware follows.
     if (run.begin + 512 < Block::capacity) {
-      __builtin_prefetch(at + 384);
-      __builtin_prefetch(at + 448);
+      prefetch_line(at + 384);
+      prefetch_line(at + 448);
     }
     run.begin += size;
     run.head.bytes = {at, size};
